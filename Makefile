@@ -1,0 +1,45 @@
+# Every target sets up what it needs in .venv. `make PYTHON=python3.12 test` picks the interpreter.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd')
+
+.PHONY: demo test lint bench clean
+
+demo: .venv/program
+	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
+
+test: .venv/tools
+	$(BIN)/pytest
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/program
+	$(BIN)/python -m tests.bench $(BENCH)
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find daemon features models -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/compiler: | $(BIN)/python
+	$(PIP) install 'setuptools>=77' 'Cython>=3.2'
+	@touch $@
+
+.venv/program: pyproject.toml setup.py $(SOURCES) .venv/compiler
+	@echo "Compiling nidsd; the first time takes about a minute." >&2
+	$(PIP) install --no-build-isolation --editable .
+	@touch $@
+
+.venv/tools: .venv/dependencies .venv/program
+	@touch $@
+
+.venv/dependencies: pyproject.toml | .venv/program
+	@echo "Installing the test tools and PyTorch." >&2
+	$(PIP) install --no-build-isolation --editable '.[dev]'
+	@touch $@

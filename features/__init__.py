@@ -1,0 +1,1 @@
+"""Packets to rows and observations. No sockets, files or machine clocks."""

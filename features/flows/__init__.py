@@ -1,0 +1,1 @@
+"""Packets to flows: the table, and the snapshots that it gives out."""

@@ -1,0 +1,22 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from nidsd.features.memory cimport Block
+
+cdef struct Retired:
+    int64_t until
+    uint32_t tag
+    uint8_t closed      # by FIN or RST, rather than by age
+    uint8_t forward     # the direction of the forward side's packets
+    uint8_t client      # and of the client's
+    uint8_t strays      # packets seen since
+
+
+cdef class RetiredTuples:
+    cdef Block block
+    cdef Retired* entries
+    cdef uint64_t mask
+    cdef readonly uint64_t forgotten
+
+    cdef Retired* bucket(self, uint64_t hash) noexcept nogil
+    cdef Retired* find(self, uint64_t hash, int64_t now) noexcept nogil
+    cdef Retired* add(self, uint64_t hash, int64_t now) noexcept nogil

@@ -1,0 +1,51 @@
+"""The tuples of flows that ended in the last minutes, at 16 bytes each.
+
+They outnumber open flows, so a tuple is known by its hash alone (the bucket and 32 more bits).
+A full bucket forgets the entry with the least time left, and counts it.
+"""
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.nidsd.features.flows.retired import Retired
+from cython.cimports.nidsd.features.memory import Block
+
+from nidsd.features.memory import power_of_two_above
+
+WAYS = cython.declare(cython.int, 8)
+
+
+@cython.final
+@cython.cclass
+class RetiredTuples:
+    def __init__(self, capacity: int) -> None:
+        buckets = power_of_two_above(capacity // WAYS)
+        self.block = Block(buckets * WAYS * cython.sizeof(Retired))
+        self.entries = cython.cast(cython.pointer[Retired], self.block.start)
+        self.mask = buckets - 1
+        self.forgotten = 0
+
+    def bucket(self, hash: uint64_t) -> cython.pointer[Retired]:
+        return self.entries + (hash & self.mask) * WAYS
+
+    def find(self, hash: uint64_t, now: int64_t) -> cython.pointer[Retired]:
+        bucket: cython.pointer[Retired] = self.bucket(hash)
+        way: cython.int
+        for way in range(WAYS):
+            if bucket[way].tag == hash >> 32 and now < bucket[way].until:
+                return bucket + way
+        return cython.NULL
+
+    def add(self, hash: uint64_t, now: int64_t) -> cython.pointer[Retired]:
+        """The entry to fill in for a tuple."""
+        tag: uint32_t = hash >> 32
+        bucket: cython.pointer[Retired] = self.bucket(hash)
+        chosen: cython.pointer[Retired] = bucket
+        way: cython.int
+        for way in range(WAYS):
+            if bucket[way].tag == tag:
+                return bucket + way
+            if bucket[way].until < chosen.until:
+                chosen = bucket + way
+        self.forgotten += now < chosen.until
+        chosen.tag = tag
+        return chosen

@@ -1,0 +1,118 @@
+# cython: legacy_implicit_noexcept=True
+"""A fixed number of flow records, found by tuple through a linearly probed index."""
+
+import cython
+from cython.cimports.libc.stdint import uint32_t
+from cython.cimports.libc.string import memset
+from cython.cimports.nidsd.features.flows.queues import Link, join, leave
+from cython.cimports.nidsd.features.flows.record import Flow
+from cython.cimports.nidsd.features.flows.store import Entry
+from cython.cimports.nidsd.features.memory import Block
+from cython.cimports.nidsd.features.packets.batches import Packet, Tuple, same_address
+
+from nidsd.features.memory import power_of_two_above
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def belongs(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.bint:
+    sender: cython.int = packet.direction ^ flow.direction
+    new: cython.pointer[Tuple] = cython.address(packet.tuple)
+    old: cython.pointer[Tuple] = cython.address(flow.tuple)
+    return (
+        same_address(cython.address(new.address[0]), cython.address(old.address[sender]))
+        and same_address(cython.address(new.address[1]), cython.address(old.address[1 - sender]))
+        and new.port[0] == old.port[sender]
+        and new.port[1] == old.port[1 - sender]
+        and new.protocol == old.protocol
+        and new.version == old.version
+    )
+
+
+@cython.final
+@cython.cclass
+class FlowStore:
+    def __init__(self, capacity: int) -> None:
+        entries = power_of_two_above(2 * capacity)
+        flows: Block = Block((capacity + 1) * cython.sizeof(Flow))
+        links: Block = Block((capacity + 1) * cython.sizeof(Link))
+        index: Block = Block(entries * cython.sizeof(Entry))
+        self.blocks = [flows, links, index]
+        self.flows = cython.cast(cython.pointer[Flow], flows.start)
+        self.links = cython.cast(cython.pointer[Link], links.start)
+        self.index = cython.cast(cython.pointer[Entry], index.start)
+        self.mask = entries - 1
+        self.capacity = capacity
+        self.count = self.first_free = self.highest_slot = self.serial = 0
+
+    def find(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
+        hash: uint32_t = packet.hash
+        at: uint32_t = hash & self.mask
+        while self.index[at].slot:
+            flow: cython.pointer[Flow] = self.flows + self.index[at].slot
+            if self.index[at].hash == hash and belongs(packet, flow):
+                return flow
+            at = (at + 1) & self.mask
+        return cython.NULL
+
+    def add(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
+        """An empty record for the packet's tuple. The store must not be full."""
+        slot: uint32_t = self.first_free
+        if slot:  # the slot freed last is the likeliest to be in cache
+            self.first_free = self.links[slot].after
+        else:
+            self.highest_slot += 1
+            slot = self.highest_slot
+        at: uint32_t = packet.hash & self.mask
+        while self.index[at].slot:
+            at = (at + 1) & self.mask
+        self.index[at].hash = packet.hash
+        self.index[at].slot = slot
+        join(cython.address(self.unconfirmed), self.links, slot)
+        self.count += 1
+        self.serial += 1
+
+        flow: cython.pointer[Flow] = self.flows + slot
+        memset(flow, 0, cython.sizeof(Flow))
+        flow.tuple = packet.tuple
+        flow.hash = packet.hash
+        flow.direction = packet.direction
+        flow.slot = slot
+        flow.serial = self.serial
+        return flow
+
+    def confirm(self, flow: cython.pointer[Flow]) -> cython.void:
+        leave(cython.address(self.unconfirmed), self.links, flow.slot)
+        join(cython.address(self.confirmed), self.links, flow.slot)
+        flow.confirmed = True
+
+    def least_valuable(self) -> cython.pointer[Flow]:
+        """The flow to evict: a spoofed flood pushes out its own flows, not real conversations.
+
+        Unconfirmed flows keep a quarter of the store, or a new flow could never be confirmed.
+        """
+        if self.unconfirmed.length > self.capacity // 4:
+            return self.flows + self.unconfirmed.first
+        return self.flows + self.confirmed.first
+
+    def remove(self, flow: cython.pointer[Flow]) -> cython.void:
+        hole: uint32_t = flow.hash & self.mask
+        while self.index[hole].slot != flow.slot:
+            hole = (hole + 1) & self.mask
+        # Move up each entry that probed past the hole, so that no tombstone is needed.
+        at: uint32_t = (hole + 1) & self.mask
+        while self.index[at].slot:
+            if (at - self.index[at].hash) & self.mask >= (at - hole) & self.mask:
+                self.index[hole] = self.index[at]
+                hole = at
+            at = (at + 1) & self.mask
+        self.index[hole].slot = 0
+
+        if flow.confirmed:
+            leave(cython.address(self.confirmed), self.links, flow.slot)
+        else:
+            leave(cython.address(self.unconfirmed), self.links, flow.slot)
+        self.links[flow.slot].after = self.first_free
+        self.first_free = flow.slot
+        self.count -= 1

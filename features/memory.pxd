@@ -1,0 +1,3 @@
+cdef class Block:
+    cdef object mapping
+    cdef void* start

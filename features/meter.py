@@ -1,0 +1,89 @@
+"""The stages from frames to snapshots of flows, joined."""
+
+from collections.abc import Callable, Sequence
+
+from nidsd.features.flows.table import FlowTable
+from nidsd.features.packets.batches import Frames, Packets
+from nidsd.features.packets.clock import MAX_WAITING, Clock
+from nidsd.features.packets.decode import Decoder
+from nidsd.features.packets.duplicates import Duplicates
+from nidsd.features.packets.merge import Lane, merge
+
+MAX_FRAMES = 4096  # in one batch
+DEFAULT_MAX_FLOWS = 262_144
+END_OF_TIME = 1 << 62
+
+
+class FlowMeter:
+    """Calls `consume` with its table whenever that has snapshots to hand over.
+
+    They are valid during that call alone. Their order and content depend on the packets and the
+    seed, never on the size of any batch.
+    """
+
+    def __init__(
+        self,
+        consume: Callable[[FlowTable], None],
+        *,
+        max_flows: int = DEFAULT_MAX_FLOWS,
+        batch_size: int = 1024,
+        seed: int = 0,
+    ) -> None:
+        self.decoder = Decoder(seed)
+        self.duplicates = Duplicates()
+        self.clock = Clock()
+        self.table = FlowTable(max_flows, batch_size)
+        self._packets = Packets(MAX_FRAMES + MAX_WAITING)
+        self._consume = consume
+
+    def feed(self, frames: Frames) -> None:
+        waiting = self._packets.count
+        self.decoder.decode(frames, self._packets)
+        self._take_new_packets(waiting)
+
+    def feed_lane(self, frames: Frames, lane: Lane) -> None:
+        """Hold the frames of one of several sources, for `merge` to put in order."""
+        lane.make_room(frames.count)
+        self.decoder.decode(frames, lane.packets)
+
+    def merge(self, lanes: Sequence[Lane], until: int) -> None:
+        """Take the lanes' packets up to the time `until`, or until an awaited lane runs low."""
+        while True:
+            waiting = self._packets.count
+            if not merge(lanes, self._packets, until):
+                return
+            self._take_new_packets(waiting)
+
+    def skips(self) -> dict[str, int]:
+        return self.decoder.skips() | {"duplicate": self.duplicates.count}
+
+    def tick(self, time: int) -> None:
+        """Say that every packet captured before `time` has been fed."""
+        self._take_packets(no_more=True)
+        self._advance(self.clock.tick(time))
+
+    def finish(self) -> None:
+        """Let the clock run on until every flow has ended, as it would on a silent link."""
+        self._take_packets(no_more=True)
+        self._advance(self.table.end_of_open_flows())
+
+    def flush(self) -> None:
+        """Hand over the snapshots so far without waiting for a full batch."""
+        self._consume(self.table)
+        self.table.rows.count = 0
+
+    def _take_new_packets(self, first: int) -> None:
+        self.duplicates.remove(self._packets, first)
+        self._take_packets(no_more=False)
+
+    def _take_packets(self, no_more: bool) -> None:
+        settled = self.clock.settle(self._packets, no_more)
+        taken = 0
+        while (taken := self.table.add(self._packets, taken, settled)) < settled:
+            self.flush()
+        self.clock.keep_waiting(self._packets, settled)
+
+    def _advance(self, time: int) -> None:
+        while not self.table.advance(time):
+            self.flush()
+        self.flush()

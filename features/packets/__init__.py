@@ -1,0 +1,1 @@
+"""Frames to packets: headers, fragments and capture time."""

@@ -1,0 +1,81 @@
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.memory cimport Block
+from nidsd.features.native cimport Bytes, scramble
+
+cdef enum:
+    NO_TIME = -1
+
+cdef struct Frame:
+    int64_t time        # since 1970, or NO_TIME
+    uint32_t offset     # into the batch's data
+    uint32_t captured
+    uint32_t length     # on the wire
+    uint16_t link
+    uint16_t interface
+
+cdef struct Address:    # as a 128-bit number; IPv4 is in the low 32 bits
+    uint64_t high
+    uint64_t low
+
+cdef struct Host:
+    Address address
+    uint8_t version
+
+cdef struct Tuple:      # end 0 is the sender, end 1 the receiver
+    Address address[2]
+    uint16_t port[2]
+    uint8_t protocol
+    uint8_t version
+
+cdef struct Packet:
+    Tuple tuple
+    int64_t time        # as captured; once through the clock, steady time
+    int64_t skew        # steady time less captured time
+    uint64_t hash       # of the tuple, the same in both directions
+    uint32_t payload    # transport payload bytes
+    uint32_t sequence
+    uint32_t acknowledged
+    uint16_t identifier # IPv4's
+    uint16_t window
+    uint16_t interface
+    uint8_t header      # transport header bytes
+    uint8_t flags       # TCP's
+    uint8_t icmp_type
+    uint8_t icmp_code
+    uint8_t direction   # 0 or 1: opposite in the two directions of a tuple
+
+
+cdef inline uint64_t hash_address(uint64_t seed, const Address* address) noexcept nogil:
+    return scramble(scramble(seed ^ address.high) ^ address.low)
+
+
+cdef inline bint same_address(const Address* one, const Address* other) noexcept nogil:
+    return one.low == other.low and one.high == other.high
+
+
+cdef inline Host host_of(const Tuple* ends, int end) noexcept nogil:
+    return Host(ends.address[end], ends.version)
+
+
+cdef inline uint64_t hash_host(uint64_t seed, const Host* host) noexcept nogil:
+    return hash_address(seed + host.version, &host.address)
+
+
+cdef inline bint same_host(const Host* one, const Host* other) noexcept nogil:
+    return same_address(&one.address, &other.address) and one.version == other.version
+
+
+cdef class Frames:
+    cdef Block block
+    cdef Bytes data
+    cdef Frame* items
+    cdef public Py_ssize_t count
+    cdef readonly Py_ssize_t capacity
+
+
+cdef class Packets:
+    cdef Block block
+    cdef Packet* items
+    cdef public Py_ssize_t count
+    cdef readonly Py_ssize_t capacity

@@ -1,0 +1,101 @@
+# cython: legacy_implicit_noexcept=True
+"""Turns the times that packets carry into steady time, which timers can trust.
+
+- A step of up to 10 s either way is taken as it is.
+- A bigger jump waits for the next three packets. If one of them carries on from the old time,
+  the jump was a bad stamp, and its packet takes the last time, as does a packet with no time.
+- A confirmed jump forward is a silence. After a confirmed jump back, steady time carries on
+  from where it was, and `skew` is what it has gained on the stamps.
+"""
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.string import memmove
+from cython.cimports.nidsd.features.native import SECOND
+from cython.cimports.nidsd.features.packets.batches import NO_TIME, Packet, Packets
+
+BIG_JUMP = cython.declare(int64_t, 10 * SECOND)
+WITNESSES = cython.declare(cython.int, 3)
+MAX_WAITING = WITNESSES
+
+
+@cython.final
+@cython.cclass
+class Clock:
+    latest: int64_t  # the highest stamp believed since the last jump back
+    previous: int64_t
+    skew: int64_t
+    steps_back: uint64_t
+    bad_stamps: uint64_t
+    jumps_back: uint64_t
+
+    def anomalies(self) -> dict[str, int]:
+        return {
+            "step_back": self.steps_back,
+            "bad_stamp": self.bad_stamps,
+            "jump_back": self.jumps_back,
+        }
+
+    def settle(self, packets: Packets, no_more: cython.bint) -> int:
+        """Give the packets steady times. Returns how many have one; the rest await witnesses."""
+        index: cython.Py_ssize_t = 0
+        with cython.nogil:
+            while index < packets.count:
+                later: cython.Py_ssize_t = packets.count - index - 1
+                if self.jumps(packets.items[index].time) and later < WITNESSES and not no_more:
+                    break
+                self.stamp(packets.items + index, min(later, WITNESSES))
+                index += 1
+        return index
+
+    def keep_waiting(self, packets: Packets, settled: cython.Py_ssize_t) -> None:
+        """Leave in the batch only the packets that `settle` could not time yet."""
+        packets.count -= settled
+        memmove(packets.items, packets.items + settled, packets.count * cython.sizeof(Packet))
+
+    def tick(self, time: int64_t) -> int:
+        """Believe a time that no packet carries, as on a quiet link. Returns steady time."""
+        self.believe(time)
+        return self.latest + self.skew
+
+    @cython.cfunc
+    @cython.nogil
+    def jumps(self, time: int64_t) -> cython.bint:
+        return time != NO_TIME and not -BIG_JUMP <= time - self.latest <= BIG_JUMP
+
+    @cython.cfunc
+    @cython.nogil
+    def stamp(self, packet: cython.pointer[Packet], witnesses: cython.int) -> cython.void:
+        if packet.time == NO_TIME:
+            packet.time = self.previous
+        elif self.jumps(packet.time) and self.contradicted(packet, witnesses):
+            self.bad_stamps += 1
+            packet.time = self.previous
+        else:
+            self.steps_back += packet.time < self.previous
+            self.believe(packet.time)
+            self.previous = packet.time
+        packet.skew = self.skew
+        packet.time += self.skew
+
+    @cython.cfunc
+    @cython.nogil
+    def contradicted(self, packet: cython.pointer[Packet], witnesses: cython.int) -> cython.bint:
+        if not self.latest:  # the first packet has no old time to return to
+            return False
+        index: cython.int
+        for index in range(1, witnesses + 1):
+            time: int64_t = packet[index].time
+            carries_on: cython.bint = time != NO_TIME and time >= self.latest - BIG_JUMP
+            if carries_on and (packet.time < self.latest or time < packet.time - BIG_JUMP):
+                return True
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    def believe(self, time: int64_t) -> cython.void:
+        if time < self.latest - BIG_JUMP:
+            self.jumps_back += 1
+            self.skew += self.latest - time
+            self.latest = self.previous = time
+        self.latest = max(self.latest, time)

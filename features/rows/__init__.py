@@ -1,0 +1,1 @@
+"""Snapshots to numbers: the feature sets and their text form."""

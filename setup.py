@@ -1,0 +1,50 @@
+"""Compiles every source module that imports cython. The rest is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+FOLDERS = [Path("features"), Path("models"), Path("daemon")]
+TREE = Path("build/tree")
+RUNTIME = "nidsd.features._cython_runtime"  # one copy of Cython's support code for all
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-Wno-unused-function"]
+
+
+def import_name(path: Path) -> str:
+    return ".".join(["nidsd", *path.with_suffix("").parts])
+
+
+def link_tree() -> None:
+    """Cython and mypy do not follow package-dir, so show them the layout that it makes."""
+    (TREE / "nidsd").mkdir(parents=True, exist_ok=True)
+    for folder in FOLDERS:
+        link = TREE / "nidsd" / folder
+        if not link.is_symlink():
+            link.symlink_to("../../.." / folder)
+
+
+link_tree()
+sources = sorted(path for folder in FOLDERS for path in folder.rglob("*.py"))
+extensions = [
+    Extension(import_name(path), [str(path)], extra_compile_args=FLAGS)
+    for path in sources
+    if "import cython" in path.read_text(encoding="utf-8").splitlines()
+]
+setup(
+    packages=[import_name(path.parent) for path in sources if path.name == "__init__.py"],
+    ext_modules=cythonize(
+        [*extensions, Extension(RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=FLAGS)],
+        shared_utility_qualified_name=RUNTIME,
+        build_dir="build/c",
+        include_path=[str(TREE)],
+        compiler_directives={
+            "auto_pickle": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "wraparound": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
