@@ -1,0 +1,164 @@
+"""Real servers on lab hosts. Each listens on IPv4 and IPv6 by the time its function returns."""
+
+import random
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.lab.accounts import PASSWORD, USER, account_mounts
+from tests.lab.namespace import Argument, Namespace
+from tests.lab.network import Host
+from tests.lab.process import Process
+
+ZONE = "lab.test"
+DEFAULT_FILES = {"index.html": 1000}
+
+__all__ = [
+    "PASSWORD",
+    "USER",
+    "ZONE",
+    "SshServer",
+    "start_dnsmasq",
+    "start_nginx",
+    "start_sshd",
+    "start_vsftpd",
+]
+
+
+def start_nginx(host: Host, files: Mapping[str, int] = DEFAULT_FILES, *, port: int = 80) -> Process:
+    """Serve `files`, given as names and sizes in bytes, over HTTP."""
+    folder = host.new_folder("nginx")
+    temp_paths = "".join(
+        f"{module}_temp_path {folder}/{module};"
+        for module in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    config = _write(
+        folder / "nginx.conf",
+        "daemon off;",
+        f"pid {folder}/nginx.pid;",
+        "worker_rlimit_nofile 8192;",
+        "events { worker_connections 4096; }",
+        f"http {{ access_log off; sendfile on; {temp_paths}",
+        f"server {{ listen {port}; listen [::]:{port}; root {_folder_of(host, files)}; }} }}",
+    )
+    return _serve(host, port, "nginx", "-e", "stderr", "-c", config)
+
+
+@dataclass(frozen=True)
+class SshServer:
+    process: Process
+    client_config: Path
+    """For `ssh -F`: sets the user, port and key, and makes this server the host `server`."""
+
+    def login(
+        self, client: Namespace, command: str, *, password: str | None = None, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a shell command here from `client`, with the key unless a password is given."""
+        ssh = ("ssh", "-F", self.client_config)
+        if password is None:
+            return client.run(*ssh, "-oBatchMode=yes", "server", command, check=check)
+        env = {
+            "SSH_ASKPASS": str(self.client_config.with_name("askpass")),
+            "SSH_ASKPASS_REQUIRE": "force",
+            "LAB_PASSWORD": password,
+        }
+        options = ("-oPubkeyAuthentication=no", "-oNumberOfPasswordPrompts=1")
+        return client.run(*ssh, *options, "server", command, env=env, check=check)
+
+
+def start_sshd(host: Host, *, port: int = 22, fail_delay: bool = True) -> SshServer:
+    """Let USER log in with PASSWORD or with a key made for the occasion."""
+    folder = host.new_folder("sshd")
+    for key in ("host_key", "user_key"):
+        host.run("ssh-keygen", "-t", "ed25519", "-N", "", "-C", "lab", "-f", folder / key)
+    _write(folder / "known_hosts", f"* {(folder / 'host_key.pub').read_text()}")
+    _write(folder / "askpass", "#!/bin/sh", 'printf "%s\\n" "$LAB_PASSWORD"').chmod(0o755)
+    client_config = _write(
+        folder / "ssh_config",
+        f"User {USER}",
+        f"Port {port}",
+        f"IdentityFile {folder}/user_key",
+        f"UserKnownHostsFile {folder}/known_hosts",
+        "UpdateHostKeys no",
+        "Host server",
+        f"HostName {host.ipv4}",
+    )
+    config = _write(
+        folder / "sshd_config",
+        f"Port {port}",
+        f"HostKey {folder}/host_key",
+        f"AuthorizedKeysFile {folder}/user_key.pub",
+        "StrictModes no",  # the key lies under the world-writable temporary folder
+        "UsePAM yes",
+        "PasswordAuthentication yes",
+        "KbdInteractiveAuthentication no",
+        "PermitRootLogin no",
+        "PidFile none",
+        "Subsystem sftp internal-sftp",
+    )
+    host.run("mkdir", "--parents", "--mode=755", "/run/sshd")  # in the host's own /run
+    mounts = account_mounts(host, host.new_folder("home"), fail_delay=fail_delay)
+    process = _serve(host, port, "/usr/sbin/sshd", "-D", "-e", "-f", config, mounts=mounts)
+    return SshServer(process, client_config)
+
+
+def start_vsftpd(
+    host: Host,
+    files: Mapping[str, int] = DEFAULT_FILES,
+    *,
+    port: int = 21,
+    fail_delay: bool = True,
+) -> Process:
+    """Let USER log in with PASSWORD, to fetch `files` and to upload."""
+    config = _write(
+        host.new_folder("vsftpd") / "vsftpd.conf",
+        "listen=NO",
+        "listen_ipv6=YES",  # takes IPv4 too
+        f"listen_port={port}",
+        "anonymous_enable=NO",
+        "local_enable=YES",
+        "write_enable=YES",
+        f"delay_failed_login={int(fail_delay)}",
+        f"secure_chroot_dir={host.new_folder('empty')}",
+    )
+    mounts = account_mounts(host, _folder_of(host, files), fail_delay=fail_delay)
+    return _serve(host, port, "vsftpd", config, mounts=mounts)
+
+
+def start_dnsmasq(host: Host, *members: Host) -> Process:
+    """Answer for NAME.lab.test with each member's addresses. Other zones are refused."""
+    config = _write(
+        host.new_folder("dnsmasq") / "dnsmasq.conf",
+        "keep-in-foreground",
+        "no-resolv",
+        "no-hosts",
+        "pid-file=",
+        "log-facility=-",
+        f"local=/{ZONE}/",
+        *(f"host-record={member.name}.{ZONE},{member.ipv4},{member.ipv6}" for member in members),
+    )
+    return _serve(host, 53, "dnsmasq", f"--conf-file={config}")
+
+
+def _serve(
+    host: Host, port: int, *command: Argument, mounts: Mapping[str, Path] | None = None
+) -> Process:
+    if host.listens_on(port):
+        raise ValueError(f"port {port} of {host.name} is taken")
+    server = host.start(*command, mounts=mounts)
+    server.wait_for(lambda: host.listens_on(port), f"port {port} to open")
+    return server
+
+
+def _folder_of(host: Host, files: Mapping[str, int]) -> Path:
+    folder = host.new_folder("files")
+    for name, size in files.items():
+        (folder / name).write_bytes(random.Random(name).randbytes(size))
+        (folder / name).chmod(0o644)
+    return folder
+
+
+def _write(path: Path, *lines: str) -> Path:
+    path.write_text("\n".join(lines) + "\n")
+    return path
