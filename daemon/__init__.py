@@ -1,0 +1,1 @@
+"""Capture, pipeline, incidents, outputs, configuration, lifecycle and command line."""

@@ -1,0 +1,54 @@
+"""What the kernel says of a network device, in this process's network namespace."""
+
+import fcntl
+import socket
+import struct
+from pathlib import Path
+
+from nidsd.features.errors import NidsdError
+
+SIOCGIFFLAGS = 0x8913
+IFF_RUNNING = 0x40
+MAX_NAME_BYTES = 15
+NO_PERMISSION = (
+    "no permission to capture: it takes CAP_NET_RAW. Run nidsd with sudo, or from its systemd"
+    " unit, which grants that capability alone"
+)
+
+
+def check_permission(name: str) -> None:
+    try:
+        socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0).close()
+    except PermissionError:
+        raise NidsdError(f"{name}: {NO_PERMISSION}") from None
+
+
+def index_of(name: str) -> int | None:
+    try:
+        return socket.if_nametoindex(name)
+    except OSError:
+        return None
+
+
+def absence(name: str) -> str:
+    present = ", ".join(device for _, device in socket.if_nameindex())
+    return f"{name}: no such interface (there are: {present})"
+
+
+def is_running(name: str, descriptor: int) -> bool:
+    """`descriptor` is any socket's."""
+    try:
+        answer = fcntl.ioctl(descriptor, SIOCGIFFLAGS, struct.pack("40s", name.encode()))
+    except OSError:
+        return False
+    return bool(struct.unpack_from("H", answer, 16)[0] & IFF_RUNNING)
+
+
+def receive_drops(name: str) -> int:
+    """Frames that the card or its driver has dropped, since the device was made."""
+    for line in Path("/proc/self/net/dev").read_text(errors="replace").splitlines():
+        device, _, counters = line.rpartition(":")
+        if device.strip() == name:
+            dropped, overruns = counters.split()[3:5]
+            return int(dropped) + int(overruns)
+    return 0

@@ -1,0 +1,27 @@
+"""Interface names, which packets carry as small numbers."""
+
+MAX_NAMES = 4096
+MAX_NAME_LENGTH = 256
+UNNAMED = "pcap"
+
+
+class InterfaceNames:
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._numbers: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, number: int) -> str:
+        return self._names[number]
+
+    def number_of(self, name: str) -> int:
+        """Past the bound, new names all become the unnamed interface."""
+        name = name[:MAX_NAME_LENGTH] or UNNAMED
+        if name not in self._numbers and len(self._names) >= MAX_NAMES:
+            name = UNNAMED
+        if name not in self._numbers:
+            self._numbers[name] = len(self._names)
+            self._names.append(name)
+        return self._numbers[name]

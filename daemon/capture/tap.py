@@ -1,0 +1,105 @@
+"""One interface, followed by name through flaps and through being deleted and made again."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from nidsd.daemon.capture import device
+from nidsd.daemon.capture.packet_socket import PacketSocket
+from nidsd.daemon.config import Config
+from nidsd.features.errors import NidsdError
+from nidsd.features.meter import MAX_FRAMES
+from nidsd.features.packets.batches import Frames
+
+log = logging.getLogger(__name__)
+
+
+class Tap:
+    """Gives its frames to `deliver` when drained, and calls `on_ready` when it has some."""
+
+    def __init__(
+        self,
+        name: str,
+        number: int,
+        config: Config,
+        deliver: Callable[[Frames], None],
+        on_ready: Callable[[], None],
+    ) -> None:
+        self.name = name
+        self.up = False
+        self.packets = self.ring_drops = self.interface_drops = 0
+        self._number = number
+        self._config = config
+        self._deliver = deliver
+        self._on_ready = on_ready
+        self._frames = Frames(MAX_FRAMES)
+        self._socket: PacketSocket | None = None
+        self._device_drops = 0
+        self._state = ""
+
+    def drain(self) -> None:
+        """Read what the ring holds now, and no more, so that a flood cannot starve the timers."""
+        if not self._socket:
+            return
+        for _ in range(self._socket.blocks):
+            if not self._socket.ring.take(self._frames):
+                break
+            self.packets += self._frames.count
+            self._deliver(self._frames)
+            self._socket.ring.release(self._frames)
+
+    def check(self) -> None:
+        """Bring the socket and the counters in line with the device."""
+        index = device.index_of(self.name)
+        if self._socket and not self._socket.is_bound_to(index):
+            self.close()
+        if not self._socket and index is not None:
+            self._open()
+        if self._socket:
+            self._count_drops(self._socket)
+            self.up = device.is_running(self.name, self._socket.fileno())
+            self._say(f"{self.name}: {'capturing' if self.up else 'the link is down'}")
+        elif index is None:
+            self._say(f"{device.absence(self.name)}; waiting for it")
+
+    def close(self) -> None:
+        if self._socket:
+            self.drain()
+            self._count_drops(self._socket)
+            asyncio.get_running_loop().remove_reader(self._socket.fileno())
+            self._socket.close()
+        self._socket, self.up = None, False
+
+    def _open(self) -> None:
+        config = self._config
+        try:
+            self._socket = PacketSocket(
+                self.name, self._number, config.filter, config.ring_mib << 20
+            )
+        except (OSError, NidsdError) as error:
+            problem = f"{self.name}: {getattr(error, 'strerror', None) or error}"
+            if not self._state:
+                raise (error if isinstance(error, NidsdError) else NidsdError(problem)) from None
+            self._say(f"{problem}; trying again")
+            return
+        self._device_drops = device.receive_drops(self.name)
+        self._listen(self._socket)
+
+    def _listen(self, source: PacketSocket) -> None:
+        asyncio.get_running_loop().add_reader(source.fileno(), self._wake, source)
+
+    def _wake(self, source: PacketSocket) -> None:
+        if source.clear_error():
+            self._listen(source)  # libuv stops watching a descriptor that polled as failed
+        self._on_ready()
+
+    def _count_drops(self, source: PacketSocket) -> None:
+        self.ring_drops += source.new_drops()
+        drops = device.receive_drops(self.name)
+        self.interface_drops += max(drops - self._device_drops, 0)
+        self._device_drops = drops
+
+    def _say(self, state: str) -> None:
+        if state != self._state:
+            log.log(logging.INFO if self.up else logging.WARNING, "%s", state)
+        self._state = state

@@ -1,0 +1,123 @@
+"""Every setting, once. The flags, the variables and the reference are all made from this."""
+
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from nidsd.features.meter import DEFAULT_MAX_FLOWS
+
+DEFAULT_METRICS = "127.0.0.1:9788"
+PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
+MAX_INTERFACES = 64
+MAX_RULES = 1024
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _endpoint(text: object) -> Endpoint | Literal["off"]:
+    if text == "off":
+        return "off"
+    host, _, port = str(text).rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"expected HOST:PORT, such as {DEFAULT_METRICS}, or off")
+    return Endpoint(host.strip("[]"), int(port))
+
+
+def _network(text: object) -> IPv4Network | IPv6Network:
+    return ip_network(str(text).strip(), strict=False)
+
+
+Network = Annotated[IPv4Network | IPv6Network, PlainValidator(_network)]
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+
+
+def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
+    """`value` names what the flag takes; a switch takes nothing."""
+    return Field(default, title=value, description=description, **limits)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+
+class Suppress(Settings):
+    """Matches the flows that agree with every part given."""
+
+    src: Network | None = None
+    dest: Network | None = None
+    port: int | None = Field(None, ge=0, le=65535)
+    attack: Text | None = Field(None, alias="class")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_words(cls, rule: object) -> object:
+        if isinstance(rule, str):
+            rule = dict(word.partition("=")[::2] for word in rule.split())
+        if not rule:
+            raise ValueError("a rule needs at least one of src, dest, port and class")
+        return rule
+
+
+class Config(Settings):
+    iface: list[Text] = setting(
+        [], "NAME", "Capture live on this interface.", max_length=MAX_INTERFACES
+    )
+    pcap: list[Text] = setting(
+        [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
+    )
+    filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
+    model: Text = setting("lycos78", "NAME|PATH", "A shipped model's name, or a model file.")
+    alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
+    flows: Text | None = setting(
+        None, "PATH", "Also write every flow here. Replay replaces the file; live appends to it."
+    )
+    flow_format: Literal["lycos"] = setting("lycos", "LAYOUT", "The columns of the flow file.")
+    metrics: Annotated[Endpoint | Literal["off"], PlainValidator(_endpoint)] | None = setting(
+        None,
+        "HOST:PORT",
+        f"Serve /metrics and /healthz here, or off. Live: {DEFAULT_METRICS}. In replay: off.",
+    )
+    home_networks: list[Network] = setting(
+        PRIVATE_RANGES,
+        "CIDR",
+        "Your own addresses. They give each alert its direction and severity.",
+        max_length=MAX_RULES,
+    )
+    suppress: list[Suppress] = setting(
+        [],
+        "RULE",
+        "Raise no alert for flows that match, as in 'src=10.0.0.5 dest=10.1.0.0/16 port=22"
+        " class=portscan'. Any part may be left out.",
+        max_length=MAX_RULES,
+    )
+    max_alerts_per_minute: int = setting(
+        60, "N", "The cap on alerts of each severity.", ge=1, le=1_000_000
+    )
+    max_flows: int = setting(
+        DEFAULT_MAX_FLOWS, "N", "Flows open at once; each takes about 900 bytes.", ge=16, le=1 << 24
+    )
+    batch_size: int = setting(
+        960, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
+    )
+    ring_mib: int = setting(16, "N", "Size of each interface's capture ring.", ge=1, le=2048)
+
+    @model_validator(mode="after")
+    def _one_kind_of_input(self) -> Self:
+        if self.iface and self.pcap:
+            raise ValueError("give interfaces or capture files, not both")
+        for name in ("iface", "pcap"):
+            if len(set(getattr(self, name))) < len(getattr(self, name)):
+                raise ValueError(f"{name}: the same one is given twice")
+        return self
+
+    @property
+    def metrics_endpoint(self) -> Endpoint | None:
+        chosen = self.metrics or _endpoint(DEFAULT_METRICS if self.iface else "off")
+        return None if chosen == "off" else chosen

@@ -1,0 +1,1 @@
+"""Labelled captures: their rules, and the examples and scores made from them."""

@@ -1,0 +1,94 @@
+"""Reads a labels.csv: capture files, each with the rules that label its flows."""
+
+import csv
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from nidsd.daemon.corpus.rules import Rule
+from nidsd.features.errors import NidsdError
+from nidsd.models.classes import BENIGN, class_of
+
+REQUIRED = ("file", "label")
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The first rule that matches a flow labels it. A flow that none matches has no label."""
+
+    path: Path
+    rules: list[Rule]
+
+    @property
+    def name(self) -> str:
+        return self.rules[0].file
+
+    @property
+    def origin(self) -> str:
+        return self.rules[0].origin or self.name
+
+    @property
+    def attacks(self) -> list[Rule]:
+        return [rule for rule in self.rules if class_of(rule.label, "all") != BENIGN]
+
+
+def lists_captures(path: Path) -> bool:
+    """Whether a file is a labels.csv rather than a table of flows."""
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        header = file.readline(4096).lower().replace("\0", "")
+    return "file" in "".join(letter if letter.isalnum() else " " for letter in header).split()
+
+
+def read_labels(path: Path) -> list[Capture]:
+    rules: dict[Path, list[Rule]] = {}
+    try:
+        for rule in _read_rules(path):
+            rules.setdefault(path.parent / rule.file.replace("\\", "/"), []).append(rule)
+    except OSError as error:
+        raise NidsdError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise NidsdError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise NidsdError(f"{path}: not valid CSV: {error}") from None
+    if not rules:
+        raise NidsdError(f"{path}: it lists no capture")
+    return [Capture(file, its_rules) for file, its_rules in rules.items()]
+
+
+def _read_rules(path: Path) -> Iterator[Rule]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, strict=True, skipinitialspace=True)
+        lines = ([cell.strip() for cell in line] for line in reader)
+        rows = (cells for cells in lines if any(cells))
+        header = [name.lower() for name in next(rows, [])]
+        _check_header(path, header)
+        for cells in rows:
+            place = f"{path}, line {reader.line_num}"
+            if any(cells[len(header) :]) or len(cells) < len([name for name in header if name]):
+                raise NidsdError(f"{place}: {len(cells)} cells under {len(header)} columns")
+            try:
+                yield Rule.model_validate(dict(zip(header, cells, strict=False)))
+            except ValidationError as error:
+                first = error.errors()[0]
+                cause = first["msg"].removeprefix("Value error, ")
+                raise NidsdError(f"{place}: {first['loc'][0]}: {cause}") from None
+
+
+def _check_header(path: Path, header: list[str]) -> None:
+    if not set(REQUIRED) <= set(header):
+        raise NidsdError(
+            f"{path}: the first line must name the columns file and label, separated by commas"
+            f" (not semicolons or tabs); it has {','.join(header)[:60]!r}"
+        )
+    for name in header:
+        if name and header.count(name) > 1:
+            raise NidsdError(f"{path}: the column {name} is there twice")
+        # A misspelt column would be left out, and its rule would match far too much.
+        alike = difflib.get_close_matches(name, Rule.model_fields, n=1, cutoff=0.8)
+        if alike and alike[0] not in header:
+            raise NidsdError(f"{path}: unknown column {name!r}; did you mean {alike[0]}?")

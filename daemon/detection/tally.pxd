@@ -1,0 +1,31 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from nidsd.daemon.detection.sketches cimport Distinct, Leaders
+from nidsd.daemon.detection.votes cimport Vote
+from nidsd.features.memory cimport Block
+
+cdef struct Tally:
+    int64_t start
+    int64_t last            # the latest packet
+    int64_t voted           # the time of the latest vote
+    uint64_t flows
+    uint64_t accepted
+    uint64_t packets
+    uint64_t bytes
+    double scores
+    Vote example            # from the heaviest source
+    uint64_t example_weight
+    Leaders top_sources, top_targets, top_ports, top_classes
+    Distinct sources, targets
+    uint32_t port_count
+    uint64_t ports[1024]    # a bit for each
+
+
+cdef class Tallies:
+    cdef Block block
+    cdef Tally* items
+    cdef uint64_t seed
+    cdef readonly int capacity
+
+    cdef void clear(self, int number) noexcept nogil
+    cdef void add(self, int number, Vote* vote, int64_t now) noexcept nogil

@@ -1,0 +1,35 @@
+# A vote is a flow's verdict of attack, with what an incident needs to know of the flow.
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.packets.batches cimport Host
+
+cdef struct Vote:
+    Host source             # the flow's client
+    Host target
+    int64_t start           # of the flow
+    int64_t last            # its latest packet
+    uint64_t bytes          # of payload from the client, since the flow's last report
+    uint32_t packets
+    float score
+    uint16_t source_port
+    uint16_t target_port
+    uint16_t interface
+    uint8_t protocol
+    uint8_t icmp_type
+    uint8_t icmp_code
+    uint8_t attack          # the class
+    uint8_t accepted
+    uint8_t first           # false for later reports of a flow that has voted
+
+cdef struct Rule:           # a family of the model file
+    float threshold
+    float votes
+    float window
+    uint64_t lone_packets
+    bint by_target
+
+cdef struct Standing:       # what has been counted of the flow in a slot
+    uint64_t serial
+    uint64_t bytes
+    uint32_t packets
+    uint8_t attack          # 0 until it votes

@@ -1,0 +1,75 @@
+"""The command line. Each command is imported only when it is run."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+
+from nidsd.features.errors import NidsdError, UsageError
+
+log = logging.getLogger("nidsd")
+
+COMMANDS = {
+    "train": "train a model on flow tables or on labelled captures",
+}
+TRAINING_PACKAGES = {"torch", "polars", "sklearn", "matplotlib"}
+INTERRUPTED = 130
+
+
+class OneLine(logging.Handler):
+    """Escapes control characters, so that no name can forge a line or steer a terminal."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = "".join(
+            letter if letter.isprintable() else ascii(letter)[1:-1]
+            for letter in record.getMessage()
+        )
+        with suppress(OSError):
+            sys.stderr.write(f"nidsd: {text}\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Before numpy loads. More threads only spin: the batches are small.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    log.handlers = [OneLine()]
+    log.setLevel(logging.INFO)
+    try:
+        return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
+    except NidsdError as error:
+        log.error("%s", error)
+        return 2 if isinstance(error, UsageError) else 1
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_PACKAGES:
+            raise
+        log.error("this needs %s: in nidsd's source folder, pip install '.[train]'", error.name)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(arguments: list[str]) -> int | None:
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments.pop(0)
+        parser = _parser(f"nidsd {name}", COMMANDS[name].capitalize() + ".")
+    else:
+        name = "watch"
+        parser = _parser("nidsd", "Finds attacks in live traffic or in capture files.")
+        parser.usage = "nidsd (--iface NAME | --pcap PATH) [options]\n       nidsd COMMAND --help"
+        lines = [f"  {command:<11}{purpose}" for command, purpose in COMMANDS.items()]
+        parser.epilog = "\n".join(["commands:", *lines])
+    command = import_module(f"nidsd.daemon.commands.{name}")
+    command.add_arguments(parser)
+    status: int | None = command.run(parser.parse_args(arguments))
+    return status
+
+
+def _parser(program: str, description: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        program,
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )

@@ -1,0 +1,1 @@
+"""What leaves the daemon: alerts, flow rows, metrics and the summary."""

@@ -1,0 +1,101 @@
+"""A file or pipe that only ever receives whole lines."""
+
+import os
+import select
+import stat
+import sys
+from contextlib import suppress
+
+from nidsd.features.errors import NidsdError
+
+STANDARD_OUTPUT = "-"
+MODE = 0o640  # who talks to whom is private
+
+
+class LineFile:
+    """Appends. `header` starts the file, again whenever rotation has emptied it."""
+
+    def __init__(self, path: str, header: bytes = b"", *, replace: bool = False) -> None:
+        self.path = path
+        self.name = "standard output" if path == STANDARD_OUTPUT else path
+        self.written = 0  # bytes of the last `write` that are in the file, even if it failed
+        self._header = header
+        try:
+            self._open(os.O_TRUNC if replace else 0)
+        except OSError as error:
+            raise NidsdError(f"{self.name}: {error.strerror}") from None
+
+    def reopen(self) -> None:
+        """Follow a rotation. If the path cannot be opened, the old file stays."""
+        if self.path != STANDARD_OUTPUT:
+            old = self._descriptor
+            self._open(0)
+            os.close(old)
+
+    def write(self, lines: bytes) -> None:
+        self.written = 0
+        if self._header and (self._is_empty() if self._is_file else self._needs_header):
+            self._write_whole(self._header)
+            self._needs_header, self.written = False, 0
+        self._write_whole(lines)
+
+    def free_space(self) -> tuple[int, int] | None:
+        """Free and total bytes of a file's disk."""
+        if not self._is_file:
+            return None
+        disk = os.fstatvfs(self._descriptor)
+        return disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def _open(self, flags: int) -> None:
+        if self.path == STANDARD_OUTPUT:
+            descriptor = os.dup(sys.stdout.fileno())
+        else:
+            # O_NONBLOCK makes a named pipe with no reader an error, not an endless wait.
+            flags |= os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK
+            descriptor = os.open(self.path, flags, MODE)
+            os.set_blocking(descriptor, True)
+        self._descriptor = descriptor
+        self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        self._needs_header = True
+        if self._is_file and self.path != STANDARD_OUTPUT and not self._is_empty():
+            self._check_contents()
+
+    def _is_empty(self) -> bool:
+        return os.fstat(self._descriptor).st_size == 0
+
+    def _check_contents(self) -> None:
+        with suppress(PermissionError), open(self.path, "rb") as file:  # noqa: PTH123
+            if file.read(len(self._header)) != self._header:
+                raise NidsdError(f"{self.path}: it has other columns; move it away first")
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b"\n":  # a crash left half a line
+                os.write(self._descriptor, b"\n")
+
+    def _write_whole(self, lines: bytes) -> None:
+        view = memoryview(lines)
+        try:
+            while self.written < len(lines):
+                self.written += self._write_some(view[self.written : self._piece_end(lines)])
+        except OSError:
+            whole = lines.rfind(b"\n", 0, self.written) + 1
+            if self._is_file and whole < self.written:
+                size = os.fstat(self._descriptor).st_size
+                os.ftruncate(self._descriptor, max(size - (self.written - whole), 0))
+            self.written = whole
+            raise
+
+    def _write_some(self, piece: memoryview) -> int:
+        try:
+            return os.write(self._descriptor, piece)
+        except BlockingIOError:  # whoever made the pipe chose that
+            select.select([], [self._descriptor], [])
+            return 0
+
+    def _piece_end(self, lines: bytes) -> int:
+        """A pipe takes up to PIPE_BUF bytes whole or not at all."""
+        if self._is_file:
+            return len(lines)
+        return lines.rfind(b"\n", self.written, self.written + select.PIPE_BUF) + 1 or len(lines)

@@ -1,0 +1,103 @@
+"""The alert record: Suricata's EVE, with nidsd's own fields in one object. It is an API."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+class Signature(Part):
+    action: Literal["allowed"]
+    gid: int
+    signature_id: int
+    """The same for every alert of a class."""
+    rev: int
+    signature: str
+    category: str
+    severity: int
+    """1 is the highest."""
+    metadata: dict[str, list[str]]
+
+
+class TopAddress(Part):
+    ip: str
+    packets: int
+    """At least this many."""
+
+
+class TopPort(Part):
+    port: int
+    packets: int
+    """At least this many."""
+
+
+class Input(Part):
+    name: str
+    value: float
+    weight: float
+    """How much it raised the log-odds of the attack, against an average value."""
+
+
+class Evidence(Part):
+    summary: str
+    first_seen: Timestamp
+    last_seen: Timestamp
+    flows: int
+    accepted: int
+    """Flows that the target answered with more than a refusal."""
+    packets: int
+    """Sent by the attackers."""
+    bytes: int
+    """Of transport payload, sent by the attackers."""
+    sources: int
+    """Exact up to 1,536, and then an estimate within about 4%; so is `targets`."""
+    targets: int
+    ports: int
+    top_sources: list[TopAddress]
+    top_targets: list[TopAddress]
+    top_ports: list[TopPort]
+    inputs: list[Input]
+    """The model's inputs that weighed most in the flow that opened the incident."""
+
+
+class ModelName(Part):
+    name: str
+    hash: str
+
+
+class Finding(Part):
+    attack: str = Field(serialization_alias="class")
+    score: float
+    """The mean probability that the model gave the incident's flows."""
+    incident_id: str
+    state: Literal["start", "update", "end"]
+    direction: Literal["inbound", "outbound", "internal", "external"]
+    model: ModelName
+    evidence: Evidence
+
+
+class Record(Part):
+    """One line of nidsd's alert log. The addresses are one flow's, the attacker first."""
+
+    timestamp: Timestamp
+    """The capture time at which it was raised."""
+    flow_id: int
+    """The same in all records of an incident."""
+    in_iface: str
+    event_type: Literal["alert", "incident"]
+    """An incident's start is an alert; its updates and its end are not."""
+    src_ip: str
+    src_port: int | None = None
+    dest_ip: str
+    dest_port: int | None = None
+    proto: str
+    icmp_type: int | None = None
+    icmp_code: int | None = None
+    community_id: str
+    alert: Signature
+    nidsd: Finding

@@ -1,0 +1,26 @@
+"""A progress bar on standard error, where that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes how much is done."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(title), total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def clear_line() -> None:
+    """Make way for a line of output on the terminal that the bar is drawn on."""
+    if sys.stderr.isatty() and sys.stdout.isatty():
+        print("\r\x1b[2K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Rows to verdicts: the model file, inference, datasets and training."""

@@ -1,0 +1,58 @@
+"""Labels to classes, and the default incident rule for each class."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from nidsd.models.info import Family
+
+BENIGN = "benign"
+Task = Literal["all", "simplified", "binary"]
+
+_BENIGN_LABELS = {BENIGN, "normal", "nontor", "non_tor"}
+# The paper's simplified classes. A label that matches none of them is dropped.
+_SIMPLIFIED = {
+    "ddos": r"ddos(_.*)?",
+    "dos": r"dos(_.*)?",
+    "bruteforce": r"((ftp|ssh)_)?(patator|brute_?force)",
+    "portscan": r"port_?scan",
+}
+_FAMILY_OF = {"dos": "flood", "ddos": "flood"}
+_RULES: dict[str, dict[str, Any]] = {
+    "flood": {"group_by": "target", "votes": 30, "window_s": 60, "lone_packets": 2000},
+    "portscan": {"votes": 20, "window_s": 120, "quiet_s": 300, "severity": 3},
+    "bruteforce": {"votes": 8, "window_s": 300, "quiet_s": 300},
+}
+
+
+def class_of(label: str, task: Task) -> str | None:
+    """A label's class, in lower case with underscores; None if the task leaves it out."""
+    name = re.sub(r"[\W_]+", "_", label.casefold()).strip("_")
+    if name in _BENIGN_LABELS:
+        return BENIGN
+    if task == "binary":
+        return "attack"
+    return _simplified(name) if task == "simplified" else name
+
+
+def in_order(classes: Iterable[str]) -> list[str]:
+    return sorted(set(classes), key=lambda name: (name != BENIGN, name))
+
+
+def family_of(name: str) -> str:
+    simple = _simplified(name) or name
+    return _FAMILY_OF.get(simple, simple)
+
+
+def default_families(classes: Sequence[str]) -> list[Family]:
+    members: dict[str, list[str]] = {}
+    for name in classes[1:]:
+        members.setdefault(family_of(name), []).append(name)
+    return [
+        Family(name=family, classes=names, **_RULES.get(family, {}))
+        for family, names in members.items()
+    ]
+
+
+def _simplified(name: str) -> str | None:
+    return next((simple for simple, form in _SIMPLIFIED.items() if re.fullmatch(form, name)), None)

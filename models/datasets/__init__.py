@@ -1,0 +1,1 @@
+"""Labelled rows, and the tables that they come from."""

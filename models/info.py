@@ -1,0 +1,69 @@
+"""What a model file says about itself. It is validated whenever one is opened."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+FORMAT_VERSION = 1
+MAX_CLASSES = 256
+MAX_FEATURES = 4096
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Family(Record):
+    """Classes that are one kind of attack, and how many verdicts make an incident of them."""
+
+    name: Name
+    classes: list[Name] = Field(min_length=1)
+    group_by: Literal["source", "target"] = "source"
+    # A flow votes when the probabilities of these classes add up to this much.
+    threshold: float = Field(default=0.9, gt=0, le=1)
+    # An incident opens at this many votes. Each fades by a factor of e in `window_s`.
+    votes: float = Field(default=10, ge=1, le=1e6)
+    window_s: float = Field(default=60, ge=1, le=86_400)
+    # A flow whose client sent this many packets opens an incident alone.
+    lone_packets: int | None = Field(default=None, ge=1, lt=2**32)
+    # The incident ends after this long without a vote.
+    quiet_s: float = Field(default=180, ge=1, le=86_400)
+    # When the source is outside the home networks. From inside, it is always 1.
+    severity: int = Field(default=2, ge=1, le=3)
+
+
+class Architecture(Record):
+    name: Name
+    kind: Name = "dense"  # which arithmetic turns the tensors into scores
+    settings: dict[str, JsonValue] = {}
+
+
+class Training(Record):
+    data: list[str]  # the names of files, without their folders
+    rows: int
+    settings: dict[str, JsonValue] = {}
+    parent: str | None = None  # the model that this one was fine-tuned or calibrated from
+
+
+class ModelInfo(Record):
+    format_version: Literal[1] = 1
+    name: Name
+    architecture: Architecture
+    features: list[Name] = Field(min_length=1, max_length=MAX_FEATURES)
+    preparation: Literal["z", "log_z"]
+    classes: list[Name] = Field(min_length=2, max_length=MAX_CLASSES)  # the first is benign
+    families: list[Family]
+    training: Training
+    scores: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for kind, names in (("feature", self.features), ("class", self.classes)):
+            if len(set(names)) < len(names):
+                raise ValueError(f"a {kind} is listed twice")
+        members = [name for family in self.families for name in family.classes]
+        if len(set(members)) < len(members) or not set(members) <= set(self.classes[1:]):
+            raise ValueError("families must list attack classes, each at most once")
+        return self

@@ -1,0 +1,60 @@
+"""A model, ready to judge rows."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from nidsd.models.architectures import scorer_for
+from nidsd.models.info import ModelInfo
+from nidsd.models.preparation import Floats, Numbers, Preparation
+
+
+class Model:
+    """Raises KeyError or ValueError if the tensors do not fit the description."""
+
+    def __init__(self, info: ModelInfo, tensors: Mapping[str, Floats]) -> None:
+        self.info = info
+        self.tensors = dict(tensors)
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise ValueError("a weight is not a finite number")
+        inputs = len(info.features)
+        self.preparation = Preparation.from_tensors(tensors, info.preparation == "log_z", inputs)
+        self._scorer = scorer_for(info.architecture, tensors)
+        if self._scorer.scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
+            raise ValueError("the weights do not fit the classes")
+
+    @cached_property
+    def hash(self) -> str:
+        """Twelve hex digits of a SHA-256 over everything in the model."""
+        digest = hashlib.sha256(json.dumps(self.info.model_dump(), sort_keys=True).encode())
+        for name in sorted(self.tensors):
+            digest.update(name.encode() + self.tensors[name].tobytes())
+        return digest.hexdigest()[:12]
+
+    def with_info(self, **changes: object) -> "Model":
+        return Model(ModelInfo.model_validate({**dict(self.info), **changes}), self.tensors)
+
+    def probabilities(self, rows: Numbers) -> Floats:
+        """One row of class probabilities for each row of raw features."""
+        return self.judge(self.preparation.apply(rows))
+
+    def judge(self, inputs: Floats) -> Floats:
+        """Like `probabilities`, for rows that are already prepared."""
+        scores = np.ascontiguousarray(self._scorer.scores(inputs).T)  # numpy is slow on short rows
+        scores -= scores.max(axis=0)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        return np.ascontiguousarray(scores.T)
+
+    def weigh_inputs(self, row: Numbers, attack: int) -> Floats:
+        """How far the log-odds of `attack` over benign fall when each input in turn is average."""
+        inputs = self.preparation.apply(row[np.newaxis])
+        variants = np.repeat(inputs, len(row) + 1, axis=0)
+        np.fill_diagonal(variants, 0)
+        scores = self._scorer.scores(variants)
+        odds = scores[:, attack] - scores[:, 0]
+        falls: Floats = odds[-1] - odds[:-1]
+        return falls

@@ -1,0 +1,74 @@
+"""Raw features to a model's inputs: repairs, an optional logarithm, and z-scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Numbers = NDArray[np.floating[Any]]
+
+TENSORS = ("least", "median", "most", "mean", "deviation")
+PREFIX = "preparation."
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """An infinity becomes its column's extreme and a NaN its median, as seen in training."""
+
+    logarithm: bool
+    least: Floats
+    median: Floats
+    most: Floats
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def fit(cls, rows: Numbers, logarithm: bool, weights: Numbers | None = None) -> Self:
+        # A column at a time, so that a large table is never copied whole.
+        columns = [_describe(column, logarithm, weights) for column in rows.T]
+        return cls(logarithm, *np.array(columns, dtype=np.float32).T.copy())
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Floats], logarithm: bool, inputs: int) -> Self:
+        preparation = cls(logarithm, *(tensors[PREFIX + name] for name in TENSORS))
+        if any(tensor.shape != (inputs,) for tensor in preparation.tensors().values()):
+            raise ValueError("the preparation does not fit the features")
+        if not (preparation.deviation > 0).all():
+            raise ValueError("a deviation is not above 0")
+        return preparation
+
+    def tensors(self) -> dict[str, Floats]:
+        return {PREFIX + name: getattr(self, name) for name in TENSORS}
+
+    def apply(self, rows: Numbers) -> Floats:
+        with np.errstate(over="ignore"):
+            inputs = rows.astype(np.float32)
+        if not np.isfinite(inputs).all():
+            np.nan_to_num(inputs, copy=False, nan=self.median, posinf=self.most, neginf=self.least)
+        if self.logarithm:
+            inputs = signed_logarithm(inputs)
+        inputs -= self.mean
+        inputs /= self.deviation
+        return inputs
+
+
+def signed_logarithm(values: Floats) -> Floats:
+    sizes = np.abs(values)
+    sizes += 1
+    np.log(sizes, out=sizes)  # log1p is not vectorised on most processors
+    return np.copysign(sizes, values, out=sizes)
+
+
+def _describe(column: Numbers, logarithm: bool, weights: Numbers | None) -> list[float]:
+    with np.errstate(over="ignore"):
+        values = column.astype(np.float32)
+    finite = values[np.isfinite(values)]
+    least, median, most = np.percentile(finite, [0, 50, 100]) if len(finite) else (0, 0, 0)
+    values = np.nan_to_num(values, nan=median, posinf=most, neginf=least)
+    exact = (signed_logarithm(values) if logarithm else values).astype(np.float64)
+    mean = np.average(exact, weights=weights)
+    deviation = np.sqrt(np.average((exact - mean) ** 2, weights=weights))
+    return [least, median, most, mean, deviation if least < most and deviation > 1e-12 else 1]
