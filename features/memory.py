@@ -3,7 +3,7 @@
 import mmap
 
 import cython
-from cython.cimports.libc.stdint import uint8_t
+from cython.cimports.nidsd.features.native import WritableBytes
 
 
 @cython.final
@@ -13,7 +13,7 @@ class Block:
 
     def __init__(self, size: int) -> None:
         self.mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-        view = cython.declare(uint8_t[::1], self.mapping)
+        view: WritableBytes = self.mapping
         self.start = cython.address(view[0])
 
 

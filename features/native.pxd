@@ -6,6 +6,9 @@ cdef extern from *:
 
 # Views of packet bytes are indexed with Cython's bounds checks on.
 ctypedef const uint8_t[::1] Bytes
+ctypedef uint8_t[::1] WritableBytes
+ctypedef uint8_t Octets[16]
+ctypedef uint64_t[:, ::1] Wholes
 ctypedef double[:, ::1] Doubles
 ctypedef float[:, ::1] Floats
 

@@ -47,7 +47,8 @@ class Preparation:
         with np.errstate(over="ignore"):
             inputs = rows.astype(np.float32)
         if not np.isfinite(inputs).all():
-            np.nan_to_num(inputs, copy=False, nan=self.median, posinf=self.most, neginf=self.least)
+            faults = [np.isnan(inputs), np.isposinf(inputs), np.isneginf(inputs)]
+            inputs = np.select(faults, [self.median, self.most, self.least], inputs)
         if self.logarithm:
             inputs = signed_logarithm(inputs)
         inputs -= self.mean

@@ -2,13 +2,26 @@ import os
 import shutil
 
 import pytest
+from hypothesis import HealthCheck, settings
 
+from nidsd.daemon.main import main
 from tests.paths import SHARED
+from tests.running import Result, read_rows
 
 # Servers and network tools lie there, and a user's PATH may lack them.
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 for name in [name for name in os.environ if name.startswith("NIDSD_")]:
     del os.environ[name]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
 
 
 def lack_of(thing):
@@ -33,3 +46,44 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"no test may be skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def nidsd(capfd):
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return Result(status, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes bytes or text to a new file."""
+
+    def write(content, name="capture.pcap"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def flows(nidsd, save, tmp_path):
+    """The rows that nidsd writes for a capture's path or bytes."""
+
+    def replay(capture, *options):
+        path = save(capture) if isinstance(capture, bytes) else capture
+        result = nidsd("--pcap", path, "--flows", tmp_path / "flows.csv", *options)
+        assert result.status == 0, result.stderr
+        return read_rows((tmp_path / "flows.csv").read_text())
+
+    return replay

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xopen import xopen
+import xopen
 
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.capture.savefile import MAGIC_SIZE, MAX_RECORD, FormatError, scanner_for
@@ -14,6 +14,9 @@ from nidsd.features.errors import InputError, NidsdError
 from nidsd.features.meter import MAX_FRAMES
 from nidsd.features.packets.batches import Frames
 from nidsd.features.packets.decode import knows_link
+
+# Its faster gzip readers lose their last buffer when a file is cut short; Python's own does not.
+xopen.igzip = xopen.gzip_ng = None
 
 BUFFER_SIZE = 512 * 1024  # stays in the processor's cache between the read and the decoder
 
@@ -34,7 +37,7 @@ class CaptureFile:
         self._fault: FormatError | None = None
         with self._naming_faults():
             self.stream = Stream(path, stop)
-            self._file = xopen(io.BufferedReader(self.stream), "rb", threads=0)
+            self._file = xopen.xopen(io.BufferedReader(self.stream), "rb", threads=0)
             while self._end < MAGIC_SIZE and self._refill():
                 pass
         if not self._end:

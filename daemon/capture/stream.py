@@ -41,7 +41,7 @@ class Stream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if not self._is_file and not select.select([self._descriptor], [], [], 0)[0]:
             self.on_wait()
-            select.select([self._descriptor, self._stop], [], [])
+            select.select([self._descriptor, self._stop.fileno()], [], [])
             if self._stop.requested:
                 raise StoppedError
         size = os.readv(self._descriptor, [buffer])

@@ -77,7 +77,7 @@ def _shares(parts: Sequence[Part]) -> list[float]:
     raw = [(len(part.rows) ** 0.5 / siblings[part.origin, part.label]) ** 0.5 for part in parts]
     totals: Counter[str] = Counter()
     for part, share in zip(parts, raw, strict=True):
-        totals[part.label] += share  # type: ignore[assignment]
+        totals[part.label] += share
     attack_share = (1 - BENIGN_SHARE) / max(len(totals) - 1, 1)
     return [
         share / totals[part.label] * (BENIGN_SHARE if part.label == BENIGN else attack_share)

@@ -8,7 +8,7 @@ from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.detection.ballots import Ballot, Ballots
 from cython.cimports.nidsd.daemon.detection.suppression import Suppression
 from cython.cimports.nidsd.daemon.detection.tally import Tallies
-from cython.cimports.nidsd.daemon.detection.votes import Rule, Standing, Vote
+from cython.cimports.nidsd.daemon.detection.votes import Counts, Families, Rule, Standing, Vote
 from cython.cimports.nidsd.features.flows.record import Flow, Series, accepted
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.memory import Block
@@ -43,8 +43,8 @@ class Count:
     seed: uint64_t
     classes: cython.int
     families: cython.int
-    family_of: cython.int[256]  # -1 for a class that never votes
-    flows: cython.ulonglong[256]
+    family_of: Families  # -1 for a class that never votes
+    flows: Counts
     passed: cython.pointer[Ballot]
     passed_family: cython.int
     passed_suppressed: cython.bint

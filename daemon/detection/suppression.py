@@ -29,7 +29,7 @@ def network_of(network: IPv4Network | IPv6Network | None) -> Network:
 
 
 def halves(address: object) -> tuple[int, int]:
-    return divmod(int(address), 1 << 64)  # type: ignore[call-overload,no-any-return]
+    return divmod(int(address), 1 << 64)  # type: ignore[call-overload]
 
 
 def family_number(name: str | None, families: Sequence[Family]) -> int:

@@ -3,6 +3,9 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.packets.batches cimport Host
 
+ctypedef int Families[256]      # one for each class of a model
+ctypedef uint64_t Counts[256]
+
 cdef struct Vote:
     Host source             # the flow's client
     Host target

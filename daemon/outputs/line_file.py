@@ -20,6 +20,7 @@ class LineFile:
         self.name = "standard output" if path == STANDARD_OUTPUT else path
         self.written = 0  # bytes of the last `write` that are in the file, even if it failed
         self._header = header
+        self._needs_header = True
         try:
             self._open(os.O_TRUNC if replace else 0)
         except OSError as error:

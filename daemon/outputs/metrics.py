@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -16,7 +17,7 @@ from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.pipeline import Pipeline
 
-Values = float | Mapping[str, float] | Mapping[tuple[str, ...], float]
+Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.nidsd.features.flows.record import Flow
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
+from cython.cimports.nidsd.features.native import Wholes
 from numpy.typing import NDArray
 
 Column = NDArray[np.uint64]
@@ -33,7 +33,7 @@ class Identities(NamedTuple):
 
 def identities_of(snapshots: Snapshots) -> Identities:
     table = np.empty((FIELDS, snapshots.count), dtype=np.uint64)
-    view = cython.declare(uint64_t[:, ::1], table)
+    view: Wholes = table
     at: cython.Py_ssize_t
     end: cython.int
     for at in range(snapshots.count):

@@ -5,8 +5,9 @@ Each function writes at `out`, which must have room, and returns the end of what
 """
 
 import cython
-from cython.cimports.libc.stdint import uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy, strlen
+from cython.cimports.nidsd.features.native import Octets
 from cython.cimports.nidsd.features.packets.batches import Address
 from cython.cimports.nidsd.features.rows.text import AF_INET6, MAX_ADDRESS_TEXT, inet_ntop
 
@@ -70,7 +71,7 @@ def put_address(
             out[0] = ord(".")
             out += 1
         return out - 1
-    octets = cython.declare(uint8_t[16])
+    octets = cython.declare(Octets)
     for index in range(8):
         octets[index] = address.high >> (56 - 8 * index)
         octets[8 + index] = address.low >> (56 - 8 * index)

@@ -84,7 +84,7 @@ def _run_epoch(
         draws = torch.rand(schedule.epoch_rows or len(bounds), dtype=torch.double) * bounds[-1]
         order = torch.searchsorted(bounds, draws)
     losses = []
-    for batch in order.split(schedule.batch_size):
+    for batch in torch.split(order, schedule.batch_size):
         optimiser.zero_grad()
         value = loss(network(examples.inputs[batch]), examples.labels[batch])
         value.backward()  # type: ignore[no-untyped-call]
@@ -95,7 +95,7 @@ def _run_epoch(
 
 @torch.no_grad()
 def _validate(network: nn.Module, loss: Loss, examples: Examples) -> tuple[float, float]:
-    logits = torch.cat([network(part) for part in examples.inputs.split(SCORING_ROWS)])
+    logits = torch.cat([network(part) for part in torch.split(examples.inputs, SCORING_ROWS)])
     weights = None if examples.weights is None else examples.weights.numpy()
     predicted = logits.argmax(dim=1).numpy()
     confusion = confusion_of(examples.labels.numpy(), predicted, logits.shape[1], weights)

@@ -7,3 +7,4 @@ uint32_t: TypeAlias = int
 uint64_t: TypeAlias = int
 uintptr_t: TypeAlias = int
 INT64_MAX: int
+UINT64_MAX: int

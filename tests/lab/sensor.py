@@ -1,0 +1,54 @@
+"""nidsd itself, running in a namespace of the lab."""
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.lab.namespace import Argument, Namespace
+from tests.paths import NIDSD
+from tests.running import alerts_in
+
+ADDRESS = "127.0.0.1:9788"
+
+
+class Sensor:
+    """It is capturing, or waiting for its interface, by the time it is made."""
+
+    def __init__(self, node: Namespace, interface: str, *options: Argument, **launch) -> None:
+        self.node = node
+        self.process = node.start(NIDSD, "--iface", interface, *options, **launch)
+        self.wait_for_log("metrics at")
+
+    def wait_for(self, condition, what, timeout=30):
+        self.process.wait_for(condition, what, timeout)
+
+    def wait_for_log(self, text, times=1):
+        self.wait_for(lambda: self.process.stderr.count(text) >= times, repr(text))
+
+    def wait_for_alerts(self, count=1, timeout=30):
+        self.wait_for(lambda: len(self.alerts) >= count, "an alert", timeout)
+        return self.alerts
+
+    @property
+    def alerts(self):
+        return alerts_in(self.process.stdout.rpartition("\n")[0])
+
+    def get(self, path):
+        return self.node.run("curl", "--silent", "--max-time", 10, f"http://{ADDRESS}{path}").stdout
+
+    def samples(self):
+        families = text_string_to_metric_families(self.get("/metrics"))
+        return [sample for family in families for sample in family.samples]
+
+    def metric(self, name, **labels):
+        return total(self.samples(), name, **labels)
+
+    def stop(self):
+        return self.process.stop(grace=30)
+
+
+def total(samples, name, **labels):
+    """The sum of the series that have these labels. There must be one."""
+    values = [
+        one.value for one in samples if one.name == name and labels.items() <= one.labels.items()
+    ]
+    assert values, f"no series {name} {labels}"
+    return sum(values)
