@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nidsd.models.architectures import scorer_for
+from nidsd.models.architectures import BLOCK_ROWS, scorer_for
 from nidsd.models.info import ModelInfo
 from nidsd.models.preparation import Floats, Numbers, Preparation
 
@@ -23,7 +23,7 @@ class Model:
         inputs = len(info.features)
         self.preparation = Preparation.from_tensors(tensors, info.preparation == "log_z", inputs)
         self._scorer = scorer_for(info.architecture, tensors)
-        if self._scorer.scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
+        if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
 
     @cached_property
@@ -37,13 +37,13 @@ class Model:
     def with_info(self, **changes: object) -> "Model":
         return Model(ModelInfo.model_validate({**dict(self.info), **changes}), self.tensors)
 
-    def probabilities(self, rows: Numbers) -> Floats:
-        """One row of class probabilities for each row of raw features."""
-        return self.judge(self.preparation.apply(rows))
+    def probabilities(self, rows: Numbers, position: int = 0) -> Floats:
+        """One row of class probabilities for each row of raw features.
 
-    def judge(self, inputs: Floats) -> Floats:
-        """Like `probabilities`, for rows that are already prepared."""
-        scores = np.ascontiguousarray(self._scorer.scores(inputs).T)  # numpy is slow on short rows
+        Given how many rows came before, the result is the same to the last bit in any batches.
+        """
+        scores = self._scores(self.preparation.apply(rows), position)
+        scores = np.ascontiguousarray(scores.T)  # numpy is slow on short rows
         scores -= scores.max(axis=0)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
@@ -54,7 +54,14 @@ class Model:
         inputs = self.preparation.apply(row[np.newaxis])
         variants = np.repeat(inputs, len(row) + 1, axis=0)
         np.fill_diagonal(variants, 0)
-        scores = self._scorer.scores(variants)
+        scores = self._scores(variants)
         odds = scores[:, attack] - scores[:, 0]
         falls: Floats = odds[-1] - odds[:-1]
         return falls
+
+    def _scores(self, inputs: Floats, position: int = 0) -> Floats:
+        first = position % BLOCK_ROWS
+        last = first + len(inputs)
+        blocks = np.zeros((last + -last % BLOCK_ROWS, inputs.shape[1]), dtype=np.float32)
+        blocks[first:last] = inputs
+        return self._scorer.scores(blocks)[first:last]

@@ -45,7 +45,9 @@ class Detector:
         if snapshots.count:
             began = time.perf_counter()
             rows = self._inputs(snapshots)
-            self._count_votes(snapshots, rows, self.model.probabilities(rows))
+            self._count_votes(
+                snapshots, rows, self.model.probabilities(rows, int(self.batch_sizes.sum))
+            )
             self.batch_sizes.add(snapshots.count)
             self.batch_seconds.add(time.perf_counter() - began)
         # More snapshots may still come at the table's own time, but none before it.

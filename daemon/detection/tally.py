@@ -62,20 +62,20 @@ class Tallies:
             start=tally.start,
             last=tally.last,
             voted=tally.voted,
-            flows=max(tally.flows, 1),
+            flows=tally.flows or 1,
             accepted=tally.accepted,
             packets=tally.packets,
             payload_bytes=tally.bytes,
             score=tally.scores / tally.flows if tally.flows else tally.example.score,
             example=conversation_of(cython.address(tally.example)),
-            attack=ranking(cython.address(tally.top_classes))[0][0][-1],
+            attack=ranking(cython.address(tally.top_classes))[0][0][2],
             # An estimate must not claim more hosts than there were packets.
             sources=min(sketches.distinct_count(cython.address(tally.sources)), tally.packets),
             targets=min(sketches.distinct_count(cython.address(tally.targets)), tally.packets),
             ports=tally.port_count,
             top_sources=[(address_of(*key), count) for key, count in sources],
             top_targets=[(address_of(*key), count) for key, count in targets],
-            top_ports=[(key[-1], count) for key, count in ranking(cython.address(tally.top_ports))],
+            top_ports=[(key[2], count) for key, count in ranking(cython.address(tally.top_ports))],
         )
 
 

@@ -8,11 +8,14 @@ from nidsd.models.info import Architecture
 from nidsd.models.preparation import Floats
 
 KINDS = ("dense",)
+# BLAS sums in another order for another shape, and for another place in the matrix. So rows are
+# scored in blocks of one shape, each at a place fixed by its position in the stream.
+BLOCK_ROWS = 48
 
 
 class Scorer(Protocol):
     def scores(self, inputs: Floats) -> Floats:
-        """Logits: their softmax is the probability of each class."""
+        """Logits, for whole blocks of rows. Their softmax is the probability of each class."""
 
 
 def scorer_for(architecture: Architecture, tensors: Mapping[str, Floats]) -> Scorer:

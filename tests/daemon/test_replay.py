@@ -71,7 +71,7 @@ def test_each_pcapng_interface_has_its_own_resolution(flows):
         (b"", "empty"),
         (b"these are notes\n", "not a pcap or pcapng"),
         (pcap(PACKETS, 147, bytes), "link type 147"),
-        (gzip.compress(pcap(PACKETS))[:10] + b"rubbish" * 9, "damaged"),
+        (gzip.compress(pcap(PACKETS))[:10] + b"\xff" * 9, "damaged"),
         (pcap([]) + struct.pack("<4I", 0, 0, 1 << 31, 1 << 31), "the limit is 16,777,216"),
         (traffic.section() + struct.pack("<3I", 6, 1 << 31, 0), "the limit is 16,777,216"),
     ],

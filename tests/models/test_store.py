@@ -31,7 +31,9 @@ def test_numpy_gives_the_probabilities_of_torch(name):
 def test_a_rows_probabilities_do_not_depend_on_its_batch():
     model = load_model("lycos78")
     rows = random_rows(model)
-    singly = np.concatenate([model.probabilities(row[np.newaxis]) for row in rows])
+    singly = np.concatenate(
+        [model.probabilities(row[np.newaxis], at) for at, row in enumerate(rows)]
+    )
     assert (singly == model.probabilities(rows)).all()
 
 
