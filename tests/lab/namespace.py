@@ -83,6 +83,10 @@ class Namespace:
         far_end = ("peer", "name", peer_interface, "netns", peer.netns)
         _ip_netns("exec", self.netns, "ip", "link", "add", interface, "type", "veth", *far_end)
 
+    def add_rule(self, kind: str, hook: str, rule: str) -> None:
+        table = f"table inet lab {{\nchain {kind}_rules {{\ntype {kind} hook {hook}\n{rule}\n}}\n}}"
+        self.run("nft", "--file", "-", input=table + "\n")
+
     def use_resolver(self, address: str) -> None:
         (self.folder / "resolv.conf").write_text(f"nameserver {address}\n")
 

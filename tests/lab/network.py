@@ -47,6 +47,14 @@ class Host(Namespace):
         self.ipv4 = side.ipv4(number)
         self.ipv6 = side.ipv6(number)
 
+    def ignore(self, match: str = "") -> None:
+        """Drop arriving packets that match, in nft's words. Neighbours can still find the host."""
+        hook = "input priority filter"
+        self.add_rule(
+            "filter", hook, "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept"
+        )
+        self.add_rule("filter", hook, f"{match} drop")
+
 
 class Lab:
     """A gateway between a LAN and a WAN. Leaving the `with` block removes all of it.
@@ -129,11 +137,11 @@ class Lab:
 
         if self._nat:
             masquerade = f'meta nfproto ipv4 iifname "{LAN.interface}" oifname "{WAN.interface}"'
-            self._add_rule("nat", "postrouting priority srcnat", f"{masquerade} masquerade")
+            self.gateway.add_rule("nat", "postrouting priority srcnat", f"{masquerade} masquerade")
         if self._loss:
             last_dropped = math.ceil(self._loss * _LOSS_STEPS) - 1
             drop = f"numgen random mod {_LOSS_STEPS} <= {last_dropped} drop"
-            self._add_rule("filter", "forward priority filter", drop)
+            self.gateway.add_rule("filter", "forward priority filter", drop)
 
     def _add_host(self, side: Side, name: str, number: int | None, owns: Iterable[str]) -> Host:
         if not re.fullmatch(r"[a-z][a-z0-9-]*", name) or (self._folder / name).exists():
@@ -210,10 +218,6 @@ class Lab:
         self._switch.run("ethtool", "--features", _port_name(WAN, GATEWAY_NUMBER), "tso", "off")
         hold_time = f"/sys/class/net/{WAN.interface}/gro_flush_timeout"
         self.gateway.run("tee", hold_time, input=str(_GRO_HOLD_NANOSECONDS))
-
-    def _add_rule(self, kind: str, hook: str, rule: str) -> None:
-        table = f"table inet lab {{\nchain {kind}_rules {{\ntype {kind} hook {hook}\n{rule}\n}}\n}}"
-        self.gateway.run("nft", "--file", "-", input=table + "\n")
 
 
 def _port_name(side: Side, number: int) -> str:

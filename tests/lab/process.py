@@ -17,7 +17,7 @@ class LabError(RuntimeError):
     """A command of the lab failed, or something that was awaited never happened."""
 
 
-def wait_until(condition: Callable[[], object], what: str, timeout: float = 10) -> None:
+def wait_until(condition: Callable[[], object], what: str, timeout: float = 30) -> None:
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
@@ -93,7 +93,7 @@ class Process:
         """Wait for the end, which the time limit guarantees, and return the exit status."""
         return self._leader.wait()
 
-    def wait_for(self, condition: Callable[[], object], what: str, timeout: float = 10) -> None:
+    def wait_for(self, condition: Callable[[], object], what: str, timeout: float = 30) -> None:
         """Like `wait_until`, but give up as soon as the program ends, and show its output."""
         try:
             wait_until(lambda: self.returncode is not None or condition(), what, timeout)

@@ -26,9 +26,18 @@ __all__ = [
 ]
 
 
-def start_nginx(host: Host, files: Mapping[str, int] = DEFAULT_FILES, *, port: int = 80) -> Process:
-    """Serve `files`, given as names and sizes in bytes, over HTTP."""
+def start_nginx(
+    host: Host, files: Mapping[str, int] = DEFAULT_FILES, *, port: int = 80, tls_port: int = 0
+) -> Process:
+    """Serve `files`, given as names and sizes in bytes, over HTTP and, if asked, HTTPS."""
     folder = host.new_folder("nginx")
+    listen = f"listen {port}; listen [::]:{port};"
+    if tls_port:
+        key = folder / "key.pem"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab"
+        host.run("openssl", *request.split(), "-keyout", key, "-out", folder / "cert.pem")
+        listen += f"listen {tls_port} ssl; listen [::]:{tls_port} ssl;"
+        listen += f"ssl_certificate {folder}/cert.pem; ssl_certificate_key {key};"
     temp_paths = "".join(
         f"{module}_temp_path {folder}/{module};"
         for module in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -40,7 +49,7 @@ def start_nginx(host: Host, files: Mapping[str, int] = DEFAULT_FILES, *, port: i
         "worker_rlimit_nofile 8192;",
         "events { worker_connections 4096; }",
         f"http {{ access_log off; sendfile on; {temp_paths}",
-        f"server {{ listen {port}; listen [::]:{port}; root {_folder_of(host, files)}; }} }}",
+        f"server {{ {listen} root {_folder_of(host, files)}; }} }}",
     )
     return _serve(host, port, "nginx", "-e", "stderr", "-c", config)
 
@@ -58,13 +67,16 @@ class SshServer:
         ssh = ("ssh", "-F", self.client_config)
         if password is None:
             return client.run(*ssh, "-oBatchMode=yes", "server", command, check=check)
-        env = {
+        options = ("-oPubkeyAuthentication=no", "-oNumberOfPasswordPrompts=1")
+        return client.run(*ssh, *options, "server", command, env=self.typing(password), check=check)
+
+    def typing(self, password: str) -> dict[str, str]:
+        """The environment in which ssh answers every prompt with this password."""
+        return {
             "SSH_ASKPASS": str(self.client_config.with_name("askpass")),
             "SSH_ASKPASS_REQUIRE": "force",
             "LAB_PASSWORD": password,
         }
-        options = ("-oPubkeyAuthentication=no", "-oNumberOfPasswordPrompts=1")
-        return client.run(*ssh, *options, "server", command, env=env, check=check)
 
 
 def start_sshd(host: Host, *, port: int = 22, fail_delay: bool = True) -> SshServer:

@@ -1,0 +1,49 @@
+"""Record the lab's scenarios as labelled captures. Needs root."""
+
+import argparse
+import csv
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.lab import LabError
+from tests.lab.scenarios import COLUMNS, SCENARIOS, record_scenario
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m tests.lab", description=__doc__)
+    add = parser.add_argument
+    add("folder", type=Path, help="Gets the captures and their labels.csv, which is added to.")
+    add("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), metavar="SCENARIO")
+    add("--seeds", nargs="+", type=int, default=range(6), metavar="N", help="Default: 0 to 5.")
+    add("--seconds", type=int, default=40, help="Of each scenario. Default: 40.")
+    add("--jobs", type=int, default=16, help="Scenarios at once. Default: 16.")
+    flags = parser.parse_args()
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    labels = flags.folder / "labels.csv"
+
+    def attempt(job):
+        try:
+            return record_scenario(*job, flags.folder.resolve(), flags.seconds)
+        except LabError as error:
+            print(f"{job[0]}, seed {job[1]}: {error}", file=sys.stderr)
+            return []
+
+    rows = list(csv.DictReader(labels.read_text().splitlines())) if labels.exists() else []
+    jobs, failures = [(name, seed) for seed in flags.seeds for name in flags.only], 0
+    with ThreadPoolExecutor(flags.jobs) as pool:
+        for new in pool.map(attempt, jobs):
+            failures += not new
+            if new:
+                rows = [row for row in rows if row["file"] != new[0]["file"]] + new
+                with labels.open("w", newline="") as file:
+                    writer = csv.DictWriter(file, COLUMNS)
+                    writer.writeheader()
+                    writer.writerows(rows)
+    print(f"{len(jobs) - failures} of {len(jobs)} scenarios recorded in {flags.folder}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

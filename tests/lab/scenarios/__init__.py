@@ -1,0 +1,28 @@
+"""Bounded scenarios, each of which records one labelled capture."""
+
+import gzip
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.lab.scenarios import datagrams, floods, guessing, operations, scans, web
+from tests.lab.scenarios.scene import SCENARIOS, Scene
+
+__all__ = ["SCENARIOS", "datagrams", "floods", "guessing", "operations", "scans", "web"]
+
+COLUMNS = ("file", "label", "technique", "origin", "attacker", "victim")
+
+
+def record_scenario(name: str, seed: int, folder: Path, seconds: int) -> list[dict[str, str]]:
+    """Write the capture under `folder`, and return its rows for a labels.csv there."""
+    scenario = SCENARIOS[name]
+    file = f"{scenario.kind}/{name}-{seed}.pcap.gz"
+    (folder / scenario.kind).mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(suffix=".pcap") as raw:
+        scene = Scene(scenario, seed, Path(raw.name), seconds)
+        with scene.lab:
+            scenario.play(scene)
+        with gzip.open(folder / file, "wb", compresslevel=1) as packed:
+            shutil.copyfileobj(raw, packed)
+    rules = [*scene.rules, {"label": "benign", "attacker": "*", "victim": "*"}]
+    return [{"file": file, "technique": name, "origin": "lab", **rule} for rule in rules]

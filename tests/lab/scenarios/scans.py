@@ -1,0 +1,71 @@
+"""Attacks: nmap, across ports and across hosts."""
+
+from tests.lab import LAN, WAN
+from tests.lab.actors.cast import start_responder
+from tests.lab.scenarios.scene import scenario
+
+
+def nmap(scene, scanner, rate, *arguments):
+    pace = "--min-rate", rate, "--max-rate", rate, "--max-retries", scene.choice([0, 1])
+    return scene.start(scanner, "nmap", "-n", *pace, *["-6"] * scene.six, *arguments)
+
+
+def scan_ports(scene, technique, rate):
+    near, far = scene.sample([LAN, WAN], 2)
+    scanner, target = scene.host(near), scene.host(far)
+    start_responder(target, ports="22, 53, 80, 443")
+    if scene.random() < 0.5:
+        target.ignore("th dport != 9000")
+    scene.label("portscan", scene.address(scanner), scene.address(target))
+    ports = scene.choice(["--top-ports=100", "--top-ports=1000", "-p1-3000"])
+    with scene.recording() as running:
+        running.append(nmap(scene, scanner, rate, "-Pn", technique, ports, scene.address(target)))
+
+
+@scenario("attack")
+def syn_scan(scene):
+    scan_ports(scene, "-sS", scene.whole(20, 3000))
+
+
+@scenario("attack")
+def connect_scan(scene):
+    scan_ports(scene, "-sT", scene.whole(20, 3000))
+
+
+@scenario("attack")
+def udp_scan(scene):
+    scan_ports(scene, "-sU", scene.whole(5, 1000))
+
+
+@scenario("attack")
+def stealth_scan(scene):
+    scan_ports(scene, scene.in_turn(["-sF", "-sX", "-sM", "-sN", "-sA"]), scene.whole(20, 2000))
+
+
+@scenario("attack")
+def slow_scan(scene):
+    scan_ports(scene, scene.in_turn(["-sS", "-sT", "-sS", "-sF"]), round(scene.around(1, 4), 1))
+
+
+@scenario("attack")
+def horizontal_scan(scene):
+    """Most addresses are dark, some refuse, and a few accept."""
+    near, far = scene.sample([LAN, WAN], 2)
+    scanner = scene.host(near)
+    dark = scene.crowd(far, scene.whole(200, 2000), silent=True)
+    refusing, accepting = (
+        scene.crowd(far, scene.whole(5, 300)),
+        scene.crowd(far, scene.whole(2, 30)),
+    )
+    start_responder(accepting.host)
+    crowds = dark, refusing, accepting
+    targets = [address for crowd in crowds for address in crowd.addresses]
+    scene.shuffle(targets)
+    (scanner.folder / "targets").write_text("\n".join(targets))
+    technique = scene.in_turn(
+        ["-Pn -sS -p22", "-sn -PE", "-Pn -sT -p445", "-Pn -sS -p23,80,8080", "-Pn -sU -p161", "-sn"]
+    )
+    scene.label("portscan", scene.address(scanner), " ".join(crowd.prefix for crowd in crowds))
+    with scene.recording() as running:
+        options = *technique.split(), "--min-hostgroup=256", "-iL", scanner.folder / "targets"
+        running.append(nmap(scene, scanner, scene.whole(5, 1500), *options))
