@@ -1,5 +1,6 @@
 """Every setting, once. The flags, the variables and the reference are all made from this."""
 
+import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -73,7 +74,7 @@ class Config(Settings):
         [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
     )
     filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
-    model: Text = setting("lycos78", "NAME|PATH", "A shipped model's name, or a model file.")
+    model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, or a model file.")
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
     flows: Text | None = setting(
         None, "PATH", "Also write every flow here. Replay replaces the file; live appends to it."
@@ -116,6 +117,9 @@ class Config(Settings):
             if len(set(getattr(self, name))) < len(getattr(self, name)):
                 raise ValueError(f"{name}: the same one is given twice")
         return self
+
+    def without_outputs(self) -> Self:
+        return self.model_copy(update={"alerts": os.devnull, "flows": None, "metrics": "off"})
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

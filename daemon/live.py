@@ -16,7 +16,7 @@ from nidsd.daemon.outputs.metrics import registry_of
 from nidsd.daemon.outputs.outputs import refuse_clashes
 from nidsd.daemon.outputs.server import MetricsServer
 from nidsd.daemon.outputs.summary import log_summary
-from nidsd.daemon.pipeline import Pipeline
+from nidsd.daemon.pipeline import Listener, Pipeline
 from nidsd.daemon.stop import SIGNALS
 from nidsd.models.store import load_model
 
@@ -27,28 +27,30 @@ TICKS_PER_CHECK = 5
 STUCK_SECONDS = 5
 
 
-def capture(config: Config) -> None:
-    uvloop.run(Service(config).run())
+def capture(config: Config, listener: Listener | None = None, seconds: int | None = None) -> None:
+    uvloop.run(Service(config, listener).run(seconds))
 
 
 class Service:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, listener: Listener | None) -> None:
         device.check_permission(config.iface[0])
         model = load_model(config.model)
         refuse_clashes(config, [config.model])
         self._server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
         names = InterfaceNames()
-        self._pipeline = Pipeline(config, model, names, seed=secrets.randbits(63))
+        self._pipeline = Pipeline(config, model, names, secrets.randbits(63), listener)
         self._taps = Taps(config, names, self._pipeline.meter)
         self._began = self._last_tick = time.monotonic()
         self._stopping = False
         self._fault: BaseException | None = None
 
-    async def run(self) -> None:
+    async def run(self, seconds: int | None) -> None:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_fault)
         for number in SIGNALS:
             loop.add_signal_handler(number, self._stop)
+        if seconds is not None:
+            loop.call_later(seconds, self._stop)
         self._taps.check()
         if self._server:
             self._server.start(registry_of(self._pipeline, self._taps.members), self._is_healthy)

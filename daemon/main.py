@@ -8,27 +8,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from nidsd.daemon.printing import printable
 from nidsd.features.errors import NidsdError, UsageError
 
 log = logging.getLogger("nidsd")
 
 COMMANDS = {
     "train": "train a model on flow tables or on labelled captures",
+    "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
+    "calibrate": "fit a model's thresholds to known-good traffic",
 }
 TRAINING_PACKAGES = {"torch", "polars", "sklearn", "matplotlib"}
 INTERRUPTED = 130
 
 
 class OneLine(logging.Handler):
-    """Escapes control characters, so that no name can forge a line or steer a terminal."""
-
     def emit(self, record: logging.LogRecord) -> None:
-        text = "".join(
-            letter if letter.isprintable() else ascii(letter)[1:-1]
-            for letter in record.getMessage()
-        )
         with suppress(OSError):
-            sys.stderr.write(f"nidsd: {text}\n")
+            sys.stderr.write(f"nidsd: {printable(record.getMessage())}\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if error.name not in TRAINING_PACKAGES:
             raise
         log.error("this needs %s: in nidsd's source folder, pip install '.[train]'", error.name)
+        return 1
+    except OSError as error:
+        log.error("%s: %s", error.filename or "output", error.strerror or error)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

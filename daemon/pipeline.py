@@ -1,9 +1,12 @@
 """The one pipeline that live capture and replay both drive."""
 
+from collections.abc import Callable
+
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config import Config
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.incidents import Notice
+from nidsd.daemon.detection.jury import Verdicts
 from nidsd.daemon.outputs.eve import record_of
 from nidsd.daemon.outputs.outputs import Outputs
 from nidsd.daemon.progress import clear_line
@@ -11,16 +14,27 @@ from nidsd.features.flows.table import FlowTable
 from nidsd.features.meter import END_OF_TIME, FlowMeter
 from nidsd.models.model import Model
 
+Listener = Callable[[Verdicts], None]
+
 
 class Pipeline:
     """The outputs are opened last, so that a refused model leaves them untouched."""
 
-    def __init__(self, config: Config, model: Model, names: InterfaceNames, seed: int = 0) -> None:
-        self.detector = Detector(model, config, seed, self._tell)
+    def __init__(
+        self,
+        config: Config,
+        model: Model,
+        names: InterfaceNames,
+        seed: int = 0,
+        listener: Listener | None = None,
+    ) -> None:
+        self.detector = Detector(model, config, self._tell, seed)
+        self.detector.listeners += [listener] if listener else []
         self.meter = FlowMeter(
             self._consume, max_flows=config.max_flows, batch_size=config.batch_size, seed=seed
         )
         self.outputs = Outputs(config)
+        self.detector.inputs.subscribe(self.meter.table, rows_too=bool(config.flows))
         self._names = names
         self._stopped_at = END_OF_TIME
 
@@ -28,7 +42,7 @@ class Pipeline:
         """End every flow and incident. The clock runs on, but no record is past `stopped_at`."""
         self._stopped_at = stopped_at
         self.meter.finish()
-        self.detector.incidents.end_all(self.meter.table.now)
+        self.detector.jury.incidents.end_all(self.meter.table.now)
 
     def _consume(self, table: FlowTable) -> None:
         self.detector.judge(table)

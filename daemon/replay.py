@@ -7,14 +7,14 @@ from nidsd.daemon.capture.stream import StoppedError
 from nidsd.daemon.config import Config
 from nidsd.daemon.outputs.outputs import refuse_clashes
 from nidsd.daemon.outputs.summary import log_summary
-from nidsd.daemon.pipeline import Pipeline
+from nidsd.daemon.pipeline import Listener, Pipeline
 from nidsd.daemon.progress import progress_bar
 from nidsd.daemon.stop import Stop
 from nidsd.features.errors import InputError
 from nidsd.models.store import load_model
 
 
-def replay(config: Config) -> None:
+def replay(config: Config, listener: Listener | None = None) -> None:
     began = time.monotonic()
     model = load_model(config.model)
     with Stop() as stop:
@@ -23,7 +23,7 @@ def replay(config: Config) -> None:
         except StoppedError:
             return
         refuse_clashes(config, [config.model, *(entry.path for entry in playlist.entries)])
-        pipeline = Pipeline(config, model, playlist.names)
+        pipeline = Pipeline(config, model, playlist.names, listener=listener)
         _serve_metrics(config, pipeline)
         fault = _play(playlist, pipeline)
         pipeline.finish()

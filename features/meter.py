@@ -28,13 +28,16 @@ class FlowMeter:
         max_flows: int = DEFAULT_MAX_FLOWS,
         batch_size: int = 1024,
         seed: int = 0,
+        alter: Callable[[Packets, int], None] | None = None,
     ) -> None:
+        """`alter` may change a batch's packets from an index on, before they are timed."""
         self.decoder = Decoder(seed)
         self.duplicates = Duplicates()
         self.clock = Clock()
         self.table = FlowTable(max_flows, batch_size)
         self._packets = Packets(MAX_FRAMES + MAX_WAITING)
         self._consume = consume
+        self._alter = alter
 
     def feed(self, frames: Frames) -> None:
         waiting = self._packets.count
@@ -70,10 +73,13 @@ class FlowMeter:
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
         self._consume(self.table)
-        self.table.rows.count = 0
+        self.table.rows.clear()
+        self.table.observations.clear()
 
     def _take_new_packets(self, first: int) -> None:
         self.duplicates.remove(self._packets, first)
+        if self._alter:
+            self._alter(self._packets, first)
         self._take_packets(no_more=False)
 
     def _take_packets(self, no_more: bool) -> None:

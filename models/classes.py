@@ -19,9 +19,9 @@ _SIMPLIFIED = {
 }
 _FAMILY_OF = {"dos": "flood", "ddos": "flood"}
 _RULES: dict[str, dict[str, Any]] = {
-    "flood": {"group_by": "target", "votes": 30, "window_s": 60, "lone_packets": 2000},
-    "portscan": {"votes": 20, "window_s": 120, "quiet_s": 300, "severity": 3},
-    "bruteforce": {"votes": 8, "window_s": 300, "quiet_s": 300},
+    "flood": {"group_by": "target", "votes": 15, "window_s": 30, "lone_packets": 1500},
+    "portscan": {"votes": 15, "window_s": 240, "quiet_s": 300, "severity": 3},
+    "bruteforce": {"votes": 6, "window_s": 300, "quiet_s": 300},
 }
 
 

@@ -22,6 +22,9 @@ class Model:
             raise ValueError("a weight is not a finite number")
         inputs = len(info.features)
         self.preparation = Preparation.from_tensors(tensors, info.preparation == "log_z", inputs)
+        for name, shape in {"drift.centre": (inputs,), "drift.whitening": (inputs, inputs)}.items():
+            if "drift.whitening" in tensors and tensors[name].shape != shape:
+                raise ValueError(f"{name} does not fit the features")
         self._scorer = scorer_for(info.architecture, tensors)
         if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
@@ -33,6 +36,10 @@ class Model:
         for name in sorted(self.tensors):
             digest.update(name.encode() + self.tensors[name].tobytes())
         return digest.hexdigest()[:12]
+
+    @property
+    def title(self) -> str:
+        return f"{self.info.name} {self.hash}"
 
     def with_info(self, **changes: object) -> "Model":
         return Model(ModelInfo.model_validate({**dict(self.info), **changes}), self.tensors)

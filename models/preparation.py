@@ -26,9 +26,9 @@ class Preparation:
     deviation: Floats
 
     @classmethod
-    def fit(cls, rows: Numbers, logarithm: bool, weights: Numbers | None = None) -> Self:
+    def fit(cls, rows: Numbers, logarithm: bool) -> Self:
         # A column at a time, so that a large table is never copied whole.
-        columns = [_describe(column, logarithm, weights) for column in rows.T]
+        columns = [_describe(column, logarithm) for column in rows.T]
         return cls(logarithm, *np.array(columns, dtype=np.float32).T.copy())
 
     @classmethod
@@ -55,6 +55,10 @@ class Preparation:
         inputs /= self.deviation
         return inputs
 
+    def undo(self, inputs: Floats) -> Floats:
+        values = inputs * self.deviation + self.mean
+        return np.copysign(np.expm1(np.abs(values)), values) if self.logarithm else values
+
 
 def signed_logarithm(values: Floats) -> Floats:
     sizes = np.abs(values)
@@ -63,13 +67,12 @@ def signed_logarithm(values: Floats) -> Floats:
     return np.copysign(sizes, values, out=sizes)
 
 
-def _describe(column: Numbers, logarithm: bool, weights: Numbers | None) -> list[float]:
+def _describe(column: Numbers, logarithm: bool) -> list[float]:
     with np.errstate(over="ignore"):
         values = column.astype(np.float32)
     finite = values[np.isfinite(values)]
     least, median, most = np.percentile(finite, [0, 50, 100]) if len(finite) else (0, 0, 0)
     values = np.nan_to_num(values, nan=median, posinf=most, neginf=least)
     exact = (signed_logarithm(values) if logarithm else values).astype(np.float64)
-    mean = np.average(exact, weights=weights)
-    deviation = np.sqrt(np.average((exact - mean) ** 2, weights=weights))
+    mean, deviation = exact.mean(), exact.std()
     return [least, median, most, mean, deviation if least < most and deviation > 1e-12 else 1]

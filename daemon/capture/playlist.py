@@ -64,6 +64,10 @@ class Playlist:
         finally:
             meter.merge(self._give_up_lanes(), END_OF_TIME)
 
+    def play_all(self, meter: FlowMeter) -> None:
+        for _ in self.play(meter):
+            pass
+
     def _step(self, meter: FlowMeter, waiting: deque[Entry], on_wait: Callable[[], None]) -> None:
         lanes = list(self._playing)
         next_start = waiting[0].start if waiting else END_OF_TIME

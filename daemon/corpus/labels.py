@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from nidsd.daemon.corpus.rules import Rule
 from nidsd.features.errors import NidsdError
+from nidsd.features.rows.identities import Identities
 from nidsd.models.classes import BENIGN, class_of
 
 REQUIRED = ("file", "label")
+UNLABELLED = -1
+ANSWER = -2  # a flow that the victim of an attack began, toward the attacker
+LAB = "lab"  # the origin that is never held out
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,14 @@ class Capture:
     @property
     def attacks(self) -> list[Rule]:
         return [rule for rule in self.rules if class_of(rule.label, "all") != BENIGN]
+
+    def label(self, flows: Identities) -> NDArray[np.intp]:
+        """The number of each flow's rule, or UNLABELLED, or ANSWER."""
+        numbers = np.full(len(flows.serial), UNLABELLED)
+        for number, rule in reversed(list(enumerate(self.rules))):
+            numbers[rule.matches(flows)] = ANSWER if rule in self.attacks else number
+            numbers[rule.matches_onward(flows)] = number
+        return numbers
 
 
 def lists_captures(path: Path) -> bool:

@@ -9,6 +9,7 @@ from cython.cimports.nidsd.daemon.detection.ballots import Ballot, Ballots
 from cython.cimports.nidsd.daemon.detection.suppression import Suppression
 from cython.cimports.nidsd.daemon.detection.tally import Tallies
 from cython.cimports.nidsd.daemon.detection.votes import Counts, Families, Rule, Standing, Vote
+from cython.cimports.nidsd.features.context.traits import begins_with_answer
 from cython.cimports.nidsd.features.flows.record import Flow, Series, accepted
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.memory import Block
@@ -28,6 +29,7 @@ class Passed(NamedTuple):
     suppressed: bool
     time: int
     skew: int
+    row: int  # of the features of the last vote
 
 
 @cython.final
@@ -51,7 +53,7 @@ class Count:
 
     def __init__(self, info: ModelInfo, suppression: Suppression, slots: int, seed: int) -> None:
         self.classes, self.families = len(info.classes), len(info.families)
-        standings: Block = Block((slots + 1) * cython.sizeof(Standing))
+        standings: Block = Block(slots * cython.sizeof(Standing))
         rules: Block = Block((self.families + 1) * cython.sizeof(Rule))
         self.blocks = [standings, rules]
         self.standings = cython.cast(cython.pointer[Standing], standings.start)
@@ -85,20 +87,23 @@ class Count:
 
         Returns the index of the first snapshot not counted.
         """
-        if probabilities.shape[0] != snapshots.count or probabilities.shape[1] != self.classes:
+        if (probabilities.shape[0], probabilities.shape[1]) != (snapshots.described, self.classes):
             raise ValueError("the probabilities do not fit the snapshots and classes")
         self.passed = cython.NULL
         at: cython.int = start
         with cython.nogil:
             while at < snapshots.count and snapshots.items[at].time <= deadline and not self.passed:
-                self.judge(snapshots.items + at, cython.address(probabilities[at, 0]))
+                snapshot: cython.pointer[Snapshot] = snapshots.items + at
+                if snapshot.row >= 0 and not snapshot.solicited:
+                    self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
+                if snapshot.final and snapshot.flow.has_row:
+                    self.flows[self.standing_of(snapshot).attack] += 1
                 at += 1
         if not self.passed:
             return at, None
-        skew = snapshots.items[at - 1].flow.skew
-        return at, Passed(
-            self.passed.key, self.passed_family, self.passed_suppressed, self.passed.time, skew
-        )
+        last: cython.pointer[Snapshot] = snapshots.items + at - 1
+        ballot = self.passed.key, self.passed_family, self.passed_suppressed
+        return at, Passed(*ballot, self.passed.time, last.flow.skew, last.row)
 
     def open(self, key: uint64_t, tally: cython.int) -> None:
         ballot: cython.pointer[Ballot] = self.ballots.find(key)
@@ -118,16 +123,24 @@ class Count:
         self, snapshot: cython.pointer[Snapshot], probabilities: cython.pointer[cython.float]
     ) -> cython.void:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-        standing: cython.pointer[Standing] = self.standings + flow.slot
-        if standing.serial != flow.serial:
-            standing[0] = Standing(flow.serial, 0, 0, 0)
         vote = cython.declare(Vote)
         family: cython.int = self.verdict(probabilities, cython.address(vote))
-        if family >= 0 and (not standing.attack or self.family_of[standing.attack] == family):
+        # Answers can drown a host, but they neither probe nor guess.
+        if family < 0 or (begins_with_answer(flow) and not self.rules[family].by_target):
+            return
+        standing: cython.pointer[Standing] = self.standing_of(snapshot)
+        if not standing.attack or self.family_of[standing.attack] == family:
             report(flow, standing, cython.address(vote))
             if vote.packets:
                 self.cast(cython.address(vote), family, standing.packets, snapshot.time)
-        self.flows[standing.attack] += snapshot.final
+
+    @cython.cfunc
+    @cython.nogil
+    def standing_of(self, snapshot: cython.pointer[Snapshot]) -> cython.pointer[Standing]:
+        standing: cython.pointer[Standing] = self.standings + snapshot.flow.slot
+        if standing.serial != snapshot.flow.serial:
+            standing[0] = Standing(snapshot.flow.serial, 0, 0, 0)
+        return standing
 
     @cython.cfunc
     @cython.nogil

@@ -1,4 +1,4 @@
-"""Snapshots in, notices out: inputs, the model, the count and the incidents, joined."""
+"""Snapshots in, notices out: the inputs, the model and the jury, joined."""
 
 import time
 from collections import Counter
@@ -7,67 +7,82 @@ from collections.abc import Callable
 import numpy as np
 
 from nidsd.daemon.config import Config
-from nidsd.daemon.detection.count import Count
-from nidsd.daemon.detection.incidents import IncidentCounters, Incidents, Input, Notice
-from nidsd.daemon.detection.inputs import inputs_for
-from nidsd.daemon.detection.policy import Policy
+from nidsd.daemon.detection.incidents import IncidentCounters, Notice
+from nidsd.daemon.detection.inputs import Inputs
+from nidsd.daemon.detection.jury import Jury, Verdicts
 from nidsd.daemon.detection.suppression import Suppression
 from nidsd.daemon.histogram import Histogram
-from nidsd.features.flows.snapshots import Snapshots
+from nidsd.features.context.hosts import Context
 from nidsd.features.flows.table import FlowTable
+from nidsd.models.drift import Drift
 from nidsd.models.model import Model
-from nidsd.models.preparation import Floats, Numbers
-
-INPUTS_SHOWN = 5
 
 
 class Detector:
+    """`listeners` get every batch of verdicts, after the jury."""
+
     def __init__(
-        self, model: Model, config: Config, seed: int, tell: Callable[[Notice], None]
+        self, model: Model, config: Config, tell: Callable[[Notice], None], seed: int = 0
     ) -> None:
-        self.model = model
         self.counters = IncidentCounters()
         self.batch_sizes = Histogram([1, 4, 16, 64, 256, 1024, 4096])
         self.batch_seconds = Histogram([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1])
-        self._policy = Policy(config)
-        self._inputs = inputs_for(model.info)
-        suppression = Suppression(config.suppress, model.info.families)
-        self._count = Count(model.info, suppression, config.max_flows, seed)
-        self.incidents = Incidents(self._count, model.info, self._policy, self.counters, tell)
+        self.listeners: list[Callable[[Verdicts], None]] = []
+        self._tell, self._seed = tell, seed
+        self._context = Context(seed)
+        self._earlier_flows: Counter[str] = Counter()
+        self.inputs = Inputs(model.info.features, self._context, model.info.name)
+        self.jury = Jury(model, config, tell, self.counters, seed)
+        self.drift = Drift(model)
+
+    @property
+    def model(self) -> Model:
+        return self.jury.model
 
     def flows_by_class(self) -> Counter[str]:
-        return Counter(
-            dict(zip(self.model.info.classes, self._count.flows_by_class(), strict=True))
-        )
+        jury, flows = self.jury, self._earlier_flows.copy()
+        flows.update(dict(zip(jury.model.info.classes, jury.count.flows_by_class(), strict=True)))
+        return flows
 
     def judge(self, table: FlowTable) -> None:
-        snapshots = table.rows
-        if snapshots.count:
-            began = time.perf_counter()
-            rows = self._inputs(snapshots)
-            self._count_votes(
-                snapshots, rows, self.model.probabilities(rows, int(self.batch_sizes.sum))
-            )
-            self.batch_sizes.add(snapshots.count)
+        began = time.perf_counter()
+        snapshots, position = self.inputs.stream_of(table), int(self.batch_sizes.sum)
+        features = self.inputs.describe(snapshots)
+        if len(features):
+            probabilities = self.model.probabilities(features, position)
+            self.drift.add(features, position)
+        else:
+            probabilities = np.empty((0, len(self.model.info.classes)), dtype=np.float32)
+        verdicts = Verdicts(snapshots, features, probabilities, table.now)
+        for hear in (self.jury.hear, *self.listeners):
+            hear(verdicts)
+        if len(features):
+            self.batch_sizes.add(len(features))
             self.batch_seconds.add(time.perf_counter() - began)
-        # More snapshots may still come at the table's own time, but none before it.
-        while self.incidents.deadline < table.now:
-            self.incidents.review_next()
 
-    def _count_votes(self, snapshots: Snapshots, rows: Numbers, probabilities: Floats) -> None:
-        at = 0
-        while at < snapshots.count:
-            at, passed = self._count.take(snapshots, probabilities, at, self.incidents.deadline)
-            if passed:
-                attack = 1 + int(probabilities[at - 1, 1:].argmax())
-                self.incidents.begin(passed, self._heaviest_inputs(rows[at - 1], attack))
-            elif at < snapshots.count:
-                self.incidents.review_next()
+    def prepare_change(self, model: Model, config: Config) -> Callable[[int], None]:
+        """Check new settings, and return the function that puts them in force at a given time.
 
-    def _heaviest_inputs(self, row: Numbers, attack: int) -> list[Input]:
-        weights = self.model.weigh_inputs(row, attack)
-        return [
-            Input(self.model.info.features[at], float(row[at]), float(weights[at]))
-            for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
-            if weights[at] > 0
-        ]
+        Votes and incidents carry over unless the model's classes or families differ.
+        """
+        inputs = Inputs(model.info.features, self._context, model.info.name)
+        suppression = Suppression(config.suppress, model.info.families)
+
+        def change(now: int) -> None:
+            if inputs.kind != self.inputs.kind or _kinds(model) != _kinds(self.model):
+                self.jury.incidents.end_all(now)
+                successor = Jury(model, config, self._tell, self.counters, self._seed)
+                self._earlier_flows, self.jury = self.flows_by_class(), successor
+            if model.hash != self.model.hash or model is self.model:
+                self.drift = Drift(model)
+            self.inputs = inputs
+            self.jury.model, self.jury.incidents.info = model, model.info
+            self.jury.policy.config = config
+            self.jury.count.suppression = suppression
+            self.jury.count.set_rules(model.info)
+
+        return change
+
+
+def _kinds(model: Model) -> object:
+    return model.info.classes, [(one.classes, one.group_by) for one in model.info.families]

@@ -97,13 +97,19 @@ def _detection(detector: Detector) -> Iterator[Metric]:
         return {(key[0], str(key[1])): count for key, count in (zeros | dict(counts)).items()}
 
     yield counter("alerts", "Alerts raised.", by_class(counters.alerts), "class", "severity")
-    told = [incident for incident in list(detector.incidents.open.values()) if incident.alerted]
+    told = [
+        incident for incident in list(detector.jury.incidents.open.values()) if incident.alerted
+    ]
     open_now = by_class(Counter((incident.attack, incident.severity) for incident in told))
     yield gauge("incidents_open", "Attacks under way.", open_now, "class", "severity")
     withheld = {reason: counters.withheld[reason] for reason in ("rule", "rate")}
     text = "Alerts withheld by a suppression rule or by the cap on their rate."
     yield counter("alerts_suppressed", text, withheld, "reason")
     yield counter("incidents_evicted", "Incidents ended early to make room.", counters.ended_early)
+    text = "Votes that found no room, because too many incidents were open."
+    yield counter("votes_lost", text, detector.jury.count.lost_votes)
+    text = "Share of recent flows that are unlike the model's training or calibration traffic."
+    yield gauge("model_drift_ratio", text, detector.drift.share)
     yield histogram("batch_size", "Flows judged together.", detector.batch_sizes)
     yield histogram("batch_duration_seconds", "Time to judge a batch.", detector.batch_seconds)
 

@@ -30,7 +30,47 @@ cdef struct Side:
     uint32_t urg
     uint16_t first_window
     uint8_t least_header
+    uint8_t spoke           # it has sent more than resets
     Bulk bulk
+
+cdef enum Handshake:
+    NO_HANDSHAKE
+    REQUESTED
+    OFFERED
+    ESTABLISHED
+
+cdef struct Voice:          # one party of a Shape
+    uint64_t bytes          # without retransmissions
+    uint32_t sequence       # the highest so far
+    uint32_t acknowledged
+    uint32_t loose          # packets that carry no TCP stream forward: all, in other protocols
+    uint32_t first_turn     # bytes
+    uint32_t last_turn
+    uint16_t same_turns     # as long as the one before
+    uint8_t heard
+    uint8_t closed          # its FIN and RST flags, unless it has talked on since
+
+cdef struct Shape:          # the course of a conversation, the same however segments are merged
+    Voice voice[2]          # 0 is the client
+    uint32_t turns          # a turn is all that one party sends before the other answers
+    uint32_t turn_bytes
+    uint32_t last_payload
+    uint32_t longest_wait   # for the server's turn
+    uint16_t slow_answers
+    uint8_t speaker
+    uint8_t first_speaker
+    uint8_t closer          # 1 more than the party that closed first, or 0
+    uint8_t handshake
+    uint8_t first_flags
+    uint8_t bare_syn        # without options, which no TCP stack sends
+    uint8_t window_shut     # by the client
+
+cdef struct Look:           # the flow as it was when last observed
+    uint64_t bytes          # the client's
+    uint32_t loose
+    uint32_t packets        # both sides'; 0 before the first look
+    uint32_t time
+    uint8_t holding         # it counts as an open connection
 
 cdef struct Flow:
     Tuple tuple
@@ -47,9 +87,8 @@ cdef struct Flow:
     uint8_t client          # the side that began the conversation, as far as is known
     uint8_t icmp_type       # of the first packet
     uint8_t icmp_code
-    uint8_t has_row         # false for packets that the row rules leave out
-    uint8_t closed          # by a FIN or RST: the row is done, and only the detector reads on
-    uint8_t confirmed       # the client has spoken after an answer, which a spoofer cannot
+    uint8_t has_row         # false if it began with a packet that the row rules leave out
+    uint8_t pool            # a store.Pool
     uint32_t long_gaps      # above 1 s
     uint32_t burst_start
     uint32_t syn
@@ -58,6 +97,8 @@ cdef struct Flow:
     uint32_t ack
     uint32_t cwr
     uint32_t ece
+    Look look
+    Shape shape
     Series gaps
     Side side[2]
     Series active
@@ -66,4 +107,8 @@ cdef struct Flow:
 
 cdef inline bint accepted(const Flow* flow) noexcept nogil:
     # The server agreed to talk: it answered, and with more than a reset.
-    return flow.side[1 - flow.client].lengths.count > flow.rst
+    return flow.side[1 - flow.client].spoke
+
+
+cdef inline uint32_t packets_of(const Flow* flow) noexcept nogil:
+    return flow.side[0].lengths.count + flow.side[1].lengths.count

@@ -2,10 +2,14 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from nidsd.features.memory cimport Block
 
+cdef enum:
+    CLOSED = 1          # by FIN or RST, rather than by age
+    WAS_ESTABLISHED = 2
+
 cdef struct Retired:
     int64_t until
     uint32_t tag
-    uint8_t closed      # by FIN or RST, rather than by age
+    uint8_t marks
     uint8_t forward     # the direction of the forward side's packets
     uint8_t client      # and of the client's
     uint8_t strays      # packets seen since

@@ -1,16 +1,20 @@
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 from nidsd.features.flows.record cimport Flow
 from nidsd.features.memory cimport Block
 
 cdef struct Snapshot:
     int64_t time        # steady; never less than the snapshot's before it
+    int32_t row         # among the batch's features; -1 if it only says that the flow has ended
     uint8_t final       # the flow's last in this stream
+    int8_t hold         # 1 as it becomes an open connection, -1 as it stops being one
+    uint8_t solicited   # set by the context: it only answers what its target sent
     Flow flow
 
 
 cdef class Snapshots:
     cdef Block block
     cdef Snapshot* items
-    cdef public Py_ssize_t count
-    cdef readonly Py_ssize_t capacity
+    cdef readonly Py_ssize_t count, described, capacity
+
+    cdef Snapshot* add(self, Flow* flow, int64_t now, bint final, bint describe) noexcept nogil

@@ -1,6 +1,8 @@
 """Copies of flows at one moment, which outlive the table's records."""
 
 import cython
+from cython.cimports.libc.stdint import int64_t
+from cython.cimports.nidsd.features.flows.record import Flow
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.memory import Block
 
@@ -8,8 +10,26 @@ from cython.cimports.nidsd.features.memory import Block
 @cython.final
 @cython.cclass
 class Snapshots:
+    """`described` counts those that get a row of features."""
+
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Snapshot))
         self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
         self.capacity = capacity
-        self.count = 0
+        self.clear()
+
+    def clear(self) -> None:
+        self.count = self.described = 0
+
+    def add(
+        self, flow: cython.pointer[Flow], now: int64_t, final: cython.bint, describe: cython.bint
+    ) -> cython.pointer[Snapshot]:
+        snapshot: cython.pointer[Snapshot] = self.items + self.count
+        snapshot.time = now
+        snapshot.row = self.described if describe else -1
+        snapshot.final = final
+        snapshot.hold = snapshot.solicited = 0
+        snapshot.flow = flow[0]
+        self.count += 1
+        self.described += describe
+        return snapshot

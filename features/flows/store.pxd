@@ -4,6 +4,12 @@ from nidsd.features.flows.queues cimport Link, Queue
 from nidsd.features.flows.record cimport Flow
 from nidsd.features.packets.batches cimport Packet
 
+cdef enum Pool:
+    UNCONFIRMED
+    CONFIRMED   # the client has spoken after an answer, which a spoofer cannot
+    ROWLESS     # its row is done, or it never had one; only the detector reads on
+    POOLS
+
 cdef struct Entry:
     uint32_t hash
     uint32_t slot
@@ -14,13 +20,13 @@ cdef class FlowStore:
     cdef Flow* flows
     cdef Entry* index
     cdef Link* links
-    cdef Queue unconfirmed, confirmed
+    cdef Queue pools[<int>POOLS]
     cdef uint32_t mask, first_free, highest_slot
     cdef uint64_t serial
-    cdef readonly uint32_t capacity, count
+    cdef readonly uint32_t capacity, spare
 
     cdef Flow* find(self, Packet* packet) noexcept nogil
-    cdef Flow* add(self, Packet* packet) noexcept nogil
-    cdef void confirm(self, Flow* flow) noexcept nogil
-    cdef Flow* least_valuable(self) noexcept nogil
+    cdef Flow* add(self, Packet* packet, int pool) noexcept nogil
+    cdef void move(self, Flow* flow, int pool) noexcept nogil
+    cdef Flow* in_the_way(self, int pool) noexcept nogil
     cdef void remove(self, Flow* flow) noexcept nogil

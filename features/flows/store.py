@@ -6,11 +6,16 @@ from cython.cimports.libc.stdint import uint32_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows.queues import Link, join, leave
 from cython.cimports.nidsd.features.flows.record import Flow
-from cython.cimports.nidsd.features.flows.store import Entry
+from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
 from cython.cimports.nidsd.features.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Packet, Tuple, same_address
 
 from nidsd.features.memory import power_of_two_above
+
+
+def slots_for(capacity: int) -> int:
+    """With the spare ones, and slot 0, which means none."""
+    return capacity + max(capacity // 8, 16) + 1
 
 
 @cython.cfunc
@@ -33,18 +38,25 @@ def belongs(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cytho
 @cython.final
 @cython.cclass
 class FlowStore:
+    """Rowless flows have `spare` slots of their own, so they never change which rows there are."""
+
     def __init__(self, capacity: int) -> None:
-        entries = power_of_two_above(2 * capacity)
-        flows: Block = Block((capacity + 1) * cython.sizeof(Flow))
-        links: Block = Block((capacity + 1) * cython.sizeof(Link))
+        self.capacity = capacity
+        self.spare = slots_for(capacity) - capacity - 1
+        entries = power_of_two_above(2 * capacity + self.spare)
+        flows: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
+        links: Block = Block(slots_for(capacity) * cython.sizeof(Link))
         index: Block = Block(entries * cython.sizeof(Entry))
         self.blocks = [flows, links, index]
         self.flows = cython.cast(cython.pointer[Flow], flows.start)
         self.links = cython.cast(cython.pointer[Link], links.start)
         self.index = cython.cast(cython.pointer[Entry], index.start)
         self.mask = entries - 1
-        self.capacity = capacity
-        self.count = self.first_free = self.highest_slot = self.serial = 0
+        self.first_free = self.highest_slot = self.serial = 0
+
+    @property
+    def count(self) -> int:
+        return self.pools[0].length + self.pools[1].length
 
     def find(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
         hash: uint32_t = packet.hash
@@ -56,8 +68,8 @@ class FlowStore:
             at = (at + 1) & self.mask
         return cython.NULL
 
-    def add(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
-        """An empty record for the packet's tuple. The store must not be full."""
+    def add(self, packet: cython.pointer[Packet], pool: cython.int) -> cython.pointer[Flow]:
+        """An empty record for the packet's tuple. No flow may be in the pool's way."""
         slot: uint32_t = self.first_free
         if slot:  # the slot freed last is the likeliest to be in cache
             self.first_free = self.links[slot].after
@@ -69,8 +81,7 @@ class FlowStore:
             at = (at + 1) & self.mask
         self.index[at].hash = packet.hash
         self.index[at].slot = slot
-        join(cython.address(self.unconfirmed), self.links, slot)
-        self.count += 1
+        join(cython.address(self.pools[pool]), self.links, slot)
         self.serial += 1
 
         flow: cython.pointer[Flow] = self.flows + slot
@@ -79,22 +90,29 @@ class FlowStore:
         flow.hash = packet.hash
         flow.direction = packet.direction
         flow.slot = slot
+        flow.pool = pool
         flow.serial = self.serial
         return flow
 
-    def confirm(self, flow: cython.pointer[Flow]) -> cython.void:
-        leave(cython.address(self.unconfirmed), self.links, flow.slot)
-        join(cython.address(self.confirmed), self.links, flow.slot)
-        flow.confirmed = True
+    def move(self, flow: cython.pointer[Flow], pool: cython.int) -> cython.void:
+        leave(cython.address(self.pools[flow.pool]), self.links, flow.slot)
+        join(cython.address(self.pools[pool]), self.links, flow.slot)
+        flow.pool = pool
 
-    def least_valuable(self) -> cython.pointer[Flow]:
-        """The flow to evict: a spoofed flood pushes out its own flows, not real conversations.
+    def in_the_way(self, pool: cython.int) -> cython.pointer[Flow]:
+        """The flow to evict before another joins this pool, if any.
 
-        Unconfirmed flows keep a quarter of the store, or a new flow could never be confirmed.
+        A spoofed flood pushes out its own flows, not real conversations. But unconfirmed flows
+        keep a quarter of the store, or a new flow could never be confirmed.
         """
-        if self.unconfirmed.length > self.capacity // 4:
-            return self.flows + self.unconfirmed.first
-        return self.flows + self.confirmed.first
+        if pool == ROWLESS:
+            full: cython.bint = self.pools[pool].length == self.spare
+        else:
+            unconfirmed: uint32_t = self.pools[cython.cast(cython.int, UNCONFIRMED)].length
+            confirmed: uint32_t = self.pools[cython.cast(cython.int, CONFIRMED)].length
+            full = unconfirmed + confirmed == self.capacity
+            pool = UNCONFIRMED if unconfirmed > self.capacity // 4 else CONFIRMED
+        return self.flows + self.pools[pool].first if full else cython.NULL
 
     def remove(self, flow: cython.pointer[Flow]) -> cython.void:
         hole: uint32_t = flow.hash & self.mask
@@ -109,10 +127,6 @@ class FlowStore:
             at = (at + 1) & self.mask
         self.index[hole].slot = 0
 
-        if flow.confirmed:
-            leave(cython.address(self.confirmed), self.links, flow.slot)
-        else:
-            leave(cython.address(self.unconfirmed), self.links, flow.slot)
+        leave(cython.address(self.pools[flow.pool]), self.links, flow.slot)
         self.links[flow.slot].after = self.first_free
         self.first_free = flow.slot
-        self.count -= 1

@@ -1,32 +1,51 @@
 # cython: legacy_implicit_noexcept=True
-"""Cuts packets into flows by LycoSTand's rules, and gives out each flow's row once.
+"""Cuts packets into flows, and gives out two streams of snapshots of them.
 
+Rows follow LycoSTand's rules, and each is given out once:
 - A TCP flow ends with its first FIN or RST. For the next 240 s, only a SYN starts another row
   on its tuple. A FIN or RST with no open flow starts no row, and begins the same 240 s.
 - Any flow ends 120 s after its first packet. For the next 240 s, a flow on its tuple keeps its
   forward side.
 - When the table is full, a flow is ended early to make room.
 
-Timers fire in order, at their own deadlines, so the output does not depend on the batches.
+Observations are for the detector. A flow is observed at fixed ages, in a burst, and at its end.
+It lingers a second after its row, and packets that the rules above leave out make rowless flows.
+
+Timers fire in order, at their own deadlines, so neither stream depends on the batches.
 """
+
+from itertools import pairwise
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.flows.record import Flow
-from cython.cimports.nidsd.features.flows.retired import Retired, RetiredTuples
-from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.flows.store import FlowStore
+from cython.cimports.nidsd.features.flows import looks
+from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.flows.retired import (
+    CLOSED,
+    WAS_ESTABLISHED,
+    Retired,
+    RetiredTuples,
+)
+from cython.cimports.nidsd.features.flows.shape import add_to_shape
+from cython.cimports.nidsd.features.flows.snapshots import Snapshots
+from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
 from cython.cimports.nidsd.features.flows.tally import add_packet
 from cython.cimports.nidsd.features.flows.timers import Timers
 from cython.cimports.nidsd.features.native import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
+from nidsd.features.flows.store import slots_for
+
+AGES = (1, 4, 12, 28, 60, 120)  # seconds; the timer's stages, of which the last ends the flow
+LAST_STAGE = cython.declare(cython.int, len(AGES) - 1)
+LINGER_STAGE = cython.declare(cython.int, len(AGES))
 LIFETIME = cython.declare(int64_t, 120 * SECOND)
 AFTERLIFE = cython.declare(int64_t, 240 * SECOND)
 RETIRED_PER_FLOW = 8
-# One packet can end its tuple's old flow, evict another, and close its own.
-SNAPSHOTS_PER_STEP = cython.declare(cython.int, 3)
+MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow that are no news
+# One packet can end its tuple's old flow, evict one from each pool, and close its own.
+SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
 
 
 @cython.cfunc
@@ -43,12 +62,26 @@ def opens(packet: cython.pointer[Packet]) -> cython.bint:
     return packet.flags & (wire.TCP_SYN | wire.TCP_FIN | wire.TCP_RST) == wire.TCP_SYN
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.bint:
+    return (
+        packet.direction ^ flow.direction == flow.client
+        and flow.side[1 - flow.client].lengths.count > 0
+        and not packet.flags & wire.TCP_SYN
+    )
+
+
 @cython.final
 @cython.cclass
 class FlowTable:
-    """Its methods stop early when `rows` is full: empty it, and call again."""
+    """Its methods stop early when a stream's batch is full: clear both, and call again."""
 
     rows = cython.declare(Snapshots, visibility="public")
+    observations = cython.declare(Snapshots, visibility="public")
+    wants_rows = cython.declare(cython.bint, visibility="public")
+    wants_observations = cython.declare(cython.bint, visibility="public")
     store = cython.declare(FlowStore, visibility="readonly")
     retired = cython.declare(RetiredTuples, visibility="readonly")
     timers: Timers
@@ -59,9 +92,12 @@ class FlowTable:
 
     def __init__(self, capacity: int, batch_size: int) -> None:
         self.rows = Snapshots(batch_size + SNAPSHOTS_PER_STEP - 1)
+        self.observations = Snapshots(self.rows.capacity)
+        self.wants_rows = True
         self.store = FlowStore(capacity)
         self.retired = RetiredTuples(capacity * RETIRED_PER_FLOW)
-        self.timers = Timers(capacity + 1, [LIFETIME])
+        delays = [(later - age) * SECOND for age, later in pairwise((0, *AGES))]
+        self.timers = Timers(slots_for(capacity), [*delays, SECOND])
 
     def add(self, packets: Packets, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> int:
         """Take packets from `start` on. Returns the index of the first that was not taken."""
@@ -87,7 +123,8 @@ class FlowTable:
     @cython.cfunc
     @cython.nogil
     def has_room(self) -> cython.bint:
-        return self.rows.count + SNAPSHOTS_PER_STEP <= self.rows.capacity
+        most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
+        return most + SNAPSHOTS_PER_STEP <= self.rows.capacity
 
     @cython.cfunc
     @cython.nogil
@@ -99,88 +136,145 @@ class FlowTable:
             slot: uint32_t = self.timers.due(time)
             if slot:
                 self.now = self.timers.deadlines[slot]
-                self.end(self.store.flows + slot)
+                self.come_of_age(self.store.flows + slot, self.timers.stages[slot])
         self.now = time
         return True
 
     @cython.cfunc
     @cython.nogil
+    def come_of_age(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
+        lingered: cython.bint = stage == LINGER_STAGE
+        if stage == LAST_STAGE or (flow.pool == ROWLESS and not looks.talks_on(flow, lingered)):
+            self.end(flow)
+            return
+        if self.wants_observations:
+            looks.observe(flow, self.now, False, self.observations)
+        self.timers.cancel(flow.slot)
+        self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
+
+    @cython.cfunc
+    @cython.nogil
     def take(self, packet: cython.pointer[Packet]) -> cython.void:
         flow: cython.pointer[Flow] = self.store.find(packet)
-        if flow != cython.NULL and packet.time - flow.start >= LIFETIME:
+        if flow != cython.NULL and flow.pool != ROWLESS and packet.time - flow.start >= LIFETIME:
             self.end(flow)
             flow = cython.NULL
-        if not flow:
-            flow = self.begin(packet)
+        if flow == cython.NULL or (
+            flow.pool == ROWLESS and (opens(packet) or packet.time >= flow.quiet_until)
+        ):
+            flow = self.place(packet, flow)
             if not flow:
                 return
         add_packet(flow, packet)
-        if closes(packet):
-            flow.closed = True
-            flow.quiet_until = packet.time + AFTERLIFE
-            self.end(flow)
-        elif not flow.confirmed and self.confirms(packet, flow):
-            self.store.confirm(flow)
+        add_to_shape(flow, packet)
+        if flow.pool != ROWLESS and closes(packet):
+            self.close(flow, packet.time + AFTERLIFE)
+            return
+        if flow.pool == UNCONFIRMED and confirms(packet, flow):
+            self.store.move(flow, CONFIRMED)
+        if self.wants_observations and looks.is_bursting(flow, self.now):
+            looks.observe(flow, self.now, False, self.observations)
 
     @cython.cfunc
     @cython.nogil
-    def confirms(self, packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.bint:
-        return (
-            packet.direction ^ flow.direction == flow.client
-            and flow.side[1 - flow.client].lengths.count > 0
-            and not packet.flags & wire.TCP_SYN
-        )
-
-    @cython.cfunc
-    @cython.nogil
-    def begin(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
+    def place(
+        self, packet: cython.pointer[Packet], rowless: cython.pointer[Flow]
+    ) -> cython.pointer[Flow]:
+        """The flow for a packet whose tuple has no open row, if it joins any."""
         known: cython.pointer[Retired] = self.retired.find(packet.hash, packet.time)
-        if known != cython.NULL and known.closed and not opens(packet):
-            return cython.NULL
-        if closes(packet):
+        quiet: cython.bint = known != cython.NULL and known.marks & CLOSED and not opens(packet)
+        if not quiet and not closes(packet):
+            if rowless:
+                self.end(rowless)
+            return self.begin(packet, known, UNCONFIRMED)
+
+        news: cython.bint = known == cython.NULL
+        if news:
             known = self.retired.add(packet.hash, self.now)
-            known[0] = Retired(packet.time + AFTERLIFE, known.tag, True, 0, packet.direction, 0)
-            return cython.NULL
+            known[0] = Retired(0, known.tag, 0, 0, packet.direction, 0)
+        if not quiet:
+            known.until = packet.time + AFTERLIFE
+            known.marks |= CLOSED
+        if rowless != cython.NULL or not self.wants_observations:
+            return rowless
+        known.strays += known.strays < MAX_STRAYS
+        speaks: cython.bint = packet.payload > 0 and packet.direction == known.client
+        if news or (speaks and not closes(packet)) or known.strays == MAX_STRAYS:
+            return self.begin(packet, known, ROWLESS)
+        return cython.NULL
 
-        # Read before evicting, which may reuse the entry.
+    @cython.cfunc
+    @cython.nogil
+    def begin(
+        self, packet: cython.pointer[Packet], known: cython.pointer[Retired], pool: cython.int
+    ) -> cython.pointer[Flow]:
+        # A copy, because evicting may reuse the entry.
+        past: Retired = known[0] if known else Retired(0, 0, CLOSED, 0, packet.direction, 0)
         answers_syn: cython.bint = opens(packet) and packet.flags & wire.TCP_ACK != 0
-        forward: cython.int = answers_syn
-        client: cython.int = 0
-        if known != cython.NULL and not known.closed:
-            forward = known.forward ^ packet.direction
-        if known != cython.NULL and (answers_syn or not opens(packet)):
-            client = known.client ^ packet.direction
-        if self.store.count == self.store.capacity:
-            self.evicted += 1
-            self.end(self.store.least_valuable())
-
-        flow: cython.pointer[Flow] = self.store.add(packet)
+        self.make_room(pool)
+        flow: cython.pointer[Flow] = self.store.add(packet, pool)
         flow.start = packet.time
+        flow.quiet_until = past.until
         flow.skew = packet.skew
         flow.interface = packet.interface
         flow.icmp_type = packet.icmp_type
         flow.icmp_code = packet.icmp_code
-        flow.forward = forward
-        flow.client = client
-        flow.has_row = True
+        flow.has_row = pool != ROWLESS
+        flow.forward = answers_syn if past.marks & CLOSED else past.forward ^ packet.direction
+        if answers_syn or not opens(packet):
+            flow.client = past.client ^ packet.direction
+        if past.marks & WAS_ESTABLISHED and not opens(packet):
+            flow.shape.handshake = ESTABLISHED
         self.timers.start(flow.slot, 0, self.now)
         return flow
 
     @cython.cfunc
     @cython.nogil
-    def end(self, flow: cython.pointer[Flow]) -> cython.void:
-        snapshot: cython.pointer[Snapshot] = self.rows.items + self.rows.count
-        snapshot.time = self.now
-        snapshot.final = True
-        snapshot.flow = flow[0]
-        self.rows.count += 1
-        self.finished += 1
+    def make_room(self, pool: cython.int) -> cython.void:
+        flow: cython.pointer[Flow] = self.store.in_the_way(pool)
+        if flow:
+            self.evicted += pool != ROWLESS
+            self.end(flow)
 
+    @cython.cfunc
+    @cython.nogil
+    def close(self, flow: cython.pointer[Flow], quiet_until: int64_t) -> cython.void:
+        self.finish_row(flow, CLOSED, quiet_until)
+        if not self.wants_observations or looks.is_refused(flow):
+            self.forget(flow)
+            return
+        self.make_room(ROWLESS)
+        self.store.move(flow, ROWLESS)
+        flow.quiet_until = quiet_until
+        self.timers.cancel(flow.slot)
+        self.timers.start(flow.slot, LINGER_STAGE, self.now)
+
+    @cython.cfunc
+    @cython.nogil
+    def end(self, flow: cython.pointer[Flow]) -> cython.void:
+        if flow.pool != ROWLESS:
+            self.finish_row(flow, 0, self.now + AFTERLIFE)
+        self.forget(flow)
+
+    @cython.cfunc
+    @cython.nogil
+    def finish_row(
+        self, flow: cython.pointer[Flow], marks: cython.int, until: int64_t
+    ) -> cython.void:
+        if self.wants_rows:
+            self.rows.add(flow, self.now, True, True)
+        self.finished += 1
         entry: cython.pointer[Retired] = self.retired.add(flow.hash, self.now)
-        entry.until = flow.quiet_until if flow.closed else self.now + AFTERLIFE
-        entry.closed = flow.closed
+        entry.until = until
+        entry.marks = marks | WAS_ESTABLISHED * (flow.shape.handshake == ESTABLISHED)
         entry.forward = flow.forward ^ flow.direction
         entry.client = flow.client ^ flow.direction
         entry.strays = 0
+
+    @cython.cfunc
+    @cython.nogil
+    def forget(self, flow: cython.pointer[Flow]) -> cython.void:
+        if self.wants_observations:
+            looks.observe(flow, self.now, True, self.observations)
         self.timers.cancel(flow.slot)
         self.store.remove(flow)

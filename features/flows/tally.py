@@ -32,6 +32,7 @@ def add_packet(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cy
         side.non_empty += 1
         other_last: uint32_t = flow.side[1 - sender].bulk.run_last
         add_to_run(cython.address(side.bulk), now, packet.payload, other_last)
+    side.spoke |= not packet.flags & wire.TCP_RST
     if packet.flags:
         add_flags(flow, side, packet.flags)
 

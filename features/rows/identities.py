@@ -1,16 +1,16 @@
-"""Which flow each snapshot is of, as arrays. End 0 is the client and end 1 the server."""
+"""Which flow each described snapshot is of, as arrays. End 0 is the client and end 1 the server."""
 
 from typing import NamedTuple
 
 import cython
 import numpy as np
 from cython.cimports.nidsd.features.flows.record import Flow
-from cython.cimports.nidsd.features.flows.snapshots import Snapshots
+from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.native import Wholes
 from numpy.typing import NDArray
 
 Column = NDArray[np.uint64]
-FIELDS = 13
+FIELDS = 15
 
 
 class End(NamedTuple):
@@ -29,15 +29,21 @@ class Identities(NamedTuple):
     time: Column  # of the snapshot
     icmp_type: Column
     icmp_code: Column
+    solicited: Column
+    packets: Column  # the client's
 
 
 def identities_of(snapshots: Snapshots) -> Identities:
-    table = np.empty((FIELDS, snapshots.count), dtype=np.uint64)
+    table = np.empty((FIELDS, snapshots.described), dtype=np.uint64)
     view: Wholes = table
-    at: cython.Py_ssize_t
+    index: cython.Py_ssize_t
     end: cython.int
-    for at in range(snapshots.count):
-        flow: cython.pointer[Flow] = cython.address(snapshots.items[at].flow)
+    for index in range(snapshots.count):
+        snapshot: cython.pointer[Snapshot] = snapshots.items + index
+        flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+        at: cython.int = snapshot.row
+        if at < 0:
+            continue
         for end in range(2):
             view[3 * end, at] = flow.tuple.address[end ^ flow.client].high
             view[3 * end + 1, at] = flow.tuple.address[end ^ flow.client].low
@@ -46,7 +52,9 @@ def identities_of(snapshots: Snapshots) -> Identities:
         view[7, at] = flow.tuple.protocol
         view[8, at] = flow.serial
         view[9, at] = flow.start
-        view[10, at] = snapshots.items[at].time
+        view[10, at] = snapshot.time
         view[11, at] = flow.icmp_type
         view[12, at] = flow.icmp_code
+        view[13, at] = snapshot.solicited
+        view[14, at] = flow.side[flow.client].lengths.count
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])

@@ -23,6 +23,8 @@ class Schedule:
     weight_decay: float = 0
     max_epochs: int = 200
     patience: int = 15  # epochs in which neither validation loss nor F1 improves
+    anneal: bool = False  # lower the rate evenly to 0 at the last epoch, and keep that epoch
+    noise: float = 0  # the deviation of what is added to each input
     epoch_rows: int | None = None  # for weighted rows, how many are drawn; by default all
 
 
@@ -57,6 +59,9 @@ def descend(
     best_rank, least_loss, stale = (-math.inf, -math.inf), math.inf, 0
     best_weights = copy.deepcopy(network.state_dict())
     while len(history) < schedule.max_epochs and stale < schedule.patience:
+        if schedule.anneal:
+            left = 1 - len(history) / schedule.max_epochs
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate * left
         training_loss = _run_epoch(network, loss, optimiser, training, schedule)
         epoch = Epoch(training_loss, *_validate(network, loss, validation))
         history.append(epoch)
@@ -64,7 +69,7 @@ def descend(
         rank = (epoch.validation_f1, -epoch.validation_loss)
         stale = 0 if rank > best_rank or epoch.validation_loss < least_loss else stale + 1
         least_loss = min(least_loss, epoch.validation_loss)
-        if rank > best_rank:
+        if rank > best_rank or schedule.anneal:
             best_rank, best_weights = rank, copy.deepcopy(network.state_dict())
     network.load_state_dict(best_weights)
     return history
@@ -86,7 +91,10 @@ def _run_epoch(
     losses = []
     for batch in torch.split(order, schedule.batch_size):
         optimiser.zero_grad()
-        value = loss(network(examples.inputs[batch]), examples.labels[batch])
+        inputs = examples.inputs[batch]
+        if schedule.noise:
+            inputs += schedule.noise * torch.randn_like(inputs)
+        value = loss(network(inputs), examples.labels[batch])
         value.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         losses.append(value.item())

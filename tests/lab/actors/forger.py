@@ -1,4 +1,4 @@
-"""Sends a counted flood from addresses that its own host owns. Its order is JSON, on standard input.
+"""Sends a counted flood from addresses that its own host owns. Its order comes as JSON.
 
 hping3 can only forge one address, or addresses from the whole Internet.
 """

@@ -145,7 +145,7 @@ def mail_polling(scene):
 
 @scenario("benign", outbound=True)
 def dead_services(scene):
-    """Clients that keep retrying a service that refuses, a host that is gone, and their resolver."""
+    """Clients that keep retrying a service that refuses, or a host that is gone."""
     clients = scene.crowd(LAN, 40)
     refusing, gone = scene.crowd(WAN, 6), scene.crowd(WAN, 6, silent=True)
     sessions = []

@@ -1,5 +1,6 @@
 from typing import TypeAlias
 
+int32_t: TypeAlias = int
 int64_t: TypeAlias = int
 uint8_t: TypeAlias = int
 uint16_t: TypeAlias = int

@@ -1,0 +1,52 @@
+"""`nidsd train`, for captures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nidsd.daemon.corpus.examples import dataset_of
+from nidsd.daemon.corpus.folds import Folds, with_best_thresholds
+from nidsd.daemon.corpus.labels import Capture
+from nidsd.daemon.corpus.scorecard import scorecard
+from nidsd.daemon.detection.inputs import FEATURE_SETS
+from nidsd.models.classes import Task
+from nidsd.models.model import Model
+from nidsd.models.training.fit import CAPTURE_SCHEDULE, TUNING_SCHEDULE, Recipe, fit, score
+from nidsd.models.training.rehearsal import in_classes_of
+from nidsd.models.training.splits import stratified
+
+
+def folds_for(
+    name: str,
+    captures: Sequence[Capture],
+    sources: list[str],
+    task: Task,
+    feature_set: str,
+    seed: int,
+    parent: Model | None = None,
+) -> Folds:
+    features = parent.info.features if parent else FEATURE_SETS[feature_set]
+    dataset = dataset_of(captures, task, features, sources)
+    if parent:
+        recipe = Recipe(TUNING_SCHEDULE, seed=seed, parent=parent)
+        return Folds(name, captures, in_classes_of(parent, dataset), recipe)
+    return Folds(name, captures, dataset.for_task("all"), Recipe(CAPTURE_SCHEDULE, seed=seed))
+
+
+def train(folds: Folds) -> tuple[Model, dict[str, Any]]:
+    """A model, and scores of rows that were not trained on."""
+    if folds.possible:
+        model, outcomes = folds.fit_all()
+        metrics = scorecard(outcomes, [family.name for family in model.info.families])
+        metrics["tested_on"] = "the flows of each origin, under a model trained without it"
+        model = with_best_thresholds(model, outcomes)
+    else:
+        dataset = folds.dataset
+        parts = stratified(dataset.labels, [0.8, 0.1, 0.1], folds.recipe.seed)
+        training, validation, test = map(dataset.take, parts)
+        model = fit(folds.name, training, validation, folds.recipe)
+        metrics = score(model, test)
+        metrics["tested_on"] = (
+            "a tenth of the rows, which resemble the rest: too few origins to hold any out"
+        )
+    brief = {key: value for key, value in metrics.items() if not isinstance(value, list)}
+    return model.with_info(scores=brief), metrics

@@ -1,0 +1,52 @@
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.memory cimport Block
+
+cdef enum:
+    TICK_SHIFT = 14     # a tick is 16.384 ms
+    WAYS = 8
+
+cdef struct Fading:     # what is left, after some time, of a count of each memory
+    float now           # 2 s
+    float recent        # 15 s
+    float lasting        # 240 s
+
+cdef struct Activity:   # one cache line
+    uint32_t tick
+    float flows_now
+    float packets_now   # loose ones
+    float bytes_now     # of protocols other than TCP
+    float flows_recent
+    float failed_recent
+    float novel_recent
+    float alike_recent
+    float unserved_recent
+    float flows_long
+    float failed_long
+    float novel_long
+    float novel_other_long
+    float alike_long
+    int32_t held        # connections open now
+    uint16_t first_size # of the latest flow, when first seen and when ended
+    uint16_t final_size
+
+cdef struct Bucket:     # one cache line
+    uint32_t tags[<int>WAYS]
+    uint32_t keep_until[<int>WAYS]
+
+
+cdef class History:
+    cdef list blocks
+    cdef Bucket* buckets
+    cdef Activity* activities
+    cdef Fading* by_low_byte
+    cdef Fading* by_high_bytes
+    cdef uint64_t mask
+
+    cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
+    cdef Activity* claim(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
+    cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil
+
+
+cdef inline uint32_t tick_of(int64_t time) noexcept nogil:
+    return time >> TICK_SHIFT

@@ -1,0 +1,119 @@
+# cython: legacy_implicit_noexcept=True
+"""Fading counts for a fixed number of keys, each known by its hash.
+
+A full bucket gives up the key whose claim to be kept runs out first. The caller gives spoofable
+keys short claims, so a flood of them displaces itself and nothing else.
+"""
+
+import math
+
+import cython
+from cython.cimports.libc.stdint import int32_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
+from cython.cimports.nidsd.features.context.history import (
+    TICK_SHIFT,
+    WAYS,
+    Activity,
+    Bucket,
+    Fading,
+)
+from cython.cimports.nidsd.features.memory import Block
+
+KEYS = 262_144
+MEMORIES = (2, 15, 240)  # seconds in which a count fades by a factor of e
+FORGOTTEN = cython.declare(uint32_t, 256 * 512)  # ticks: 36 minutes
+
+
+def fading_after(ticks: int) -> list[float]:
+    # What would be too small for a normal float is 0: arithmetic on the others is very slow.
+    shares = [math.exp(-(ticks << TICK_SHIFT) / 1e6 / memory) for memory in MEMORIES]
+    return [share if share > 1e-6 else 0 for share in shares]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def faded(count: cython.float, share: cython.float) -> cython.float:
+    left: cython.float = count * share
+    return left if left > 1e-6 else 0
+
+
+@cython.final
+@cython.cclass
+class History:
+    def __init__(self) -> None:
+        buckets: Block = Block(KEYS // WAYS * cython.sizeof(Bucket))
+        activities: Block = Block(KEYS * cython.sizeof(Activity))
+        fadings: Block = Block((256 + FORGOTTEN // 256) * cython.sizeof(Fading))
+        self.blocks = [buckets, activities, fadings]
+        self.buckets = cython.cast(cython.pointer[Bucket], buckets.start)
+        self.activities = cython.cast(cython.pointer[Activity], activities.start)
+        self.by_low_byte = cython.cast(cython.pointer[Fading], fadings.start)
+        self.by_high_bytes = self.by_low_byte + 256
+        self.mask = KEYS // WAYS - 1
+        for at, ticks in enumerate([*range(256), *range(0, FORGOTTEN, 256)]):
+            now, recent, lasting = fading_after(ticks)
+            self.by_low_byte[at] = Fading(now, recent, lasting)
+
+    def find(self, key: uint64_t, tick: uint32_t) -> cython.pointer[Activity]:
+        """A key's counts as of `tick`, or NULL."""
+        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
+        way: cython.int
+        for way in range(WAYS):
+            if bucket.tags[way] == key >> 32 | 1:
+                activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
+                self.fade(activity + way, tick)
+                return activity + way
+        return cython.NULL
+
+    def claim(self, key: uint64_t, tick: uint32_t, keep: uint32_t) -> cython.pointer[Activity]:
+        """Like `find`, but a new key gets counts of 0. It asks to be kept for `keep` ticks."""
+        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
+        activities: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
+        tag: uint32_t = key >> 32 | 1
+        way: cython.int
+        for way in range(WAYS):
+            if bucket.tags[way] == tag:
+                if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
+                    bucket.keep_until[way] = tick + keep
+                self.fade(activities + way, tick)
+                return activities + way
+        chosen: cython.int = 0
+        for way in range(WAYS):
+            if not bucket.tags[way]:
+                chosen = way
+                break
+            if cython.cast(int32_t, bucket.keep_until[way] - bucket.keep_until[chosen]) < 0:
+                chosen = way
+        bucket.tags[chosen] = tag
+        bucket.keep_until[chosen] = tick + keep
+        memset(activities + chosen, 0, cython.sizeof(Activity))
+        activities[chosen].tick = tick
+        return activities + chosen
+
+    def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
+        ticks: uint32_t = tick - activity.tick
+        if not ticks:
+            return
+        if ticks >= FORGOTTEN:
+            memset(activity, 0, cython.sizeof(Activity))
+            ticks = 0
+        activity.tick = tick
+        low: Fading = self.by_low_byte[ticks % 256]
+        high: Fading = self.by_high_bytes[ticks // 256]
+        now: cython.float = low.now * high.now
+        recent: cython.float = low.recent * high.recent
+        lasting: cython.float = low.lasting * high.lasting
+        activity.flows_now = faded(activity.flows_now, now)
+        activity.packets_now = faded(activity.packets_now, now)
+        activity.bytes_now = faded(activity.bytes_now, now)
+        activity.flows_recent = faded(activity.flows_recent, recent)
+        activity.failed_recent = faded(activity.failed_recent, recent)
+        activity.novel_recent = faded(activity.novel_recent, recent)
+        activity.alike_recent = faded(activity.alike_recent, recent)
+        activity.unserved_recent = faded(activity.unserved_recent, recent)
+        activity.flows_long = faded(activity.flows_long, lasting)
+        activity.failed_long = faded(activity.failed_long, lasting)
+        activity.novel_long = faded(activity.novel_long, lasting)
+        activity.novel_other_long = faded(activity.novel_other_long, lasting)
+        activity.alike_long = faded(activity.alike_long, lasting)

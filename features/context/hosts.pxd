@@ -1,0 +1,25 @@
+from libc.stdint cimport uint16_t, uint64_t
+
+from nidsd.features.context.history cimport Activity
+
+cdef enum:
+    SOURCE
+    SWEEP       # the source, and a port on any host
+    PAIR
+    CHANNEL     # the source, and a port of the target
+    SERVICE     # a port of the target
+    TARGET
+    KEYS
+
+ctypedef uint64_t Keys[<int>KEYS]
+ctypedef Activity Activities[<int>KEYS]
+
+cdef struct Event:      # what one observation adds to each of its keys
+    float flows         # 1 at the flow's first look; so are the next two, if they hold
+    float failed
+    float unserved
+    float packets
+    float bytes
+    int held
+    uint16_t first_size # 0 for none
+    uint16_t final_size

@@ -1,0 +1,257 @@
+# cython: legacy_implicit_noexcept=True
+"""Counts each observation under six keys, and reads the context of its flow from them.
+
+It is causal: an observation sees itself and those before it. Distinct things are counted by
+novelty: a port is new to a pair when the pair has no history with it.
+"""
+
+import cython
+from cython.cimports.libc.math import log2f
+from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
+from cython.cimports.nidsd.features.context import hosts, traits
+from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
+from cython.cimports.nidsd.features.context.hosts import Event
+from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
+from cython.cimports.nidsd.features.native import SECOND, Floats, scramble
+from cython.cimports.nidsd.features.packets import wire
+from cython.cimports.nidsd.features.packets.batches import hash_address
+
+from nidsd.features.context.columns import CONTEXT_FEATURES, GATEWAY_FEATURES
+
+FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
+STRANGER = cython.declare(cython.float, 0.05)  # a lone flow fades to this in twelve minutes
+CROWD = cython.declare(cython.float, 1500)  # recent novelty: a hundred a second
+KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))
+KEEP_PROVEN = cython.declare(uint32_t, tick_of(600 * SECOND))
+SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps are alike
+
+
+@cython.final
+@cython.cclass
+class Context:
+    history: History
+    seed: uint64_t
+    keys: hosts.Keys
+    seen: hosts.Activities  # copies: one key's claim may displace another of the same flow
+
+    def __init__(self, seed: int) -> None:
+        self.history = History()
+        self.seed = seed
+
+    def add(self, observations: Snapshots, features: Floats) -> None:
+        """Count the observations, and write their context in the last columns."""
+        if (features.shape[0], features.shape[1]) != (
+            observations.described,
+            len(GATEWAY_FEATURES),
+        ):
+            raise ValueError("the features do not fit the observations")
+        at: cython.Py_ssize_t
+        with cython.nogil:
+            for at in range(observations.count):
+                snapshot: cython.pointer[Snapshot] = observations.items + at
+                if snapshot.row >= 0 or snapshot.hold:
+                    self.count(snapshot)
+                if snapshot.row >= 0:
+                    self.put(cython.address(features[snapshot.row, FIRST_COLUMN]))
+
+    @cython.cfunc
+    @cython.nogil
+    def count(self, snapshot: cython.pointer[Snapshot]) -> cython.void:
+        flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+        tick: uint32_t = tick_of(snapshot.time)
+        event: Event = event_of(snapshot)
+        if traits.begins_with_answer(flow) and self.was_asked_for(flow, tick):
+            snapshot.solicited = True
+            event = Event(0, 0, 0, 0, 0, snapshot.hold, 0, 0)
+        self.set_keys(flow, flow.client)
+
+        # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
+        target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
+        source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
+        besieged: cython.bint = target != cython.NULL and target.novel_recent > CROWD
+        roaming: cython.bint = source != cython.NULL and source.flows_recent > CROWD
+        keep: uint32_t = KEEP_PROVEN if traits.is_proven(flow) else KEEP_UNPROVEN
+        lesser: uint32_t = 0 if keep == KEEP_UNPROVEN and (besieged or roaming) else keep
+
+        new_channel: cython.bint = self.note(hosts.CHANNEL, tick, lesser, event, False, False)
+        new_failure: cython.bint = new_channel and event.failed > 0
+        new_pair: cython.bint = self.note(hosts.PAIR, tick, lesser, event, new_channel, new_failure)
+        self.note(hosts.SWEEP, tick, lesser, event, new_channel, new_failure)
+        new_port: cython.bint = self.note(hosts.SERVICE, tick, lesser, event, new_channel, False)
+        self.note(hosts.SOURCE, tick, keep if roaming else lesser, event, new_pair, new_failure)
+        self.note(hosts.TARGET, tick, keep if besieged else lesser, event, new_pair, new_port)
+
+    @cython.cfunc
+    @cython.nogil
+    def set_keys(self, flow: cython.pointer[Flow], client: cython.int) -> cython.void:
+        seed: uint64_t = self.seed + flow.tuple.version
+        source: uint64_t = hash_address(seed, cython.address(flow.tuple.address[client]))
+        target: uint64_t = hash_address(~seed, cython.address(flow.tuple.address[1 - client]))
+        port: uint64_t = 1 << 24 | flow.tuple.protocol << 16 | flow.tuple.port[1 - client]
+        self.keys[hosts.SOURCE] = source
+        self.keys[hosts.SWEEP] = scramble(source + port)
+        self.keys[hosts.PAIR] = source ^ target
+        self.keys[hosts.CHANNEL] = scramble((source ^ target) + port)
+        self.keys[hosts.SERVICE] = scramble(target + port)
+        self.keys[hosts.TARGET] = target
+
+    @cython.cfunc
+    @cython.nogil
+    def was_asked_for(self, flow: cython.pointer[Flow], tick: uint32_t) -> cython.bint:
+        """Whether the target has sent about as many flows as it gets: to this host, or in vain."""
+        self.set_keys(flow, 1 - flow.client)
+        asked: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
+        asking: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
+        self.set_keys(flow, flow.client)
+        answered: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
+        receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
+        if asked != cython.NULL and asked.flows_long > STRANGER:
+            return answered == cython.NULL or 2 * asked.flows_recent >= answered.flows_recent
+        if asking == cython.NULL or not traits.is_icmp(flow):
+            return False
+        return asking.failed_recent > 10 + (receiving.flows_recent if receiving else 0)
+
+    @cython.cfunc
+    @cython.nogil
+    def note(
+        self,
+        key: cython.int,
+        tick: uint32_t,
+        keep: uint32_t,
+        event: Event,
+        novel: cython.bint,
+        novel_other: cython.bint,
+    ) -> cython.bint:
+        """Returns whether the key is new."""
+        activity: cython.pointer[Activity] = self.history.claim(self.keys[key], tick, keep)
+        new: cython.bint = event.flows > 0 and activity.flows_long < STRANGER
+        activity.packets_now += event.packets
+        activity.bytes_now += event.bytes
+        activity.held = max(activity.held + event.held, 0)
+        if event.flows:
+            activity.flows_now += 1
+            activity.flows_recent += 1
+            activity.flows_long += 1
+            activity.failed_recent += event.failed
+            activity.failed_long += event.failed
+            activity.unserved_recent += event.unserved
+            activity.novel_recent += novel
+            activity.novel_long += novel
+            activity.novel_other_long += novel_other
+            activity.alike_recent += are_alike(activity.first_size, event.first_size)
+            activity.first_size = event.first_size
+        if event.final_size:
+            activity.alike_long += are_alike(activity.final_size, event.final_size)
+            activity.final_size = event.final_size
+        self.seen[key] = activity[0]
+        return new
+
+    @cython.cfunc
+    @cython.nogil
+    def put(self, out: cython.pointer[cython.float]) -> cython.void:
+        """In the order of `CONTEXT_FEATURES`."""
+        seen: cython.pointer[Activity] = cython.address(self.seen[0])
+        out = put_breadth(put_outcomes(out, seen + hosts.SOURCE), seen + hosts.SOURCE)
+        out = put_breadth(put_outcomes(out, seen + hosts.SWEEP), seen + hosts.SWEEP)
+        out = put_breadth(put_outcomes(out, seen + hosts.PAIR), seen + hosts.PAIR)
+        out = put_load(put_outcomes(out, seen + hosts.CHANNEL), seen + hosts.CHANNEL)
+        out[0] = min(seen[hosts.CHANNEL].flows_long, MANY_LOGINS)
+        out[1] = min(seen[hosts.CHANNEL].alike_long, MANY_LOGINS)
+        out = put_load(put_outcomes(out + 2, seen + hosts.SERVICE), seen + hosts.SERVICE)
+        out[0] = share(seen[hosts.SERVICE].novel_recent, seen[hosts.SERVICE].flows_recent)
+        out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
+        out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
+        out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
+
+
+@cython.cfunc
+@cython.nogil
+def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
+    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+    first: cython.bint = not flow.look.packets
+    asked: uint64_t = flow.shape.voice[0].bytes
+    answered: uint64_t = flow.shape.voice[1].bytes
+    talked: cython.bint = snapshot.final and flow.shape.closer and flow.shape.turns > 2
+    sent: uint64_t = flow.side[flow.client].lengths.sum - flow.look.bytes
+    is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
+    streams: cython.bint = is_tcp and flow.shape.turns > 1
+    # What piled up over many seconds is not happening now.
+    pace: cython.float = 2.0 * SECOND / max(snapshot.time - flow.start - flow.look.time, 2 * SECOND)
+    return Event(
+        first,
+        first and traits.has_failed(flow),
+        first and traits.is_proven(flow) and not answered,
+        pace * (flow.shape.voice[0].loose - flow.look.loose) if not streams else first,
+        pace * sent if not is_tcp else 0,
+        snapshot.hold,
+        size_step(answered or asked) if first else 0,
+        size_step(asked + answered) if talked and flow.shape.handshake == ESTABLISHED else 0,
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def size_step(size: uint64_t) -> uint16_t:
+    return 2 + cython.cast(cython.int, SIZE_STEPS * log2f(1 + size))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def are_alike(one: cython.int, other: cython.int) -> cython.bint:
+    return -1 <= one - other <= 1
+
+
+# Counts stop at these, so that a site far busier than any in training looks like the busiest.
+MANY_LOGINS = cython.declare(cython.float, 30)
+MANY_PLACES = cython.declare(cython.float, 300)
+MANY_FLOWS = cython.declare(cython.float, 1500)
+MANY_PACKETS = cython.declare(cython.float, 20_000)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def share(part: cython.float, whole: cython.float) -> cython.float:
+    return part / (whole + 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def put_outcomes(
+    out: cython.pointer[cython.float], activity: cython.pointer[Activity]
+) -> cython.pointer[cython.float]:
+    out[0] = min(activity.flows_now, MANY_PLACES)
+    out[1] = min(activity.flows_recent, MANY_FLOWS)
+    out[2] = share(activity.failed_recent, activity.flows_recent)
+    out[3] = share(activity.alike_recent, activity.flows_recent)
+    return out + 4
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def put_breadth(
+    out: cython.pointer[cython.float], activity: cython.pointer[Activity]
+) -> cython.pointer[cython.float]:
+    out[0] = min(activity.novel_long, MANY_PLACES)
+    out[1] = min(activity.novel_other_long, MANY_PLACES)
+    out[2] = share(activity.novel_long, activity.flows_long)
+    out[3] = share(activity.failed_long, activity.flows_long)
+    return out + 4
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def put_load(
+    out: cython.pointer[cython.float], activity: cython.pointer[Activity]
+) -> cython.pointer[cython.float]:
+    out[0] = min(activity.packets_now, MANY_PACKETS)
+    out[1] = min(activity.bytes_now / 1000, MANY_PACKETS)
+    out[2] = min(activity.held, MANY_PLACES)
+    out[3] = share(activity.unserved_recent, activity.flows_recent)
+    return out + 4

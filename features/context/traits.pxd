@@ -1,0 +1,36 @@
+# What kind of flow this is, as far as its shape tells.
+from nidsd.features.flows.record cimport ESTABLISHED, Flow
+from nidsd.features.packets.wire cimport IP_ICMP, IP_ICMPV6, IP_TCP, TCP_ACK, TCP_RST, TCP_SYN
+
+
+cdef inline bint is_icmp(const Flow* flow) noexcept nogil:
+    return flow.tuple.protocol == IP_ICMP or flow.tuple.protocol == IP_ICMPV6
+
+
+cdef inline bint is_icmp_answer(const Flow* flow) noexcept nogil:
+    # An error report, or an echo reply.
+    if flow.tuple.protocol == IP_ICMPV6:
+        return flow.icmp_type < 128 or flow.icmp_type == 129
+    return flow.tuple.protocol == IP_ICMP and flow.icmp_type in (0, 3, 4, 5, 11, 12)
+
+
+cdef inline bint begins_with_answer(const Flow* flow) noexcept nogil:
+    # Its first packet is of a kind that is only sent in reply.
+    cdef int flags = flow.shape.first_flags
+    return not flow.client and (
+        is_icmp_answer(flow) or flags & TCP_RST or flags & TCP_SYN and flags & TCP_ACK
+    )
+
+
+cdef inline bint is_proven(const Flow* flow) noexcept nogil:
+    # Its client shook hands with a server that was heard, so its address is no forgery.
+    return flow.shape.handshake == ESTABLISHED and flow.shape.voice[1].heard
+
+
+cdef inline bint has_failed(const Flow* flow) noexcept nogil:
+    # No conversation came of it. One that was joined in midstream counts by its data.
+    if flow.tuple.protocol != IP_TCP:
+        return not flow.shape.voice[1].heard
+    if flow.shape.handshake:
+        return flow.shape.handshake != ESTABLISHED
+    return flow.shape.turns < 2 and not flow.side[1 - flow.client].spoke

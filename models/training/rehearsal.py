@@ -1,0 +1,66 @@
+"""Typical rows of each class, kept in a model so that fine-tuning does not make it forget."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nidsd.features.errors import NidsdError
+from nidsd.models.classes import class_of
+from nidsd.models.datasets.dataset import Dataset
+from nidsd.models.info import MAX_CLASSES
+from nidsd.models.model import Model
+from nidsd.models.preparation import Floats, Preparation
+
+ROWS, LABELS = "rehearsal.rows", "rehearsal.labels"
+CENTRES = 128  # for each class
+ROUNDS = 4
+SHARE = 0.5  # of the rows drawn in fine-tuning
+
+
+def rehearsal_of(sample: Dataset, preparation: Preparation) -> dict[str, Floats]:
+    """The k-means centres of each class, as raw features."""
+    inputs = preparation.apply(sample.rows)
+    centres = {
+        label: _centres(inputs[sample.labels == label]) for label in np.unique(sample.labels)
+    }
+    labels = np.repeat(list(centres), [len(found) for found in centres.values()])
+    return {
+        ROWS: preparation.undo(np.concatenate(list(centres.values()))),
+        LABELS: labels.astype(np.float32),
+    }
+
+
+def _centres(inputs: Floats) -> Floats:
+    centres = inputs[:CENTRES]
+    for _ in range(ROUNDS):
+        nearest = ((centres**2).sum(axis=1) - 2 * inputs @ centres.T).argmin(axis=1)
+        centres = np.array([inputs[nearest == one].mean(axis=0) for one in np.unique(nearest)])
+    return centres
+
+
+def in_classes_of(parent: Model, dataset: Dataset) -> Dataset:
+    """Number the dataset's classes as the parent does. Those that it lacks come after its own."""
+    classes, numbers = list(parent.info.classes), []
+    for label in dataset.classes:
+        names = [class_of(label, task) for task in ("all", "simplified", "binary")]
+        name = next((name for name in names if name in classes), names[0] or label)
+        classes += [name] * (name not in classes)
+        numbers.append(classes.index(name))
+    if len(classes) > MAX_CLASSES:
+        raise NidsdError(f"there are {len(classes):,} classes; the limit is {MAX_CLASSES}")
+    return replace(dataset, classes=classes, labels=np.array(numbers)[dataset.labels])
+
+
+def with_rehearsal(parent: Model, dataset: Dataset) -> Dataset:
+    if ROWS not in parent.tensors:
+        return dataset
+    labels = parent.tensors[LABELS].astype(np.intp)
+    own = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+    weights = [own / own.sum() * (1 - SHARE), np.full(len(labels), SHARE / len(labels))]
+    return replace(
+        dataset,
+        rows=np.concatenate([dataset.rows, parent.tensors[ROWS]]),
+        labels=np.concatenate([dataset.labels, labels]),
+        groups=None,
+        weights=np.concatenate(weights).astype(np.float32),
+    )
