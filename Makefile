@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench bundle clean
 
 demo: .venv/program
 	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
@@ -19,6 +19,12 @@ lint: .venv/tools
 
 bench: .venv/program
 	$(BIN)/python -m tests.bench $(BENCH)
+
+# For a gateway with no compiler: build it on a machine with the same processor and Python.
+bundle: | $(BIN)/python
+	rm -rf dist/nidsd && mkdir -p dist/nidsd && cp -r deploy systemd dist/nidsd
+	$(PIP) wheel --wheel-dir dist/nidsd/wheels .
+	tar -C dist -czf dist/nidsd.tar.gz nidsd
 
 clean:
 	rm -rf .venv build dist *.egg-info

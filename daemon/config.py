@@ -12,6 +12,8 @@ DEFAULT_METRICS = "127.0.0.1:9788"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
 MAX_INTERFACES = 64
 MAX_RULES = 1024
+# A reload cannot change these.
+FIXED_AT_START = ("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib")
 
 
 class Endpoint(NamedTuple):
@@ -76,6 +78,9 @@ class Config(Settings):
     filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
     model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, or a model file.")
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
+    syslog: Text | None = setting(
+        None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
+    )
     flows: Text | None = setting(
         None, "PATH", "Also write every flow here. Replay replaces the file; live appends to it."
     )
@@ -101,6 +106,9 @@ class Config(Settings):
     max_alerts_per_minute: int = setting(
         60, "N", "The cap on alerts of each severity.", ge=1, le=1_000_000
     )
+    user: Text | None = setting(
+        None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
+    )
     max_flows: int = setting(
         DEFAULT_MAX_FLOWS, "N", "Flows open at once; each takes about 900 bytes.", ge=16, le=1 << 24
     )
@@ -119,7 +127,8 @@ class Config(Settings):
         return self
 
     def without_outputs(self) -> Self:
-        return self.model_copy(update={"alerts": os.devnull, "flows": None, "metrics": "off"})
+        nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
+        return self.model_copy(update=nowhere | {"user": None})
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

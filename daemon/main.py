@@ -5,10 +5,9 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 
-from nidsd.daemon.printing import printable
+from nidsd.daemon.logs import log_directly
 from nidsd.features.errors import NidsdError, UsageError
 
 log = logging.getLogger("nidsd")
@@ -17,22 +16,16 @@ COMMANDS = {
     "train": "train a model on flow tables or on labelled captures",
     "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
     "calibrate": "fit a model's thresholds to known-good traffic",
+    "doctor": "check the configuration, model, permissions, interfaces, port and logs",
 }
 TRAINING_PACKAGES = {"torch", "polars", "sklearn", "matplotlib"}
 INTERRUPTED = 130
 
 
-class OneLine(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):
-            sys.stderr.write(f"nidsd: {printable(record.getMessage())}\n")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    log.handlers = [OneLine()]
-    log.setLevel(logging.INFO)
+    log_directly()
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
     except NidsdError as error:

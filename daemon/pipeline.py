@@ -38,6 +38,15 @@ class Pipeline:
         self._names = names
         self._stopped_at = END_OF_TIME
 
+    def reconfigure(self, config: Config, model: Model) -> None:
+        """All of it, or on an error none of it. Open flows stay."""
+        change_detector = self.detector.prepare_change(model, config)
+        change_outputs = self.outputs.prepare_change(config)
+        self.meter.flush()
+        change_detector(self.meter.table.now)
+        change_outputs()
+        self.detector.inputs.subscribe(self.meter.table, rows_too=bool(config.flows))
+
     def finish(self, stopped_at: int = END_OF_TIME) -> None:
         """End every flow and incident. The clock runs on, but no record is past `stopped_at`."""
         self._stopped_at = stopped_at

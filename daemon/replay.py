@@ -49,4 +49,4 @@ def _serve_metrics(config: Config, pipeline: Pipeline) -> None:
         from nidsd.daemon.outputs.metrics import registry_of
         from nidsd.daemon.outputs.server import MetricsServer
 
-        MetricsServer(endpoint).start(registry_of(pipeline, []), lambda: True)
+        MetricsServer(endpoint).start(registry_of(pipeline, [], {}), lambda: True)

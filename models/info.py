@@ -21,7 +21,7 @@ class Family(Record):
     name: Name
     classes: list[Name] = Field(min_length=1)
     group_by: Literal["source", "target"] = "source"
-    # A flow votes when the probabilities of these classes add up to this much.
+    # A flow votes when one of these is its likeliest attack, and this sure not to be benign.
     threshold: float = Field(default=0.9, gt=0, le=1)
     # An incident opens at this many votes. Each fades by a factor of e in `window_s`.
     votes: float = Field(default=10, ge=1, le=1e6)

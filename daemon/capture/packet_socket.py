@@ -29,19 +29,19 @@ class PacketSocket:
         self.index = socket.if_nametoindex(name)
         hardware = _hardware_type(name)
         framed = hardware in (HARDWARE_ETHERNET, HARDWARE_LOOPBACK)
-        link = LINK_ETHERNET if framed else LINK_RAW
+        self.link = LINK_ETHERNET if framed else LINK_RAW
         # Protocol 0 receives nothing until the bind, so no packet gets past the filter.
         kind = socket.SOCK_RAW if framed else socket.SOCK_DGRAM
         self._socket = socket.socket(socket.AF_PACKET, kind, 0)
         try:
             self._socket.setsockopt(SOL_PACKET, VERSION, TPACKET_V3)
-            self._attach(kernel_filter(expression, link, SNAP_LENGTH))
+            self.set_filter(expression)
             if hardware == HARDWARE_LOOPBACK:  # it shows each packet leaving and arriving
                 self._socket.setsockopt(SOL_PACKET, IGNORE_OUTGOING, 1)
             membership = struct.pack("iHH8x", self.index, PROMISCUOUS, 0)
             self._socket.setsockopt(SOL_PACKET, ADD_MEMBERSHIP, membership)
             self.blocks = ring_bytes // BLOCK_SIZE
-            self.ring = Ring(self._map_ring(), link, number)
+            self.ring = Ring(self._map_ring(), self.link, number)
             self._socket.bind((name, ETH_P_ALL))
         except BaseException:
             self._socket.close()
@@ -67,7 +67,8 @@ class PacketSocket:
         del self.ring  # the last reference to the mapping
         self._socket.close()
 
-    def _attach(self, program: bytes) -> None:
+    def set_filter(self, expression: str | None) -> None:
+        program = kernel_filter(expression, self.link, SNAP_LENGTH)
         instructions = ctypes.create_string_buffer(program)
         count = len(program) // INSTRUCTION.size
         description = struct.pack("HP", count, ctypes.addressof(instructions))

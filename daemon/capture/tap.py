@@ -5,7 +5,8 @@ import logging
 from collections.abc import Callable
 
 from nidsd.daemon.capture import device
-from nidsd.daemon.capture.packet_socket import PacketSocket
+from nidsd.daemon.capture.bpf import kernel_filter
+from nidsd.daemon.capture.packet_socket import LINK_ETHERNET, PacketSocket
 from nidsd.daemon.config import Config
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import MAX_FRAMES
@@ -61,6 +62,14 @@ class Tap:
             self._say(f"{self.name}: {'capturing' if self.up else 'the link is down'}")
         elif index is None:
             self._say(f"{device.absence(self.name)}; waiting for it")
+
+    def check_filter(self, expression: str | None) -> None:
+        kernel_filter(expression, self._socket.link if self._socket else LINK_ETHERNET, 1)
+
+    def reconfigure(self, config: Config) -> None:
+        if self._socket and config.filter != self._config.filter:
+            self._socket.set_filter(config.filter)
+        self._config = config
 
     def close(self) -> None:
         if self._socket:

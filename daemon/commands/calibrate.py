@@ -31,7 +31,7 @@ def run(flags: argparse.Namespace) -> None:
     if config.iface:
         from nidsd.daemon.live import capture
 
-        capture(config, listener=calibration.hear, seconds=flags.seconds)
+        capture(lambda: config, listener=calibration.hear, seconds=flags.seconds)
     elif config.pcap:
         from nidsd.daemon.replay import replay
 

@@ -22,7 +22,7 @@ def run(flags: argparse.Namespace) -> None:
     if config.iface:
         from nidsd.daemon.live import capture
 
-        capture(config)
+        capture(lambda: load_config(flags, os.environ))
     elif config.pcap:
         from nidsd.daemon.replay import replay
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nidsd.daemon.capture.playlist import Playlist
 from nidsd.daemon.corpus.labels import ANSWER, Capture
-from nidsd.daemon.corpus.variations import Replay, replays_of
+from nidsd.daemon.corpus.variations import Replay, can_teach, emphasis, replays_of
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.inputs import Inputs
 from nidsd.features.context.hosts import Context
@@ -56,6 +56,10 @@ def dataset_of(
     classes = sorted({part.label for part in parts})
     origins = origins_of(captures)
     sizes = [len(part.rows) for part in parts]
+    weights = []
+    for part, share in zip(parts, _shares(parts), strict=True):
+        own = emphasis(part.rows, features) if part.label == BENIGN else np.ones(len(part.rows))
+        weights.append(own * share / own.sum())
     return Dataset(
         features=list(features),
         rows=np.concatenate([part.rows for part in parts]),
@@ -63,7 +67,7 @@ def dataset_of(
         labels=np.repeat([classes.index(part.label) for part in parts], sizes),
         sources=sources,
         groups=np.repeat([origins.index(part.origin) for part in parts], sizes),
-        weights=np.repeat(np.divide(_shares(parts), sizes), sizes).astype(np.float32),
+        weights=np.concatenate(weights).astype(np.float32),
     )
 
 
@@ -84,6 +88,7 @@ def _parts_of(
     innocent: dict[int, list[int]] = {number: [] for number in labels}
 
     def keep(label: str | None, rows: Floats) -> None:
+        rows = rows[can_teach(rows, features, replay)] if label == BENIGN else rows
         if label and len(rows):
             size = round(MAX_ROWS[label == BENIGN] * share * replay.weight)
             samples.setdefault(label, Sample(max(size, 100))).add(rows)

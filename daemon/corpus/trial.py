@@ -80,16 +80,17 @@ class FlowScorer:
         self._outcome, self._truths = outcome, truths
         families, classes = model.info.families, model.info.classes
         self._names = [BENIGN, *(family.name for family in families)]
-        self._members = np.array([[name in one.classes for one in families] for name in classes])
-        self._thresholds = np.array([family.threshold for family in families])
+        numbers = {name: at for at, one in enumerate(families, 1) for name in one.classes}
+        self._family_of = np.array([numbers.get(name, 0) for name in classes[1:]])
+        self._thresholds = np.array([1, *(family.threshold for family in families)])
         self._found = [np.empty((3, 0), dtype=np.int64)]
 
     def hear(self, verdicts: Verdicts) -> None:
         flows = identities_of(verdicts.snapshots)
         rules = self._outcome.capture.label(flows)
-        sure = verdicts.probabilities @ self._members >= self._thresholds
-        sure &= (flows.solicited == 0)[:, np.newaxis]
-        judged = np.c_[~sure.any(axis=1), sure].argmax(axis=1)
+        judged = self._family_of[verdicts.probabilities[:, 1:].argmax(axis=1)]
+        unsure = 1 - verdicts.probabilities[:, 0] < self._thresholds[judged]
+        judged[unsure | (flows.solicited != 0)] = 0
         self._found.append(np.array([flows.serial, rules, judged], dtype=np.int64)[:, rules >= 0])
         self._outcome.minutes.update(np.unique(flows.start // MINUTE).tolist())
         attacks = [at for at, truth in self._truths.items() if at >= 0 and truth != BENIGN]

@@ -1,12 +1,19 @@
 """The ways in which each capture is replayed for training, so that no accident of it is learnt."""
 
 import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from nidsd.daemon.corpus.labels import Capture
+import numpy as np
+from numpy.typing import NDArray
+
+from nidsd.daemon.corpus.labels import LAB, Capture
 from nidsd.models.classes import family_of
+from nidsd.models.preparation import Floats
 
 LONG_CAPTURE_BYTES = 2_000_000  # such a capture is not repeated
+FLOOD_FLOWS = 60
+BUSY_FLOWS = 12
 
 
 class Replay(NamedTuple):
@@ -14,6 +21,28 @@ class Replay(NamedTuple):
     stretch: float = 1
     half: int = 0
     rounds: int = 1
+
+
+def can_teach(rows: Floats, features: Sequence[str], replay: Replay) -> NDArray[np.bool_]:
+    """False for benign rows that the replay has made the very same as a flood's.
+
+    Without its answers, a busy service on UDP is just that.
+    """
+    if not replay.half:
+        return np.ones(len(rows), dtype=bool)
+    is_tcp, busy = _columns(rows, features, "is_tcp", "target_flows_2s")
+    return (is_tcp > 0) | (busy < FLOOD_FLOWS)
+
+
+def emphasis(rows: Floats, features: Sequence[str]) -> Floats:
+    """Only busy hosts can raise a false alert, so their benign rows count for more."""
+    busiest = np.maximum(*_columns(rows, features, "source_flows_15s", "target_flows_15s"))
+    return np.clip(busiest, 1, BUSY_FLOWS)
+
+
+def _columns(rows: Floats, features: Sequence[str], *names: str) -> list[Floats]:
+    zeros = np.zeros(len(rows), dtype=np.float32)
+    return [rows[:, features.index(name)] if name in features else zeros for name in names]
 
 
 def replays_of(capture: Capture, with_context: bool) -> list[Replay]:
@@ -34,4 +63,6 @@ def replays_of(capture: Capture, with_context: bool) -> list[Replay]:
         return [*replays, Replay(0.5, stretch=10 ** generator.uniform(0.5, 1.3))]
     if family == "bruteforce":
         return [*replays, Replay(0.5, stretch=generator.uniform(1.2, 2.5))]
-    return [*replays, Replay(0.3, stretch=generator.uniform(0.4, 0.8))]
+    # The lab's benign traffic is already as busy as it can be without being an attack.
+    fastest = 0.6 if capture.origin == LAB and not family else 0.15
+    return [*replays, Replay(0.4, stretch=generator.uniform(fastest, 0.8))]

@@ -147,7 +147,7 @@ class Count:
     def verdict(
         self, probabilities: cython.pointer[cython.float], vote: cython.pointer[Vote]
     ) -> cython.int:
-        """The family of the likeliest attack class, if it is sure enough; else -1."""
+        """The family of the likeliest attack class, if it is sure enough of an attack; else -1."""
         best: cython.int = 1
         attack: cython.int
         for attack in range(2, self.classes):
@@ -155,10 +155,7 @@ class Count:
                 best = attack
         family: cython.int = self.family_of[best]
         vote.attack = best
-        vote.score = 0
-        for attack in range(1, self.classes):
-            if self.family_of[attack] == family:
-                vote.score += probabilities[attack]
+        vote.score = 1 - probabilities[0]
         return family if family >= 0 and vote.score >= self.rules[family].threshold else -1
 
     @cython.cfunc

@@ -69,12 +69,12 @@ class Detector:
         suppression = Suppression(config.suppress, model.info.families)
 
         def change(now: int) -> None:
+            if model.hash != self.model.hash:
+                self.drift = Drift(model)
             if inputs.kind != self.inputs.kind or _kinds(model) != _kinds(self.model):
                 self.jury.incidents.end_all(now)
                 successor = Jury(model, config, self._tell, self.counters, self._seed)
                 self._earlier_flows, self.jury = self.flows_by_class(), successor
-            if model.hash != self.model.hash or model is self.model:
-                self.drift = Drift(model)
             self.inputs = inputs
             self.jury.model, self.jury.incidents.info = model, model.info
             self.jury.policy.config = config

@@ -19,6 +19,7 @@ SECOND = 1_000_000
 GATHERING = SECOND // 2  # before the alert, so that it can tell one source from many
 UPDATE_INTERVAL = 60 * SECOND
 LONE_SOURCE_SHARE = 0.8  # of a flood's packets; the rest may be bystanders caught up in it
+FEW_PORTS = 3
 
 Event = Literal["start", "update", "end"]
 
@@ -36,6 +37,7 @@ class Incident:
     family: Family
     tally: int
     inputs: list[Input]
+    ends: bytes  # the addresses of its first example
     voted: int  # as of its last review
     # Fixed by the alert, so that all records of the incident agree.
     attack: str = ""
@@ -94,8 +96,10 @@ class Incidents:
         self._counters.opened += 1
         family = self.info.families[passed.family]
         tally = self._free_tallies.pop()
-        incident = Incident(self._counters.opened, passed, family, tally, inputs, passed.time)
         self._count.open(passed.key, tally)
+        flow = self._count.tallies.evidence(tally).example
+        ends = flow.source.packed + flow.target.packed
+        incident = Incident(self._counters.opened, passed, family, tally, inputs, ends, passed.time)
         self.open[incident.serial] = incident
         heapq.heappush(self._reviews, (passed.time + GATHERING, incident.serial))
 
@@ -141,13 +145,30 @@ class Incidents:
         incident.attack = self._name(incident.family, evidence)
         incident.direction = self._policy.direction(incident.flow)
         incident.severity = self._policy.severity(incident.flow, incident.family)
-        if not incident.passed.suppressed and self._policy.allows_alert(incident.severity, now):
+        if evidence.packets == incident.packets_told or self._is_part_of_another(
+            incident, evidence
+        ):
+            incident.packets_told = evidence.packets
+        elif not incident.passed.suppressed and self._policy.allows_alert(incident.severity, now):
             incident.alerted = True
             self._counters.alerts[incident.attack, incident.severity] += 1
             self._notify("start", incident, evidence, now)
         elif not incident.withheld:
             incident.withheld = True
             self._counters.withheld["rule" if incident.passed.suppressed else "rate"] += 1
+
+    def _is_part_of_another(self, incident: Incident, evidence: Evidence) -> bool:
+        """The model may put some of one attack's flows in another family."""
+        for other in self.open.values():
+            if other is not incident and other.ends == incident.ends:
+                theirs = self._count.tallies.evidence(other.tally)
+                prevails = other.alerted or (theirs.flows, -other.serial) > (
+                    evidence.flows,
+                    -incident.serial,
+                )
+                if prevails and _is_same_traffic(evidence, theirs):
+                    return True
+        return False
 
     def _name(self, family: Family, evidence: Evidence) -> str:
         if set(family.classes) != {"dos", "ddos"}:
@@ -158,3 +179,13 @@ class Incidents:
     def _notify(self, event: Event, incident: Incident, evidence: Evidence, now: int) -> None:
         incident.packets_told = evidence.packets
         self._tell(Notice(event, now - incident.passed.skew, incident, evidence))
+
+
+def _is_same_traffic(part: Evidence, whole: Evidence) -> bool:
+    """Of two incidents between the same hosts: at the same time, and to the same ports."""
+    if part.last > whole.last + 2 * SECOND:
+        return False
+    if min(part.ports, whole.ports) > FEW_PORTS:
+        return True
+    is_few = max(part.ports, whole.ports) <= FEW_PORTS
+    return is_few and part.example.target_port == whole.example.target_port

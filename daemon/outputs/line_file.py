@@ -9,6 +9,7 @@ from contextlib import suppress
 from nidsd.features.errors import NidsdError
 
 STANDARD_OUTPUT = "-"
+STANDARD_ERROR = "\0"  # no path can be this
 MODE = 0o640  # who talks to whom is private
 
 
@@ -51,8 +52,9 @@ class LineFile:
         os.close(self._descriptor)
 
     def _open(self, flags: int) -> None:
-        if self.path == STANDARD_OUTPUT:
-            descriptor = os.dup(sys.stdout.fileno())
+        stream = {STANDARD_OUTPUT: sys.stdout, STANDARD_ERROR: sys.stderr}.get(self.path)
+        if stream:
+            descriptor = os.dup(stream.fileno())
         else:
             # O_NONBLOCK makes a named pipe with no reader an error, not an endless wait.
             flags |= os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK
@@ -61,7 +63,7 @@ class LineFile:
         self._descriptor = descriptor
         self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
         self._needs_header = True
-        if self._is_file and self.path != STANDARD_OUTPUT and not self._is_empty():
+        if self._is_file and not stream and not self._is_empty():
             self._check_contents()
 
     def _is_empty(self) -> bool:

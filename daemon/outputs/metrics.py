@@ -21,9 +21,11 @@ Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
 
 
-def registry_of(pipeline: Pipeline, taps: Sequence[Tap]) -> CollectorRegistry:
+def registry_of(
+    pipeline: Pipeline, taps: Sequence[Tap], reloads: Mapping[str, int]
+) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(Metrics(pipeline, taps))
+    registry.register(Metrics(pipeline, taps, reloads))
     ProcessCollector(registry=registry)
     return registry
 
@@ -31,13 +33,15 @@ def registry_of(pipeline: Pipeline, taps: Sequence[Tap]) -> CollectorRegistry:
 class Metrics(Collector):
     """Every series is there from the start, at 0."""
 
-    def __init__(self, pipeline: Pipeline, taps: Sequence[Tap]) -> None:
+    def __init__(self, pipeline: Pipeline, taps: Sequence[Tap], reloads: Mapping[str, int]) -> None:
+        self._reloads = reloads
         self._pipeline = pipeline
         self._taps = taps
         self._build = (version("nidsd"), platform.python_version())
 
     def collect(self) -> Iterator[Metric]:
         yield gauge("build_info", "Always 1.", {self._build: 1}, "version", "python")
+        yield counter("reloads", "Reloads, applied or refused.", self._reloads, "result")
         yield from self._interfaces()
         yield from self._packets()
         yield from self._flows()
@@ -57,12 +61,12 @@ class Metrics(Collector):
 
     def _packets(self) -> Iterator[Metric]:
         meter = self._pipeline.meter
-        yield counter(
-            "packets", "Packets read: those used and those skipped.", meter.decoder.frames
-        )
+        used, skips = meter.table.packets, meter.skips()
+        text = "Packets read: those used and those skipped."
+        yield counter("packets", text, used + sum(skips.values()))
         yield counter("bytes", "Length on the wire of the packets read.", meter.decoder.bytes)
-        yield counter("packets_used", "Packets that reached the flow table.", meter.table.packets)
-        yield counter("packets_skipped", "Packets not used.", meter.skips(), "reason")
+        yield counter("packets_used", "Packets that reached the flow table.", used)
+        yield counter("packets_skipped", "Packets not used.", skips, "reason")
         text = "Time stamps that stepped back, were not believed, or set the clock back."
         yield counter("clock_anomalies", text, meter.clock.anomalies(), "kind")
 

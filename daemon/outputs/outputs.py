@@ -1,6 +1,7 @@
 """The outputs that a configuration asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from nidsd.daemon.config import Config
@@ -8,43 +9,87 @@ from nidsd.daemon.outputs.eve import line_of
 from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT, LineFile
 from nidsd.daemon.outputs.record import Record
 from nidsd.daemon.outputs.sinks import Destination, DirectSink, QueuedSink, Sink
+from nidsd.daemon.outputs.syslog import Syslog
 from nidsd.features.errors import UsageError
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.rows.lycos_csv import HEADER, lycos_lines
 
-ALERT_QUEUE_BYTES = 8 * 1024 * 1024  # about 5,000 records
-FLOW_QUEUE_BYTES = 32 * 1024 * 1024  # about 60,000 rows
+# Named as their settings are. The alerts' hold about 5,000 records; the flows', 60,000 rows.
+QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "flows": 32 << 20}
 
 
 class Outputs:
     def __init__(self, config: Config) -> None:
-        self._live = bool(config.iface)
         self.sinks: dict[str, Sink] = {}
-        self._add("alerts", LineFile(config.alerts), ALERT_QUEUE_BYTES)
-        if config.flows:
-            self._add("flows", LineFile(config.flows, HEADER, replace=not self._live))
-            self.sinks["flows"].put(b"", 0)  # the header, even if no flow follows
+        self._live = bool(config.iface)
+        self._paths: dict[str, str | None] = {}
+        self.prepare_change(config)()
 
     def write_alert(self, record: Record) -> None:
-        self.sinks["alerts"].put(line_of(record), 1)
+        line = line_of(record)
+        for name, sink in self.sinks.items():
+            if name != "flows":
+                sink.put(line, 1)
 
     def write_rows(self, rows: Snapshots) -> None:
         if rows.count and "flows" in self.sinks:
             self.sinks["flows"].put(lycos_lines(rows), rows.count)
 
     def reopen(self) -> None:
-        for sink in self.sinks.values():
+        for sink in self._queued():
             sink.reopen()
+
+    def wait_when_full(self) -> None:
+        """Once capture has ended: a full table has more rows than a queue holds."""
+        for sink in self._queued():
+            sink.wait_when_full()
+
+    def prepare_change(self, config: Config) -> Callable[[], None]:
+        """Open what is new, and return the function that puts it to use."""
+        paths = {name: getattr(config, name) for name in QUEUE_BYTES}
+        changed = [name for name in paths if paths[name] != self._paths.get(name)]
+        opened: dict[str, Destination] = {}
+        with ExitStack() as undo:
+            for name in filter(paths.get, changed):
+                opened[name] = self._open(name, paths[name])
+                undo.callback(opened[name].close)
+            undo.pop_all()
+
+        def change() -> None:
+            self._paths = paths
+            for name in changed:
+                self._connect(name, opened.get(name))
+
+        return change
 
     def close(self) -> None:
         for sink in self.sinks.values():
             sink.close()
 
-    def _add(self, name: str, destination: Destination, bound: int = FLOW_QUEUE_BYTES) -> None:
-        if self._live:
-            self.sinks[name] = QueuedSink(destination, bound, precious=name != "flows")
-        else:
-            self.sinks[name] = DirectSink(destination)
+    def _queued(self) -> list[QueuedSink]:
+        return [sink for sink in self.sinks.values() if isinstance(sink, QueuedSink)]
+
+    def _open(self, name: str, path: str) -> Destination:
+        if name == "flows":
+            return LineFile(path, HEADER, replace=not self._live)
+        return Syslog(path) if name == "syslog" else LineFile(path)
+
+    def _connect(self, name: str, destination: Destination | None) -> None:
+        # A new dictionary, because a scrape may be reading the old one.
+        sinks = dict(self.sinks)
+        old = sinks.get(name)
+        if isinstance(old, QueuedSink) and destination:
+            old.reopen(destination)
+        elif isinstance(old, QueuedSink):
+            del sinks[name]
+            old.begin_closing()
+        elif destination and self._live:
+            sinks[name] = QueuedSink(destination, QUEUE_BYTES[name], precious=name != "flows")
+        elif destination:
+            sinks[name] = DirectSink(destination)
+        if name == "flows" and destination:
+            sinks[name].put(b"", 0)  # the header, even if no flow follows
+        self.sinks = sinks
 
 
 def refuse_clashes(config: Config, inputs: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ import errno
 import logging
 import threading
 from collections import deque
+from time import monotonic
 from typing import Protocol
 
 from nidsd.features.errors import NidsdError
@@ -40,9 +41,6 @@ class DirectSink:
             raise NidsdError(f"{self._destination.name}: {error.strerror}") from None
         self.written_lines += count
 
-    def reopen(self) -> None:
-        self._destination.reopen()
-
     def close(self) -> None:
         self._destination.close()
 
@@ -60,13 +58,18 @@ class QueuedSink:
         self._precious = precious
         self._queue: deque[bytes] = deque()
         self._changed = threading.Condition()
+        self._patient_until = 0.0
+        self._successor: Destination | None = None
         self._closing = self._reopening = self._failing = False
         self._thread = threading.Thread(target=self._run, name=destination.name, daemon=True)
         self._thread.start()
 
     def put(self, lines: bytes, count: int) -> None:
+        def fits() -> bool:
+            return self.queued_bytes + len(lines) <= self._max_bytes
+
         with self._changed:
-            if self.queued_bytes + len(lines) > self._max_bytes:
+            if not fits() and not self._changed.wait_for(fits, self._patient_until - monotonic()):
                 self.lost_lines += count
                 return
             self._queue.append(lines)
@@ -74,10 +77,15 @@ class QueuedSink:
             if not self._failing or not self._precious:
                 self._changed.notify()
 
-    def reopen(self) -> None:
+    def reopen(self, successor: Destination | None = None) -> None:
+        """Follow a rotation, or go on in another destination."""
         with self._changed:
             self._reopening = True
+            self._successor = successor or self._successor
             self._changed.notify()
+
+    def wait_when_full(self) -> None:
+        self._patient_until = monotonic() + CLOSING_SECONDS
 
     def begin_closing(self) -> None:
         """The thread writes what it can, and ends."""
@@ -96,7 +104,11 @@ class QueuedSink:
             with self._changed:
                 self._changed.wait_for(lambda: self._queue or self._closing or self._reopening)
                 reopening, self._reopening = self._reopening, False
-            if reopening:
+                successor, self._successor = self._successor, None
+            if successor:
+                self._destination.close()
+                self._destination = successor
+            elif reopening:
                 self._reopen()
             if self._queue:
                 self._write_first()
@@ -115,6 +127,7 @@ class QueuedSink:
         done = self._try_write(lines)
         with self._changed:
             self._queue.popleft()
+            self._changed.notify_all()
             self.queued_bytes -= len(lines)
             self.written_lines += lines.count(b"\n", 0, done)
             if done < len(lines) and self._precious and not last_try:

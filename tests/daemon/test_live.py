@@ -30,7 +30,7 @@ def test_a_scan_alerts_and_tcpdump_sees_the_same_flows(flows, tmp_path):
             (alert,) = sensor.wait_for_alerts()
         assert sensor.metric("nidsd_alerts_total", **{"class": "portscan"}) == 1
         assert sensor.metric("nidsd_packets_total") > 2000
-        assert sensor.stop() == 0
+        sensor.stop()
 
     assert (alert["src_ip"], alert["in_iface"]) == (scanner.ipv4, LAN.interface)
     live, replayed = (

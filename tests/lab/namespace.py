@@ -101,11 +101,14 @@ class Namespace:
         folder.chmod(0o755)
         return folder
 
+    def close_processes(self) -> None:
+        for process in self._processes:
+            process.kill()
+        wait_until(lambda: not self._kill_strays(), f"the processes of {self.name} to end")
+
     def close(self) -> None:
         try:
-            for process in self._processes:
-                process.kill()
-            wait_until(lambda: not self._kill_strays(), f"the processes of {self.name} to end")
+            self.close_processes()
         finally:
             _ip_netns("delete", self.netns)
 

@@ -46,6 +46,7 @@ class Process:
             raise ValueError("the time limit must be positive")  # `timeout 0` means no limit
         self.command = shlex.join(command)
         self._folder = folder
+        self._texts: dict[str, str] = {}
         (folder / "stdin").write_text(input)
         (folder / "pid").touch()
         limiter = ["timeout", "--signal=KILL", str(time_limit)]
@@ -117,9 +118,13 @@ class Process:
         if self.returncode is None:
             os.killpg(self._leader.pid, signal.SIGKILL)
             self._leader.wait()
+        self._read("stdout")
+        self._read("stderr")
 
     def failure(self, problem: str) -> LabError:
         return LabError(f"{self.command}: {problem}\n{self.stdout[-2000:]}{self.stderr[-2000:]}")
 
     def _read(self, name: str) -> str:
-        return (self._folder / name).read_text(errors="replace")
+        with suppress(FileNotFoundError):  # the lab is gone, and the last reading stands
+            self._texts[name] = (self._folder / name).read_text(errors="replace")
+        return self._texts[name]

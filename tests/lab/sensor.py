@@ -1,5 +1,8 @@
 """nidsd itself, running in a namespace of the lab."""
 
+import re
+import signal
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.lab.namespace import Argument, Namespace
@@ -12,9 +15,11 @@ ADDRESS = "127.0.0.1:9788"
 class Sensor:
     """It is capturing, or waiting for its interface, by the time it is made."""
 
-    def __init__(self, node: Namespace, interface: str, *options: Argument, **launch) -> None:
+    def __init__(
+        self, node: Namespace, interface: str, *options: Argument, under=(), **launch
+    ) -> None:
         self.node = node
-        self.process = node.start(NIDSD, "--iface", interface, *options, **launch)
+        self.process = node.start(*under, NIDSD, "--iface", interface, *options, **launch)
         self.wait_for_log("metrics at")
 
     def wait_for(self, condition, what, timeout=30):
@@ -38,14 +43,35 @@ class Sensor:
         families = text_string_to_metric_families(self.get("/metrics"))
         return [sample for family in families for sample in family.samples]
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         return total(self.samples(), name, **labels)
 
+    def wait_for_metric(self, name, least, timeout=30, **labels):
+        self.wait_for(lambda: self.metric(name, **labels) >= least, f"{name} {labels}", timeout)
+
+    def reload(self):
+        before = self.metric("nidsd_reloads_total")
+        self.process.send_signal(signal.SIGHUP)
+        self.wait_for_metric("nidsd_reloads_total", before + 1)
+
     def stop(self):
-        return self.process.stop(grace=30)
+        """Check that the counters add up, and end it. Returns the packets seen."""
+
+        def settled():
+            samples = self.samples()
+            kinds = "interface_packets", "packets", "packets_used", "packets_skipped"
+            read, counted, used, skipped = (total(samples, f"nidsd_{kind}_total") for kind in kinds)
+            return read == counted == used + skipped
+
+        self.wait_for(settled, "its counters to add up")
+        assert self.process.stop(grace=30) == 0, self.process.stderr
+        summary = re.search(r"nidsd: \S+ packets? in .*", self.process.stderr)[0].replace(",", "")
+        seen, *parts = re.findall(r"(\d+) (?:packet|used|skipped|dropped)", summary)
+        assert int(seen) == sum(map(int, parts)), summary
+        return int(seen)
 
 
-def total(samples, name, **labels):
+def total(samples, name, /, **labels):
     """The sum of the series that have these labels. There must be one."""
     values = [
         one.value for one in samples if one.name == name and labels.items() <= one.labels.items()

@@ -21,7 +21,8 @@ def siege(scene, label, attacker):
     scene.label(label, attacker, target)
     sessions = list(page_views(scene, visitors.addresses, target, names, scene.around(0.2, 3)))
     with scene.recording() as running:
-        running.append(scene.play(visitors.host, sessions))
+        if not scene.number // 6 % 2:  # with the next six seeds, the server has no visitors
+            running.append(scene.play(visitors.host, sessions))
         yield target, names, running
 
 
@@ -100,6 +101,14 @@ def spoofed_flood(scene):
     order = {"ports": ports, "source_ports": HIGH_PORTS, "sizes": sizes}
     rate, options = scene.around(300, 20_000), scene.random() < 0.5
     forge(scene, scene.choice([20, 4000, 4000]), rate, kind=kind, options=options, **order)
+
+
+@scenario("attack", fast=True)
+def spoofed_udp_flood(scene):
+    port, size = scene.in_turn([8080, 4444, 5060]), scene.whole(1, 1400)
+    sizes = scene.choice([(size, size), (size // 4, size)])
+    order = {"ports": (port, port), "source_ports": HIGH_PORTS, "sizes": sizes}
+    forge(scene, scene.whole(100, 4000), scene.around(500, 20_000), kind="udp", **order)
 
 
 @scenario("attack", fast=True)

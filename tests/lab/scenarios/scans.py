@@ -1,4 +1,4 @@
-"""Attacks: nmap, across ports and across hosts."""
+"""Attacks: scans across ports and across hosts."""
 
 from tests.lab import LAN, WAN
 from tests.lab.actors.cast import start_responder
@@ -45,6 +45,19 @@ def stealth_scan(scene):
 @scenario("attack")
 def slow_scan(scene):
     scan_ports(scene, scene.in_turn(["-sS", "-sT", "-sS", "-sF"]), round(scene.around(1, 4), 1))
+
+
+@scenario("attack")
+def hand_made_scan(scene):
+    """Bare probes, one to a port, as the stateless scanners send them."""
+    scanner, target = scene.host(WAN), scene.host(LAN)
+    if scene.random() < 0.6:
+        target.ignore()
+    scene.label("portscan", scanner.ipv4, target.ipv4)
+    pace = "-c", scene.whole(200, 3000), "-i", f"u{scene.whole(300, 200_000)}"
+    probes = scene.in_turn(["-S", "-S", "--udp"]), "-p", "++1", *scene.choice([[], ["--keep"]])
+    with scene.recording() as running:
+        running.append(scene.start(scanner, "hping3", "-q", "-n", *pace, *probes, target.ipv4))
 
 
 @scenario("attack")

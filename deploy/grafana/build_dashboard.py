@@ -1,0 +1,237 @@
+"""Prints the dashboard. After a change: python build_dashboard.py > nidsd.json"""
+
+from typing import Any
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import common as styles
+from grafana_foundation_sdk.models import dashboard as models
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+SOURCE = models.DataSourceRef(type_val="prometheus", uid="${datasource}")
+OURS = 'job="nidsd", instance=~"$gateway"'
+
+
+def of(metric: str, *conditions: str) -> str:
+    return f"nidsd_{metric}{{{', '.join([OURS, *conditions])}}}"
+
+
+def rate(metric: str, *conditions: str) -> str:
+    return f"rate({of(metric, *conditions)}[$__rate_interval])"
+
+
+def in_range(metric: str, *conditions: str) -> str:
+    return f"increase({of(metric, *conditions)}[$__range])"
+
+
+def panel(kind: Any, title: str, description: str, width: int, height: int) -> Any:
+    return (
+        kind.Panel()
+        .title(title)
+        .description(description)
+        .datasource(SOURCE)
+        .span(width)
+        .height(height)
+    )
+
+
+def number(
+    title: str, description: str, query: str, alarm: str, at: float, unit: str = "short"
+) -> Any:
+    steps = [models.Threshold(color="green"), models.Threshold(value=at, color=alarm)]
+    thresholds = dashboard.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(steps)
+    return (
+        panel(stat, title, description, 6, 4)
+        .with_target(prometheus.Dataquery().ref_id("A").expr(query).instant())
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+        .color_mode(styles.BigValueColorMode.BACKGROUND)
+        .graph_mode(styles.BigValueGraphMode.NONE)
+        .thresholds(thresholds)
+        .unit(unit)
+    )
+
+
+def chart(title: str, description: str, unit: str, lines: dict[str, str], width: int = 8) -> Any:
+    result = panel(timeseries, title, description, width, 8).unit(unit).min(0).fill_opacity(15)
+    for name, (legend, query) in zip("ABCDE", lines.items(), strict=False):
+        result.with_target(prometheus.Dataquery().ref_id(name).expr(query).legend_format(legend))
+    return result.legend(common.VizLegendOptions().show_legend(True))
+
+
+def open_now(severity: int) -> str:
+    condition = f'severity="{severity}"'
+    return f"sum({of('incidents_open', condition)})"
+
+
+def attack_panels() -> list[Any]:
+    where = "The addresses and the evidence are in /var/log/nidsd/alerts.json."
+    alerts = f"round(sum({in_range('alerts_total')}))"
+    return [
+        number("Attacks from inside", f"Open now. {where}", open_now(1), "red", 1),
+        number(
+            "Attacks from outside",
+            f"Floods and guessing, open now. {where}",
+            open_now(2),
+            "orange",
+            1,
+        ),
+        number(
+            "Scans from outside",
+            "Open now. On the Internet they are routine.",
+            open_now(3),
+            "blue",
+            1,
+        ),
+        number("Alerts in this period", "One for each attack.", alerts, "blue", 1),
+        chart(
+            "Open incidents",
+            "An incident ends after some minutes without a new flow.",
+            "short",
+            {"{{class}} at {{instance}}": f"sum by (instance, class) ({of('incidents_open')})"},
+            width=12,
+        ),
+        chart(
+            "Flows by verdict",
+            "Counted as they end. Single attack verdicts are normal: an alert takes many that agree.",
+            "ops",
+            {"{{class}}": f"sum by (class) ({rate('flows_total')})"},
+            width=12,
+        ),
+    ]
+
+
+def health_panels() -> list[Any]:
+    dropped, read = f"sum({rate('kernel_drops_total')})", f"sum({rate('packets_total')})"
+    down = f"sum(1 - up{{{OURS}}})"
+    lost = f"round(sum({in_range('output_lost_lines_total')}))"
+    batch = f"sum by (instance, le) ({rate('batch_duration_seconds_bucket')})"
+    return [
+        number("Sensors down", "Prometheus cannot reach them.", down, "red", 1),
+        number(
+            "Interfaces down",
+            "Absent, or without a link.",
+            f"sum(1 - {of('interface_up')})",
+            "red",
+            1,
+        ),
+        number(
+            "Packets missed",
+            "nidsd did not keep up. Forwarding is not affected.",
+            f"{dropped} / clamp_min({dropped} + {read}, 1)",
+            "orange",
+            0.01,
+            "percentunit",
+        ),
+        number(
+            "Log lines lost", "In this period, to a full disk or a stalled reader.", lost, "red", 1
+        ),
+        chart(
+            "Packets",
+            "Read from each interface.",
+            "pps",
+            {"{{iface}} at {{instance}}": rate("interface_packets_total")},
+        ),
+        chart("Traffic", "As on the wire.", "bps", {"{{instance}}": f"8 * {rate('bytes_total')}"}),
+        chart(
+            "Packets not used",
+            "ARP is not_ip, and a packet seen on two interfaces is a duplicate: both are normal.",
+            "pps",
+            {
+                "dropped: ring full": dropped,
+                "dropped: by the interface": f"sum({rate('interface_drops_total')})",
+                "{{reason}}": f"sum by (reason) ({rate('packets_skipped_total')})",
+            },
+        ),
+        chart(
+            "Flow table",
+            "When it is full, flows are judged early.",
+            "percentunit",
+            {"{{instance}}": f"{of('flows_open')} / {of('flows_capacity')}"},
+        ),
+        chart(
+            "Unfamiliar traffic",
+            "Flows unlike the model's training or calibration. A lasting rise is a cue to calibrate.",
+            "percentunit",
+            {"{{instance}}": of("model_drift_ratio")},
+        ),
+        chart(
+            "Alerts withheld",
+            "By your suppression rules, or by the cap on their rate.",
+            "ops",
+            {"{{reason}}": f"sum by (reason) ({rate('alerts_suppressed_total')})"},
+        ),
+        chart(
+            "Processor",
+            "Of one core.",
+            "percentunit",
+            {"{{instance}}": f"rate(process_cpu_seconds_total{{{OURS}}}[$__rate_interval])"},
+            width=6,
+        ),
+        chart(
+            "Memory",
+            "Resident.",
+            "bytes",
+            {"{{instance}}": f"process_resident_memory_bytes{{{OURS}}}"},
+            6,
+        ),
+        chart(
+            "Time to judge a batch",
+            "The 99th percentile.",
+            "s",
+            {"{{instance}}": f"histogram_quantile(0.99, {batch})"},
+            width=6,
+        ),
+        chart(
+            "Log queues",
+            "Waiting to be written.",
+            "bytes",
+            {"{{output}} at {{instance}}": of("output_queue_bytes")},
+            width=6,
+        ),
+        versions(),
+    ]
+
+
+def versions() -> Any:
+    both = f"{of('model_info')} * on (instance) group_left (version) {of('build_info')}"
+    query = prometheus.Dataquery().ref_id("A").expr(both).instant().format(PromQueryFormat.TABLE)
+    hidden = {"excludeByName": {"Time": True, "Value": True, "job": True}}
+    return (
+        panel(table, "Versions and models", "What each gateway runs.", 24, 5)
+        .with_target(query)
+        .with_transformation(models.DataTransformerConfig(id_val="organize", options=hidden))
+    )
+
+
+def build() -> str:
+    gateways = (
+        dashboard.QueryVariable("gateway")
+        .label("Gateway")
+        .datasource(SOURCE)
+        .query('label_values(up{job="nidsd"}, instance)')
+        .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .current(models.VariableOption(text="All", value="$__all"))
+        .multi(True)
+        .include_all(True)
+    )
+    board = (
+        dashboard.Dashboard("nidsd")
+        .uid("nidsd")
+        .tags(["nidsd", "security"])
+        .time("now-6h", "now")
+        .refresh("30s")
+        .with_variable(
+            dashboard.DatasourceVariable("datasource").label("Source").type("prometheus")
+        )
+        .with_variable(gateways)
+    )
+    rows = {"Am I under attack?": attack_panels(), "Is the sensor healthy?": health_panels()}
+    for row, (question, panels) in enumerate(rows.items(), 1):
+        board.with_row(dashboard.Row(question).id(100 * row))
+        for place, one in enumerate(panels, 1):
+            board.with_panel(one.id(100 * row + place))
+    return JSONEncoder(sort_keys=True, indent=1).encode(board.build())
+
+
+if __name__ == "__main__":
+    print(build())

@@ -1,0 +1,7 @@
+# Goes in /etc/grafana/provisioning/dashboards/.
+apiVersion: 1
+providers:
+  - name: nidsd
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards/nidsd

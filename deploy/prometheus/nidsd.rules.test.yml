@@ -1,0 +1,122 @@
+# Run with: promtool test rules nidsd.rules.test.yml
+rule_files: [nidsd.rules.yml]
+tests:
+  - name: attacks alert by severity, and a routine scan does not
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_incidents_open{instance="gw",class="portscan",severity="1"}', values: 0 0 1 0}
+      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 0 0 0 2}
+      - {series: 'nidsd_incidents_open{instance="gw",class="portscan",severity="3"}', values: 5 5 5 5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NidsdAttackFromInside}
+      - {eval_time: 1m, alertname: NidsdAttack}
+      - eval_time: 2m
+        alertname: NidsdAttackFromInside
+        exp_alerts:
+          - exp_labels: {instance: gw, class: portscan, severity: critical}
+            exp_annotations:
+              summary: portscan from a host of your own, seen by gw
+      - eval_time: 3m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning}
+            exp_annotations:
+              summary: ddos from outside, seen by gw
+  - name: a restart is not an outage
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="gw",job="nidsd"}', values: 1 0 1 0 0 0}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NidsdDown}
+      - eval_time: 5m
+        alertname: NidsdDown
+        exp_alerts:
+          - exp_labels: {instance: gw, job: nidsd, severity: critical}
+            exp_annotations:
+              summary: nidsd on gw does not answer
+  - name: a link that is up but silent
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_interface_up{instance="gw",iface="lan0"}', values: 1x30}
+      - {series: 'nidsd_interface_packets_total{instance="gw",iface="lan0"}', values: 0+60x10 600x20}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: NidsdBlind}
+      - eval_time: 27m
+        alertname: NidsdBlind
+        exp_alerts:
+          - exp_labels: {instance: gw, iface: lan0, severity: warning}
+            exp_annotations:
+              summary: gw sees no packets on lan0
+  - name: a link that is down
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_interface_up{instance="gw",iface="lan0"}', values: 1 0x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: NidsdBlind}
+      - eval_time: 7m
+        alertname: NidsdBlind
+        exp_alerts:
+          - exp_labels: {instance: gw, iface: lan0, severity: warning}
+            exp_annotations:
+              summary: gw sees no packets on lan0
+  - name: a few drops are tolerated
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_interface_packets_total{instance="gw",iface="lan0"}', values: 0+10000x30}
+      - {series: 'nidsd_kernel_drops_total{instance="gw",iface="lan0"}', values: 0+10x14 150+500x15}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: NidsdDropping}
+      - eval_time: 25m
+        alertname: NidsdDropping
+        exp_alerts:
+          - exp_labels: {instance: gw, iface: lan0, severity: warning}
+            exp_annotations:
+              summary: gw misses over 1% of the packets on lan0
+  - name: a table that stays full
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_flows_evicted_total{instance="gw"}', values: 0 9x14 9+100x15}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: NidsdTableFull}
+      - eval_time: 29m
+        alertname: NidsdTableFull
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw ends flows early; unless it is a flood, raise max_flows
+  - name: one lost line
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_output_lost_lines_total{instance="gw",output="alerts"}', values: 0 0 0 1}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: NidsdLogLoss}
+      - eval_time: 3m
+        alertname: NidsdLogLoss
+        exp_alerts:
+          - exp_labels: {instance: gw, output: alerts, severity: warning}
+            exp_annotations:
+              summary: gw is losing lines of alerts
+  - name: alerts that wait and wait
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_output_queue_bytes{instance="gw",output="alerts"}', values: 0 900 0 900x15}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: NidsdLogStalled}
+      - eval_time: 15m
+        alertname: NidsdLogStalled
+        exp_alerts:
+          - exp_labels: {instance: gw, output: alerts, severity: warning}
+            exp_annotations:
+              summary: gw cannot write its alerts
+  - name: a refused reload
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_reloads_total{instance="gw",result="refused"}', values: 0 0 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NidsdReloadRefused}
+      - eval_time: 2m
+        alertname: NidsdReloadRefused
+        exp_alerts:
+          - exp_labels: {instance: gw, result: refused, severity: warning}
+            exp_annotations:
+              summary: gw refused its new settings; run nidsd doctor

@@ -1,0 +1,147 @@
+"""calibrate, train and evaluate, on a user's own captures."""
+
+import json
+import random
+
+import pytest
+
+from nidsd.models.store import load_model
+from tests.lab import LAN
+from tests.lab.office import NEEDS
+from tests.paths import DEMO, NIDSD
+from tests.traffic import conversation, in_order, pcap, scan, udp
+
+HEADER = "file,label,origin,attacker,victim\n"
+
+
+def browsing(seed, count=600):
+    pick = random.Random(seed)
+    talks = [
+        conversation(
+            pick.uniform(0, 600),
+            f"10.0.0.{pick.randint(3, 30)}:{1024 + n}",
+            f"10.9.0.{pick.randint(1, 99)}:443",
+        )
+        for n in range(count)
+    ]
+    return in_order(*talks)
+
+
+def chatter(count=3000):
+    """A site's own protocol: a stream of small unanswered datagrams, each from a new port."""
+    return [udp(n / 300, f"10.0.0.5:{1024 + n}", "10.0.0.6:7777", 64) for n in range(count)]
+
+
+def test_calibration_quiets_a_mild_false_alert_and_says_so(nidsd, save, tmp_path):
+    mild = next(
+        path
+        for ports in range(20, 80, 4)
+        if nidsd("--pcap", path := save(pcap(scan(ports=ports)))).alerts
+    )
+    result = nidsd("calibrate", "--pcap", mild, "--out", tmp_path / "site")
+    assert result.status == 0, result.stderr
+    assert "portscan: threshold" in result.stderr
+    assert "portscan from 10.0.0.66 to 10.0.0.2" in result.stderr
+    assert "flood: already quiet, and unchanged" in result.stderr
+    assert nidsd("--pcap", mild, "--model", tmp_path / "site").alerts == []
+    assert len(nidsd("--pcap", DEMO, "--model", tmp_path / "site").alerts) == 1
+
+
+def test_calibration_refuses_an_obvious_attack_unless_forced(nidsd, tmp_path):
+    command = "calibrate", "--pcap", DEMO, "--out", tmp_path / "site"
+    refusal = nidsd(*command)
+    assert refusal.status == 1
+    assert "looks like a real attack: portscan from 192.168.1.66" in refusal.stderr
+    assert not (tmp_path / "site").exists()
+    assert nidsd(*command, "--suppress", "src=192.168.1.66").status == 0
+    assert load_model(tmp_path / "site").info.families == load_model("gateway").info.families
+    assert "no longer alert" in nidsd(*command, "--force").stderr
+    assert nidsd("--pcap", DEMO, "--model", tmp_path / "site").alerts == []
+
+
+@pytest.mark.needs(*NEEDS)
+def test_calibration_listens_live(office, tmp_path):
+    options = "--iface", LAN.interface, "--seconds", 4, "--out", tmp_path / "site"
+    calibration = office.gateway.start(NIDSD, "calibrate", *options)
+    calibration.wait_for(lambda: "capturing" in calibration.stderr, "it to listen")
+    office.client.run("ping", "-c", 1, office.server.ipv4)
+    assert calibration.wait() == 0, calibration.stderr
+    assert load_model(tmp_path / "site").info.training.parent == load_model("gateway").title
+
+
+def test_fine_tuning_learns_a_sites_traffic_and_a_new_class_and_forgets_no_other(
+    nidsd, save, tmp_path
+):
+    own = save(pcap(in_order(browsing(0), chatter())), "own.pcap")
+    calls = [udp(n * 2, f"10.0.0.8:{1024 + n}", "10.7.7.7:53", 777) for n in range(200)]
+    beacon = save(pcap(calls), "beacon.pcap")
+    labels = save(HEADER + "own.pcap,benign,,*,*\nbeacon.pcap,beacon,,10.0.0.8,*\n", "labels.csv")
+    assert nidsd("--pcap", own).alerts
+    tuned = tmp_path / "tuned"
+    assert nidsd("train", labels, "--from", "gateway", "--out", tuned).status == 0
+
+    def classes(capture):
+        return [one["nidsd"]["class"] for one in nidsd("--pcap", capture, "--model", tuned).alerts]
+
+    assert (classes(own), classes(beacon), classes(DEMO)) == ([], ["beacon"], ["portscan"])
+
+
+def test_evaluation_counts_hits_misses_and_false_alerts(nidsd, save, tmp_path):
+    save(pcap(scan()), "scan.pcap")
+    save(pcap(scan(ports=2)), "tiny.pcap")
+    quiet = save(pcap(browsing(1)), "quiet.pcap")
+    save(pcap(chatter()), "odd.pcap")
+    rules = "scan.pcap,portscan,,10.0.0.66,*", "tiny.pcap,portscan,,10.0.0.66,*"
+    labels = save(
+        HEADER + "\n".join([*rules, "quiet.pcap,benign,,,", "odd.pcap,benign,,,"]), "labels.csv"
+    )
+    result = nidsd("evaluate", labels, "--report", tmp_path / "report", "--background", quiet)
+    card = json.loads((tmp_path / "report/metrics.json").read_text())
+    figures = "attack_captures", "rightly_named", "false_alerts", "benign_flows"
+    assert [card[name] for name in figures] == [2, 1, 1, 3600]
+    assert 0.5 < card["attacks"][0]["delay_s"] < 1
+    assert card["mixed"][str(quiet)] == {"rightly_named": 1, "missed": ["tiny.pcap"]}
+    assert "False alerts: 1 in 3,600 benign flows" in result.stdout
+
+
+def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, monkeypatch, tmp_path):
+    from nidsd.daemon.corpus import folds, training
+    from nidsd.daemon.corpus.labels import read_labels
+
+    lines = []
+    for origin in ("a", "b", "c", "d", "e", "f", "lab"):
+        save(pcap(in_order(browsing(origin, 50), scan(ports=80))), f"{origin}.pcap")
+        lines += [
+            f"{origin}.pcap,portscan,{origin},10.0.0.66,*",
+            f"{origin}.pcap,benign,{origin},*,*",
+        ]
+    labels = save(HEADER + "\n".join(lines), "labels.csv")
+    real_fit = folds.fit
+
+    def fit_and_sign(name, rows, *rest):
+        return real_fit(" ".join(map(str, set(rows.groups))), rows, *rest)
+
+    monkeypatch.setattr(folds, "fit", fit_and_sign)
+    monkeypatch.setattr(
+        training, "CAPTURE_SCHEDULE", training.TUNING_SCHEDULE.__class__(max_epochs=1)
+    )
+    made = training.folds_for("", read_labels(labels), [], "all", "gateway", 0)
+    seen = made.cross_validate(lambda capture, model: model.info.name.split())
+    assert len(seen) == 6
+    for number, trained_on in enumerate(seen):
+        assert str(number) not in trained_on
+        assert "6" in trained_on  # the lab
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("file;label\na.pcap;benign\n", "not semicolons"),
+        ("file,label,atacker\na.pcap,dos,*\n", "did you mean attacker"),
+        ("file,label,victim\na.pcap,dos,10.0.0.300\n", "line 2: victim"),
+        ("file,label\ngone.pcap,dos\n", "gone.pcap: No such file"),
+        ("file,label\na.pcap,dos\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_wrong_list_of_captures_names_the_cause(nidsd, save, content, cause):
+    assert cause in nidsd("evaluate", save(content, "labels.csv")).complaint()

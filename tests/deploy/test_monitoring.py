@@ -1,0 +1,96 @@
+"""The files for systemd, Prometheus and Grafana, under their own tools."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from nidsd.daemon.config import Config
+from tests.lab import Lab
+from tests.lab.office import NEEDS, Office
+from tests.paths import NIDSD, ROOT
+
+DEPLOY = ROOT / "deploy"
+UNIT = ROOT / "systemd/nidsd.service"
+DASHBOARD = json.loads((DEPLOY / "grafana/nidsd.json").read_text())
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.needs("systemd-analyze")
+def test_the_unit_is_valid_and_hardened(save):
+    here = UNIT.read_text().replace("/opt/nidsd/current/bin/nidsd", str(NIDSD))
+    assert output_of("systemd-analyze", "verify", save(here, UNIT.name)) == ""
+    report = output_of("systemd-analyze", "security", "--offline=true", UNIT)
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
+
+
+@pytest.mark.needs("promtool", "amtool")
+def test_the_rules_and_configurations_pass_their_tools():
+    output_of("promtool", "test", "rules", DEPLOY / "prometheus/nidsd.rules.test.yml")
+    output_of("promtool", "check", "config", DEPLOY / "prometheus/scrape.yml")
+    output_of("amtool", "check-config", DEPLOY / "prometheus/alertmanager.yml")
+
+
+def test_the_example_settings_are_valid_with_every_comment_taken_up():
+    text = re.sub(r"^#(?=\w)", "", (DEPLOY / "nidsd.toml").read_text(), flags=re.MULTILINE)
+    config = Config.model_validate(tomllib.loads(text))
+    for key in ("home_networks", "model", "max_alerts_per_minute", "max_flows", "ring_mib"):
+        assert getattr(config, key) == getattr(Config(), key)
+
+
+def test_the_dashboard_is_what_its_builder_makes():
+    assert json.loads(output_of(sys.executable, DEPLOY / "grafana/build_dashboard.py")) == DASHBOARD
+    assert DASHBOARD["uid"] == "nidsd"
+    assert "id" not in DASHBOARD
+
+
+@pytest.mark.needs(*NEEDS, "prometheus", "promtool")
+def test_prometheus_has_data_for_every_panel_during_an_attack():
+    with Lab() as lab:
+        office, folder = Office(lab), lab.gateway.new_folder("prometheus")
+        shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
+        config = folder / "scrape.yml"
+        config.write_text(config.read_text().replace("15s", "1s"))
+        sensor = office.watch("--iface", "lo")  # it watches its own scrapes too
+        options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
+        server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
+
+        def values(query):
+            for name, value in {
+                "$gateway": ".*",
+                "$__rate_interval": "2m",
+                "$__range": "1h",
+            }.items():
+                query = query.replace(name, value)
+            request = "--data-urlencode", f"query={query}", "http://127.0.0.1:9090/api/v1/query"
+            answer = lab.gateway.run("curl", "--silent", "--fail", *request, check=False).stdout
+            results = json.loads(answer)["data"]["result"] if answer else []
+            return [float(result["value"][1]) for result in results if result["value"][1] != "NaN"]
+
+        server.wait_for(lambda: sum(values("count_over_time(up[1m])")) > 2, "some scrapes", 90)
+        scanner = office.scan()
+        firing = 'ALERTS{alertname="NidsdAttackFromInside", alertstate="firing"}'
+        server.wait_for(lambda: values(firing), "the rule to fire")
+
+        found = {}
+        for panel in DASHBOARD["panels"]:
+            for target in panel.get("targets", []):
+                found[panel["title"]] = values(target["expr"])
+                assert found[panel["title"]], target["expr"]
+        assert found["Attacks from inside"] == [1]
+        assert found["Sensors down"] == found["Interfaces down"] == [0]
+        for metric in re.findall(r"nidsd_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()):
+            assert values(metric), metric
+        lab.gateway.run("promtool", "check", "metrics", input=sensor.get("/metrics"))
+        server.kill()
+        sensor.stop()
+    assert [alert["src_ip"] for alert in sensor.alerts] == [scanner]
