@@ -117,7 +117,7 @@ def _parts_of(
             capture.origin,
             label,
             sample.rows(),
-            replay.weight * share * min(sample.seen, 10_000) ** 0.35,
+            replay.weight * share * (min(sample.seen, 10_000) if label == BENIGN else 1) ** 0.35,
         )
         for label, sample in samples.items()
     ]

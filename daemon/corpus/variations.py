@@ -12,7 +12,7 @@ from nidsd.models.classes import family_of
 from nidsd.models.preparation import Floats
 
 LONG_CAPTURE_BYTES = 2_000_000  # such a capture is not repeated
-FLOOD_FLOWS = 60
+FLOOD_FLOWS, FLOOD_PACKETS = 60, 3000  # in two seconds
 BUSY_FLOWS = 12
 
 
@@ -30,8 +30,9 @@ def can_teach(rows: Floats, features: Sequence[str], replay: Replay) -> NDArray[
     """
     if not replay.half:
         return np.ones(len(rows), dtype=bool)
-    is_tcp, busy = _columns(rows, features, "is_tcp", "target_flows_2s")
-    return (is_tcp > 0) | (busy < FLOOD_FLOWS)
+    names = "is_tcp", "target_flows_2s", "target_packets_2s"
+    is_tcp, flows, packets = _columns(rows, features, *names)
+    return (is_tcp > 0) | ((flows < FLOOD_FLOWS) & (packets < FLOOD_PACKETS))
 
 
 def emphasis(rows: Floats, features: Sequence[str]) -> Floats:

@@ -4,6 +4,11 @@ from nidsd.daemon.detection.sketches cimport Distinct, Leaders
 from nidsd.daemon.detection.votes cimport Vote
 from nidsd.features.memory cimport Block
 
+cdef struct Example:
+    Vote vote               # from the heaviest source
+    uint64_t weight
+    uint64_t votes          # that it stands for
+
 cdef struct Tally:
     int64_t start
     int64_t last            # the latest packet
@@ -13,8 +18,7 @@ cdef struct Tally:
     uint64_t packets
     uint64_t bytes
     double scores
-    Vote example            # from the heaviest source
-    uint64_t example_weight
+    Example examples[2]     # without ports, and with
     Leaders top_sources, top_targets, top_ports, top_classes
     Distinct sources, targets
     uint32_t port_count

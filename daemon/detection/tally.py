@@ -7,10 +7,9 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.daemon.detection import sketches
-from cython.cimports.nidsd.daemon.detection.tally import Tally
+from cython.cimports.nidsd.daemon.detection.tally import Example, Tally
 from cython.cimports.nidsd.daemon.detection.votes import Vote
 from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
 from nidsd.daemon.detection.evidence import Address, Conversation, Evidence
@@ -44,13 +43,16 @@ class Tallies:
         sketches.add_distinct(cython.address(tally.targets), hash_host(self.seed, target))
         sketches.add_weight(cython.address(tally.top_targets), target, vote.packets)
         add_number(cython.address(tally.top_classes), vote.attack, vote.packets)
-        if vote.protocol in (wire.IP_TCP, wire.IP_UDP, wire.IP_SCTP):
+        has_ports: cython.bint = vote.source_port != 0 or vote.target_port != 0
+        if has_ports:
             add_port(tally, vote)
         weight: uint64_t
         weight = sketches.add_weight(cython.address(tally.top_sources), source, vote.packets)
-        if weight > tally.example_weight:
-            tally.example_weight = weight
-            tally.example = vote[0]
+        example: cython.pointer[Example] = cython.address(tally.examples[has_ports])
+        example.votes += 1
+        if weight > example.weight:
+            example.weight = weight
+            example.vote = vote[0]
 
     def evidence(self, number: cython.int) -> Evidence:
         if not 0 <= number < self.capacity:
@@ -58,6 +60,9 @@ class Tallies:
         tally: cython.pointer[Tally] = self.items + number
         sources = ranking(cython.address(tally.top_sources))
         targets = ranking(cython.address(tally.top_targets))
+        # Ports say more, and a flood's stray fragments and error messages have none.
+        has_ports: cython.bint = 20 * tally.examples[1].votes > tally.examples[0].votes
+        example: cython.pointer[Vote] = cython.address(tally.examples[has_ports].vote)
         return Evidence(
             start=tally.start,
             last=tally.last,
@@ -66,8 +71,8 @@ class Tallies:
             accepted=tally.accepted,
             packets=tally.packets,
             payload_bytes=tally.bytes,
-            score=tally.scores / tally.flows if tally.flows else tally.example.score,
-            example=conversation_of(cython.address(tally.example)),
+            score=tally.scores / tally.flows if tally.flows else example.score,
+            example=conversation_of(example),
             attack=ranking(cython.address(tally.top_classes))[0][0][2],
             # An estimate must not claim more hosts than there were packets.
             sources=min(sketches.distinct_count(cython.address(tally.sources)), tally.packets),

@@ -89,6 +89,19 @@ def one_flow_flood(scene):
 
 
 @scenario("attack", fast=True)
+def one_flow_udp_flood(scene):
+    port, size = scene.in_turn([8080, 53]), scene.whole(1, 1400)
+    order = {"ports": (port, port), "source_ports": (40_000, 40_000), "sizes": (size, size)}
+    forge(scene, 1, scene.around(4000, 20_000), kind="udp", **order)
+
+
+@scenario("attack", fast=True)
+def reset_flood(scene):
+    order = {"ports": (80, 80), "source_ports": HIGH_PORTS, "sizes": (0, 0)}
+    forge(scene, scene.in_turn([1, 1, 3000]), scene.around(200, 10_000), kind="rst", **order)
+
+
+@scenario("attack", fast=True)
 def icmp_flood(scene):
     hping(scene, f"--icmp -d {scene.choice([0, 56, 1400, 4000])}", scene.around(500, 20_000))
 
