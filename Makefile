@@ -4,13 +4,14 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test lint bench bundle clean
+.PHONY: demo test lint bench peers bundle clean
 
 demo: .venv/program
 	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
 
+# Most tests wait for a network, so there are more workers than cores.
 test: .venv/tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -19,6 +20,12 @@ lint: .venv/tools
 
 bench: .venv/program
 	$(BIN)/python -m tests.bench $(BENCH)
+
+# The programs that nidsd is compared with. cicflowmeter needs Python 3.12.
+PEER_PYTHON ?= python3.12
+peers: | $(BIN)/python
+	$(PEER_PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install --quiet cicflowmeter==0.5.0 $(PEERS)
 
 # For a gateway with no compiler: build it on a machine with the same processor and Python.
 bundle: | $(BIN)/python

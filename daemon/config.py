@@ -13,7 +13,16 @@ PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "
 MAX_INTERFACES = 64
 MAX_RULES = 1024
 # A reload cannot change these.
-FIXED_AT_START = ("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib")
+FIXED_AT_START: tuple[str, ...] = (
+    "iface",
+    "metrics",
+    "user",
+    "max_flows",
+    "batch_size",
+    "ring_mib",
+)
+FIXED_AT_START += ("flow_format", "flow_verdicts")
+NO_MODEL = "none"
 
 
 class Endpoint(NamedTuple):
@@ -33,12 +42,19 @@ def _endpoint(text: object) -> Endpoint | Literal["off"]:
     return Endpoint(host.strip("[]"), int(port))
 
 
+def _text(text: object) -> str:
+    """Not pydantic's own check, which refuses a file name that is not UTF-8."""
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise ValueError("expected some text")
+    return text
+
+
 def _network(text: object) -> IPv4Network | IPv6Network:
     return ip_network(str(text).strip(), strict=False)
 
 
 Network = Annotated[IPv4Network | IPv6Network, PlainValidator(_network)]
-Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, PlainValidator(_text)]
 
 
 def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
@@ -76,15 +92,32 @@ class Config(Settings):
         [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
     )
     filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
-    model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, or a model file.")
+    model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, a model file, or none.")
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
     syslog: Text | None = setting(
         None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
     flows: Text | None = setting(
-        None, "PATH", "Also write every flow here. Replay replaces the file; live appends to it."
+        None,
+        "PATH",
+        "Also write every flow here. End it in .csv, .jsonl or .parquet, and add .gz, .zst, .xz or"
+        " .bz2 to compress. Replay replaces the file; live appends to it.",
     )
-    flow_format: Literal["lycos"] = setting("lycos", "LAYOUT", "The columns of the flow file.")
+    flow_format: Literal["lycos", "cic", "cicflowmeter"] = setting(
+        "lycos", "LAYOUT", "The flow file's columns: lycos, cic or cicflowmeter."
+    )
+    flow_verdicts: bool = setting(
+        False, "", "Add the verdict, its score and the Community ID to each flow."
+    )
+    flow_labels: Text | None = setting(
+        None, "PATH", "Label the flows by this labels.csv. Each capture is then read on its own."
+    )
+    report: Text | None = setting(None, "PATH", "After a replay, write this HTML page.")
+    tunnels: bool | None = setting(
+        None,
+        "",
+        "Make flows of what tunnels carry, which anyone can forge. Live: off. In replay: on.",
+    )
     metrics: Annotated[Endpoint | Literal["off"], PlainValidator(_endpoint)] | None = setting(
         None,
         "HOST:PORT",
@@ -124,11 +157,18 @@ class Config(Settings):
         for name in ("iface", "pcap"):
             if len(set(getattr(self, name))) < len(getattr(self, name)):
                 raise ValueError(f"{name}: the same one is given twice")
+        for name in ("flow_labels", "report"):
+            if self.iface and getattr(self, name):
+                raise ValueError(f"{name} is for capture files, not for interfaces")
+        if self.flow_labels and not self.flows:
+            raise ValueError("flow_labels needs a flow file: give --flows PATH")
+        if self.flow_verdicts and self.model == NO_MODEL:
+            raise ValueError("flow_verdicts needs a model")
         return self
 
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
-        return self.model_copy(update=nowhere | {"user": None})
+        return self.model_copy(update=nowhere | dict.fromkeys(("user", "report", "flow_labels")))
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

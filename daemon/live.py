@@ -25,7 +25,6 @@ from nidsd.daemon.service.notify import Notifier
 from nidsd.daemon.service.privileges import become
 from nidsd.daemon.stop import SIGNALS
 from nidsd.features.errors import NidsdError
-from nidsd.models.store import load_model
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +51,9 @@ class Service:
         self._server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
         if config.user:  # before any file is opened, so that a reload can open it again
             become(config.user)
-        model = load_model(config.model)
         refuse_clashes(config, [config.model])
         names = InterfaceNames()
-        self._pipeline = Pipeline(config, model, names, secrets.randbits(63), listener)
+        self._pipeline = Pipeline(config, names, secrets.randbits(63), listener)
         self._taps = Taps(config, names, self._pipeline.meter)
         self._notifier = Notifier()
         self._reloads = Counter(applied=0, refused=0)
@@ -76,7 +74,7 @@ class Service:
             registry = registry_of(self._pipeline, self._taps.members, self._reloads)
             self._server.start(registry, self._is_healthy)
             log.info("metrics at http://%s/metrics", self._server.endpoint)
-        self._notifier.ready(f"Watching with the model {self._pipeline.detector.model.title}")
+        self._notifier.ready(f"Watching with the model {self._pipeline.model_title}")
         while not self._stopping:
             for _ in range(TICKS_PER_CHECK):
                 await asyncio.sleep(TICK_SECONDS)
@@ -93,12 +91,12 @@ class Service:
         self._pipeline.outputs.reopen()
         try:
             self._apply(self._configure())
-        except NidsdError as error:
+        except (NidsdError, ImportError) as error:
             result, status = "refused", f"reload refused, and the old settings stay: {error}"
         else:
             result, status = (
                 "applied",
-                f"reloaded; the model is {self._pipeline.detector.model.title}",
+                f"reloaded; the model is {self._pipeline.model_title}",
             )
         self._reloads[result] += 1
         log.log(logging.INFO if result == "applied" else logging.ERROR, "%s", status)
@@ -110,7 +108,7 @@ class Service:
         refuse_clashes(config, [config.model])
         for tap in self._taps.members:
             tap.check_filter(config.filter)
-        self._pipeline.reconfigure(config, load_model(config.model))
+        self._pipeline.reconfigure(config)
         for tap in self._taps.members:
             tap.reconfigure(config)
         self._config = config

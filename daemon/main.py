@@ -18,7 +18,8 @@ COMMANDS = {
     "calibrate": "fit a model's thresholds to known-good traffic",
     "doctor": "check the configuration, model, permissions, interfaces, port and logs",
 }
-TRAINING_PACKAGES = {"torch", "polars", "sklearn", "matplotlib"}
+EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module
+EXTRAS |= dict.fromkeys(("pyarrow", "fastexcel"), "tables")
 INTERRUPTED = 130
 
 
@@ -32,9 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         log.error("%s", error)
         return 2 if isinstance(error, UsageError) else 1
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+        if error.name not in EXTRAS:
             raise
-        log.error("this needs %s: in nidsd's source folder, pip install '.[train]'", error.name)
+        advice = f"in nidsd's source folder, pip install '.[{EXTRAS[error.name]}]'"
+        log.error("this needs %s: %s", error.name, advice)
         return 1
     except OSError as error:
         log.error("%s: %s", error.filename or "output", error.strerror or error)

@@ -1,44 +1,65 @@
 """The replay driver: files in, by packet time alone."""
 
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
-from nidsd.daemon.capture.playlist import Playlist
+from nidsd.daemon.capture.playlist import Entry, Playlist
 from nidsd.daemon.capture.stream import StoppedError
 from nidsd.daemon.config import Config
+from nidsd.daemon.corpus.labels import read_labels, rules_for
+from nidsd.daemon.corpus.rules import Rule
 from nidsd.daemon.outputs.outputs import refuse_clashes
 from nidsd.daemon.outputs.summary import log_summary
 from nidsd.daemon.pipeline import Listener, Pipeline
 from nidsd.daemon.progress import progress_bar
+from nidsd.daemon.report.findings import Findings
 from nidsd.daemon.stop import Stop
 from nidsd.features.errors import InputError
-from nidsd.models.store import load_model
+
+Act = tuple[Sequence[Entry], Sequence[Rule]]  # files that make one stream, and their labels
 
 
 def replay(config: Config, listener: Listener | None = None) -> None:
     began = time.monotonic()
-    model = load_model(config.model)
+    captures = read_labels(Path(config.flow_labels)) if config.flow_labels else []
     with Stop() as stop:
         try:
-            playlist = Playlist(config.pcap, config.filter, stop)
+            paths = config.pcap or [str(capture.path) for capture in captures]
+            playlist = Playlist(paths, config.filter, stop)
         except StoppedError:
             return
-        refuse_clashes(config, [config.model, *(entry.path for entry in playlist.entries)])
-        pipeline = Pipeline(config, model, playlist.names, listener=listener)
+        files = [entry.path for entry in playlist.entries]
+        acts: list[Act] = [
+            ([one], rules_for(one.path, captures)) for one in playlist.entries if captures
+        ]
+        refuse_clashes(config, [config.model, config.flow_labels or "", *files])
+        findings = Findings(Path(config.report), files) if config.report else None
+        pipeline = Pipeline(config, playlist.names, listener=listener, findings=findings)
         _serve_metrics(config, pipeline)
-        fault = _play(playlist, pipeline)
+        fault = _play(playlist, acts or [(playlist.entries, [])], pipeline)
         pipeline.finish()
         pipeline.outputs.close()
+    if findings:
+        from nidsd.daemon.report.page import write_page
+
+        write_page(findings, pipeline, [*playlist.warnings, *([str(fault)] if fault else [])])
     log_summary(pipeline, time.monotonic() - began)
     if fault:
         raise fault
 
 
-def _play(playlist: Playlist, pipeline: Pipeline) -> InputError | None:
+def _play(playlist: Playlist, acts: Sequence[Act], pipeline: Pipeline) -> InputError | None:
     """A fault in a file is returned, so that everything before it is still judged."""
     try:
         with progress_bar("Replaying", playlist.size) as show:
-            for _ in playlist.play(pipeline.meter, on_wait=pipeline.meter.flush):
-                show(playlist.position)
+            for number, (entries, rules) in enumerate(acts):
+                if number:
+                    pipeline.finish()
+                    pipeline.meter.start_afresh()
+                pipeline.outputs.rows.rules = rules
+                for _ in playlist.play(pipeline.meter, entries, on_wait=pipeline.meter.flush):
+                    show(playlist.position)
     except InputError as fault:
         return fault
     return None

@@ -29,7 +29,7 @@ def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> No
         if only and key not in only:
             continue
         text = field.description or ""
-        if field.annotation is bool:
+        if not field.title:
             parser.add_argument(flag_of(key), action=argparse.BooleanOptionalAction, help=text)
         elif key in LISTS:
             text += " May be repeated."

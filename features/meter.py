@@ -8,9 +8,11 @@ from nidsd.features.packets.clock import MAX_WAITING, Clock
 from nidsd.features.packets.decode import Decoder
 from nidsd.features.packets.duplicates import Duplicates
 from nidsd.features.packets.merge import Lane, merge
+from nidsd.features.packets.timeline import Timeline
 
 MAX_FRAMES = 4096  # in one batch
-DEFAULT_MAX_FLOWS = 262_144
+DEFAULT_MAX_FLOWS = 200_000
+FORGETTING = 3_600_000_000
 END_OF_TIME = 1 << 62
 
 
@@ -36,6 +38,7 @@ class FlowMeter:
         self.clock = Clock()
         self.table = FlowTable(max_flows, batch_size)
         self._packets = Packets(MAX_FRAMES + MAX_WAITING)
+        self.timeline: Timeline | None = None
         self._consume = consume
         self._alter = alter
 
@@ -70,6 +73,10 @@ class FlowMeter:
         self._take_packets(no_more=True)
         self._advance(self.table.end_of_open_flows())
 
+    def start_afresh(self) -> None:
+        """After `finish`: let what follows be so much later that nothing is remembered."""
+        self.clock.restart(self.table.now + FORGETTING)
+
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
         self._consume(self.table)
@@ -84,6 +91,8 @@ class FlowMeter:
 
     def _take_packets(self, no_more: bool) -> None:
         settled = self.clock.settle(self._packets, no_more)
+        if self.timeline:
+            self.timeline.add(self._packets, settled)
         taken = 0
         while (taken := self.table.add(self._packets, taken, settled)) < settled:
             self.flush()

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from nidsd.features.meter import MAX_FRAMES, FlowMeter
 from nidsd.features.packets.batches import Captured, Frames
-from nidsd.features.rows.lycos_csv import HEADER, lycos_lines
+from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.features.rows.lines import LineWriter
 from tests.paths import NIDSD
 from tests.traffic import RAW
+
+LYCOS = LineWriter(LAYOUTS["lycos"])
 
 
 class Result(NamedTuple):
@@ -59,6 +62,10 @@ def _number(cell):
         return cell
 
 
+def lycos_lines(rows):
+    return LYCOS.lines_of(rows, {"label": b"NeedLabel"})
+
+
 def feed(meter, packets, frames_at_once=MAX_FRAMES):
     frames = Frames(frames_at_once)
     captured = [Captured(one.microseconds, one.ip, len(one.ip), RAW) for one in packets]
@@ -69,7 +76,7 @@ def feed(meter, packets, frames_at_once=MAX_FRAMES):
 
 def metered(packets, frames_at_once=MAX_FRAMES, **settings):
     """The meter after these packets, and its rows in order of their start."""
-    lines = [HEADER]
+    lines = [LYCOS.header]
     meter = FlowMeter(lambda table: lines.append(lycos_lines(table.rows)), **settings)
     feed(meter, packets, frames_at_once)
     meter.finish()

@@ -9,7 +9,7 @@ from nidsd.features.errors import NidsdError
 
 SIOCGIFFLAGS = 0x8913
 IFF_RUNNING = 0x40
-MAX_NAME_BYTES = 15
+HAS_PACKET_SOCKETS = hasattr(socket, "AF_PACKET")
 NO_PERMISSION = (
     "no permission to capture: it takes CAP_NET_RAW. Run nidsd with sudo, or from its systemd"
     " unit, which grants that capability alone"
@@ -18,7 +18,8 @@ NO_PERMISSION = (
 
 def check_permission(name: str) -> None:
     try:
-        socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0).close()
+        if HAS_PACKET_SOCKETS:
+            socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0).close()
     except PermissionError:
         raise NidsdError(f"{name}: {NO_PERMISSION}") from None
 

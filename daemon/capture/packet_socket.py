@@ -4,9 +4,12 @@ import ctypes
 import mmap
 import socket
 import struct
+from collections.abc import Iterator
 
+from nidsd.daemon.capture import device
 from nidsd.daemon.capture.bpf import INSTRUCTION, kernel_filter
 from nidsd.daemon.capture.ring import BLOCK_SIZE, Ring
+from nidsd.features.packets.batches import Frames
 
 SOL_PACKET = 263
 ADD_MEMBERSHIP, RX_RING, STATISTICS, VERSION, IGNORE_OUTGOING = 1, 5, 6, 10, 23
@@ -27,6 +30,8 @@ class PacketSocket:
 
     def __init__(self, name: str, number: int, expression: str | None, ring_bytes: int) -> None:
         self.index = socket.if_nametoindex(name)
+        self._name = name
+        self._device_drops = device.receive_drops(name)
         hardware = _hardware_type(name)
         framed = hardware in (HARDWARE_ETHERNET, HARDWARE_LOOPBACK)
         self.link = LINK_ETHERNET if framed else LINK_RAW
@@ -40,8 +45,8 @@ class PacketSocket:
                 self._socket.setsockopt(SOL_PACKET, IGNORE_OUTGOING, 1)
             membership = struct.pack("iHH8x", self.index, PROMISCUOUS, 0)
             self._socket.setsockopt(SOL_PACKET, ADD_MEMBERSHIP, membership)
-            self.blocks = ring_bytes // BLOCK_SIZE
-            self.ring = Ring(self._map_ring(), self.link, number)
+            self._blocks = ring_bytes // BLOCK_SIZE
+            self._ring = Ring(self._map_ring(), self.link, number)
             self._socket.bind((name, ETH_P_ALL))
         except BaseException:
             self._socket.close()
@@ -54,17 +59,29 @@ class PacketSocket:
         """A deleted device unbinds the socket for good, even if a new one gets its index."""
         return index == self.index and bool(self._socket.getsockname()[0])
 
-    def new_drops(self) -> int:
-        """Packets that found the ring full since the last call."""
-        drops: int = struct.unpack("III", self._socket.getsockopt(SOL_PACKET, STATISTICS, 12))[1]
-        return drops
+    def is_running(self) -> bool:
+        return device.is_running(self._name, self.fileno())
+
+    def batches(self, frames: Frames) -> Iterator[None]:
+        """Fill the batch from what the ring holds now and no more, so a flood starves no timer."""
+        for _ in range(self._blocks):
+            if not self._ring.take(frames):
+                return
+            yield
+            self._ring.release(frames)
+
+    def new_drops(self) -> tuple[int, int]:
+        """Packets lost since the last call: to a full ring, and at the interface."""
+        ring: int = struct.unpack("III", self._socket.getsockopt(SOL_PACKET, STATISTICS, 12))[1]
+        before, self._device_drops = self._device_drops, device.receive_drops(self._name)
+        return ring, max(self._device_drops - before, 0)
 
     def clear_error(self) -> int:
         """A link that goes down leaves an error, and the socket polls as ready until it is read."""
         return self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
 
     def close(self) -> None:
-        del self.ring  # the last reference to the mapping
+        del self._ring  # the last reference to the mapping
         self._socket.close()
 
     def set_filter(self, expression: str | None) -> None:
@@ -75,9 +92,9 @@ class PacketSocket:
         self._socket.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, description)
 
     def _map_ring(self) -> mmap.mmap:
-        size = self.blocks * BLOCK_SIZE
+        size = self._blocks * BLOCK_SIZE
         frames = (NOMINAL_FRAME_SIZE, size // NOMINAL_FRAME_SIZE)
-        request = struct.pack("7I", BLOCK_SIZE, self.blocks, *frames, RETIRE_TIMEOUT_MS, 0, 0)
+        request = struct.pack("7I", BLOCK_SIZE, self._blocks, *frames, RETIRE_TIMEOUT_MS, 0, 0)
         self._socket.setsockopt(SOL_PACKET, RX_RING, request)
         return mmap.mmap(self._socket.fileno(), size)
 

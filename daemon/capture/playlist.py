@@ -36,6 +36,7 @@ class Playlist:
         self, paths: Sequence[str], expression: str | None = None, stop: Stop | None = None
     ) -> None:
         self.names = InterfaceNames()
+        self.warnings: list[str] = []
         self._stop = stop or Stop()
         self._filter = FrameFilter(expression) if expression else None
         entries = [entry for path in paths for entry in self._entries_of(path)]
@@ -52,9 +53,11 @@ class Playlist:
     def position(self) -> int:
         return self._bytes_done + sum(file.stream.position for file in self._playing.values())
 
-    def play(self, meter: FlowMeter, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def play(
+        self, meter: FlowMeter, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
         """Feed the meter, yielding after each batch. `on_wait` is called when a pipe runs dry."""
-        waiting = deque(self.entries)
+        waiting = deque(entries)
         try:
             while (waiting or self._playing) and not self._stop.requested:
                 self._step(meter, waiting, on_wait)
@@ -65,7 +68,7 @@ class Playlist:
             meter.merge(self._give_up_lanes(), END_OF_TIME)
 
     def play_all(self, meter: FlowMeter) -> None:
-        for _ in self.play(meter):
+        for _ in self.play(meter, self.entries):
             pass
 
     def _step(self, meter: FlowMeter, waiting: deque[Entry], on_wait: Callable[[], None]) -> None:
@@ -106,7 +109,11 @@ class Playlist:
         self._bytes_done += file.stream.position
         file.close()
         if file.cut_short:
-            log.warning("%s: the file is cut short; all before the cut was used", file.name)
+            self._warn(f"{file.name}: the file is cut short; all before the cut was used")
+
+    def _warn(self, text: str) -> None:
+        self.warnings.append(text)
+        log.warning("%s", text)
 
     def _give_up_lanes(self) -> list[Lane]:
         lanes = list(self._playing)
@@ -140,7 +147,7 @@ class Playlist:
             try:
                 entries.append(self._entry(str(member)))
             except NotACaptureError as error:
-                log.warning("left out %s", error)
+                self._warn(f"left out {error}")
         if not entries:
             raise InputError(f"{path}: the folder holds no capture")
         return entries

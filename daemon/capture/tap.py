@@ -7,12 +7,15 @@ from collections.abc import Callable
 from nidsd.daemon.capture import device
 from nidsd.daemon.capture.bpf import kernel_filter
 from nidsd.daemon.capture.packet_socket import LINK_ETHERNET, PacketSocket
+from nidsd.daemon.capture.scapy_socket import ScapySocket
 from nidsd.daemon.config import Config
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import MAX_FRAMES
 from nidsd.features.packets.batches import Frames
 
 log = logging.getLogger(__name__)
+
+Source = PacketSocket | ScapySocket
 
 
 class Tap:
@@ -34,20 +37,13 @@ class Tap:
         self._deliver = deliver
         self._on_ready = on_ready
         self._frames = Frames(MAX_FRAMES)
-        self._socket: PacketSocket | None = None
-        self._device_drops = 0
+        self._socket: Source | None = None
         self._state = ""
 
     def drain(self) -> None:
-        """Read what the ring holds now, and no more, so that a flood cannot starve the timers."""
-        if not self._socket:
-            return
-        for _ in range(self._socket.blocks):
-            if not self._socket.ring.take(self._frames):
-                break
+        for _ in self._socket.batches(self._frames) if self._socket else ():
             self.packets += self._frames.count
             self._deliver(self._frames)
-            self._socket.ring.release(self._frames)
 
     def check(self) -> None:
         """Bring the socket and the counters in line with the device."""
@@ -58,7 +54,7 @@ class Tap:
             self._open()
         if self._socket:
             self._count_drops(self._socket)
-            self.up = device.is_running(self.name, self._socket.fileno())
+            self.up = self._socket.is_running()
             self._say(f"{self.name}: {'capturing' if self.up else 'the link is down'}")
         elif index is None:
             self._say(f"{device.absence(self.name)}; waiting for it")
@@ -80,33 +76,29 @@ class Tap:
         self._socket, self.up = None, False
 
     def _open(self) -> None:
-        config = self._config
+        config, kind = self._config, PacketSocket if device.HAS_PACKET_SOCKETS else ScapySocket
         try:
-            self._socket = PacketSocket(
-                self.name, self._number, config.filter, config.ring_mib << 20
-            )
+            self._socket = kind(self.name, self._number, config.filter, config.ring_mib << 20)
         except (OSError, NidsdError) as error:
             problem = f"{self.name}: {getattr(error, 'strerror', None) or error}"
             if not self._state:
                 raise (error if isinstance(error, NidsdError) else NidsdError(problem)) from None
             self._say(f"{problem}; trying again")
             return
-        self._device_drops = device.receive_drops(self.name)
         self._listen(self._socket)
 
-    def _listen(self, source: PacketSocket) -> None:
+    def _listen(self, source: Source) -> None:
         asyncio.get_running_loop().add_reader(source.fileno(), self._wake, source)
 
-    def _wake(self, source: PacketSocket) -> None:
+    def _wake(self, source: Source) -> None:
         if source.clear_error():
             self._listen(source)  # libuv stops watching a descriptor that polled as failed
         self._on_ready()
 
-    def _count_drops(self, source: PacketSocket) -> None:
-        self.ring_drops += source.new_drops()
-        drops = device.receive_drops(self.name)
-        self.interface_drops += max(drops - self._device_drops, 0)
-        self._device_drops = drops
+    def _count_drops(self, source: Source) -> None:
+        in_ring, at_interface = source.new_drops()
+        self.ring_drops += in_ring
+        self.interface_drops += at_interface
 
     def _say(self, state: str) -> None:
         if state != self._state:

@@ -23,7 +23,7 @@ def run(flags: argparse.Namespace) -> None:
         from nidsd.daemon.live import capture
 
         capture(lambda: load_config(flags, os.environ))
-    elif config.pcap:
+    elif config.pcap or config.flow_labels:
         from nidsd.daemon.replay import replay
 
         replay(config)

@@ -2,7 +2,7 @@
 
 import csv
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,6 +72,18 @@ def read_labels(path: Path) -> list[Capture]:
     if not rules:
         raise NidsdError(f"{path}: it lists no capture")
     return [Capture(file, its_rules) for file, its_rules in rules.items()]
+
+
+def rules_for(file: str, captures: Sequence[Capture]) -> list[Rule]:
+    """The rules of the capture at this path, or else of the only one with this name."""
+    path = Path(file).resolve()
+    found = [capture for capture in captures if capture.path.resolve() == path]
+    found = found or [capture for capture in captures if capture.path.name == Path(file).name]
+    if len(found) != 1:
+        raise NidsdError(
+            f"{file}: the labels list {'several files' if found else 'no file'} of that name"
+        )
+    return found[0].rules
 
 
 def _read_rules(path: Path) -> Iterator[Rule]:

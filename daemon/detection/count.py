@@ -38,6 +38,8 @@ class Count:
     tallies = cython.declare(Tallies, visibility="readonly")
     suppression = cython.declare(Suppression, visibility="public")
     lost_votes = cython.declare(uint64_t, visibility="readonly")
+    keeps_verdicts = cython.declare(cython.bint, visibility="public")
+    verdicts = cython.declare(list, visibility="readonly")  # class and score of each ended flow
     ballots: Ballots
     blocks: list[Block]
     standings: cython.pointer[Standing]
@@ -62,6 +64,7 @@ class Count:
         self.ballots = Ballots()
         self.tallies = Tallies(MAX_INCIDENTS, seed)
         self.seed = seed
+        self.verdicts = []
         self.set_rules(info)
 
     def set_rules(self, info: ModelInfo) -> None:
@@ -97,7 +100,7 @@ class Count:
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
                 if snapshot.final and snapshot.flow.has_row:
-                    self.flows[self.standing_of(snapshot).attack] += 1
+                    self.close_case(self.standing_of(snapshot))
                 at += 1
         if not self.passed:
             return at, None
@@ -125,21 +128,31 @@ class Count:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         vote = cython.declare(Vote)
         family: cython.int = self.verdict(probabilities, cython.address(vote))
+        if self.keeps_verdicts:
+            self.standing_of(snapshot).score = max(self.standing_of(snapshot).score, vote.score)
         # Answers can drown a host, but they neither probe nor guess.
         if family < 0 or (begins_with_answer(flow) and not self.rules[family].by_target):
             return
         standing: cython.pointer[Standing] = self.standing_of(snapshot)
         if not standing.attack or self.family_of[standing.attack] == family:
-            report(flow, standing, cython.address(vote))
+            report(snapshot, standing, cython.address(vote))
             if vote.packets:
                 self.cast(cython.address(vote), family, standing.packets, snapshot.time)
+
+    @cython.cfunc
+    @cython.nogil
+    def close_case(self, standing: cython.pointer[Standing]) -> cython.void:
+        self.flows[standing.attack] += 1
+        if self.keeps_verdicts:
+            with cython.gil:
+                self.verdicts.append((standing.attack, standing.score))
 
     @cython.cfunc
     @cython.nogil
     def standing_of(self, snapshot: cython.pointer[Snapshot]) -> cython.pointer[Standing]:
         standing: cython.pointer[Standing] = self.standings + snapshot.flow.slot
         if standing.serial != snapshot.flow.serial:
-            standing[0] = Standing(snapshot.flow.serial, 0, 0, 0)
+            standing[0] = Standing(snapshot.flow.serial, 0, 0, 0, 0)
         return standing
 
     @cython.cfunc
@@ -186,9 +199,12 @@ class Count:
 @cython.cfunc
 @cython.nogil
 def report(
-    flow: cython.pointer[Flow], standing: cython.pointer[Standing], vote: cython.pointer[Vote]
+    snapshot: cython.pointer[Snapshot],
+    standing: cython.pointer[Standing],
+    vote: cython.pointer[Vote],
 ) -> cython.void:
     """Fill in the vote with what is new of the flow, and note that in its standing."""
+    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
     sent: cython.pointer[Series] = cython.address(flow.side[flow.client].lengths)
     vote.source = host_of(cython.address(flow.tuple), flow.client)
     vote.target = host_of(cython.address(flow.tuple), 1 - flow.client)
@@ -204,4 +220,9 @@ def report(
     vote.packets = sent.count - standing.packets
     vote.bytes = sent.sum - standing.bytes
     vote.first = not standing.attack
-    standing[0] = Standing(flow.serial, sent.sum, sent.count, standing.attack or vote.attack)
+    vote.outer.version = snapshot.annex.outer.version if flow.has_annex else 0
+    if vote.outer.version:
+        vote.outer.address[0] = snapshot.annex.outer.address[flow.client]
+        vote.outer.address[1] = snapshot.annex.outer.address[1 - flow.client]
+    standing.bytes, standing.packets = sent.sum, sent.count
+    standing.attack = standing.attack or vote.attack

@@ -44,6 +44,12 @@ class Detector:
         flows.update(dict(zip(jury.model.info.classes, jury.count.flows_by_class(), strict=True)))
         return flows
 
+    def verdicts(self) -> list[tuple[str, float]]:
+        """The class and score of each flow that ended in the last batch, if they are kept."""
+        return [
+            (self.model.info.classes[attack], score) for attack, score in self.jury.count.verdicts
+        ]
+
     def judge(self, table: FlowTable) -> None:
         began = time.perf_counter()
         snapshots, position = self.inputs.stream_of(table), int(self.batch_sizes.sum)

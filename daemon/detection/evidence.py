@@ -17,6 +17,7 @@ class Conversation(NamedTuple):
     icmp_type: int
     icmp_code: int
     interface: int
+    tunnel: tuple[Address, ...] = ()  # the ends of the outermost
 
 
 class Evidence(NamedTuple):

@@ -8,12 +8,12 @@ from nidsd.features.context.hosts import Context
 from nidsd.features.errors import NidsdError
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.table import FlowTable
-from nidsd.features.rows.columns import LYCOS_FEATURES
-from nidsd.features.rows.lycos import lycos_features
+from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.models.preparation import Numbers
 
 NAMES_SHOWN = 8
-FEATURE_SETS = {"lycos": LYCOS_FEATURES, "gateway": GATEWAY_FEATURES}
+FEATURE_SETS = {name: layout.features for name, layout in LAYOUTS.items()}
+FEATURE_SETS["gateway"] = GATEWAY_FEATURES
 
 
 class Inputs:
@@ -40,6 +40,7 @@ class Inputs:
         return self.kind == "gateway"
 
     def subscribe(self, table: FlowTable, *, rows_too: bool = False) -> None:
+        table.wants_framing |= self.kind == "cicflowmeter"
         table.wants_observations = self.observes
         table.wants_rows = rows_too or not self.observes
 
@@ -50,6 +51,6 @@ class Inputs:
         rows: Numbers = (
             gateway_features(snapshots, self._context)
             if self.observes
-            else lycos_features(snapshots)
+            else LAYOUTS[self.kind].compute(snapshots)
         )
         return rows if self._columns is None else rows[:, self._columns]

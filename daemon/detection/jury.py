@@ -40,11 +40,13 @@ class Jury:
         self.policy = Policy(config)
         suppression = Suppression(config.suppress, model.info.families)
         self.count = Count(model.info, suppression, slots_for(config.max_flows), seed)
+        self.count.keeps_verdicts = config.flow_verdicts
         counters = counters or IncidentCounters()
         self.incidents = Incidents(self.count, model.info, self.policy, counters, tell)
 
     def hear(self, verdicts: Verdicts) -> None:
         snapshots, features, probabilities, now = verdicts
+        self.count.verdicts.clear()
         at = 0
         while at < snapshots.count:
             at, passed = self.count.take(snapshots, probabilities, at, self.incidents.deadline)

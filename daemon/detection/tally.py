@@ -119,6 +119,7 @@ def ranking(leaders: cython.pointer[sketches.Leaders]) -> list[tuple[tuple[int, 
 
 @cython.cfunc
 def conversation_of(vote: cython.pointer[Vote]) -> Conversation:
+    ends = [vote.outer.address[end] for end in range(2 if vote.outer.version else 0)]
     return Conversation(
         address_of(vote.source.version, vote.source.address.high, vote.source.address.low),
         vote.source_port,
@@ -128,6 +129,7 @@ def conversation_of(vote: cython.pointer[Vote]) -> Conversation:
         vote.icmp_type,
         vote.icmp_code,
         vote.interface,
+        tuple([address_of(vote.outer.version, end["high"], end["low"]) for end in ends]),
     )
 
 

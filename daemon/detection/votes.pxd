@@ -1,7 +1,7 @@
 # A vote is a flow's verdict of attack, with what an incident needs to know of the flow.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from nidsd.features.packets.batches cimport Host
+from nidsd.features.packets.batches cimport Host, Outer
 
 ctypedef int Families[256]      # one for each class of a model
 ctypedef uint64_t Counts[256]
@@ -9,6 +9,7 @@ ctypedef uint64_t Counts[256]
 cdef struct Vote:
     Host source             # the flow's client
     Host target
+    Outer outer             # as the client sends
     int64_t start           # of the flow
     int64_t last            # its latest packet
     uint64_t bytes          # of payload from the client, since the flow's last report
@@ -35,4 +36,5 @@ cdef struct Standing:       # what has been counted of the flow in a slot
     uint64_t serial
     uint64_t bytes
     uint32_t packets
+    float score             # the highest so far
     uint8_t attack          # 0 until it votes

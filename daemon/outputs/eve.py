@@ -31,6 +31,7 @@ def record_of(notice: Notice, model: Model, interface: str) -> record.Record:
     seed = f"{community} {incident.passed.time} {incident.serial}"
     number = int.from_bytes(hashlib.sha256(seed.encode()).digest()[:6])
     has_ports, is_icmp = flow.protocol in WITH_PORTS, flow.protocol in ICMP
+    ends = list(map(str, flow.tunnel))
     return record.Record(
         timestamp=timestamp(notice.time),
         flow_id=number,
@@ -44,6 +45,7 @@ def record_of(notice: Notice, model: Model, interface: str) -> record.Record:
         icmp_type=flow.icmp_type if is_icmp else None,
         icmp_code=flow.icmp_code if is_icmp else None,
         community_id=community,
+        tunnel=record.Tunnel(src_ip=ends[0], dest_ip=ends[1]) if ends else None,
         alert=_signature(notice),
         nidsd=record.Finding(
             attack=incident.attack,

@@ -45,7 +45,11 @@ class Metrics(Collector):
         yield from self._interfaces()
         yield from self._packets()
         yield from self._flows()
-        yield from _detection(self._pipeline.detector)
+        if self._pipeline.detector:
+            yield from _detection(self._pipeline.detector)
+        else:
+            finished = {"unjudged": self._pipeline.meter.table.finished}
+            yield counter("flows", "Flows that have ended.", finished, "class")
         yield from self._outputs()
 
     def _interfaces(self) -> Iterator[Metric]:

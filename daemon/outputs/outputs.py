@@ -1,18 +1,19 @@
 """The outputs that a configuration asks for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from nidsd.daemon.config import Config
+from nidsd.daemon.config import NO_MODEL, Config
 from nidsd.daemon.outputs.eve import line_of
+from nidsd.daemon.outputs.flow_rows import FlowRows
 from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT, LineFile
+from nidsd.daemon.outputs.packed_file import PackedFile, is_packed
 from nidsd.daemon.outputs.record import Record
 from nidsd.daemon.outputs.sinks import Destination, DirectSink, QueuedSink, Sink
 from nidsd.daemon.outputs.syslog import Syslog
 from nidsd.features.errors import UsageError
 from nidsd.features.flows.snapshots import Snapshots
-from nidsd.features.rows.lycos_csv import HEADER, lycos_lines
 
 # Named as their settings are. The alerts' hold about 5,000 records; the flows', 60,000 rows.
 QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "flows": 32 << 20}
@@ -21,6 +22,7 @@ QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "flows": 32 << 20}
 class Outputs:
     def __init__(self, config: Config) -> None:
         self.sinks: dict[str, Sink] = {}
+        self.rows = FlowRows(config)
         self._live = bool(config.iface)
         self._paths: dict[str, str | None] = {}
         self.prepare_change(config)()
@@ -31,9 +33,9 @@ class Outputs:
             if name != "flows":
                 sink.put(line, 1)
 
-    def write_rows(self, rows: Snapshots) -> None:
+    def write_rows(self, rows: Snapshots, verdicts: Sequence[tuple[str, float]]) -> None:
         if rows.count and "flows" in self.sinks:
-            self.sinks["flows"].put(lycos_lines(rows), rows.count)
+            self.sinks["flows"].put(self.rows.lines_of(rows, verdicts), rows.count)
 
     def reopen(self) -> None:
         for sink in self._queued():
@@ -48,15 +50,16 @@ class Outputs:
         """Open what is new, and return the function that puts it to use."""
         paths = {name: getattr(config, name) for name in QUEUE_BYTES}
         changed = [name for name in paths if paths[name] != self._paths.get(name)]
+        rows = FlowRows(config)
         opened: dict[str, Destination] = {}
         with ExitStack() as undo:
             for name in filter(paths.get, changed):
-                opened[name] = self._open(name, paths[name])
+                opened[name] = self._open(name, paths[name], rows)
                 undo.callback(opened[name].close)
             undo.pop_all()
 
         def change() -> None:
-            self._paths = paths
+            self._paths, self.rows = paths, rows
             for name in changed:
                 self._connect(name, opened.get(name))
 
@@ -69,9 +72,11 @@ class Outputs:
     def _queued(self) -> list[QueuedSink]:
         return [sink for sink in self.sinks.values() if isinstance(sink, QueuedSink)]
 
-    def _open(self, name: str, path: str) -> Destination:
+    def _open(self, name: str, path: str, rows: FlowRows) -> Destination:
+        if name == "flows" and is_packed(path):
+            return PackedFile(path, rows.writer, replace=not self._live)
         if name == "flows":
-            return LineFile(path, HEADER, replace=not self._live)
+            return LineFile(path, rows.writer.header, replace=not self._live)
         return Syslog(path) if name == "syslog" else LineFile(path)
 
     def _connect(self, name: str, destination: Destination | None) -> None:
@@ -94,10 +99,13 @@ class Outputs:
 
 def refuse_clashes(config: Config, inputs: Iterable[str]) -> None:
     """No output may land on an input or on another output."""
-    if config.flows == config.alerts == STANDARD_OUTPUT:
-        raise UsageError("flows and alerts cannot share standard output; give --alerts a path")
+    if config.flows == config.alerts == STANDARD_OUTPUT and config.model != NO_MODEL:
+        raise UsageError(
+            "flows and alerts cannot share standard output; give --alerts a path, or --model none"
+        )
     taken = {_identity(path): "an input" for path in inputs}
-    for flag, path in {"--alerts": config.alerts, "--flows": config.flows}.items():
+    outputs = {"--alerts": config.alerts, "--flows": config.flows, "--report": config.report}
+    for flag, path in outputs.items():
         if path and path != STANDARD_OUTPUT and not Path(path).is_char_device():
             if other := taken.get(_identity(path)):
                 raise UsageError(f"{flag} {path}: that file is also {other}")

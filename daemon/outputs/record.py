@@ -81,6 +81,11 @@ class Finding(Part):
     evidence: Evidence
 
 
+class Tunnel(Part):
+    src_ip: str
+    dest_ip: str
+
+
 class Record(Part):
     """One line of nidsd's alert log. The addresses are one flow's, the attacker first."""
 
@@ -99,5 +104,7 @@ class Record(Part):
     icmp_type: int | None = None
     icmp_code: int | None = None
     community_id: str
+    tunnel: Tunnel | None = None
+    """The ends of the outermost tunnel. They are harder to forge than what is inside."""
     alert: Signature
     nidsd: Finding

@@ -42,7 +42,10 @@ class DirectSink:
         self.written_lines += count
 
     def close(self) -> None:
-        self._destination.close()
+        try:
+            self._destination.close()
+        except OSError as error:
+            raise NidsdError(f"{self._destination.name}: {error.strerror}") from None
 
 
 class QueuedSink:
@@ -106,15 +109,21 @@ class QueuedSink:
                 reopening, self._reopening = self._reopening, False
                 successor, self._successor = self._successor, None
             if successor:
-                self._destination.close()
+                self._close()
                 self._destination = successor
             elif reopening:
                 self._reopen()
             if self._queue:
                 self._write_first()
             elif self._closing:
-                self._destination.close()
+                self._close()
                 return
+
+    def _close(self) -> None:
+        try:
+            self._destination.close()
+        except OSError as error:
+            log.error("%s is not whole: %s", self._destination.name, error.strerror)
 
     def _reopen(self) -> None:
         try:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 
+from nidsd.daemon.detection.incidents import IncidentCounters
 from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.pipeline import Pipeline
 
@@ -22,26 +23,34 @@ def log_summary(pipeline: Pipeline, seconds: float, dropped: int = 0) -> None:
         _parts(skips),
         f", {dropped:,} dropped by the kernel" if dropped else "",
     )
-    if meter.decoder.frames and not meter.table.packets:
+    if not meter.table.packets:
         log.warning("no IP packet could be used, so there are no flows")
     if oddities := _parts(meter.clock.anomalies()):
         log.info("some time stamps were out of order%s", oddities)
 
-    flows = detector.flows_by_class()
     evicted = f"; {meter.table.evicted:,} evicted from a full table" if meter.table.evicted else ""
-    log.info("%s judged%s%s", counted(flows.total(), "flow"), _parts(flows), evicted)
-    alerts: Counter[str] = Counter()
-    for (attack, _), count in detector.counters.alerts.items():
-        alerts[attack] += count
-    withheld = detector.counters.withheld
-    rest = f"; {withheld.total():,} suppressed{_parts(withheld)}" if withheld else ""
-    log.info("%s%s%s", counted(alerts.total(), "alert"), _parts(alerts), rest)
-
+    flows = counted(meter.table.finished, "flow")
+    if detector:
+        log.info("%s judged%s%s", flows, _parts(detector.flows_by_class()), evicted)
+        _log_alerts(detector.counters)
+    else:
+        log.info("%s%s", flows, evicted)
+    if unlabelled := pipeline.outputs.rows.unlabelled:
+        log.warning("%s matched no rule, and have no label", counted(unlabelled, "flow"))
     for name, sink in pipeline.outputs.sinks.items():
         if name == "flows":
             log.info("%s written", counted(sink.written_lines, "flow row"))
         if sink.lost_lines:
             log.warning("%s of %s lost", counted(sink.lost_lines, "line"), name)
+
+
+def _log_alerts(counters: IncidentCounters) -> None:
+    alerts: Counter[str] = Counter()
+    for (attack, _), count in counters.alerts.items():
+        alerts[attack] += count
+    withheld = counters.withheld
+    rest = f"; {withheld.total():,} suppressed{_parts(withheld)}" if withheld else ""
+    log.info("%s%s%s", counted(alerts.total(), "alert"), _parts(alerts), rest)
 
 
 def _parts(counts: Mapping[str, int]) -> str:

@@ -13,7 +13,7 @@ from nidsd.daemon.capture import device
 from nidsd.daemon.capture.bpf import compile_filter
 from nidsd.daemon.capture.packet_socket import LINK_ETHERNET
 from nidsd.daemon.capture.playlist import Playlist
-from nidsd.daemon.config import Config, Endpoint
+from nidsd.daemon.config import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT
 from nidsd.daemon.outputs.outputs import refuse_clashes
@@ -35,7 +35,8 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "interface", partial(_interface, name)
     if config.filter:
         yield "filter", partial(_filter, config.filter)
-    yield "model", partial(_model, config)
+    if config.model != NO_MODEL:
+        yield "model", partial(_model, config)
     for name, path in {"alerts": config.alerts, "flows": config.flows}.items():
         if path:
             yield name, partial(_log_file, config, path)

@@ -92,7 +92,7 @@ def attack_panels() -> list[Any]:
         ),
         chart(
             "Flows by verdict",
-            "Counted as they end. Single attack verdicts are normal: an alert takes many that agree.",
+            "Counted as they end. A few attack verdicts are normal: an alert takes many.",
             "ops",
             {"{{class}}": f"sum by (class) ({rate('flows_total')})"},
             width=12,
@@ -150,7 +150,7 @@ def health_panels() -> list[Any]:
         ),
         chart(
             "Unfamiliar traffic",
-            "Flows unlike the model's training or calibration. A lasting rise is a cue to calibrate.",
+            "Flows unlike those the model was fitted to. A lasting rise is a cue to calibrate.",
             "percentunit",
             {"{{instance}}": of("model_drift_ratio")},
         ),

@@ -1,7 +1,7 @@
 # What is kept of a flow. Side 0 sent its first packet. Times are from that packet, unless int64.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from nidsd.features.packets.batches cimport Tuple
+from nidsd.features.packets.batches cimport Outer, Tuple
 
 cdef struct Series:         # whole numbers, so that the sums are exact
     uint64_t sum
@@ -88,6 +88,8 @@ cdef struct Flow:
     uint8_t icmp_type       # of the first packet
     uint8_t icmp_code
     uint8_t has_row         # false if it began with a packet that the row rules leave out
+    uint8_t has_annex
+    uint8_t row_waits       # for its last observation
     uint8_t pool            # a store.Pool
     uint32_t long_gaps      # above 1 s
     uint32_t burst_start
@@ -103,6 +105,15 @@ cdef struct Flow:
     Side side[2]
     Series active
     Series idle
+
+cdef struct Framing:        # of one side, for the cicflowmeter layout
+    Series frames
+    uint64_t ip_header_bytes
+    uint16_t least_ip_header
+
+cdef struct Annex:          # kept apart from the flow, so that it costs nothing unless it is used
+    Outer outer             # as side 0 sends
+    Framing side[2]
 
 
 cdef inline bint accepted(const Flow* flow) noexcept nogil:

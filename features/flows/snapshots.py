@@ -30,6 +30,8 @@ class Snapshots:
         snapshot.final = final
         snapshot.hold = snapshot.solicited = 0
         snapshot.flow = flow[0]
+        if flow.has_annex:
+            snapshot.annex = self.annexes[flow.slot]
         self.count += 1
         self.described += describe
         return snapshot

@@ -18,8 +18,9 @@ from itertools import pairwise
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import looks
-from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Annex, Flow
 from cython.cimports.nidsd.features.flows.retired import (
     CLOSED,
     WAS_ESTABLISHED,
@@ -29,8 +30,9 @@ from cython.cimports.nidsd.features.flows.retired import (
 from cython.cimports.nidsd.features.flows.shape import add_to_shape
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
-from cython.cimports.nidsd.features.flows.tally import add_packet
+from cython.cimports.nidsd.features.flows.tally import add_framing, add_packet
 from cython.cimports.nidsd.features.flows.timers import Timers
+from cython.cimports.nidsd.features.memory import Block
 from cython.cimports.nidsd.features.native import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
@@ -42,7 +44,7 @@ LAST_STAGE = cython.declare(cython.int, len(AGES) - 1)
 LINGER_STAGE = cython.declare(cython.int, len(AGES))
 LIFETIME = cython.declare(int64_t, 120 * SECOND)
 AFTERLIFE = cython.declare(int64_t, 240 * SECOND)
-RETIRED_PER_FLOW = 8
+RETIRED_PER_FLOW = 10
 MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow that are no news
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
@@ -82,9 +84,15 @@ class FlowTable:
     observations = cython.declare(Snapshots, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
+    wants_framing = cython.declare(cython.bint, visibility="public")
+    # A row then comes out with its flow's last observation, and so can be given the verdict.
+    defers_rows = cython.declare(cython.bint, visibility="public")
     store = cython.declare(FlowStore, visibility="readonly")
     retired = cython.declare(RetiredTuples, visibility="readonly")
     timers: Timers
+    blocks: list[Block]
+    annexes: cython.pointer[Annex]
+    deferred: cython.pointer[Flow]
     now = cython.declare(int64_t, visibility="readonly")
     packets = cython.declare(uint64_t, visibility="readonly")
     finished = cython.declare(uint64_t, visibility="readonly")
@@ -98,6 +106,12 @@ class FlowTable:
         self.retired = RetiredTuples(capacity * RETIRED_PER_FLOW)
         delays = [(later - age) * SECOND for age, later in pairwise((0, *AGES))]
         self.timers = Timers(slots_for(capacity), [*delays, SECOND])
+        annexes: Block = Block(slots_for(capacity) * cython.sizeof(Annex))
+        deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
+        self.blocks = [annexes, deferred]
+        self.annexes = cython.cast(cython.pointer[Annex], annexes.start)
+        self.rows.annexes = self.observations.annexes = self.annexes
+        self.deferred = cython.cast(cython.pointer[Flow], deferred.start)
 
     def add(self, packets: Packets, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> int:
         """Take packets from `start` on. Returns the index of the first that was not taken."""
@@ -167,6 +181,8 @@ class FlowTable:
                 return
         add_packet(flow, packet)
         add_to_shape(flow, packet)
+        if self.wants_framing and flow.has_annex and flow.pool != ROWLESS:
+            add_framing(self.annexes + flow.slot, packet.direction ^ flow.direction, packet)
         if flow.pool != ROWLESS and closes(packet):
             self.close(flow, packet.time + AFTERLIFE)
             return
@@ -225,6 +241,10 @@ class FlowTable:
             flow.client = past.client ^ packet.direction
         if past.marks & WAS_ESTABLISHED and not opens(packet):
             flow.shape.handshake = ESTABLISHED
+        if self.wants_framing or packet.outer.version:
+            flow.has_annex = True
+            memset(self.annexes + flow.slot, 0, cython.sizeof(Annex))
+            self.annexes[flow.slot].outer = packet.outer
         self.timers.start(flow.slot, 0, self.now)
         return flow
 
@@ -261,7 +281,10 @@ class FlowTable:
     def finish_row(
         self, flow: cython.pointer[Flow], marks: cython.int, until: int64_t
     ) -> cython.void:
-        if self.wants_rows:
+        if self.defers_rows:
+            flow.row_waits = True
+            self.deferred[flow.slot] = flow[0]
+        elif self.wants_rows:
             self.rows.add(flow, self.now, True, True)
         self.finished += 1
         entry: cython.pointer[Retired] = self.retired.add(flow.hash, self.now)
@@ -276,5 +299,7 @@ class FlowTable:
     def forget(self, flow: cython.pointer[Flow]) -> cython.void:
         if self.wants_observations:
             looks.observe(flow, self.now, True, self.observations)
+        if flow.row_waits and self.wants_rows:
+            self.rows.add(self.deferred + flow.slot, self.now, True, True)
         self.timers.cancel(flow.slot)
         self.store.remove(flow)

@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.flows.record import Bulk, Flow, Series, Side
+from cython.cimports.nidsd.features.flows.record import Annex, Bulk, Flow, Framing, Series, Side
 from cython.cimports.nidsd.features.native import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet
@@ -35,6 +35,16 @@ def add_packet(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cy
     side.spoke |= not packet.flags & wire.TCP_RST
     if packet.flags:
         add_flags(flow, side, packet.flags)
+
+
+def add_framing(
+    annex: cython.pointer[Annex], sender: cython.int, packet: cython.pointer[Packet]
+) -> cython.void:
+    side: cython.pointer[Framing] = cython.address(annex.side[sender])
+    if not side.frames.count or packet.ip_header < side.least_ip_header:
+        side.least_ip_header = packet.ip_header
+    side.ip_header_bytes += packet.ip_header
+    add_value(cython.address(side.frames), packet.frame)
 
 
 @cython.cfunc

@@ -28,6 +28,10 @@ cdef struct Tuple:      # end 0 is the sender, end 1 the receiver
     uint8_t protocol
     uint8_t version
 
+cdef struct Outer:      # the ends of the outermost tunnel
+    Address address[2]
+    uint8_t version     # 0 outside tunnels
+
 cdef struct Packet:
     Tuple tuple
     int64_t time        # as captured; once through the clock, steady time
@@ -36,6 +40,8 @@ cdef struct Packet:
     uint32_t payload    # transport payload bytes
     uint32_t sequence
     uint32_t acknowledged
+    uint32_t frame      # bytes on the wire
+    uint16_t ip_header  # with options and extensions
     uint16_t identifier # IPv4's
     uint16_t window
     uint16_t interface
@@ -44,6 +50,7 @@ cdef struct Packet:
     uint8_t icmp_type
     uint8_t icmp_code
     uint8_t direction   # 0 or 1: opposite in the two directions of a tuple
+    Outer outer
 
 
 cdef inline uint64_t hash_address(uint64_t seed, const Address* address) noexcept nogil:

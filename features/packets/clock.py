@@ -25,6 +25,7 @@ class Clock:
     latest: int64_t  # the highest stamp believed since the last jump back
     previous: int64_t
     skew: int64_t
+    resume_at: int64_t
     steps_back: uint64_t
     bad_stamps: uint64_t
     jumps_back: uint64_t
@@ -53,6 +54,11 @@ class Clock:
         packets.count -= settled
         memmove(packets.items, packets.items + settled, packets.count * cython.sizeof(Packet))
 
+    def restart(self, steady: int64_t) -> None:
+        """The next packet is the first of another capture, and comes at this steady time."""
+        self.latest = self.previous = 0
+        self.resume_at = steady
+
     def tick(self, time: int64_t) -> int:
         """Believe a time that no packet carries, as on a quiet link. Returns steady time."""
         self.believe(time)
@@ -75,6 +81,9 @@ class Clock:
             self.steps_back += packet.time < self.previous
             self.believe(packet.time)
             self.previous = packet.time
+        if self.resume_at:
+            self.skew = self.resume_at - packet.time
+            self.resume_at = 0
         packet.skew = self.skew
         packet.time += self.skew
 

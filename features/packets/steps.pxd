@@ -1,6 +1,8 @@
 # What a decoding step answers: the packet is done, is skipped, or has another layer.
 from libc.stdint cimport uint64_t
 
+from nidsd.features.packets cimport wire
+
 cdef enum Step:
     DONE
     # In the order of decode.SKIP_REASONS.
@@ -11,14 +13,13 @@ cdef enum Step:
     SKIP_TOO_DEEP
     SKIP_FILTERED
     FIRST_LAYER
+    # In decode.py.
     ETHERNET
-    SLL
-    SLL2
     VLAN
     ANY_IP
     IPV4
     IPV6
-    IPV6_EXTENSION
+    EXTENSION
     IPV6_FRAGMENT
     LATER_FRAGMENT
     TCP
@@ -26,9 +27,84 @@ cdef enum Step:
     SCTP
     ICMP
     PORTLESS
+    IP_TUNNEL
+    FIRST_LINK
+    # In links.py.
+    SLL
+    SLL2
+    LOOPBACK
+    LLC
+    FDDI
+    MPLS
+    PPP
+    PPP_DIRECTED
+    PPPOE
+    CISCO_HDLC
+    NFLOG
+    PFLOG
+    WIFI
+    RADIOTAP
+    PRISM
+    PPI
+    FIRST_TUNNEL
+    # In tunnels.py.
+    GRE
+    VXLAN
+    GENEVE
+    GTP_U
 
 ctypedef uint64_t Outcomes[<int>FIRST_LAYER]
 
 cdef enum:
     MAX_LAYERS = 32         # headers in one frame; real traffic stays under 16
     MAX_LENGTH = 1 << 24    # far above the 512 KiB that offloads merge
+
+
+cdef inline int after_ethertype(int ethertype) noexcept nogil:
+    if ethertype == wire.ETHER_IPV4:
+        return IPV4
+    if ethertype == wire.ETHER_IPV6:
+        return IPV6
+    if ethertype in (wire.ETHER_VLAN, wire.ETHER_QINQ, wire.ETHER_QINQ_OLD):
+        return VLAN
+    if ethertype in (wire.ETHER_MPLS, wire.ETHER_MPLS_MULTICAST):
+        return MPLS
+    if ethertype == wire.ETHER_PPPOE:
+        return PPPOE
+    if ethertype == wire.ETHER_BRIDGED:
+        return ETHERNET
+    return LLC if ethertype <= wire.ETHER_LONGEST else SKIP_NOT_IP
+
+
+cdef inline int after_ip(int protocol, int version) noexcept nogil:
+    if protocol == wire.IP_TCP:
+        return TCP
+    if protocol == wire.IP_UDP:
+        return UDP
+    if protocol in (wire.IP_ICMP, wire.IP_ICMPV6, wire.IP_IGMP):
+        return ICMP
+    if protocol == wire.IP_SCTP:
+        return SCTP
+    if protocol in (wire.IP_IPV4, wire.IP_IPV6, wire.IP_GRE, wire.IP_MPLS, wire.IP_ETHERNET):
+        return IP_TUNNEL
+    if protocol == wire.IP_AUTHENTICATION:
+        return EXTENSION
+    if version == 6 and protocol == wire.IP_FRAGMENT:
+        return IPV6_FRAGMENT
+    if version == 6 and protocol in (wire.IP_HOP_BY_HOP, wire.IP_ROUTING, wire.IP_DESTINATION_OPTIONS):
+        return EXTENSION
+    return PORTLESS
+
+
+cdef inline int inside_ip(int protocol) noexcept nogil:
+    if protocol == wire.IP_GRE:
+        return GRE
+    if protocol == wire.IP_MPLS:
+        return MPLS
+    return ETHERNET if protocol == wire.IP_ETHERNET else ANY_IP
+
+
+cdef inline int inside_udp(int port) noexcept nogil:
+    if port in (wire.PORT_VXLAN, wire.PORT_VXLAN_GPE, wire.PORT_VXLAN_LINUX):
+        return VXLAN
+    return GENEVE if port == wire.PORT_GENEVE else GTP_U if port == wire.PORT_GTP_U else DONE

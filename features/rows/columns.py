@@ -35,12 +35,6 @@ LYCOS_FEATURES = (
     *("fwd_tcp_init_win_bytes", "bwd_tcp_init_win_bytes"),
 )
 
-LYCOS_COLUMNS = (
-    *("flow_id", "src_addr", "src_port", "dst_addr", "dst_port", "ip_prot", "timestamp"),
-    *LYCOS_FEATURES[3:],
-    "label",
-)
-
 # LycoSTand writes these without decimals.
 LYCOS_WHOLE_NUMBERS = frozenset(
     name

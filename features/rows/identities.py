@@ -10,7 +10,7 @@ from cython.cimports.nidsd.features.native import Wholes
 from numpy.typing import NDArray
 
 Column = NDArray[np.uint64]
-FIELDS = 15
+FIELDS = 19
 
 
 class End(NamedTuple):
@@ -31,6 +31,10 @@ class Identities(NamedTuple):
     icmp_code: Column
     solicited: Column
     packets: Column  # the client's
+    payload: Column
+    packets_back: Column
+    payload_back: Column
+    client_sent_first: Column
 
 
 def identities_of(snapshots: Snapshots) -> Identities:
@@ -57,4 +61,8 @@ def identities_of(snapshots: Snapshots) -> Identities:
         view[12, at] = flow.icmp_code
         view[13, at] = snapshot.solicited
         view[14, at] = flow.side[flow.client].lengths.count
+        view[15, at] = flow.side[flow.client].lengths.sum
+        view[16, at] = flow.side[1 - flow.client].lengths.count
+        view[17, at] = flow.side[1 - flow.client].lengths.sum
+        view[18, at] = not flow.client
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])

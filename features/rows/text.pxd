@@ -8,8 +8,7 @@ cdef extern from "<arpa/inet.h>" nogil:
 
 cdef enum:
     MAX_ADDRESS_TEXT = 46
-    MAX_NUMBER_TEXT = 28
 
 cdef char* put_whole(char* out, uint64_t value) noexcept nogil
-cdef char* put_numbers(char* out, double* values, char* whole, int count) noexcept nogil
+cdef char* put_number(char* out, double value, int decimals) noexcept nogil
 cdef char* put_address(char* out, int version, Address* address) noexcept nogil

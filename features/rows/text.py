@@ -5,60 +5,61 @@ Each function writes at `out`, which must have room, and returns the end of what
 """
 
 import cython
-from cython.cimports.libc.stdint import uint32_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memcpy, strlen
 from cython.cimports.nidsd.features.native import Octets
 from cython.cimports.nidsd.features.packets.batches import Address
 from cython.cimports.nidsd.features.rows.text import AF_INET6, MAX_ADDRESS_TEXT, inet_ntop
 
+MILLION = cython.declare(int64_t, 1_000_000)
+PAIRS_TEXT = cython.declare(bytes, "".join([f"{pair:02}" for pair in range(100)]).encode())
+PAIRS = cython.declare(cython.p_char, PAIRS_TEXT)
+
 
 def put_whole(out: cython.p_char, value: uint64_t) -> cython.p_char:
-    digits: cython.int = 1
-    rest: uint64_t = value
-    while rest >= 10:
-        rest //= 10
+    if value < 10:
+        out[0] = ord("0") + value
+        return out + 1
+    digits: cython.int = 2
+    bound: uint64_t = 100
+    while digits < 20 and value >= bound:
+        bound *= 10
         digits += 1
-    place: cython.int
-    for place in range(digits - 1, -1, -1):
-        out[place] = ord("0") + value % 10
-        value //= 10
+    put_digits(out, value, digits)
     return out + digits
 
 
-def put_numbers(
-    out: cython.p_char,
-    values: cython.pointer[cython.double],
-    whole: cython.p_char,
-    count: cython.int,
-) -> cython.p_char:
-    """Each value with a comma after it; with six decimals unless its flag in `whole` is set."""
-    index: cython.int
-    for index in range(count):
-        value: cython.double = values[index]
-        if value < 0:
-            out[0] = ord("-")
-            out += 1
-        value = min(abs(value), 1e19)  # the most that 64 bits hold
-        out = put_whole(out, cython.cast(uint64_t, value)) if whole[index] else put_real(out, value)
-        out[0] = ord(",")
+def put_number(out: cython.p_char, value: cython.double, decimals: cython.int) -> cython.p_char:
+    """With 0, 6 or 12 decimals."""
+    if value == 0:  # most are
+        memcpy(out, b"0.000000000000", 14)
+        return out + (decimals + 2 if decimals else 1)
+    if value < 0:
+        out[0] = ord("-")
         out += 1
-    return out
+    value = min(abs(value), 9e18)  # the most that 63 bits hold
+    units: int64_t = cython.cast(int64_t, value)
+    if not decimals:
+        return put_whole(out, units)
+    scale: int64_t = MILLION if decimals == 6 else MILLION * MILLION
+    fraction: int64_t = cython.cast(int64_t, (value - units) * scale + 0.5)
+    out = put_whole(out, units + (fraction == scale))
+    out[0] = ord(".")
+    put_digits(out + 1, fraction, decimals)
+    return out + 1 + decimals
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
-def put_real(out: cython.p_char, value: cython.double) -> cython.p_char:
-    units: uint64_t = cython.cast(uint64_t, value)
-    millionths: uint32_t = cython.cast(uint32_t, (value - units) * 1e6 + 0.5)
-    out = put_whole(out, units + millionths // 1_000_000)
-    memcpy(out, b".000000", 7)
-    millionths %= 1_000_000
-    place: cython.int = 6
-    while millionths:
-        out[place] = ord("0") + millionths % 10
-        millionths //= 10
-        place -= 1
-    return out + 7
+def put_digits(out: cython.p_char, value: uint64_t, digits: cython.int) -> cython.void:
+    """The last `digits` digits."""
+    while digits > 1:
+        digits -= 2
+        memcpy(out + digits, PAIRS + 2 * (value % 100), 2)
+        value //= 100
+    if digits:
+        out[0] = ord("0") + value % 10
 
 
 def put_address(

@@ -1,5 +1,7 @@
 """What happens to interfaces on a gateway."""
 
+import gzip
+import json
 import signal
 import sys
 import time
@@ -10,6 +12,7 @@ from tests.lab import LAN, WAN, Lab
 from tests.lab.office import NEEDS, ONLY_PROBES, Office, probe
 from tests.lab.sensor import Sensor, total
 from tests.lab.servers import start_nginx
+from tests.traffic import udp
 
 pytestmark = pytest.mark.needs(*NEEDS)
 
@@ -99,6 +102,29 @@ def test_a_packet_on_two_interfaces_counts_once(office, second):
     assert sensor.metric("nidsd_packets_used_total") == 50
     assert sensor.metric("nidsd_packets_skipped_total", reason="duplicate") == 50
     assert sensor.stop() == 100
+
+
+def test_without_af_packet_scapy_captures(office):
+    launcher = (
+        "import sys; from nidsd.daemon import main; from nidsd.daemon.capture import device;"
+        "device.HAS_PACKET_SOCKETS = False; sys.exit(main.main(sys.argv[2:]))"
+    )
+    sensor = office.watch(*ONLY_PROBES, under=(sys.executable, "-c", launcher))
+    office.probe(100)
+    assert sensor.wait_for_alerts()[0]["src_ip"] == office.client.ipv4
+    assert sensor.stop() == 100
+
+
+@pytest.mark.parametrize(("options", "source"), [([], LAN.ipv4(10)), (["--tunnels"], LAN.ipv4(1))])
+def test_live_tunnels_are_opened_only_on_request(office, tmp_path, options, source):
+    sensor = office.watch("--filter", "udp port 4789", "--flows", tmp_path / "f.jsonl.gz", *options)
+    inside = udp(0, f"{LAN.ipv4(1)}:1", f"{office.server.ipv4}:2").ip
+    payload = b"\x08" + bytes(7 + 12) + b"\x08\0" + inside
+    send = f"import socket; socket.socket(2, 2).sendto({payload}, ('{office.server.ipv4}', 4789))"
+    office.client.run(sys.executable, "-S", "-c", send)
+    sensor.wait_for_metric("nidsd_packets_total", 1)
+    sensor.stop()
+    assert json.loads(gzip.decompress((tmp_path / "f.jsonl.gz").read_bytes()))["src_addr"] == source
 
 
 def test_drops_in_the_ring_and_at_the_interface_are_counted_apart(office):

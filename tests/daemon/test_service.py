@@ -92,7 +92,7 @@ def test_a_stalled_reader_costs_rows_but_no_packet_or_alert(office, tmp_path):
     assert lost > 0
 
     os.set_blocking(reader, True)
-    with open(reader) as pipe:
+    with os.fdopen(reader) as pipe:
         lines = [pipe.readline() for _ in range(1 + 90_000 - 16 - int(lost))]
     assert {line.count(",") for line in lines} == {82}
     sensor.wait_for(lambda: not sensor.metric("nidsd_output_queue_bytes"), "an empty queue")

@@ -10,8 +10,7 @@ from nidsd.features.context.gateway import gateway_features
 from nidsd.features.context.hosts import Context
 from nidsd.features.meter import FlowMeter
 from nidsd.features.rows.identities import identities_of
-from nidsd.features.rows.lycos_csv import lycos_lines
-from tests.running import feed, pick
+from tests.running import feed, lycos_lines, pick
 from tests.traffic import CLIENT, SERVER, START, conversation, in_order, scan, tcp, udp
 
 UP, DOWN = (CLIENT, SERVER), (SERVER, CLIENT)

@@ -1,0 +1,44 @@
+# A place in a frame. Positions are offsets into the data of the frame's batch.
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from nidsd.features.native cimport Bytes
+
+
+cdef class Cursor:
+    cdef Bytes data
+    cdef int64_t at
+    cdef int64_t captured_end
+    cdef int64_t claimed_end    # by the IP header; before one is read, by the length on the wire
+    cdef bint is_partial        # the claim is a first fragment's, so what it holds may go on
+
+
+cdef inline bint lacks(Cursor cursor, int64_t size) noexcept nogil:
+    return cursor.at + size > cursor.captured_end
+
+
+cdef inline int u8(Cursor cursor, int64_t offset) noexcept nogil:
+    return cursor.data[cursor.at + offset]
+
+
+# Indexing a field's last byte has Cython check the whole field against the end of the data.
+cdef inline int u16(Cursor cursor, int64_t offset) noexcept nogil:
+    cdef const uint8_t* field = &cursor.data[cursor.at + offset + 1] - 1
+    return field[0] << 8 | field[1]
+
+
+cdef inline uint32_t u32(Cursor cursor, int64_t offset) noexcept nogil:
+    cdef const uint8_t* field = &cursor.data[cursor.at + offset + 3] - 3
+    return <uint32_t>field[0] << 24 | field[1] << 16 | field[2] << 8 | field[3]
+
+
+cdef inline uint64_t u64(Cursor cursor, int64_t offset) noexcept nogil:
+    return <uint64_t>u32(cursor, offset) << 32 | u32(cursor, offset + 4)
+
+
+cdef inline int little_u16(Cursor cursor, int64_t offset) noexcept nogil:
+    return u8(cursor, offset) | u8(cursor, offset + 1) << 8
+
+
+cdef inline int past(Cursor cursor, int64_t size, int step) noexcept nogil:
+    cursor.at += size
+    return step

@@ -1,0 +1,66 @@
+"""What the fuzzer calls: any bytes, as a capture file and as a frame. A finding is an exception."""
+
+import sys
+from contextlib import suppress
+
+from nidsd.daemon.capture.savefile import FormatError, scanner_for
+from nidsd.features.context.gateway import gateway_features
+from nidsd.features.context.hosts import Context
+from nidsd.features.meter import FlowMeter
+from nidsd.features.packets.batches import Captured, Frames
+from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.features.rows.lines import LineWriter
+
+INPUTS_PER_METER = 500  # a long-lived table meets more states; a new one forgets a wild clock
+
+
+class Target:
+    def __init__(self):
+        self._frames = Frames(64)
+        self._writers = [LineWriter(layout) for layout in LAYOUTS.values()]
+        self._context = Context(0)
+        self._inputs = 0
+        self._meter = None
+
+    def __call__(self, data):
+        if self._inputs % INPUTS_PER_METER == 0:
+            self._renew()
+        self._inputs += 1
+        # Code without the GIL reports a failed bounds check this way.
+        faults, hook = [], sys.unraisablehook
+        sys.unraisablehook = faults.append
+        try:
+            self._as_frame(data)
+            with suppress(FormatError):
+                self._as_file(data)
+        finally:
+            sys.unraisablehook = hook
+        assert not faults, faults[0].exc_value
+
+    def _renew(self):
+        if meter := self._meter:
+            meter.finish()
+            assert meter.decoder.frames == meter.table.packets + sum(meter.skips().values())
+            assert meter.table.store.count == 0
+        self._meter = FlowMeter(self._consume, max_flows=16, batch_size=8)
+        self._meter.table.wants_observations = self._meter.table.wants_framing = True
+
+    def _consume(self, table):
+        features = gateway_features(table.observations, self._context)
+        assert (features >= 0).all()
+        assert (features < 1e12).all()
+        for writer in self._writers if table.rows.count else ():
+            lines = writer.lines_of(table.rows, {"label": b"", "Label": b""})
+            assert lines.count(b"\n") == table.rows.count
+
+    def _as_frame(self, data):
+        """Alone in its buffer, so that a read past the frame is a read past the buffer."""
+        frame, link = data[2:], int.from_bytes(data[:2]) % 300
+        self._frames.fill([Captured(10**15 + self._inputs * 300_000, frame, len(frame), link)])
+        self._meter.feed(self._frames)
+
+    def _as_file(self, data):
+        scanner, at = scanner_for(data[:4], len), 0
+        while (after := scanner.scan(data, at, len(data), self._frames)) > at:
+            self._meter.feed(self._frames)
+            at = after
