@@ -21,7 +21,7 @@ FIXED_AT_START: tuple[str, ...] = (
     "batch_size",
     "ring_mib",
 )
-FIXED_AT_START += ("flow_format", "flow_verdicts")
+FIXED_AT_START += ("flow_format", "flow_verdicts", "threads")
 NO_MODEL = "none"
 
 
@@ -148,6 +148,9 @@ class Config(Settings):
     batch_size: int = setting(
         960, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
     )
+    threads: int | None = setting(
+        None, "N", "With 2, flows are judged beside capture. By default, if there are two cores.", ge=1, le=2
+    )
     ring_mib: int = setting(16, "N", "Size of each interface's capture ring.", ge=1, le=2048)
 
     @model_validator(mode="after")
@@ -169,6 +172,11 @@ class Config(Settings):
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
         return self.model_copy(update=nowhere | dict.fromkeys(("user", "report", "flow_labels")))
+
+    @property
+    def thread_count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.threads or min(cores or 1, 2)
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

@@ -1,6 +1,7 @@
 """The command line. Each command is imported only when it is run."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -26,6 +27,7 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
     log_directly()
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0

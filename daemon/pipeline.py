@@ -11,9 +11,9 @@ from nidsd.daemon.detection.jury import Verdicts
 from nidsd.daemon.outputs.eve import record_of
 from nidsd.daemon.outputs.outputs import Outputs
 from nidsd.daemon.progress import clear_line
+from nidsd.daemon.relay import Relay
 from nidsd.features.errors import NidsdError
-from nidsd.features.flows.table import FlowTable
-from nidsd.features.meter import END_OF_TIME, FlowMeter
+from nidsd.features.meter import END_OF_TIME, Batch, FlowMeter
 from nidsd.models.store import load_model
 
 if TYPE_CHECKING:
@@ -37,8 +37,10 @@ class Pipeline:
         if config.model != NO_MODEL:
             self.detector = Detector(load_model(config.model), config, self._tell, seed)
             self.detector.listeners += [listener] if listener else []
+        self._relay = Relay(self._consume)
+        consume = self._relay.hand_over if config.thread_count > 1 else self._consume
         self.meter = FlowMeter(
-            self._consume, max_flows=config.max_flows, batch_size=config.batch_size, seed=seed
+            consume, max_flows=config.max_flows, batch_size=config.batch_size, seed=seed
         )
         self.meter.timeline = findings.timeline if findings else None
         self.outputs = Outputs(config)
@@ -59,6 +61,7 @@ class Pipeline:
         change_detector = detector and detector.prepare_change(load_model(config.model), config)
         change_outputs = self.outputs.prepare_change(config)
         self.meter.flush()
+        self._relay.wait()
         if change_detector:
             change_detector(self.meter.table.now)
         change_outputs()
@@ -66,8 +69,10 @@ class Pipeline:
 
     def finish(self, stopped_at: int = END_OF_TIME) -> None:
         """End every flow and incident. The clock runs on, but no record is past `stopped_at`."""
+        self._relay.wait()
         self._stopped_at = stopped_at
         self.meter.finish()
+        self._relay.wait()
         if self.detector:
             self.detector.jury.incidents.end_all(self.meter.table.now)
 
@@ -82,12 +87,12 @@ class Pipeline:
             not config.iface if config.tunnels is None else config.tunnels
         )
 
-    def _consume(self, table: FlowTable) -> None:
+    def _consume(self, batch: Batch) -> None:
         if self.detector:
-            self.detector.judge(table)
-        self.outputs.write_rows(table.rows, self.detector.verdicts() if self.detector else [])
+            self.detector.judge(batch)
+        self.outputs.write_rows(batch.rows, self.detector.verdicts() if self.detector else [])
         if self._findings:
-            self._findings.add_rows(table.rows)
+            self._findings.add_rows(batch.rows)
 
     def _tell(self, notice: Notice) -> None:
         assert self.detector

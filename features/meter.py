@@ -1,7 +1,9 @@
 """The stages from frames to snapshots of flows, joined."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.table import FlowTable
 from nidsd.features.packets.batches import Frames, Packets
 from nidsd.features.packets.clock import MAX_WAITING, Clock
@@ -12,20 +14,27 @@ from nidsd.features.packets.timeline import Timeline
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
+LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
 FORGETTING = 3_600_000_000
 END_OF_TIME = 1 << 62
 
 
-class FlowMeter:
-    """Calls `consume` with its table whenever that has snapshots to hand over.
+class Batch(NamedTuple):
+    rows: Snapshots
+    observations: Snapshots
+    now: int  # more snapshots may still come at this time, but none before it
 
-    They are valid during that call alone. Their order and content depend on the packets and the
+
+class FlowMeter:
+    """Calls `consume` with each batch of snapshots.
+
+    They are valid during that call alone, unless it returns another batch to fill. Their order and content depend on the packets and the
     seed, never on the size of any batch.
     """
 
     def __init__(
         self,
-        consume: Callable[[FlowTable], None],
+        consume: Callable[[Batch], Batch | None],
         *,
         max_flows: int = DEFAULT_MAX_FLOWS,
         batch_size: int = 1024,
@@ -41,6 +50,7 @@ class FlowMeter:
         self.timeline: Timeline | None = None
         self._consume = consume
         self._alter = alter
+        self._is_loaded = False
 
     def feed(self, frames: Frames) -> None:
         waiting = self._packets.count
@@ -79,9 +89,14 @@ class FlowMeter:
 
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
-        self._consume(self.table)
-        self.table.rows.clear()
-        self.table.observations.clear()
+        table = self.table
+        if spare := self._consume(Batch(table.rows, table.observations, table.now)):
+            table.exchange(spare.rows, spare.observations)
+        table.rows.clear()
+        table.observations.clear()
+        if not self._is_loaded and table.store.serial > LOADED_FLOWS:
+            self._is_loaded = True
+            table.expect_load()
 
     def _take_new_packets(self, first: int) -> None:
         self.duplicates.remove(self._packets, first)

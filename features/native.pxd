@@ -17,6 +17,12 @@ cdef enum:
     CACHE_LINE = 64
 
 
+cdef inline void prefetch_all(const void* start, int size) noexcept nogil:
+    cdef int line
+    for line in range((size + CACHE_LINE - 1) // CACHE_LINE):
+        prefetch(<const char*>start + line * CACHE_LINE)
+
+
 cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
     # A bijection in which every output bit depends on every input bit.
     value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15ULL

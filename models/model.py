@@ -25,7 +25,7 @@ class Model:
         for name, shape in {"drift.centre": (inputs,), "drift.whitening": (inputs, inputs)}.items():
             if "drift.whitening" in tensors and tensors[name].shape != shape:
                 raise ValueError(f"{name} does not fit the features")
-        self._scorer = scorer_for(info.architecture, tensors)
+        self._scorer = scorer_for(info.architecture, tensors, self.preparation)
         if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
 
@@ -49,7 +49,7 @@ class Model:
 
         Given how many rows came before, the result is the same to the last bit in any batches.
         """
-        scores = self._scores(self.preparation.apply(rows), position)
+        scores = self._scores(rows, position)
         scores = np.ascontiguousarray(scores.T)  # numpy is slow on short rows
         scores -= scores.max(axis=0)
         np.exp(scores, out=scores)
@@ -58,17 +58,17 @@ class Model:
 
     def weigh_inputs(self, row: Numbers, attack: int) -> Floats:
         """How far the log-odds of `attack` over benign fall when each input in turn is average."""
-        inputs = self.preparation.apply(row[np.newaxis])
-        variants = np.repeat(inputs, len(row) + 1, axis=0)
-        np.fill_diagonal(variants, 0)
+        variants = np.repeat(row[np.newaxis], len(row) + 1, axis=0)
+        np.fill_diagonal(variants, self.preparation.undo(np.zeros(len(row), dtype=np.float32)))
         scores = self._scores(variants)
         odds = scores[:, attack] - scores[:, 0]
         falls: Floats = odds[-1] - odds[:-1]
         return falls
 
-    def _scores(self, inputs: Floats, position: int = 0) -> Floats:
+    def _scores(self, rows: Numbers, position: int = 0) -> Floats:
         first = position % BLOCK_ROWS
-        last = first + len(inputs)
-        blocks = np.zeros((last + -last % BLOCK_ROWS, inputs.shape[1]), dtype=np.float32)
-        blocks[first:last] = inputs
+        last = first + len(rows)
+        blocks = np.empty((last + -last % BLOCK_ROWS, rows.shape[1]), dtype=np.float32)
+        blocks[:first] = blocks[last:] = 0
+        self.preparation.reshape(rows, blocks[first:last])
         return self._scorer.scores(blocks)[first:last]

@@ -12,6 +12,7 @@ Numbers = NDArray[np.floating[Any]]
 
 TENSORS = ("least", "median", "most", "mean", "deviation")
 PREFIX = "preparation."
+LARGEST = 1e38
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,27 @@ class Preparation:
         return {PREFIX + name: getattr(self, name) for name in TENSORS}
 
     def apply(self, rows: Numbers) -> Floats:
+        return self.standardise(self.reshape(rows, np.empty(rows.shape, dtype=np.float32)))
+
+    def reshape(self, rows: Numbers, out: Floats) -> Floats:
+        """The repairs and the logarithm."""
+        if self.logarithm and rows.size and rows.min() >= 0 and rows.max() < LARGEST:
+            np.add(rows, 1, out=out, dtype=np.float32, casting="same_kind")
+            return np.log(out, out=out)
         with np.errstate(over="ignore"):
-            inputs = rows.astype(np.float32)
-        if not np.isfinite(inputs).all():
-            faults = [np.isnan(inputs), np.isposinf(inputs), np.isneginf(inputs)]
-            inputs = np.select(faults, [self.median, self.most, self.least], inputs)
+            out[:] = rows
+        if not np.isfinite(out).all():
+            faults = [np.isnan(out), np.isposinf(out), np.isneginf(out)]
+            out[:] = np.select(faults, [self.median, self.most, self.least], out)
         if self.logarithm:
-            inputs = signed_logarithm(inputs)
-        inputs -= self.mean
-        inputs /= self.deviation
-        return inputs
+            out[:] = signed_logarithm(out)
+        return out
+
+    def standardise(self, values: Floats) -> Floats:
+        """The z-scores, in place."""
+        values -= self.mean
+        values /= self.deviation
+        return values
 
     def undo(self, inputs: Floats) -> Floats:
         values = inputs * self.deviation + self.mean

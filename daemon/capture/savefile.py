@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint16_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.native import SECOND, Bytes
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Frame, Frames
 
@@ -18,8 +18,8 @@ MAGIC_SIZE = 4
 RECORD_LIMIT = cython.declare(int64_t, MAX_RECORD)
 LAST_SECOND = cython.declare(int64_t, 1 << 36)  # in the year 4147; later stamps are no time
 
-# Magic number: bytes in a record's header, and fractions in a microsecond.
-PCAP_VARIANTS = {0xA1B2C3D4: (16, 1), 0xA1B23C4D: (16, 1000), 0xA1B2CD34: (24, 1)}
+# Magic number: bytes in a record's header, and whether its times are in nanoseconds.
+PCAP_VARIANTS = {0xA1B2C3D4: (16, False), 0xA1B23C4D: (16, True), 0xA1B2CD34: (24, False)}
 PCAP_HEADER = cython.declare(cython.int, 24)
 
 SECTION_BLOCK = cython.declare(uint32_t, 0x0A0D0D0A)
@@ -74,21 +74,23 @@ class Scanner:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def u32(self, at: int64_t) -> int64_t:
+        # Indexing the last byte has Cython check the whole field.
+        field = cython.cast(cython.pointer[uint8_t], cython.address(self.data[at + 3])) - 3
         if self.big_endian:
-            return self.u16(at) << 16 | self.u16(at + 2)
-        return self.u16(at + 2) << 16 | self.u16(at)
+            return cython.cast(uint32_t, field[0]) << 24 | field[1] << 16 | field[2] << 8 | field[3]
+        return cython.cast(uint32_t, field[3]) << 24 | field[2] << 16 | field[1] << 8 | field[0]
 
 
 @cython.final
 @cython.cclass
 class PcapScanner(Scanner):
     header_size: cython.int
-    fractions: uint32_t
+    nanoseconds: cython.bint
     link: cython.int
     interface: uint16_t
 
     def __init__(self, magic: int, big_endian: bool, interface: int) -> None:
-        self.header_size, self.fractions = PCAP_VARIANTS[magic]
+        self.header_size, self.nanoseconds = PCAP_VARIANTS[magic]
         self.big_endian = big_endian
         self.interface = interface
         self.links = set()
@@ -108,7 +110,7 @@ class PcapScanner(Scanner):
         if available < size:
             return 0
         fraction: uint32_t = self.u32(at + 4)
-        time: int64_t = self.u32(at) * SECOND + fraction // self.fractions
+        time: int64_t = self.u32(at) * SECOND + (fraction // 1000 if self.nanoseconds else fraction)
         frames.items[frames.count] = Frame(
             time, at + self.header_size, captured, self.u32(at + 12), self.link, self.interface
         )

@@ -13,8 +13,7 @@ from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.inputs import Inputs
 from nidsd.features.context.hosts import Context
 from nidsd.features.errors import NidsdError
-from nidsd.features.flows.table import FlowTable
-from nidsd.features.meter import FlowMeter
+from nidsd.features.meter import Batch, FlowMeter
 from nidsd.features.packets.variation import Variation
 from nidsd.features.rows.identities import Identities, identities_of
 from nidsd.models.classes import BENIGN, Task, class_of, family_of
@@ -93,8 +92,8 @@ def _parts_of(
             size = round(MAX_ROWS[label == BENIGN] * share * replay.weight)
             samples.setdefault(label, Sample(max(size, 100))).add(rows)
 
-    def collect(table: FlowTable) -> None:
-        snapshots = inputs.stream_of(table)
+    def collect(batch: Batch) -> None:
+        snapshots = inputs.stream_of(batch)
         rows, flows = inputs.describe(snapshots).astype(np.float32), identities_of(snapshots)
         rules = capture.label(flows)
         voters = flows.solicited == 0

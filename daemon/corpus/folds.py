@@ -20,7 +20,7 @@ from nidsd.models.training.fit import Recipe, fit
 from nidsd.models.training.splits import folds_of_groups, stratified
 
 FOLDS = 5
-THRESHOLDS = (0.9, 0.7, 0.8, 0.95, 0.98, 0.99, 0.997)  # of equally good ones, the first is taken
+THRESHOLDS = (0.98, 0.99, 0.95, 0.997, 0.9, 0.8)  # of equally good ones, the first is taken
 VALIDATION_SHARE = 0.03
 NO_FOLD = -1
 

@@ -13,12 +13,13 @@ from cython.cimports.nidsd.features.context.traits import begins_with_answer
 from cython.cimports.nidsd.features.flows.record import Flow, Series, accepted
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND, Floats
+from cython.cimports.nidsd.features.native import SECOND, Floats, prefetch
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
 
 from nidsd.models.info import ModelInfo
 
 MAX_INCIDENTS = 1024  # open at once
+AHEAD = cython.declare(cython.int, 8)
 
 
 class Passed(NamedTuple):
@@ -97,6 +98,8 @@ class Count:
         with cython.nogil:
             while at < snapshots.count and snapshots.items[at].time <= deadline and not self.passed:
                 snapshot: cython.pointer[Snapshot] = snapshots.items + at
+                if at + AHEAD < snapshots.count:
+                    prefetch(self.standings + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
                 if snapshot.final and snapshot.flow.has_row:

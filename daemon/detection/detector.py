@@ -13,7 +13,7 @@ from nidsd.daemon.detection.jury import Jury, Verdicts
 from nidsd.daemon.detection.suppression import Suppression
 from nidsd.daemon.histogram import Histogram
 from nidsd.features.context.hosts import Context
-from nidsd.features.flows.table import FlowTable
+from nidsd.features.meter import Batch
 from nidsd.models.drift import Drift
 from nidsd.models.model import Model
 
@@ -50,16 +50,16 @@ class Detector:
             (self.model.info.classes[attack], score) for attack, score in self.jury.count.verdicts
         ]
 
-    def judge(self, table: FlowTable) -> None:
+    def judge(self, batch: Batch) -> None:
         began = time.perf_counter()
-        snapshots, position = self.inputs.stream_of(table), int(self.batch_sizes.sum)
+        snapshots, position = self.inputs.stream_of(batch), int(self.batch_sizes.sum)
         features = self.inputs.describe(snapshots)
         if len(features):
             probabilities = self.model.probabilities(features, position)
             self.drift.add(features, position)
         else:
             probabilities = np.empty((0, len(self.model.info.classes)), dtype=np.float32)
-        verdicts = Verdicts(snapshots, features, probabilities, table.now)
+        verdicts = Verdicts(snapshots, features, probabilities, batch.now)
         for hear in (self.jury.hear, *self.listeners):
             hear(verdicts)
         if len(features):

@@ -8,6 +8,7 @@ from nidsd.features.context.hosts import Context
 from nidsd.features.errors import NidsdError
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.table import FlowTable
+from nidsd.features.meter import Batch
 from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.models.preparation import Numbers
 
@@ -44,8 +45,8 @@ class Inputs:
         table.wants_observations = self.observes
         table.wants_rows = rows_too or not self.observes
 
-    def stream_of(self, table: FlowTable) -> Snapshots:
-        return table.observations if self.observes else table.rows
+    def stream_of(self, batch: Batch) -> Snapshots:
+        return batch.observations if self.observes else batch.rows
 
     def describe(self, snapshots: Snapshots) -> Numbers:
         rows: Numbers = (

@@ -63,20 +63,21 @@ class Tallies:
         # Ports say more, and a flood's stray fragments and error messages have none.
         has_ports: cython.bint = 20 * tally.examples[1].votes > tally.examples[0].votes
         example: cython.pointer[Vote] = cython.address(tally.examples[has_ports].vote)
+        flows: uint64_t = tally.flows or 1
         return Evidence(
             start=tally.start,
             last=tally.last,
             voted=tally.voted,
-            flows=tally.flows or 1,
+            flows=flows,
             accepted=tally.accepted,
             packets=tally.packets,
             payload_bytes=tally.bytes,
             score=tally.scores / tally.flows if tally.flows else example.score,
             example=conversation_of(example),
             attack=ranking(cython.address(tally.top_classes))[0][0][2],
-            # An estimate must not claim more hosts than there were packets.
-            sources=min(sketches.distinct_count(cython.address(tally.sources)), tally.packets),
-            targets=min(sketches.distinct_count(cython.address(tally.targets)), tally.packets),
+            # An estimate must not claim more hosts than there were flows.
+            sources=min(sketches.distinct_count(cython.address(tally.sources)), flows),
+            targets=min(sketches.distinct_count(cython.address(tally.targets)), flows),
             ports=tally.port_count,
             top_sources=[(address_of(*key), count) for key, count in sources],
             top_targets=[(address_of(*key), count) for key, count in targets],

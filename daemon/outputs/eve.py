@@ -1,7 +1,9 @@
 """Notices as alert records."""
 
+import base64
 import hashlib
 import json
+import struct
 import zlib
 from datetime import UTC, datetime, timedelta
 
@@ -70,15 +72,16 @@ def timestamp(microseconds: int) -> str:
 
 
 def community_id(flow: Conversation) -> str:
+    """The package takes 60 microseconds for one, so it is only asked about the hard cases."""
+    if flow.protocol in WITH_PORTS:
+        ends = (flow.source.packed, flow.source_port), (flow.target.packed, flow.target_port)
+        (low, low_port), (high, high_port) = sorted(ends)
+        text = bytes(2) + low + high + struct.pack("!BxHH", flow.protocol, low_port, high_port)
+        return "1:" + base64.b64encode(hashlib.sha1(text).digest()).decode()
     from communityid import CommunityID, FlowTuple
 
-    ports: tuple[int, ...] = ()
-    if flow.protocol in WITH_PORTS:
-        ports = (flow.source_port, flow.target_port)
-    elif flow.protocol in ICMP:
-        ports = (flow.icmp_type, flow.icmp_code)
-    ends = FlowTuple(flow.protocol, str(flow.source), str(flow.target), *ports)
-    return str(CommunityID().calc(ends))
+    kinds = (flow.icmp_type, flow.icmp_code) if flow.protocol in ICMP else ()
+    return str(CommunityID().calc(FlowTuple(flow.protocol, str(flow.source), str(flow.target), *kinds)))
 
 
 def _signature(notice: Notice) -> record.Signature:

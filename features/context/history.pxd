@@ -36,7 +36,7 @@ cdef struct Bucket:     # one cache line
 
 
 cdef class History:
-    cdef list blocks
+    cdef readonly list blocks
     cdef Bucket* buckets
     cdef Activity* activities
     cdef Fading* by_low_byte
@@ -45,6 +45,8 @@ cdef class History:
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
     cdef Activity* claim(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
+    cdef void foresee_bucket(self, uint64_t key) noexcept nogil
+    cdef void foresee_activity(self, uint64_t key) noexcept nogil
     cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil
 
 

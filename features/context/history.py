@@ -8,7 +8,7 @@ keys short claims, so a flood of them displaces itself and nothing else.
 import math
 
 import cython
-from cython.cimports.libc.stdint import int32_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context.history import (
     TICK_SHIFT,
@@ -18,6 +18,7 @@ from cython.cimports.nidsd.features.context.history import (
     Fading,
 )
 from cython.cimports.nidsd.features.memory import Block
+from cython.cimports.nidsd.features.native import prefetch
 
 KEYS = 262_144
 MEMORIES = (2, 15, 240)  # seconds in which a count fades by a factor of e
@@ -36,6 +37,34 @@ def fading_after(ticks: int) -> list[float]:
 def faded(count: cython.float, share: cython.float) -> cython.float:
     left: cython.float = count * share
     return left if left > 1e-6 else 0
+
+
+# These two have no branch, because which way it will be cannot be foretold.
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def way_of(bucket: cython.pointer[Bucket], key: uint64_t) -> cython.int:
+    """-1 if the key is not there."""
+    tag: uint32_t = key >> 32 | 1
+    found: cython.int = 0
+    way: cython.int
+    for way in range(WAYS):
+        found += (bucket.tags[way] == tag) * (way + 1)
+    return found - 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def weakest_way(bucket: cython.pointer[Bucket]) -> cython.int:
+    """An empty one, or the one whose claim runs out first. Ticks wrap around, so they are relative."""
+    least: int64_t = INT64_MAX
+    way: cython.int
+    for way in range(WAYS):
+        until: int64_t = cython.cast(int32_t, bucket.keep_until[way] - bucket.keep_until[0])
+        used: int64_t = bucket.tags[way] != 0
+        least = min(least, (until + (cython.cast(int64_t, 1) << 32)) * used * WAYS + way)
+    return least & (WAYS - 1)
 
 
 @cython.final
@@ -57,39 +86,38 @@ class History:
 
     def find(self, key: uint64_t, tick: uint32_t) -> cython.pointer[Activity]:
         """A key's counts as of `tick`, or NULL."""
-        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        way: cython.int
-        for way in range(WAYS):
-            if bucket.tags[way] == key >> 32 | 1:
-                activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
-                self.fade(activity + way, tick)
-                return activity + way
-        return cython.NULL
+        way: cython.int = way_of(self.buckets + (key & self.mask), key)
+        if way < 0:
+            return cython.NULL
+        activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS + way
+        self.fade(activity, tick)
+        return activity
 
     def claim(self, key: uint64_t, tick: uint32_t, keep: uint32_t) -> cython.pointer[Activity]:
         """Like `find`, but a new key gets counts of 0. It asks to be kept for `keep` ticks."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         activities: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
-        tag: uint32_t = key >> 32 | 1
-        way: cython.int
-        for way in range(WAYS):
-            if bucket.tags[way] == tag:
-                if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
-                    bucket.keep_until[way] = tick + keep
-                self.fade(activities + way, tick)
-                return activities + way
-        chosen: cython.int = 0
-        for way in range(WAYS):
-            if not bucket.tags[way]:
-                chosen = way
-                break
-            if cython.cast(int32_t, bucket.keep_until[way] - bucket.keep_until[chosen]) < 0:
-                chosen = way
-        bucket.tags[chosen] = tag
-        bucket.keep_until[chosen] = tick + keep
-        memset(activities + chosen, 0, cython.sizeof(Activity))
-        activities[chosen].tick = tick
-        return activities + chosen
+        way: cython.int = way_of(bucket, key)
+        if way >= 0:
+            if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
+                bucket.keep_until[way] = tick + keep
+            self.fade(activities + way, tick)
+            return activities + way
+        way = weakest_way(bucket)
+        bucket.tags[way] = key >> 32 | 1
+        bucket.keep_until[way] = tick + keep
+        memset(activities + way, 0, cython.sizeof(Activity))
+        activities[way].tick = tick
+        return activities + way
+
+    def foresee_bucket(self, key: uint64_t) -> cython.void:
+        prefetch(self.buckets + (key & self.mask))
+
+    def foresee_activity(self, key: uint64_t) -> cython.void:
+        """Some time after `foresee_bucket`."""
+        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
+        way: cython.int = way_of(bucket, key)
+        prefetch(self.activities + (key & self.mask) * WAYS + (way if way >= 0 else weakest_way(bucket)))
 
     def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
         ticks: uint32_t = tick - activity.tick

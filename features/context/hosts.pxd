@@ -11,7 +11,11 @@ cdef enum:
     TARGET
     KEYS
 
+cdef enum:
+    AHEAD = 8   # observations whose keys are known, and whose history is on its way
+
 ctypedef uint64_t Keys[<int>KEYS]
+ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 
 cdef struct Event:      # what one observation adds to each of its keys

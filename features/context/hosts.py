@@ -20,6 +20,7 @@ from cython.cimports.nidsd.features.packets.batches import hash_address
 from nidsd.features.context.columns import CONTEXT_FEATURES, GATEWAY_FEATURES
 
 FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
+LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
 STRANGER = cython.declare(cython.float, 0.05)  # a lone flow fades to this in twelve minutes
 CROWD = cython.declare(cython.float, 1500)  # recent novelty: a hundred a second
 KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))
@@ -32,7 +33,9 @@ SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps
 class Context:
     history: History
     seed: uint64_t
-    keys: hosts.Keys
+    keys_ahead: hosts.KeysAhead
+    keys: cython.pointer[uint64_t]  # of the observation in hand
+    rows: uint64_t
     seen: hosts.Activities  # copies: one key's claim may displace another of the same flow
 
     def __init__(self, seed: int) -> None:
@@ -48,12 +51,39 @@ class Context:
             raise ValueError("the features do not fit the observations")
         at: cython.Py_ssize_t
         with cython.nogil:
-            for at in range(observations.count):
-                snapshot: cython.pointer[Snapshot] = observations.items + at
-                if snapshot.row >= 0 or snapshot.hold:
+            for at in range(-hosts.AHEAD + 1, observations.count):
+                self.foresee(observations, at)
+                if counts(observations, at):
+                    snapshot: cython.pointer[Snapshot] = observations.items + at
+                    self.keys = self.keys_of(at)
                     self.count(snapshot)
-                if snapshot.row >= 0:
-                    self.put(cython.address(features[snapshot.row, FIRST_COLUMN]))
+                    if snapshot.row >= 0:
+                        self.put(cython.address(features[snapshot.row, FIRST_COLUMN]))
+        if self.rows <= LOADED_ROWS < self.rows + observations.described:
+            for block in self.history.blocks:
+                block.expect_load()
+        self.rows += observations.described
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def keys_of(self, at: cython.Py_ssize_t) -> cython.pointer[uint64_t]:
+        return cython.address(self.keys_ahead[at % hosts.AHEAD * hosts.KEYS])
+
+    @cython.cfunc
+    @cython.nogil
+    def foresee(self, observations: Snapshots, at: cython.Py_ssize_t) -> cython.void:
+        far: cython.Py_ssize_t = at + hosts.AHEAD - 1
+        near: cython.Py_ssize_t = at + hosts.AHEAD // 2 - 1
+        key: cython.int
+        if counts(observations, far):
+            flow: cython.pointer[Flow] = cython.address(observations.items[far].flow)
+            self.set_keys(self.keys_of(far), flow, flow.client)
+            for key in range(hosts.KEYS):
+                self.history.foresee_bucket(self.keys_of(far)[key])
+        if counts(observations, near):
+            for key in range(hosts.KEYS):
+                self.history.foresee_activity(self.keys_of(near)[key])
 
     @cython.cfunc
     @cython.nogil
@@ -64,7 +94,6 @@ class Context:
         if traits.begins_with_answer(flow) and self.was_asked_for(flow, tick):
             snapshot.solicited = True
             event = Event(0, 0, 0, 0, 0, snapshot.hold, 0, 0)
-        self.set_keys(flow, flow.client)
 
         # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
         target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
@@ -84,26 +113,26 @@ class Context:
 
     @cython.cfunc
     @cython.nogil
-    def set_keys(self, flow: cython.pointer[Flow], client: cython.int) -> cython.void:
+    def set_keys(self, keys: cython.pointer[uint64_t], flow: cython.pointer[Flow], client: cython.int) -> cython.void:
         seed: uint64_t = self.seed + flow.tuple.version
         source: uint64_t = hash_address(seed, cython.address(flow.tuple.address[client]))
         target: uint64_t = hash_address(~seed, cython.address(flow.tuple.address[1 - client]))
         port: uint64_t = 1 << 24 | flow.tuple.protocol << 16 | flow.tuple.port[1 - client]
-        self.keys[hosts.SOURCE] = source
-        self.keys[hosts.SWEEP] = scramble(source + port)
-        self.keys[hosts.PAIR] = source ^ target
-        self.keys[hosts.CHANNEL] = scramble((source ^ target) + port)
-        self.keys[hosts.SERVICE] = scramble(target + port)
-        self.keys[hosts.TARGET] = target
+        keys[hosts.SOURCE] = source
+        keys[hosts.SWEEP] = scramble(source + port)
+        keys[hosts.PAIR] = source ^ target
+        keys[hosts.CHANNEL] = scramble((source ^ target) + port)
+        keys[hosts.SERVICE] = scramble(target + port)
+        keys[hosts.TARGET] = target
 
     @cython.cfunc
     @cython.nogil
     def was_asked_for(self, flow: cython.pointer[Flow], tick: uint32_t) -> cython.bint:
         """Whether the target has sent about as many flows as it gets: to this host, or in vain."""
-        self.set_keys(flow, 1 - flow.client)
-        asked: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
-        asking: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
-        self.set_keys(flow, flow.client)
+        reverse = cython.declare(hosts.Keys)
+        self.set_keys(reverse, flow, 1 - flow.client)
+        asked: cython.pointer[Activity] = self.history.find(reverse[hosts.PAIR], tick)
+        asking: cython.pointer[Activity] = self.history.find(reverse[hosts.SOURCE], tick)
         answered: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
         receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         if asked != cython.NULL and asked.flows_long > STRANGER:
@@ -113,6 +142,7 @@ class Context:
         return asking.failed_recent > 10 + (receiving.flows_recent if receiving else 0)
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     def note(
         self,
@@ -163,6 +193,15 @@ class Context:
         out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
         out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
         out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
+    if not 0 <= at < observations.count:
+        return False
+    return observations.items[at].row >= 0 or observations.items[at].hold != 0
 
 
 @cython.cfunc

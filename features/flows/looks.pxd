@@ -1,8 +1,8 @@
 # When a flow is worth observing, and the observation itself.
 from libc.stdint cimport int64_t, uint32_t
 
-from nidsd.features.flows.record cimport ESTABLISHED, REQUESTED, Flow, Look, packets_of
-from nidsd.features.flows.snapshots cimport Snapshot, Snapshots
+from nidsd.features.flows.record cimport ESTABLISHED, REQUESTED, Flow, Look
+from nidsd.features.flows.snapshots cimport Snapshots
 from nidsd.features.native cimport SECOND
 from nidsd.features.packets.wire cimport TCP_RST
 
@@ -34,23 +34,24 @@ cdef inline bint is_bursting(const Flow* flow, int64_t now) noexcept nogil:
 cdef inline bint talks_on(const Flow* flow, bint had_tail) noexcept nogil:
     # Whether a flow whose row is done still has something to show.
     cdef uint32_t loose = flow.shape.voice[0].loose - flow.look.loose
-    cdef uint32_t packets = loose if had_tail else packets_of(flow) - flow.look.packets
+    cdef uint32_t packets = loose if had_tail else flow.packets - flow.look.packets
     return packets > TAIL_PACKETS or (flow.shape.turns > 0 and not flow.shape.closer)
 
 
 cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) noexcept nogil:
-    cdef bint holding = is_open_connection(flow) and not final
-    cdef bint news = packets_of(flow) != flow.look.packets or (
-        holding and age_of(flow, now) < TELLING_SILENCE * SECOND
-    )
+    cdef bint changed = flow.packets != flow.look.packets
+    cdef bint was_holding = flow.look.holding
+    cdef bint holding = not final and (is_open_connection(flow) if changed else was_holding)
+    cdef bint news = changed or (holding and age_of(flow, now) < TELLING_SILENCE * SECOND)
     if not news and not final:
         return
-    cdef Snapshot* snapshot = into.add(flow, now, final, news)
-    snapshot.hold = holding - flow.look.holding
+    into.add(flow, now, final, news, holding - was_holding)
+    if final:
+        return
     flow.look = Look(
         flow.side[flow.client].lengths.sum,
         flow.shape.voice[0].loose,
-        packets_of(flow),
+        flow.packets,
         age_of(flow, now),
         holding,
     )

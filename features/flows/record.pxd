@@ -91,6 +91,8 @@ cdef struct Flow:
     uint8_t has_annex
     uint8_t row_waits       # for its last observation
     uint8_t pool            # a store.Pool
+    Look look
+    uint32_t packets        # the head ends here: it is all that an idle flow's timer reads
     uint32_t long_gaps      # above 1 s
     uint32_t burst_start
     uint32_t syn
@@ -99,7 +101,6 @@ cdef struct Flow:
     uint32_t ack
     uint32_t cwr
     uint32_t ece
-    Look look
     Shape shape
     Series gaps
     Side side[2]
@@ -121,5 +122,10 @@ cdef inline bint accepted(const Flow* flow) noexcept nogil:
     return flow.side[1 - flow.client].spoke
 
 
-cdef inline uint32_t packets_of(const Flow* flow) noexcept nogil:
-    return flow.side[0].lengths.count + flow.side[1].lengths.count
+cdef inline size_t head_size(const Flow* flow) noexcept nogil:
+    return <const char*>&flow.long_gaps - <const char*>flow
+
+
+cdef inline size_t hot_size(const Flow* flow) noexcept nogil:
+    # What nearly every packet touches.
+    return <const char*>&flow.active - <const char*>flow

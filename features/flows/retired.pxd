@@ -6,6 +6,9 @@ cdef enum:
     CLOSED = 1          # by FIN or RST, rather than by age
     WAS_ESTABLISHED = 2
 
+cdef enum:
+    WAYS = 8
+
 cdef struct Retired:
     int64_t until
     uint32_t tag
@@ -16,11 +19,14 @@ cdef struct Retired:
 
 
 cdef class RetiredTuples:
-    cdef Block block
+    cdef readonly Block block
     cdef Retired* entries
     cdef uint64_t mask
     cdef readonly uint64_t forgotten
 
-    cdef Retired* bucket(self, uint64_t hash) noexcept nogil
     cdef Retired* find(self, uint64_t hash, int64_t now) noexcept nogil
     cdef Retired* add(self, uint64_t hash, int64_t now) noexcept nogil
+
+
+cdef inline Retired* bucket_of(RetiredTuples tuples, uint64_t hash) noexcept nogil:
+    return tuples.entries + (hash & tuples.mask) * WAYS

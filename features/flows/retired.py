@@ -6,12 +6,11 @@ A full bucket forgets the entry with the least time left, and counts it.
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.flows.retired import Retired
+from cython.cimports.nidsd.features.flows.retired import WAYS, Retired, bucket_of
 from cython.cimports.nidsd.features.memory import Block
 
 from nidsd.features.memory import power_of_two_above
 
-WAYS = cython.declare(cython.int, 8)
 
 
 @cython.final
@@ -24,11 +23,8 @@ class RetiredTuples:
         self.mask = buckets - 1
         self.forgotten = 0
 
-    def bucket(self, hash: uint64_t) -> cython.pointer[Retired]:
-        return self.entries + (hash & self.mask) * WAYS
-
     def find(self, hash: uint64_t, now: int64_t) -> cython.pointer[Retired]:
-        bucket: cython.pointer[Retired] = self.bucket(hash)
+        bucket: cython.pointer[Retired] = bucket_of(self, hash)
         way: cython.int
         for way in range(WAYS):
             if bucket[way].tag == hash >> 32 and now < bucket[way].until:
@@ -38,7 +34,7 @@ class RetiredTuples:
     def add(self, hash: uint64_t, now: int64_t) -> cython.pointer[Retired]:
         """The entry to fill in for a tuple."""
         tag: uint32_t = hash >> 32
-        bucket: cython.pointer[Retired] = self.bucket(hash)
+        bucket: cython.pointer[Retired] = bucket_of(self, hash)
         chosen: cython.pointer[Retired] = bucket
         way: cython.int
         for way in range(WAYS):

@@ -9,7 +9,7 @@ cdef struct Snapshot:
     uint8_t final       # the flow's last in this stream
     int8_t hold         # 1 as it becomes an open connection, -1 as it stops being one
     uint8_t solicited   # set by the context: it only answers what its target sent
-    Flow flow
+    Flow flow           # its head alone, if there is neither a row nor a hold
     Annex annex         # if the flow has one
 
 
@@ -19,4 +19,4 @@ cdef class Snapshots:
     cdef Annex* annexes  # the table's, by slot
     cdef readonly Py_ssize_t count, described, capacity
 
-    cdef Snapshot* add(self, Flow* flow, int64_t now, bint final, bint describe) noexcept nogil
+    cdef void add(self, Flow* flow, int64_t now, bint final, bint describe, int hold) noexcept nogil

@@ -2,7 +2,8 @@
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.nidsd.features.flows.record import Flow
+from cython.cimports.libc.string import memcpy
+from cython.cimports.nidsd.features.flows.record import Flow, head_size
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.memory import Block
 
@@ -22,16 +23,17 @@ class Snapshots:
         self.count = self.described = 0
 
     def add(
-        self, flow: cython.pointer[Flow], now: int64_t, final: cython.bint, describe: cython.bint
-    ) -> cython.pointer[Snapshot]:
+        self, flow: cython.pointer[Flow], now: int64_t, final: cython.bint, describe: cython.bint, hold: cython.int
+    ) -> cython.void:
         snapshot: cython.pointer[Snapshot] = self.items + self.count
         snapshot.time = now
         snapshot.row = self.described if describe else -1
         snapshot.final = final
-        snapshot.hold = snapshot.solicited = 0
-        snapshot.flow = flow[0]
+        snapshot.hold = hold
+        snapshot.solicited = False
+        size: cython.size_t = cython.sizeof(Flow) if describe or hold else head_size(flow)
+        memcpy(cython.address(snapshot.flow), flow, size)
         if flow.has_annex:
             snapshot.annex = self.annexes[flow.slot]
         self.count += 1
         self.described += describe
-        return snapshot

@@ -16,13 +16,13 @@ cdef struct Entry:
 
 
 cdef class FlowStore:
-    cdef list blocks
+    cdef readonly list blocks
     cdef Flow* flows
     cdef Entry* index
     cdef Link* links
     cdef Queue pools[<int>POOLS]
     cdef uint32_t mask, first_free, highest_slot
-    cdef uint64_t serial
+    cdef readonly uint64_t serial
     cdef readonly uint32_t capacity, spare
 
     cdef Flow* find(self, Packet* packet) noexcept nogil

@@ -19,7 +19,8 @@ from itertools import pairwise
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
-from cython.cimports.nidsd.features.flows import looks
+from cython.cimports.nidsd.features.flows import foresight, looks
+from cython.cimports.nidsd.features.flows.queues import Link
 from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Annex, Flow
 from cython.cimports.nidsd.features.flows.retired import (
     CLOSED,
@@ -33,7 +34,7 @@ from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCON
 from cython.cimports.nidsd.features.flows.tally import add_framing, add_packet
 from cython.cimports.nidsd.features.flows.timers import Timers
 from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND
+from cython.cimports.nidsd.features.native import SECOND, prefetch
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
@@ -80,8 +81,8 @@ def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cyth
 class FlowTable:
     """Its methods stop early when a stream's batch is full: clear both, and call again."""
 
-    rows = cython.declare(Snapshots, visibility="public")
-    observations = cython.declare(Snapshots, visibility="public")
+    rows = cython.declare(Snapshots, visibility="readonly")
+    observations = cython.declare(Snapshots, visibility="readonly")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
     wants_framing = cython.declare(cython.bint, visibility="public")
@@ -110,7 +111,7 @@ class FlowTable:
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
         self.blocks = [annexes, deferred]
         self.annexes = cython.cast(cython.pointer[Annex], annexes.start)
-        self.rows.annexes = self.observations.annexes = self.annexes
+        self.exchange(self.rows, self.observations)
         self.deferred = cython.cast(cython.pointer[Flow], deferred.start)
 
     def add(self, packets: Packets, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> int:
@@ -119,6 +120,7 @@ class FlowTable:
         stop = min(stop, packets.count)
         with cython.nogil:
             while index < stop and self.run_timers(packets.items[index].time) and self.has_room():
+                self.foresee_packets(packets.items + index, stop - index)
                 self.take(packets.items + index)
                 index += 1
         self.packets += index - start
@@ -134,13 +136,48 @@ class FlowTable:
         """A time by which every flow that is open now will have ended."""
         return self.now + LIFETIME
 
+    def expect_load(self) -> None:
+        for block in [*self.store.blocks, *self.timers.blocks, self.retired.block]:
+            block.expect_load()
+
+    def exchange(self, rows: Snapshots, observations: Snapshots) -> None:
+        """Fill these batches from now on."""
+        if min(rows.capacity, observations.capacity) < self.rows.capacity:
+            raise ValueError("the batches are too small")
+        self.rows, self.observations = rows, observations
+        self.rows.annexes = self.observations.annexes = self.annexes
+
     @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def foresee_packets(self, packet: cython.pointer[Packet], left: cython.Py_ssize_t) -> cython.void:
+        if left > foresight.FAR:
+            foresight.foresee_entry(self.store, packet[foresight.FAR].hash)
+        if left > foresight.NEAR:
+            foresight.foresee_flow(self.store, self.retired, packet[foresight.NEAR].hash)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def foresee_queue(self, links: cython.pointer[Link], slot: uint32_t, ends: cython.bint) -> cython.void:
+        """For the flows that follow this one in a queue. Slot 0 is harmless."""
+        near: uint32_t = links[links[slot].after].after
+        far: uint32_t = links[links[near].after].after
+        prefetch(links + far)
+        foresight.foresee_head(self.store, far)
+        foresight.foresee_look(self.store, near)
+        if ends:
+            foresight.foresee_end(self.store, self.retired, near)
+
+    @cython.cfunc
+    @cython.inline
     @cython.nogil
     def has_room(self) -> cython.bint:
         most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
         return most + SNAPSHOTS_PER_STEP <= self.rows.capacity
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     def run_timers(self, time: int64_t) -> cython.bint:
         time = max(time, self.now)
@@ -158,6 +195,7 @@ class FlowTable:
     @cython.nogil
     def come_of_age(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
+        self.foresee_queue(self.timers.links, flow.slot, stage >= LAST_STAGE)
         if stage == LAST_STAGE or (flow.pool == ROWLESS and not looks.talks_on(flow, lingered)):
             self.end(flow)
             return
@@ -253,6 +291,7 @@ class FlowTable:
     def make_room(self, pool: cython.int) -> cython.void:
         flow: cython.pointer[Flow] = self.store.in_the_way(pool)
         if flow:
+            self.foresee_queue(self.store.links, flow.slot, True)
             self.evicted += pool != ROWLESS
             self.end(flow)
 
@@ -285,7 +324,7 @@ class FlowTable:
             flow.row_waits = True
             self.deferred[flow.slot] = flow[0]
         elif self.wants_rows:
-            self.rows.add(flow, self.now, True, True)
+            self.rows.add(flow, self.now, True, True, 0)
         self.finished += 1
         entry: cython.pointer[Retired] = self.retired.add(flow.hash, self.now)
         entry.until = until
@@ -300,6 +339,6 @@ class FlowTable:
         if self.wants_observations:
             looks.observe(flow, self.now, True, self.observations)
         if flow.row_waits and self.wants_rows:
-            self.rows.add(self.deferred + flow.slot, self.now, True, True)
+            self.rows.add(self.deferred + flow.slot, self.now, True, True, 0)
         self.timers.cancel(flow.slot)
         self.store.remove(flow)

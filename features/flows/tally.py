@@ -17,7 +17,8 @@ def add_packet(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cy
     side: cython.pointer[Side] = cython.address(flow.side[sender])
     # Time may step back; within a flow it then stands still.
     now: uint32_t = max(packet.time - flow.start, cython.cast(int64_t, flow.last))
-    if flow.side[0].lengths.count:
+    flow.packets += 1
+    if flow.packets > 1:
         add_gap(flow, now, packet.flags & (wire.TCP_FIN | wire.TCP_RST))
     if side.lengths.count:
         add_value(cython.address(side.gaps), now - side.last)

@@ -7,7 +7,7 @@ cdef enum:
 
 
 cdef class Timers:
-    cdef list blocks
+    cdef readonly list blocks
     cdef Link* links
     cdef int64_t* deadlines
     cdef uint8_t* stages

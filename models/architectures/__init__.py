@@ -5,21 +5,20 @@ from importlib import import_module
 from typing import Protocol
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats
+from nidsd.models.preparation import Floats, Preparation
 
 KINDS = ("dense",)
 # BLAS sums in another order for another shape, and for another place in the matrix. So rows are
 # scored in blocks of one shape, each at a place fixed by its position in the stream.
-BLOCK_ROWS = 48
+BLOCK_ROWS = 96
 
 
 class Scorer(Protocol):
-    def scores(self, inputs: Floats) -> Floats:
-        """Logits, for whole blocks of rows. Their softmax is the probability of each class."""
+    def scores(self, values: Floats) -> Floats:
+        """Logits, for whole blocks of rows that are prepared but for their z-scores."""
 
 
-def scorer_for(architecture: Architecture, tensors: Mapping[str, Floats]) -> Scorer:
+def scorer_for(architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation) -> Scorer:
     if architecture.kind not in KINDS:
         raise ValueError(f"this version of nidsd has no architecture {architecture.kind!r}")
-    scorer: Scorer = import_module(f"{__name__}.{architecture.kind}").load(architecture, tensors)
-    return scorer
+    return import_module(f"{__name__}.{architecture.kind}").load(architecture, tensors, preparation)

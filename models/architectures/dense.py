@@ -1,34 +1,40 @@
 """Fully connected networks, in numpy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from nidsd.models.architectures import BLOCK_ROWS
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats
+from nidsd.models.preparation import Floats, Preparation
 
 
-@dataclass(frozen=True)
 class Dense:
-    layers: list[tuple[Floats, Floats]]  # weights (inputs by outputs) and biases
+    """Passes over the batch cost as much as the products, so all that can be is folded into them.
 
-    def scores(self, inputs: Floats) -> Floats:
-        values = inputs.reshape(-1, BLOCK_ROWS, inputs.shape[1])
-        for depth, (weights, biases) in enumerate(self.layers):
-            if depth:
-                np.maximum(values, 0, out=values)
+    The z-scores go into the first layer. And since relu(x + b) is max(x, -b) + b, each hidden
+    layer's biases go into the next.
+    """
+
+    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preparation) -> None:
+        self._weights, self._floors = [], []
+        scale = 1 / preparation.deviation.astype(np.float64)
+        shift = -preparation.mean * scale
+        for weights, biases in layers:
+            self._weights.append(np.ascontiguousarray((weights * scale).T, dtype=np.float32))
+            scale, shift = np.ones(len(biases)), weights @ shift + biases
+            self._floors.append(np.tile(-shift, (BLOCK_ROWS, 1)).astype(np.float32))
+
+    def scores(self, values: Floats) -> Floats:
+        rows = len(values)
+        values = values.reshape(-1, BLOCK_ROWS, values.shape[1])
+        for weights, floor in zip(self._weights[:-1], self._floors, strict=False):
             values = values @ weights
-            values += biases
-        return values.reshape(len(inputs), -1)
+            np.maximum(values, floor, out=values)
+        return (values @ self._weights[-1] - self._floors[-1]).reshape(rows, -1)
 
 
-def load(architecture: Architecture, tensors: Mapping[str, Floats]) -> Dense:
-    depth = sum(name.startswith("layers.") for name in tensors) // 2
-    return Dense(
-        [
-            (tensors[f"layers.{index}.weight"].T.copy(), tensors[f"layers.{index}.bias"])
-            for index in range(max(depth, 1))
-        ]
-    )
+def load(architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation) -> Dense:
+    depth = max(sum(name.startswith("layers.") for name in tensors) // 2, 1)
+    layers = [(tensors[f"layers.{at}.weight"], tensors[f"layers.{at}.bias"]) for at in range(depth)]
+    return Dense(layers, preparation)

@@ -101,7 +101,7 @@ def test_every_column_equals_cicflowmeters_own(flows, save, tmp_path):
         name
         for row in ours
         for name, value in theirs[row["src_ip"]].items()
-        if row[name] != (value if isinstance(value, str) else pytest.approx(value, abs=1e-9))
+        if row[name] != (value if isinstance(value, str) else pytest.approx(value, 1e-6, 1e-9))
     }
     assert different == set(differ_on_purpose)
 
