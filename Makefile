@@ -47,6 +47,7 @@ $(BIN)/python:
 .venv/program: pyproject.toml setup.py $(SOURCES) .venv/compiler
 	@echo "Compiling nidsd; the first time takes about a minute." >&2
 	$(PIP) install --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q daemon features models
 	@touch $@
 
 .venv/tools: .venv/dependencies .venv/program

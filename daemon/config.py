@@ -149,7 +149,11 @@ class Config(Settings):
         960, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
     )
     threads: int | None = setting(
-        None, "N", "With 2, flows are judged beside capture. By default, if there are two cores.", ge=1, le=2
+        None,
+        "N",
+        "With 2, flows are judged beside capture. By default, if there are two cores.",
+        ge=1,
+        le=2,
     )
     ring_mib: int = setting(16, "N", "Size of each interface's capture ring.", ge=1, le=2048)
 

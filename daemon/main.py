@@ -24,10 +24,16 @@ EXTRAS |= dict.fromkeys(("pyarrow", "fastexcel"), "tables")
 INTERRUPTED = 130
 
 
+def run_program() -> int:
+    gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
+    status = main()
+    gc.freeze()  # and as much again at the exit
+    return status
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
     log_directly()
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0

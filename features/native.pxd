@@ -2,7 +2,11 @@
 from libc.stdint cimport uint8_t, uint64_t
 
 cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+    """
+    /* Without the empty assembly, GCC removes a function that does nothing but prefetch. */
+    #define nidsd_prefetch(address) ({ __builtin_prefetch(address); __asm__ __volatile__(""); })
+    """
+    void prefetch "nidsd_prefetch"(const void* address) noexcept nogil
 
 # Views of packet bytes are indexed with Cython's bounds checks on.
 ctypedef const uint8_t[::1] Bytes

@@ -14,6 +14,7 @@ MAX_FEATURES = 256  # nidsd computes fewer, so a wider model never meets traffic
 RIDGE = 0.01  # so that an input which never varied may still vary a little
 USUAL_SHARE = 0.99
 STRIDE = 32  # one row in this many is measured
+BUSY_BATCH, BUSY_STRIDE = 256, 8
 MEMORY = 256  # measured rows
 
 
@@ -43,6 +44,9 @@ class Drift:
 
     def add(self, rows: Numbers, position: int) -> None:
         tensors = self._model.tensors
+        # On a busy link, one batch in several is plenty.
+        if len(rows) > BUSY_BATCH and position // len(rows) % BUSY_STRIDE:
+            return
         sample = rows[-position % STRIDE :: STRIDE]
         if WHITENING in tensors and len(sample):
             offsets = (self._model.preparation.apply(sample) - tensors[CENTRE]) @ tensors[WHITENING]

@@ -5,3 +5,4 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"  # other people's captures and datasets, where they are at hand
 DEMO = ROOT / "tests" / "data" / "demo.pcap.gz"
 NIDSD = Path(sys.executable).with_name("nidsd")
+PEERS = ROOT / ".venv" / "peers" / "bin"  # made by `make peers`

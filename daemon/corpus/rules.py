@@ -35,7 +35,7 @@ Protocol = Annotated[int, Field(ge=0, le=255), BeforeValidator(_protocol)]
 
 
 class Rule(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     file: str = Field(min_length=1)
     label: str = Field(min_length=1)

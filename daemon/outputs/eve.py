@@ -81,7 +81,9 @@ def community_id(flow: Conversation) -> str:
     from communityid import CommunityID, FlowTuple
 
     kinds = (flow.icmp_type, flow.icmp_code) if flow.protocol in ICMP else ()
-    return str(CommunityID().calc(FlowTuple(flow.protocol, str(flow.source), str(flow.target), *kinds)))
+    return str(
+        CommunityID().calc(FlowTuple(flow.protocol, str(flow.source), str(flow.target), *kinds))
+    )
 
 
 def _signature(notice: Notice) -> record.Signature:

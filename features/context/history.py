@@ -22,6 +22,7 @@ from cython.cimports.nidsd.features.native import prefetch
 
 KEYS = 262_144
 MEMORIES = (2, 15, 240)  # seconds in which a count fades by a factor of e
+VANISHING = cython.declare(cython.float, 2**-30)
 FORGOTTEN = cython.declare(uint32_t, 256 * 512)  # ticks: 36 minutes
 
 
@@ -35,8 +36,8 @@ def fading_after(ticks: int) -> list[float]:
 @cython.inline
 @cython.nogil
 def faded(count: cython.float, share: cython.float) -> cython.float:
-    left: cython.float = count * share
-    return left if left > 1e-6 else 0
+    # Adding and taking away rounds a vanishing count to 0, without a branch.
+    return count * share + VANISHING - VANISHING
 
 
 # These two have no branch, because which way it will be cannot be foretold.
@@ -117,7 +118,9 @@ class History:
         """Some time after `foresee_bucket`."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         way: cython.int = way_of(bucket, key)
-        prefetch(self.activities + (key & self.mask) * WAYS + (way if way >= 0 else weakest_way(bucket)))
+        prefetch(
+            self.activities + (key & self.mask) * WAYS + (way if way >= 0 else weakest_way(bucket))
+        )
 
     def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
         ticks: uint32_t = tick - activity.tick

@@ -12,7 +12,7 @@ cdef enum:
     KEYS
 
 cdef enum:
-    AHEAD = 8   # observations whose keys are known, and whose history is on its way
+    AHEAD = 16  # observations whose keys are known, and whose history is on its way
 
 ctypedef uint64_t Keys[<int>KEYS]
 ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]

@@ -113,7 +113,9 @@ class Context:
 
     @cython.cfunc
     @cython.nogil
-    def set_keys(self, keys: cython.pointer[uint64_t], flow: cython.pointer[Flow], client: cython.int) -> cython.void:
+    def set_keys(
+        self, keys: cython.pointer[uint64_t], flow: cython.pointer[Flow], client: cython.int
+    ) -> cython.void:
         seed: uint64_t = self.seed + flow.tuple.version
         source: uint64_t = hash_address(seed, cython.address(flow.tuple.address[client]))
         target: uint64_t = hash_address(~seed, cython.address(flow.tuple.address[1 - client]))

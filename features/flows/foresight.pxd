@@ -44,3 +44,12 @@ cdef inline void foresee_end(FlowStore store, RetiredTuples retired, uint32_t sl
     prefetch(store.links + slot)
     prefetch(&flow.shape.handshake)
     prefetch_all(bucket_of(retired, flow.hash), WAYS * sizeof(Retired))
+
+
+cdef inline void foresee_evictions(FlowStore store, RetiredTuples retired, uint32_t slot) noexcept nogil:
+    # Of the flows that follow this one in its pool. Slot 0, which ends the pool, is harmless.
+    cdef uint32_t near = store.links[store.links[store.links[slot].after].after].after
+    cdef uint32_t far = store.links[store.links[store.links[near].after].after].after
+    foresee_head(store, far)
+    foresee_look(store, near)
+    foresee_end(store, retired, near)

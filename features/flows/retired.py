@@ -5,12 +5,11 @@ A full bucket forgets the entry with the least time left, and counts it.
 """
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.flows.retired import WAYS, Retired, bucket_of
 from cython.cimports.nidsd.features.memory import Block
 
 from nidsd.features.memory import power_of_two_above
-
 
 
 @cython.final
@@ -35,13 +34,13 @@ class RetiredTuples:
         """The entry to fill in for a tuple."""
         tag: uint32_t = hash >> 32
         bucket: cython.pointer[Retired] = bucket_of(self, hash)
-        chosen: cython.pointer[Retired] = bucket
+        # The least rank is chosen without a branch, because which way it has cannot be foretold.
+        least: uint64_t = UINT64_MAX
         way: cython.int
         for way in range(WAYS):
-            if bucket[way].tag == tag:
-                return bucket + way
-            if bucket[way].until < chosen.until:
-                chosen = bucket + way
-        self.forgotten += now < chosen.until
+            until: uint64_t = bucket[way].until + 1
+            least = min(least, until * (bucket[way].tag != tag) * WAYS + way)
+        chosen: cython.pointer[Retired] = bucket + least % WAYS
+        self.forgotten += (chosen.tag != tag) & (now < chosen.until)
         chosen.tag = tag
         return chosen

@@ -23,7 +23,12 @@ class Snapshots:
         self.count = self.described = 0
 
     def add(
-        self, flow: cython.pointer[Flow], now: int64_t, final: cython.bint, describe: cython.bint, hold: cython.int
+        self,
+        flow: cython.pointer[Flow],
+        now: int64_t,
+        final: cython.bint,
+        describe: cython.bint,
+        hold: cython.int,
     ) -> cython.void:
         snapshot: cython.pointer[Snapshot] = self.items + self.count
         snapshot.time = now

@@ -20,7 +20,6 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import foresight, looks
-from cython.cimports.nidsd.features.flows.queues import Link
 from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Annex, Flow
 from cython.cimports.nidsd.features.flows.retired import (
     CLOSED,
@@ -32,9 +31,9 @@ from cython.cimports.nidsd.features.flows.shape import add_to_shape
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
 from cython.cimports.nidsd.features.flows.tally import add_framing, add_packet
-from cython.cimports.nidsd.features.flows.timers import Timers
+from cython.cimports.nidsd.features.flows.timers import Timers, slot_ahead
 from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND, prefetch
+from cython.cimports.nidsd.features.native import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
@@ -137,7 +136,7 @@ class FlowTable:
         return self.now + LIFETIME
 
     def expect_load(self) -> None:
-        for block in [*self.store.blocks, *self.timers.blocks, self.retired.block]:
+        for block in [*self.store.blocks, self.retired.block]:
             block.expect_load()
 
     def exchange(self, rows: Snapshots, observations: Snapshots) -> None:
@@ -150,23 +149,22 @@ class FlowTable:
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def foresee_packets(self, packet: cython.pointer[Packet], left: cython.Py_ssize_t) -> cython.void:
+    def foresee_packets(
+        self, packet: cython.pointer[Packet], left: cython.Py_ssize_t
+    ) -> cython.void:
         if left > foresight.FAR:
             foresight.foresee_entry(self.store, packet[foresight.FAR].hash)
-        if left > foresight.NEAR:
+        if left > foresight.NEAR and packet[foresight.NEAR].hash != packet[foresight.NEAR - 1].hash:
             foresight.foresee_flow(self.store, self.retired, packet[foresight.NEAR].hash)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def foresee_queue(self, links: cython.pointer[Link], slot: uint32_t, ends: cython.bint) -> cython.void:
-        """For the flows that follow this one in a queue. Slot 0 is harmless."""
-        near: uint32_t = links[links[slot].after].after
-        far: uint32_t = links[links[near].after].after
-        prefetch(links + far)
-        foresight.foresee_head(self.store, far)
+    def foresee_timers(self, stage: cython.int) -> cython.void:
+        near: uint32_t = slot_ahead(self.timers, stage, 2)
+        foresight.foresee_head(self.store, slot_ahead(self.timers, stage, 6))
         foresight.foresee_look(self.store, near)
-        if ends:
+        if stage >= LAST_STAGE:
             foresight.foresee_end(self.store, self.retired, near)
 
     @cython.cfunc
@@ -184,10 +182,12 @@ class FlowTable:
         while self.timers.earliest <= time:
             if not self.has_room():
                 return False
-            slot: uint32_t = self.timers.due(time)
+            self.now = self.timers.earliest
+            stage: cython.int = self.timers.soonest
+            slot: uint32_t = self.timers.take_earliest()
+            self.foresee_timers(stage)
             if slot:
-                self.now = self.timers.deadlines[slot]
-                self.come_of_age(self.store.flows + slot, self.timers.stages[slot])
+                self.come_of_age(self.store.flows + slot, stage)
         self.now = time
         return True
 
@@ -195,13 +195,11 @@ class FlowTable:
     @cython.nogil
     def come_of_age(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
-        self.foresee_queue(self.timers.links, flow.slot, stage >= LAST_STAGE)
         if stage == LAST_STAGE or (flow.pool == ROWLESS and not looks.talks_on(flow, lingered)):
             self.end(flow)
             return
         if self.wants_observations:
             looks.observe(flow, self.now, False, self.observations)
-        self.timers.cancel(flow.slot)
         self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
 
     @cython.cfunc
@@ -291,7 +289,7 @@ class FlowTable:
     def make_room(self, pool: cython.int) -> cython.void:
         flow: cython.pointer[Flow] = self.store.in_the_way(pool)
         if flow:
-            self.foresee_queue(self.store.links, flow.slot, True)
+            foresight.foresee_evictions(self.store, self.retired, flow.slot)
             self.evicted += pool != ROWLESS
             self.end(flow)
 

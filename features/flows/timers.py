@@ -1,16 +1,17 @@
-"""One timer for each flow, in constant time and without scanning.
+"""One timer for each flow, in constant time and without scanning the flows.
 
-A timer belongs to a stage, and all timers of a stage have the same delay. So each stage's queue
+A timer belongs to a stage, and all timers of a stage have the same delay. So each stage's array
 is in order of deadline just by being in order of arrival.
 """
 
 from collections.abc import Sequence
 
 import cython
-from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint8_t, uint32_t
-from cython.cimports.nidsd.features.flows.queues import Link, join, leave
-from cython.cimports.nidsd.features.flows.timers import MAX_STAGES
+from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint32_t
+from cython.cimports.nidsd.features.flows.timers import MAX_STAGES, Stage, Timer
 from cython.cimports.nidsd.features.memory import Block
+
+SLACK = cython.declare(uint32_t, 1024)
 
 
 @cython.final
@@ -19,39 +20,67 @@ class Timers:
     def __init__(self, slots: int, delays: Sequence[int]) -> None:
         if len(delays) > MAX_STAGES:
             raise ValueError("too many stages")
-        links: Block = Block(slots * cython.sizeof(Link))
-        deadlines: Block = Block(slots * cython.sizeof(int64_t))
-        stages: Block = Block(slots)
-        self.blocks = [links, deadlines, stages]
-        self.links = cython.cast(cython.pointer[Link], links.start)
-        self.deadlines = cython.cast(cython.pointer[int64_t], deadlines.start)
-        self.stages = cython.cast(cython.pointer[uint8_t], stages.start)
-        self.stage_count = len(delays)
-        self.earliest = INT64_MAX
+        block: Block = Block(slots * cython.sizeof(uint32_t))
+        self.blocks = [block]
+        self.places = cython.cast(cython.pointer[uint32_t], block.start)
         for stage, delay in enumerate(delays):
-            self.delays[stage] = delay
+            block = Block((2 * slots + SLACK) * cython.sizeof(Timer))
+            self.blocks.append(block)
+            timers: cython.pointer[Timer] = cython.cast(cython.pointer[Timer], block.start)
+            self.stages[stage] = Stage(timers, delay, 0, 0, SLACK)
+        for stage in range(MAX_STAGES):
             self.first_deadlines[stage] = INT64_MAX
+        self.find_earliest()
 
     def start(self, slot: uint32_t, stage: cython.int, now: int64_t) -> cython.void:
-        deadline: int64_t = now + self.delays[stage]
-        join(cython.address(self.queues[stage]), self.links, slot)
-        self.stages[slot] = stage
-        self.deadlines[slot] = deadline
-        self.first_deadlines[stage] = min(self.first_deadlines[stage], deadline)
-        self.earliest = min(self.earliest, deadline)
+        queue: cython.pointer[Stage] = cython.address(self.stages[stage])
+        if queue.end == queue.limit:
+            self.pack(stage)
+        queue.timers[queue.end] = Timer(now + queue.delay, slot)
+        self.places[slot] = queue.end * MAX_STAGES + stage
+        queue.end += 1
+        if queue.end == queue.first + 1:
+            self.first_deadlines[stage] = now + queue.delay
+            self.find_earliest()
 
     def cancel(self, slot: uint32_t) -> cython.void:
-        stage: cython.int = self.stages[slot]
-        leave(cython.address(self.queues[stage]), self.links, slot)
-        first: uint32_t = self.queues[stage].first
-        self.first_deadlines[stage] = self.deadlines[first] if first else INT64_MAX
+        """The slot's timer must be running, or be the one taken last."""
+        place: uint32_t = self.places[slot]
+        self.stages[place % MAX_STAGES].timers[place // MAX_STAGES].slot = 0
 
-    def due(self, now: int64_t) -> uint32_t:
-        """The slot with the earliest deadline, if that has come; else 0."""
+    def take_earliest(self) -> uint32_t:
+        """Remove the timer that is due at `earliest`, and return its slot: 0 if it was cancelled."""
+        queue: cython.pointer[Stage] = cython.address(self.stages[self.soonest])
+        slot: uint32_t = queue.timers[queue.first].slot
+        queue.first += 1
+        while queue.first < queue.end and not queue.timers[queue.first].slot:
+            queue.first += 1
+        more: cython.bint = queue.first < queue.end
+        self.first_deadlines[self.soonest] = (
+            queue.timers[queue.first].deadline if more else INT64_MAX
+        )
+        self.find_earliest()
+        return slot
+
+    def pack(self, stage: cython.int) -> cython.void:
+        queue: cython.pointer[Stage] = cython.address(self.stages[stage])
+        kept: uint32_t = 0
+        at: uint32_t
+        for at in range(queue.first, queue.end):
+            if queue.timers[at].slot:
+                queue.timers[kept] = queue.timers[at]
+                self.places[queue.timers[at].slot] = kept * MAX_STAGES + stage
+                kept += 1
+        queue.first, queue.end, queue.limit = 0, kept, 2 * kept + SLACK
+        self.first_deadlines[stage] = queue.timers[0].deadline if kept else INT64_MAX
+        self.find_earliest()
+
+    def find_earliest(self) -> cython.void:
+        """Of equal deadlines, the later stage's goes first."""
+        earliest: int64_t = INT64_MAX
         soonest: cython.int = 0
         stage: cython.int
-        for stage in range(1, self.stage_count):
-            if self.first_deadlines[stage] <= self.first_deadlines[soonest]:
-                soonest = stage
-        self.earliest = self.first_deadlines[soonest]
-        return self.queues[soonest].first if self.earliest <= now else 0
+        for stage in range(MAX_STAGES):
+            soonest = stage if self.first_deadlines[stage] <= earliest else soonest
+            earliest = min(earliest, self.first_deadlines[stage])
+        self.earliest, self.soonest = earliest, soonest

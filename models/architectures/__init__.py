@@ -18,7 +18,9 @@ class Scorer(Protocol):
         """Logits, for whole blocks of rows that are prepared but for their z-scores."""
 
 
-def scorer_for(architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation) -> Scorer:
+def scorer_for(
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+) -> Scorer:
     if architecture.kind not in KINDS:
         raise ValueError(f"this version of nidsd has no architecture {architecture.kind!r}")
     return import_module(f"{__name__}.{architecture.kind}").load(architecture, tensors, preparation)

@@ -34,7 +34,9 @@ class Dense:
         return (values @ self._weights[-1] - self._floors[-1]).reshape(rows, -1)
 
 
-def load(architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation) -> Dense:
+def load(
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+) -> Dense:
     depth = max(sum(name.startswith("layers.") for name in tensors) // 2, 1)
     layers = [(tensors[f"layers.{at}.weight"], tensors[f"layers.{at}.bias"]) for at in range(depth)]
     return Dense(layers, preparation)

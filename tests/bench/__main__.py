@@ -1,21 +1,45 @@
-"""Runs nidsd and its peers on one capture, and prints their costs as ratios."""
+"""Runs nidsd and its peers in turn, and prints their costs. Compare figures of one run only."""
 
+import argparse
+import os
+import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench.measure import race
-from tests.paths import NIDSD, SHARED
+from tests.bench import files, live
+from tests.bench.captures import write_flood, write_gateway
+from tests.paths import PEERS
+
+PARTS = ("gateway", "flood", "live")
+
+parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
+parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+parser.add_argument("--capture", type=Path, help="A plain pcap to use in place of `gateway`.")
+parser.add_argument("--copies", type=int, default=5, help="Of `gateway`. Default: 5, or 2.5 GB.")
+parser.add_argument("--rounds", type=int, default=5, help="The median is shown. Default: 5.")
+flags = parser.parse_args()
+os.environ["PATH"] += ":/usr/sbin:/sbin"
 
 with tempfile.TemporaryDirectory() as folder:
-    capture = Path(folder) / "gateway.pcap"
-    writer = SHARED / "tools/make_bench_capture.py"
-    subprocess.run([sys.executable, writer, "gateway", capture], check=True)
-    commands = {
-        "nidsd": [NIDSD, "--pcap", capture],
-        "argus": ["argus", "-X", "-r", capture, "-w", "/dev/null"],
-    }
-    costs = race(commands, rounds=3)
-for name, cost in costs.items():
-    print(f"{name}: {cost.cpu:.2f} s of CPU, {cost.cpu / costs['nidsd'].cpu:.2f} times nidsd's")
+    Path(folder).chmod(0o755)
+    capture = Path(folder) / "capture.pcap"
+    if "gateway" in flags.only:
+        if not flags.capture:
+            write_gateway(capture, flags.copies)
+        probe = PEERS / "python", "-c", "import nfstream"
+        has_nfstream = (
+            probe[0].exists() and not subprocess.run(probe, capture_output=True).returncode
+        )
+        title = flags.capture.name if flags.capture else f"gateway, {flags.copies} copies"
+        files.compare(title, flags.capture or capture, flags.rounds, has_nfstream)
+        files.scale(title, flags.capture or capture)
+    if "flood" in flags.only:
+        write_flood(capture)
+        files.compare("flood", capture, flags.rounds, with_nfstream=False)
+        files.scale("flood", capture)
+if "live" in flags.only:
+    if os.geteuid() == 0 and shutil.which("tcpreplay"):
+        live.run()
+    else:
+        print("\nThe live part needs root and tcpreplay, so it is left out.")

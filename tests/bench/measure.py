@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 
@@ -14,28 +15,29 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure(command, **options):
+def measure(command, feed=None):
     """One run, children included. GNU time forks it, so that our own memory is not counted."""
-    with tempfile.NamedTemporaryFile() as report:
+    with tempfile.NamedTemporaryFile() as report, tempfile.TemporaryFile() as messages:
         timed = ["/usr/bin/time", "--format=%M", f"--output={report.name}", *map(str, command)]
         began = time.perf_counter()
-        process = subprocess.Popen(
-            timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
-        )
-        complaint = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        source = subprocess.PIPE if feed else subprocess.DEVNULL
+        process = subprocess.Popen(timed, stdin=source, stdout=subprocess.DEVNULL, stderr=messages)
+        if feed:
+            feed(process.stdin)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - began
-        process.returncode = status
-        if status:
-            raise RuntimeError(f"{command[0]} failed: {complaint.decode()[-1000:]}")
+        if process.returncode:
+            messages.seek(0)
+            raise RuntimeError(f"{command[0]} failed: {messages.read().decode()[-1000:]}")
         kibibytes = int(Path(report.name).read_text())
     return Cost(usage.ru_utime + usage.ru_stime, wall, kibibytes * 1024 / 1e6)
 
 
-def race(commands, rounds):
-    """The median cost of each command, with the commands run in turn."""
+def race(commands, rounds, slow=()):
+    """The median costs, with the commands run in turn. The `slow` ones run only once."""
     costs = {name: [] for name in commands}
-    for _ in range(rounds):
+    for turn in range(rounds):
         for name, command in commands.items():
-            costs[name].append(measure(command))
-    return {name: sorted(runs)[len(runs) // 2] for name, runs in costs.items()}
+            if name not in slow or turn == rounds // 2:
+                costs[name].append(measure(command))
+    return {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}

@@ -12,12 +12,12 @@ import pytest
 from communityid import CommunityID, FlowTuple
 from xopen import xopen
 
-from tests.paths import DEMO, NIDSD, ROOT, SHARED
+from tests.paths import DEMO, NIDSD, PEERS, SHARED
 from tests.running import pick, read_rows
 from tests.traffic import CLIENT, SERVER, conversation, icmp, in_order, pcap, scan, tcp, udp
 
 UP, DOWN = (CLIENT, SERVER), (SERVER, CLIENT)
-THEIR_PROGRAM = ROOT / ".venv/peers/bin/cicflowmeter"
+THEIR_PROGRAM = PEERS / "cicflowmeter"
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,51 @@
+"""nidsd and its peers on capture files."""
+
+import os
+import shutil
+import sys
+from functools import partial
+
+from tests.bench.captures import pour
+from tests.bench.measure import measure, race
+from tests.paths import NIDSD, PEERS
+
+NFSTREAM = (
+    "import sys, nfstream\n"
+    "for _ in nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0): pass"
+)
+ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
+BASE = "nidsd, one core"
+
+
+def compare(title, capture, rounds, with_nfstream):
+    nidsd = NIDSD, "--pcap", capture
+    commands = {
+        BASE: [*ONE_CORE, *nidsd],
+        "nidsd, two threads": [*nidsd, "--threads", 2],
+        "nidsd, one core, --flows": [*ONE_CORE, *nidsd, "--flows", os.devnull],
+        "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
+        "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
+    }
+    if with_nfstream:
+        commands["nfstream"] = [PEERS / "python", "-c", NFSTREAM, capture]
+    for name in [name for name, command in commands.items() if not shutil.which(command[0])]:
+        print(f"{name} is not installed, so it is left out", file=sys.stderr)
+        del commands[name]
+    measure(commands[BASE])  # to have the file in memory
+    costs = race(commands, rounds, slow=("argus", "nfstream"))
+    print(
+        f"\n| {title} | CPU s | times nidsd's | wall s | peak MB |\n| --- | ---: | ---: | ---: | ---: |"
+    )
+    for name, (cpu, wall, megabytes) in costs.items():
+        print(
+            f"| {name} | {cpu:.2f} | {cpu / costs[BASE].cpu:.2f} | {wall:.2f} | {megabytes:.0f} |"
+        )
+
+
+def scale(title, capture):
+    command = *ONE_CORE, NIDSD, "--pcap", "-"
+    once, tenfold = (measure(command, partial(pour, capture, times)) for times in (1, 10))
+    print(
+        f"\n{title}, piped in ten times over: {tenfold.cpu / 10 / once.cpu:.2f} times the CPU for each"
+        f" packet, and {tenfold.megabytes:.0f} MB against {once.megabytes:.0f} MB."
+    )
