@@ -1,0 +1,103 @@
+"""Floods, scans, flaps, reloads and rotations against one daemon. Needs root.
+
+Run as `python -m tests.lab.soak [MINUTES]`. It fails if memory or descriptors grow, or if an alert
+is lost.
+"""
+
+import sys
+import time
+from collections import Counter
+from ipaddress import ip_network
+
+from tests.lab import LAN, WAN, Lab
+from tests.lab.actors.cast import start_forger, start_player, start_responder
+from tests.lab.sensor import Sensor, total
+from tests.running import alerts_in
+
+ROUND_SECONDS = 30
+FLOOD = {"kind": "syn", "ports": (81, 81), "source_ports": (1024, 65535), "sizes": (0, 0)}
+TOLERATED_GROWTH = 1.03  # of the peak memory, from the second quarter of the run to the last
+
+
+def addresses(prefix):
+    return list(map(str, ip_network(prefix).hosts()))
+
+
+def soak(lab, rounds):
+    crowd = lab.lan_host("crowd", owns=["10.8.0.0/17"])
+    users = lab.lan_host("users", owns=["10.9.0.0/22"])
+    servers = lab.wan_host("servers", owns=["198.18.0.0/22"])
+    crowd.ignore()
+    servers.ignore("tcp dport 81")
+    start_responder(servers, ports="443")
+    logs = lab.gateway.new_folder("logs")
+    outputs = "--alerts", logs / "alerts.json", "--flows", logs / "flows.csv"
+    sensor = Sensor(lab.gateway, LAN.interface, "--iface", WAN.interface, *outputs)
+    scanners, victims = addresses("10.9.0.0/22")[:rounds], addresses("198.18.0.0/22")[:rounds]
+    readings = []
+    for number, (scanner, victim) in enumerate(zip(scanners, victims, strict=True)):
+        end = time.monotonic() + ROUND_SECONDS
+        visits = [
+            [
+                n / 20,
+                "tcp",
+                f"10.9.3.{n % 250 + 1}",
+                servers.ipv4,
+                443,
+                [["ask", 99 + n, 7 * n + 1]],
+            ]
+            for n in range(400)
+        ]
+        order = FLOOD | {"sources": addresses("10.8.0.0/17"), "target": victim}
+        loads = (
+            start_player(users, visits, 28),
+            start_forger(crowd, 25, count=80_000, rate=8000, **order),
+        )
+        time.sleep(3)
+        users.run(
+            "nmap", "-sS", "-n", "-Pn", "-p100-400", "-e", "eth0", "-S", scanner, servers.ipv4
+        )
+        (logs / "alerts.json").rename(logs / f"alerts.json.{number}")
+        (logs / "flows.csv").unlink()
+        sensor.reload()
+        for load in loads:
+            load.wait()
+        lab.gateway.ip(f"link set {LAN.interface} down")
+        time.sleep(1.5)
+        routes = {"10.8.0.0/17": crowd.ipv4, "10.9.0.0/22": users.ipv4}
+        lab.gateway.ip(
+            f"link set {LAN.interface} up",
+            *(f"route add {to} via {by}" for to, by in routes.items()),
+        )
+        time.sleep(max(end - time.monotonic(), 1))
+        samples = sensor.samples()
+        names = "process_resident_memory_bytes", "process_open_fds", "nidsd_packets_total"
+        readings.append([total(samples, name) for name in names])
+        print(
+            f"round {number + 1}: {readings[-1][0] / 1e6:.1f} MB, {readings[-1][1]:.0f} descriptors",
+            flush=True,
+        )
+    sensor.stop()
+
+    alerts = [alert for path in logs.glob("alerts.json*") for alert in alerts_in(path.read_text())]
+    found = Counter(
+        alert["dest_ip" if alert["nidsd"]["class"] == "ddos" else "src_ip"] for alert in alerts
+    )
+    print(f"{readings[-1][2]:,.0f} packets; {len(alerts)} alerts for {2 * rounds} attacks")
+    print(
+        {
+            name: total(samples, f"nidsd_{name}_total")
+            for name in ("kernel_drops", "flows_evicted", "output_lost_lines")
+        }
+    )
+    assert found == Counter([*scanners, *victims]), found
+    assert len(alerts) == total(samples, "nidsd_alerts_total")
+    early, late = readings[rounds // 4 : rounds // 2], readings[-(rounds // 4) :]
+    assert max(one[0] for one in late) <= TOLERATED_GROWTH * max(one[0] for one in early)
+    assert max(one[1] for one in late) <= max(one[1] for one in early)
+
+
+if __name__ == "__main__":
+    minutes = int(sys.argv[1]) if sys.argv[1:] else 20
+    with Lab(time_limit=60 * minutes + 600) as lab:
+        soak(lab, 60 * minutes // ROUND_SECONDS)
