@@ -93,6 +93,9 @@ class Config(Settings):
     )
     filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
     model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, a model file, or none.")
+    approximate_inputs: bool = setting(
+        False, "", "Run a model whose training table has columns that no correct tool reproduces."
+    )
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
     syslog: Text | None = setting(
         None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."

@@ -25,7 +25,7 @@ class OneLine(logging.Handler):
 
 
 def log_directly() -> None:
-    log.handlers = [OneLine(sys.stderr.write)]
+    log.handlers = [OneLine(lambda line: sys.stderr.write(line))]
     log.setLevel(logging.INFO)
 
 

@@ -16,6 +16,9 @@ log = logging.getLogger("nidsd")
 COMMANDS = {
     "train": "train a model on flow tables or on labelled captures",
     "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
+    "predict": "judge each row of flow tables",
+    "search": "find the width and depth that a dataset needs",
+    "compare": "compare architectures or losses on a dataset",
     "calibrate": "fit a model's thresholds to known-good traffic",
     "doctor": "check the configuration, model, permissions, interfaces, port and logs",
 }

@@ -1,8 +1,14 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""Progress, on standard error: a bar where that is a terminal, or a line now and then."""
 
+import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
+LOG_SECONDS = 10
 
 
 @contextmanager
@@ -24,3 +30,16 @@ def clear_line() -> None:
     """Make way for a line of output on the terminal that the bar is drawn on."""
     if sys.stderr.isatty() and sys.stdout.isatty():
         print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
+
+
+def occasional_log() -> Callable[[str], None]:
+    """For long work with no known end: a function that logs a line at most every ten seconds."""
+    due = time.monotonic() + LOG_SECONDS
+
+    def tell(text: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + LOG_SECONDS
+            log.info("%s", text)
+
+    return tell

@@ -25,6 +25,7 @@ def flag_of(key: str) -> str:
 
 def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
     parser.add_argument("--config", metavar="PATH", help="Read settings from this TOML file.")
+    parser.set_defaults(setting_flags=only or tuple(Config.model_fields))
     for key, field in Config.model_fields.items():
         if only and key not in only:
             continue
@@ -47,7 +48,7 @@ def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Co
     }
     path = flags.config or variables.get("config")
     variables.pop("config", None)
-    given = {key: getattr(flags, key, None) for key in Config.model_fields}
+    given = {key: getattr(flags, key) for key in flags.setting_flags}
     layers = [
         {key: (value, f"{path}: {key}") for key, value in _read_file(path).items()},
         {key: (_split(key, text), PREFIX + key.upper()) for key, text in variables.items()},

@@ -28,8 +28,8 @@ class Batch(NamedTuple):
 class FlowMeter:
     """Calls `consume` with each batch of snapshots.
 
-    They are valid during that call alone, unless it returns another batch to fill. Their order and content depend on the packets and the
-    seed, never on the size of any batch.
+    They are valid during that call alone, unless it returns another batch to fill. Their order
+    and content depend on the packets and the seed, never on the size of any batch.
     """
 
     def __init__(

@@ -4,33 +4,33 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from nidsd.models.info import Family
+from nidsd.models.info import MAX_NAME, Family
 
 BENIGN = "benign"
 Task = Literal["all", "simplified", "binary"]
 
-_BENIGN_LABELS = {BENIGN, "normal", "nontor", "non_tor"}
+_BENIGN_LABELS = {BENIGN, "normal", "nontor", "non_tor", "0", "0_0", "false"}
 # The paper's simplified classes. A label that matches none of them is dropped.
 _SIMPLIFIED = {
     "ddos": r"ddos(_.*)?",
     "dos": r"dos(_.*)?",
     "bruteforce": r"((ftp|ssh)_)?(patator|brute_?force)",
-    "portscan": r"port_?scan",
+    "portscan": r"port_?scan|reconn(aissance.*)?",
 }
 _FAMILY_OF = {"dos": "flood", "ddos": "flood"}
 _RULES: dict[str, dict[str, Any]] = {
     "flood": {"group_by": "target", "votes": 15, "window_s": 30, "lone_packets": 1500},
     "portscan": {"votes": 15, "window_s": 240, "quiet_s": 300, "severity": 3},
-    "bruteforce": {"votes": 6, "window_s": 300, "quiet_s": 300},
+    "bruteforce": {"votes": 6, "window_s": 240, "quiet_s": 300},
 }
 
 
 def class_of(label: str, task: Task) -> str | None:
     """A label's class, in lower case with underscores; None if the task leaves it out."""
-    name = re.sub(r"[\W_]+", "_", label.casefold()).strip("_")
+    name = re.sub(r"[\W_]+", "_", label.casefold()).strip("_")[:MAX_NAME]
     if name in _BENIGN_LABELS:
         return BENIGN
-    if task == "binary":
+    if task == "binary" and name:
         return "attack"
     return _simplified(name) if task == "simplified" else name
 

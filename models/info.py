@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 FORMAT_VERSION = 1
 MAX_CLASSES = 256
 MAX_FEATURES = 4096
+MAX_NAME = 200
 
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 
 
 class Record(BaseModel):
@@ -43,6 +44,7 @@ class Architecture(Record):
 class Training(Record):
     data: list[str]  # the names of files, without their folders
     rows: int
+    dataset: str | None = None  # the published layout that they were recognised as
     settings: dict[str, JsonValue] = {}
     parent: str | None = None  # the model that this one was fine-tuned or calibrated from
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from nidsd.models.architectures import BLOCK_ROWS, scorer_for
 from nidsd.models.info import ModelInfo
-from nidsd.models.preparation import Floats, Numbers, Preparation
+from nidsd.models.preparation import PIECE_ROWS, Floats, Numbers, Preparation
 
 
 class Model:
@@ -55,6 +55,11 @@ class Model:
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
         return np.ascontiguousarray(scores.T)
+
+    def table_probabilities(self, rows: Numbers) -> Floats:
+        """The same for any number of rows, a piece at a time."""
+        starts = range(0, len(rows), PIECE_ROWS)
+        return np.concatenate([self.probabilities(rows[at : at + PIECE_ROWS], at) for at in starts])
 
     def weigh_inputs(self, row: Numbers, attack: int) -> Floats:
         """How far the log-odds of `attack` over benign fall when each input in turn is average."""

@@ -12,6 +12,7 @@ Numbers = NDArray[np.floating[Any]]
 
 TENSORS = ("least", "median", "most", "mean", "deviation")
 PREFIX = "preparation."
+PIECE_ROWS = 4096  # at a time, so that a large table is never copied whole
 LARGEST = 1e38
 
 
@@ -45,7 +46,11 @@ class Preparation:
         return {PREFIX + name: getattr(self, name) for name in TENSORS}
 
     def apply(self, rows: Numbers) -> Floats:
-        return self.standardise(self.reshape(rows, np.empty(rows.shape, dtype=np.float32)))
+        inputs = np.empty(rows.shape, dtype=np.float32)
+        for start in range(0, len(rows), PIECE_ROWS):
+            piece = slice(start, start + PIECE_ROWS)
+            self.standardise(self.reshape(rows[piece], inputs[piece]))
+        return inputs
 
     def reshape(self, rows: Numbers, out: Floats) -> Floats:
         """The repairs and the logarithm."""

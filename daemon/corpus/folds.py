@@ -16,7 +16,8 @@ from nidsd.daemon.corpus.workers import Result, run_all
 from nidsd.models.classes import BENIGN, family_of
 from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.model import Model
-from nidsd.models.training.fit import Recipe, fit
+from nidsd.models.training.fit import fit
+from nidsd.models.training.recipe import Recipe
 from nidsd.models.training.splits import folds_of_groups, stratified
 
 FOLDS = 5
@@ -85,7 +86,7 @@ class Folds:
         shares = [1 - VALIDATION_SHARE, VALIDATION_SHARE]
         parts = stratified(self.dataset.labels[rows], shares, self.recipe.seed)
         training, validation = (self.dataset.take(rows[part]) for part in parts)
-        return fit(self.name, training, validation, self.recipe)
+        return fit(self.name, training, validation, self.recipe).model
 
     def _fit_and_try(self, held_out: HeldOut) -> tuple[Model, list[tuple[int, Outcome]]]:
         model = self._fit(held_out)

@@ -10,7 +10,8 @@ from nidsd.daemon.corpus.scorecard import scorecard
 from nidsd.daemon.detection.inputs import FEATURE_SETS
 from nidsd.models.classes import Task
 from nidsd.models.model import Model
-from nidsd.models.training.fit import CAPTURE_SCHEDULE, TUNING_SCHEDULE, Recipe, fit, score
+from nidsd.models.training.fit import fit, score
+from nidsd.models.training.recipe import Recipe
 from nidsd.models.training.rehearsal import in_classes_of
 from nidsd.models.training.splits import stratified
 
@@ -21,15 +22,13 @@ def folds_for(
     sources: list[str],
     task: Task,
     feature_set: str,
-    seed: int,
-    parent: Model | None = None,
+    recipe: Recipe,
 ) -> Folds:
+    parent = recipe.parent
     features = parent.info.features if parent else FEATURE_SETS[feature_set]
     dataset = dataset_of(captures, task, features, sources)
-    if parent:
-        recipe = Recipe(TUNING_SCHEDULE, seed=seed, parent=parent)
-        return Folds(name, captures, in_classes_of(parent, dataset), recipe)
-    return Folds(name, captures, dataset.for_task("all"), Recipe(CAPTURE_SCHEDULE, seed=seed))
+    classed = in_classes_of(parent, dataset) if parent else dataset.for_task("all")
+    return Folds(name, captures, classed, recipe)
 
 
 def train(folds: Folds) -> tuple[Model, dict[str, Any]]:
@@ -43,8 +42,8 @@ def train(folds: Folds) -> tuple[Model, dict[str, Any]]:
         dataset = folds.dataset
         parts = stratified(dataset.labels, [0.8, 0.1, 0.1], folds.recipe.seed)
         training, validation, test = map(dataset.take, parts)
-        model = fit(folds.name, training, validation, folds.recipe)
-        metrics = score(model, test)
+        model = fit(folds.name, training, validation, folds.recipe).model
+        metrics = score(model, test if len(test) else training)
         metrics["tested_on"] = (
             "a tenth of the rows, which resemble the rest: too few origins to hold any out"
         )

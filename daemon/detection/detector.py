@@ -1,5 +1,6 @@
 """Snapshots in, notices out: the inputs, the model and the jury, joined."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -13,9 +14,13 @@ from nidsd.daemon.detection.jury import Jury, Verdicts
 from nidsd.daemon.detection.suppression import Suppression
 from nidsd.daemon.histogram import Histogram
 from nidsd.features.context.hosts import Context
+from nidsd.features.errors import NidsdError
 from nidsd.features.meter import Batch
+from nidsd.models.datasets.known import kind_named
 from nidsd.models.drift import Drift
 from nidsd.models.model import Model
+
+log = logging.getLogger(__name__)
 
 
 class Detector:
@@ -31,7 +36,7 @@ class Detector:
         self._tell, self._seed = tell, seed
         self._context = Context(seed)
         self._earlier_flows: Counter[str] = Counter()
-        self.inputs = Inputs(model.info.features, self._context, model.info.name)
+        self.inputs = self._inputs_for(model, config)
         self.jury = Jury(model, config, tell, self.counters, seed)
         self.drift = Drift(model)
 
@@ -71,7 +76,7 @@ class Detector:
 
         Votes and incidents carry over unless the model's classes or families differ.
         """
-        inputs = Inputs(model.info.features, self._context, model.info.name)
+        inputs = self._inputs_for(model, config)
         suppression = Suppression(config.suppress, model.info.families)
 
         def change(now: int) -> None:
@@ -88,6 +93,19 @@ class Detector:
             self.jury.count.set_rules(model.info)
 
         return change
+
+    def _inputs_for(self, model: Model, config: Config) -> Inputs:
+        inputs = Inputs(model.info.features, self._context, model.info.name)
+        kind = kind_named(model.info.training.dataset)
+        origin = f"model {model.info.name}: it was trained on {kind.name}"
+        if kind.mismatch and not config.approximate_inputs:
+            raise NidsdError(
+                f"{origin}, and {kind.mismatch}. nidsd would feed it other quantities; give"
+                " --approximate-inputs to run it anyway"
+            )
+        if difference := kind.mismatch or kind.caveat:
+            log.warning("%s, and %s", origin, difference)
+        return inputs
 
 
 def _kinds(model: Model) -> object:

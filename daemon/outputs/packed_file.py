@@ -113,4 +113,4 @@ class ParquetPacker:
         lines, self._waiting = io.BytesIO(self._waiting), bytearray()
         names = csv.ReadOptions(column_names=self._schema.names, use_threads=False)
         types = csv.ConvertOptions(column_types=self._schema)
-        self._parquet.write_table(csv.read_csv(lines, names, convert_options=types))
+        self._parquet.write_table(csv.read_csv(lines, read_options=names, convert_options=types))

@@ -58,7 +58,7 @@ def way_of(bucket: cython.pointer[Bucket], key: uint64_t) -> cython.int:
 @cython.inline
 @cython.nogil
 def weakest_way(bucket: cython.pointer[Bucket]) -> cython.int:
-    """An empty one, or the one whose claim runs out first. Ticks wrap around, so they are relative."""
+    """An empty one, or the one whose claim runs out first. Ticks wrap, so they are relative."""
     least: int64_t = INT64_MAX
     way: cython.int
     for way in range(WAYS):

@@ -49,7 +49,7 @@ class Timers:
         self.stages[place % MAX_STAGES].timers[place // MAX_STAGES].slot = 0
 
     def take_earliest(self) -> uint32_t:
-        """Remove the timer that is due at `earliest`, and return its slot: 0 if it was cancelled."""
+        """Remove the timer that is due at `earliest`. Returns its slot, or 0 if cancelled."""
         queue: cython.pointer[Stage] = cython.address(self.stages[self.soonest])
         slot: uint32_t = queue.timers[queue.first].slot
         queue.first += 1

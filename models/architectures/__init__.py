@@ -7,7 +7,7 @@ from typing import Protocol
 from nidsd.models.info import Architecture
 from nidsd.models.preparation import Floats, Preparation
 
-KINDS = ("dense",)
+KINDS = ("dense", "convolution", "recurrent", "wisard", "codebook", "neighbours", "forest")
 # BLAS sums in another order for another shape, and for another place in the matrix. So rows are
 # scored in blocks of one shape, each at a place fixed by its position in the stream.
 BLOCK_ROWS = 96

@@ -8,6 +8,8 @@ from nidsd.models.architectures import BLOCK_ROWS
 from nidsd.models.info import Architecture
 from nidsd.models.preparation import Floats, Preparation
 
+SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
 
 class Dense:
     """Passes over the batch cost as much as the products, so all that can be is folded into them.
@@ -34,9 +36,23 @@ class Dense:
         return (values @ self._weights[-1] - self._floors[-1]).reshape(rows, -1)
 
 
+class Selu:
+    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preparation) -> None:
+        self._layers, self._preparation = layers, preparation
+
+    def scores(self, values: Floats) -> Floats:
+        values = self._preparation.standardise(values).reshape(-1, BLOCK_ROWS, values.shape[1])
+        for depth, (weights, biases) in enumerate(self._layers):
+            if depth:
+                below = SELU_ALPHA * np.expm1(np.minimum(values, 0))
+                values = SELU_SCALE * (np.maximum(values, 0) + below)
+            values = values @ weights.T + biases
+        return values.reshape(-1, values.shape[2])
+
+
 def load(
     architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
-) -> Dense:
+) -> Dense | Selu:
     depth = max(sum(name.startswith("layers.") for name in tensors) // 2, 1)
     layers = [(tensors[f"layers.{at}.weight"], tensors[f"layers.{at}.bias"]) for at in range(depth)]
-    return Dense(layers, preparation)
+    return (Selu if architecture.settings.get("selu") else Dense)(layers, preparation)

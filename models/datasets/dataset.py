@@ -23,6 +23,7 @@ class Dataset:
     sources: list[str]  # file names, for the model's description
     groups: Indices | None = None  # rows of one group are too alike to be on both sides of a split
     weights: Floats | None = None  # how often each row is drawn in training
+    kind: str | None = None  # the name of a known.Kind
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -44,6 +45,7 @@ class Dataset:
             raise NidsdError(
                 f"{', '.join(self.sources)}: training needs benign rows and attack rows, and with"
                 f" --classes {task} the classes are: {', '.join(classes[:20]) or 'none'}"
+                + (". Name the benign label with --benign" if len(classes) > 1 else "")
             )
         if len(classes) > MAX_CLASSES:
             raise NidsdError(f"there are {len(classes):,} classes; the limit is {MAX_CLASSES}")

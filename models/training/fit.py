@@ -1,73 +1,66 @@
-"""From labelled rows to a model."""
+"""From labelled rows to a model, of any architecture."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+import time
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from nidsd.features.errors import NidsdError
 from nidsd.models.classes import default_families
 from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.drift import reference_of
-from nidsd.models.info import Architecture, Family, ModelInfo, Training
+from nidsd.models.info import MAX_NAME, Family, ModelInfo, Training
 from nidsd.models.model import Model
 from nidsd.models.preparation import Preparation
-from nidsd.models.training.descent import Epoch, Examples, Schedule, descend
-from nidsd.models.training.loss import improved_attack_sharing
-from nidsd.models.training.networks import SHALLOW_WIDTH, DenseNetwork
+from nidsd.models.training.recipe import TRAINERS, Epoch, Examples, Lesson, Recipe, Trained
 from nidsd.models.training.rehearsal import rehearsal_of, with_rehearsal
 from nidsd.models.training.scores import confusion_of, summarise
 
 SAMPLE_ROWS = 30_000
 
-# Noise and decay keep a model from fitting the few networks that its captures come from.
-CAPTURE_SCHEDULE = Schedule(
-    batch_size=1024,
-    learning_rate=0.005,
-    weight_decay=0.05,
-    max_epochs=16,
-    anneal=True,
-    noise=0.15,
-    epoch_rows=200_000,
-)
-TUNING_SCHEDULE = Schedule(max_epochs=8, anneal=True, noise=0.15, epoch_rows=30_000)
+
+class Fitted(NamedTuple):
+    model: Model
+    history: list[Epoch]
+    seconds: float  # in the trainer alone
 
 
-@dataclass(frozen=True)
-class Recipe:
-    schedule: Schedule = field(default_factory=Schedule)
-    logarithm: bool = True
-    seed: int = 0
-    parent: Model | None = None  # to fine-tune; the dataset's classes must begin with its own
-
-
-def fit(
-    name: str,
-    training: Dataset,
-    validation: Dataset,
-    recipe: Recipe,
-    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
-) -> Model:
-    torch.manual_seed(recipe.seed)
-    torch.set_num_threads(1)  # the networks are too small to gain from more, and runs then repeat
+def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fitted:
     parent, rows = recipe.parent, len(training)
+    if (
+        parent
+        and TRAINERS.get(recipe.architecture) != "networks"
+        and recipe.architecture != "wisard"
+    ):
+        raise NidsdError(f"model {parent.info.name}: only networks and WiSARD can be fine-tuned")
     training = with_rehearsal(parent, training) if parent else training
     sample = _draw(training, recipe.seed)
-    network = DenseNetwork(len(training.features), [SHALLOW_WIDTH], len(training.classes))
-    if parent:
-        preparation = parent.preparation
-        _inherit(network, parent)
-    else:
-        basis = training if training.weights is None else sample
-        preparation = Preparation.fit(basis.rows, recipe.logarithm)
-    examples = (_examples(training, preparation), _examples(validation, preparation))
-    history = descend(network, improved_attack_sharing, *examples, recipe.schedule, on_epoch)
-    settings = {**asdict(recipe.schedule), "seed": recipe.seed, "epochs": len(history)}
+    basis = training if training.weights is None else sample
+    preparation = (
+        parent.preparation if parent else Preparation.fit(basis.rows, not recipe.to_the_letter)
+    )
+    parts = (training, validation if len(validation) else sample)
+    taught, checked = (
+        Examples(preparation.apply(one.rows), one.labels, one.weights) for one in parts
+    )
+    trainer = import_module(f"nidsd.models.training.{TRAINERS[recipe.architecture]}")
+    began = time.perf_counter()
+    trained: Trained = trainer.train(
+        Lesson(taught, checked, len(training.classes), preparation, recipe)
+    )
+    seconds = time.perf_counter() - began
+
+    settings: dict[str, Any] = {"seed": recipe.seed}
+    if trained.history:
+        settings |= asdict(recipe.schedule) | {
+            "loss": recipe.loss_name,
+            "epochs": len(trained.history),
+        }
     info = ModelInfo(
-        name=name,
-        architecture=Architecture(name="shallow", settings={"hidden": [SHALLOW_WIDTH]}),
+        name=name[:MAX_NAME],
+        architecture=trained.architecture,
         features=training.features,
         preparation="log_z" if preparation.logarithm else "z",
         classes=training.classes,
@@ -75,26 +68,20 @@ def fit(
         training=Training(
             data=training.sources,
             rows=rows,
+            dataset=training.kind or (parent.info.training.dataset if parent else None),
             settings=settings,
             parent=parent.title if parent else None,
         ),
     )
-    tensors = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
-    tensors |= reference_of(preparation.apply(sample.rows)) | rehearsal_of(sample, preparation)
-    return Model(info, preparation.tensors() | tensors)
+    tensors = preparation.tensors() | trained.tensors | reference_of(preparation.apply(sample.rows))
+    return Fitted(
+        Model(info, tensors | rehearsal_of(sample, preparation)), trained.history, seconds
+    )
 
 
 def score(model: Model, test: Dataset) -> dict[str, Any]:
-    predicted = model.probabilities(test.rows).argmax(axis=1)
+    predicted = model.table_probabilities(test.rows).argmax(axis=1)
     return summarise(confusion_of(test.labels, predicted, len(test.classes)), test.classes)
-
-
-def _inherit(network: torch.nn.Module, parent: Model) -> None:
-    """The outputs of new classes keep their random start."""
-    if parent.info.architecture.name != "shallow":
-        raise NidsdError(f"model {parent.info.name}: only the shallow network can be fine-tuned")
-    for key, tensor in network.state_dict().items():
-        tensor[: len(parent.tensors[key])] = torch.tensor(parent.tensors[key])
 
 
 def _families(classes: list[str], parent: Model | None) -> list[Family]:
@@ -108,12 +95,5 @@ def _families(classes: list[str], parent: Model | None) -> list[Family]:
 def _draw(dataset: Dataset, seed: int) -> Dataset:
     weights = None if dataset.weights is None else dataset.weights.astype(np.float64)
     chances = None if weights is None else weights / weights.sum()
-    return dataset.take(np.random.default_rng(seed).choice(len(dataset), SAMPLE_ROWS, p=chances))
-
-
-def _examples(dataset: Dataset, preparation: Preparation) -> Examples:
-    return Examples(
-        torch.from_numpy(preparation.apply(dataset.rows)),
-        torch.from_numpy(dataset.labels),
-        None if dataset.weights is None else torch.from_numpy(dataset.weights),
-    )
+    size = min(SAMPLE_ROWS, 4 * len(dataset))
+    return dataset.take(np.random.default_rng(seed).choice(len(dataset), size, p=chances))

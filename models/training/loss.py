@@ -1,21 +1,47 @@
-"""The improved attack-sharing loss. Class 0 is benign."""
+"""Cross-entropy, and the two attack-sharing losses. Class 0 is benign."""
+
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
 ALPHA = 5.0
 BETA = 20.0
+DONG_LAMBDA = 10.0  # the paper does not give it
+
+Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def improved_attack_sharing(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, plus a price on calling benign rows attacks and attack rows benign.
+def loss_named(name: str, to_the_letter: bool) -> Loss:
+    if name == "improved":
+        return partial(improved_attack_sharing, lone_share=0 if to_the_letter else ALPHA)
+    return attack_sharing if name == "dong" else torch.nn.functional.cross_entropy
 
-    An attack class pays more the rarer it is among the batch's attack rows.
+
+def attack_sharing(logits: Tensor, labels: Tensor) -> Tensor:
+    """Dong et al.'s: one price on calling benign rows attacks, and attack rows benign."""
+    return _priced(logits, labels, torch.full(logits.shape[1:], DONG_LAMBDA))
+
+
+def improved_attack_sharing(logits: Tensor, labels: Tensor, lone_share: float = 0) -> Tensor:
+    """An attack class pays more the rarer it is among the batch's attack rows.
+
+    As printed, a class that is alone pays nothing, so in a binary task the loss only ever favours
+    benign. `lone_share` is what it pays instead.
     """
-    log_probabilities = torch.log_softmax(logits, dim=1)
-    log_benign = log_probabilities[:, 0]
-    log_attack = torch.logsumexp(log_probabilities[:, 1:], dim=1)  # log(1 - p) stays finite so
     counts = torch.bincount(labels, minlength=logits.shape[1])
-    shares = BETA * (1 - counts / counts[1:].sum().clamp(min=1))
-    penalty = torch.where(labels == 0, ALPHA * log_benign, shares[labels] * log_attack)
-    return torch.nn.functional.nll_loss(log_probabilities, labels) - penalty.mean()
+    shares = 1 - counts / counts[1:].sum().clamp(min=1)
+    prices = torch.where(shares > 0, BETA * shares, lone_share)
+    prices[0] = ALPHA
+    return _priced(logits, labels, prices)
+
+
+def _priced(logits: Tensor, labels: Tensor, prices: Tensor) -> Tensor:
+    log_probabilities = torch.log_softmax(logits, dim=1)
+    log_attack = torch.logsumexp(log_probabilities[:, 1:], dim=1)  # log(1 - p) stays finite so
+    right_side = torch.where(labels == 0, log_probabilities[:, 0], log_attack)
+    return (
+        torch.nn.functional.nll_loss(log_probabilities, labels)
+        - (prices[labels] * right_side).mean()
+    )

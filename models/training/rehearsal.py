@@ -41,7 +41,11 @@ def _centres(inputs: Floats) -> Floats:
 def in_classes_of(parent: Model, dataset: Dataset) -> Dataset:
     """Number the dataset's classes as the parent does. Those that it lacks come after its own."""
     classes, numbers = list(parent.info.classes), []
-    for label in dataset.classes:
+    used = set(np.unique(dataset.labels).tolist())
+    for at, label in enumerate(dataset.classes):
+        if at not in used:
+            numbers.append(0)
+            continue
         names = [class_of(label, task) for task in ("all", "simplified", "binary")]
         name = next((name for name in names if name in classes), names[0] or label)
         classes += [name] * (name not in classes)
@@ -52,7 +56,7 @@ def in_classes_of(parent: Model, dataset: Dataset) -> Dataset:
 
 
 def with_rehearsal(parent: Model, dataset: Dataset) -> Dataset:
-    if ROWS not in parent.tensors:
+    if ROWS not in parent.tensors or parent.info.architecture.kind == "wisard":  # it never forgets
         return dataset
     labels = parent.tensors[LABELS].astype(np.intp)
     own = np.ones(len(dataset)) if dataset.weights is None else dataset.weights

@@ -28,6 +28,10 @@ def summarise(confusion: Confusion, classes: Sequence[str]) -> dict[str, Any]:
     rows = confusion.sum(axis=1).tolist()
     return {
         **_macro(confusion),
+        "accuracy": confusion.trace().item() / max(confusion.sum().item(), 1),
+        "benign_against_attacks": _macro(
+            np.add.reduceat(np.add.reduceat(confusion, [0, 1]), [0, 1], axis=1)
+        ),
         "missed_attacks": confusion[1:, 0].sum().item(),
         "false_alarms": confusion[0, 1:].sum().item(),
         "by_class": {
@@ -40,6 +44,7 @@ def summarise(confusion: Confusion, classes: Sequence[str]) -> dict[str, Any]:
 def _macro(confusion: Confusion) -> dict[str, float]:
     """Means over the classes that have rows."""
     present = confusion.sum(axis=1) > 0
+    present |= not present.any()
     means = np.array(_by_class(confusion))[:, present].mean(axis=1).tolist()
     return dict(zip(("macro_precision", "macro_recall", "macro_f1"), means, strict=True))
 

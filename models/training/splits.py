@@ -11,7 +11,7 @@ def stratified(labels: Indices, shares: list[float], seed: int) -> list[Indices]
     parts: list[list[Indices]] = [[] for _ in shares]
     for label in np.unique(labels):
         rows = generator.permutation(np.flatnonzero(labels == label))
-        sizes = [round(share * len(rows)) for share in shares]
+        sizes = np.diff(np.ceil(np.cumsum([0, *shares]) * len(rows) - 1e-6)).astype(int).tolist()
         if len(rows) >= len(shares):
             sizes = [max(size, 1) for size in sizes]
         sizes[0] = len(rows) - sum(sizes[1:])

@@ -16,10 +16,17 @@ PARTS = ("gateway", "flood", "live")
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument("--capture", type=Path, help="A plain pcap to use in place of `gateway`.")
+parser.add_argument("--wisard", type=Path, metavar="TABLE", help="Only race WiSARD and MLP-1.")
 parser.add_argument("--copies", type=int, default=5, help="Of `gateway`. Default: 5, or 2.5 GB.")
 parser.add_argument("--rounds", type=int, default=5, help="The median is shown. Default: 5.")
 flags = parser.parse_args()
 os.environ["PATH"] += ":/usr/sbin:/sbin"
+
+if flags.wisard:
+    from tests.bench import wisard
+
+    wisard.run(flags.wisard, flags.rounds)
+    parser.exit()
 
 with tempfile.TemporaryDirectory() as folder:
     Path(folder).chmod(0o755)

@@ -33,9 +33,8 @@ def compare(title, capture, rounds, with_nfstream):
         del commands[name]
     measure(commands[BASE])  # to have the file in memory
     costs = race(commands, rounds, slow=("argus", "nfstream"))
-    print(
-        f"\n| {title} | CPU s | times nidsd's | wall s | peak MB |\n| --- | ---: | ---: | ---: | ---: |"
-    )
+    print(f"\n| {title} | CPU s | times nidsd's | wall s | peak MB |")
+    print("| --- | ---: | ---: | ---: | ---: |")
     for name, (cpu, wall, megabytes) in costs.items():
         print(
             f"| {name} | {cpu:.2f} | {cpu / costs[BASE].cpu:.2f} | {wall:.2f} | {megabytes:.0f} |"
@@ -46,6 +45,6 @@ def scale(title, capture):
     command = *ONE_CORE, NIDSD, "--pcap", "-"
     once, tenfold = (measure(command, partial(pour, capture, times)) for times in (1, 10))
     print(
-        f"\n{title}, piped in ten times over: {tenfold.cpu / 10 / once.cpu:.2f} times the CPU for each"
-        f" packet, and {tenfold.megabytes:.0f} MB against {once.megabytes:.0f} MB."
+        f"\n{title}, piped in ten times over: {tenfold.cpu / 10 / once.cpu:.2f} times the CPU"
+        f" for each packet, and {tenfold.megabytes:.0f} MB against {once.megabytes:.0f} MB."
     )

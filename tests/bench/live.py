@@ -42,6 +42,10 @@ def cpu_seconds(pid):
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
+def show(title, rate, dropped, cost):
+    print(f"| {title} | {rate:,.0f} | {dropped:,.0f} | {cost:.2f} |")
+
+
 def run():
     near, *_, far = sorted(os.sched_getaffinity(0)) * 2
     with Lab(time_limit=600) as lab:
@@ -67,9 +71,8 @@ def run():
             time.sleep(2)
             return float(re.search(r"([\d.]+) pps", report)[1])
 
-        print(
-            "\n| live | packets/s sent | dropped | CPU s for a million |\n| --- | ---: | ---: | ---: |"
-        )
+        print("\n| live | packets/s sent | dropped | CPU s for a million |")
+        print("| --- | ---: | ---: | ---: |")
         for load in (mixed, flood):
             packets, path = load(random.Random(1), server.ipv4), sender.folder / "load.pcap"
             # Addressed to no card, so the gateway sees the frames and forwards none.
@@ -82,9 +85,7 @@ def run():
             spent = cpu_seconds(sensor.process.pid) - before
             dropped = sensor.metric("nidsd_kernel_drops_total")
             assert sensor.stop() >= millions * 1e6
-            print(
-                f"| {load.__name__}, nidsd | {rate:,.0f} | {dropped:,.0f} | {spent / millions:.2f} |"
-            )
+            show(f"{load.__name__}, nidsd", rate, dropped, spent / millions)
 
             tcpdump = lab.gateway.start(
                 *pinned, "tcpdump", "-i", "in0", "-s384", "-B16384", "-w", os.devnull
@@ -94,9 +95,7 @@ def run():
             spent = cpu_seconds(tcpdump.pid) - before
             tcpdump.stop()
             dropped = int(re.search(r"(\d+) packets? dropped by kernel", tcpdump.stderr)[1])
-            print(
-                f"| {load.__name__}, tcpdump | {rate:,.0f} | {dropped:,} | {spent / millions:.2f} |"
-            )
+            show(f"{load.__name__}, tcpdump", rate, dropped, spent / millions)
 
 
 def idle(gateway):
@@ -107,6 +106,5 @@ def idle(gateway):
     share = (cpu_seconds(sensor.process.pid) - before) / IDLE_SECONDS
     megabytes = sensor.metric("process_resident_memory_bytes") / 1e6
     sensor.stop()
-    print(
-        f"\nCapturing {start:.2f} s after its start. Idle: {share:.2%} of a core, and {megabytes:.0f} MB."
-    )
+    print(f"\nCapturing {start:.2f} s after its start.")
+    print(f"Idle: {share:.2%} of a core, and {megabytes:.0f} MB.")

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from nidsd.models.store import load_model
+from nidsd.models.training.recipe import Recipe, Schedule
 from tests.lab import LAN
 from tests.lab.office import NEEDS
 from tests.paths import DEMO, NIDSD
@@ -122,10 +123,8 @@ def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, mon
         return real_fit(" ".join(map(str, set(rows.groups))), rows, *rest)
 
     monkeypatch.setattr(folds, "fit", fit_and_sign)
-    monkeypatch.setattr(
-        training, "CAPTURE_SCHEDULE", training.TUNING_SCHEDULE.__class__(max_epochs=1)
-    )
-    made = training.folds_for("", read_labels(labels), [], "all", "gateway", 0)
+    recipe = Recipe(Schedule(max_epochs=1))
+    made = training.folds_for("", read_labels(labels), [], "all", "gateway", recipe)
     seen = made.cross_validate(lambda capture, model: model.info.name.split())
     assert len(seen) == 6
     for number, trained_on in enumerate(seen):

@@ -73,10 +73,8 @@ def soak(lab, rounds):
         samples = sensor.samples()
         names = "process_resident_memory_bytes", "process_open_fds", "nidsd_packets_total"
         readings.append([total(samples, name) for name in names])
-        print(
-            f"round {number + 1}: {readings[-1][0] / 1e6:.1f} MB, {readings[-1][1]:.0f} descriptors",
-            flush=True,
-        )
+        memory, descriptors, _ = readings[-1]
+        print(f"round {number + 1}: {memory / 1e6:.1f} MB, {descriptors:.0f} files", flush=True)
     sensor.stop()
 
     alerts = [alert for path in logs.glob("alerts.json*") for alert in alerts_in(path.read_text())]

@@ -1,0 +1,40 @@
+"""Labelled vectors, as LVQ and the self-organising map leave them: the nearest one wins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nidsd.models.info import Architecture
+from nidsd.models.preparation import Floats, Preparation
+
+SHARPNESS = 4  # logits for each unit of distance
+FAR = 1e6
+
+
+def squared_distances(rows: Floats, vectors: Floats) -> Floats:
+    products = rows @ vectors.T
+    return np.maximum(
+        (rows**2).sum(axis=1)[:, np.newaxis] - 2 * products + (vectors**2).sum(axis=1), 0
+    )
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """`classes` has a row for each vector, with 1 under its class."""
+
+    tensors: Mapping[str, Floats]
+    preparation: Preparation
+
+    def scores(self, values: Floats) -> Floats:
+        squares = squared_distances(self.preparation.standardise(values), self.tensors["vectors"])
+        nearest = [
+            squares[:, own > 0].min(axis=1, initial=FAR) for own in self.tensors["classes"].T
+        ]
+        return -SHARPNESS * np.sqrt(np.column_stack(nearest))
+
+
+def load(
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+) -> Codebook:
+    return Codebook(tensors, preparation)

@@ -1,0 +1,33 @@
+"""Filters along the feature vector, ReLU, pooling by the maximum of two, and a dense layer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nidsd.models.info import Architecture
+from nidsd.models.preparation import Floats, Preparation
+
+WIDTH, POOL = 3, 2
+
+
+@dataclass(frozen=True)
+class Convolution:
+    tensors: Mapping[str, Floats]
+    preparation: Preparation
+
+    def scores(self, values: Floats) -> Floats:
+        inputs = self.preparation.standardise(values)
+        padded = np.pad(inputs, ((0, 0), (WIDTH // 2, WIDTH // 2 + -inputs.shape[1] % POOL)))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, WIDTH, axis=1)
+        maps = windows @ self.tensors["filters.weight"][:, 0].T + self.tensors["filters.bias"]
+        pooled = np.maximum(maps.reshape(len(maps), -1, POOL, maps.shape[2]).max(axis=2), 0)
+        return (
+            pooled.reshape(len(maps), -1) @ self.tensors["out.weight"].T + self.tensors["out.bias"]
+        )
+
+
+def load(
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+) -> Convolution:
+    return Convolution(tensors, preparation)

@@ -1,0 +1,118 @@
+"""What becomes of each column of a table: a feature, the label, or nothing, with the reason."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nidsd.features.errors import NidsdError
+from nidsd.models.datasets import known
+from nidsd.models.datasets.known import key_of
+from nidsd.models.info import MAX_FEATURES
+
+IDENTIFIER = "identifiers"
+GIVEAWAY = "they give the label away"
+REPEATED = "repeated"
+UNSERVABLE = "nidsd cannot compute them from packets; --recipe paper keeps them"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user has said of a table."""
+
+    label: str | None = None
+    benign: str | None = None
+    group: str | None = None
+    drop: Sequence[str] = ()
+    drop_unlabelled: bool = False
+    needs_labels: bool = True
+    keep_unservable: bool = False
+    features: Sequence[str] | None = None  # a model's, in place of all that would be chosen
+
+
+class Columns:
+    """Each field holds places in the header."""
+
+    def __init__(self, source: str, header: Sequence[str], reading: Reading) -> None:
+        if len(header) > MAX_FEATURES:
+            raise NidsdError(
+                f"{source}: it has {len(header):,} columns; the limit is {MAX_FEATURES:,}"
+            )
+        self.kind = known.kind_of(header)
+        self.header = [name.strip() for name in header]
+        self._source = source
+        self._names = known.proper_names(header, self.kind)
+        self.labels = self._find_labels(reading)
+        by_column = reading.group and reading.group != "file"
+        self.group = self._place_of(reading.group or "", "--group") if by_column else None
+        self.features: dict[str, int] = {}
+        self.dropped: dict[str, str] = {}
+        if reading.features is None:
+            self._choose(reading)
+        else:
+            self._take(reading.features)
+
+    def _find_labels(self, reading: Reading) -> list[int]:
+        if not reading.needs_labels:
+            return []
+        wanted = [reading.label] if reading.label else self.kind.labels
+        return [self._place_of(name, "--label") for name in wanted]
+
+    def _place_of(self, name: str, flag: str) -> int:
+        places = [
+            at
+            for at, spellings in enumerate(zip(self.header, self._names, strict=True))
+            if key_of(name) in map(key_of, spellings)
+        ]
+        if len(places) > 1 and flag == "--label":
+            raise NidsdError(f"{self._source}: the column {name} is there twice")
+        if not places:
+            shown = (
+                self.header
+                if len(self.header) < 7
+                else [*self.header[:3], "...", *self.header[-3:]]
+            )
+            raise NidsdError(
+                f"{self._source}: it has no column {name!r}. Its first line must be the header,"
+                f" and reads: {', '.join(shown)[:200]}. Name the column with {flag}"
+            )
+        return places[0]
+
+    def _choose(self, reading: Reading) -> None:
+        unwanted = {self._place_of(name, "--drop"): "as asked" for name in reading.drop}
+        if self.group is not None:
+            unwanted[self.group] = "the group"
+        for at, name in enumerate(self._names):
+            if at in self.labels:
+                continue
+            if reason := unwanted.get(at) or self._reason_against(at, reading):
+                self.dropped[self.header[at] or "(unnamed)"] = reason
+            elif name in self.features and self.kind.layout:
+                self.dropped[self.header[at]] = REPEATED
+            else:
+                self.features[f"{name}.1" if name in self.features else name] = at
+
+    def _reason_against(self, at: int, reading: Reading) -> str | None:
+        key, kind = key_of(self.header[at]), self.kind
+        if key in known.GIVEAWAYS | kind.giveaways or (
+            kind is not known.OTHER and key in kind.labels
+        ):
+            return GIVEAWAY
+        if not key or key.startswith("unnamed") or key in known.IDENTIFIERS | kind.identifiers:
+            return IDENTIFIER
+        return UNSERVABLE if key in kind.unservable and not reading.keep_unservable else None
+
+    def _take(self, features: Sequence[str]) -> None:
+        places: dict[str, int] = {}
+        for at, name in enumerate(self._names):
+            places.setdefault(key_of(f"{name}.1" if key_of(name) in places else name), at)
+        lacking = []
+        for feature in features:
+            column = feature if key_of(feature) in places else feature.partition("=")[0]
+            if key_of(column) in places:
+                self.features[column] = places[key_of(column)]
+            else:
+                lacking.append(column)
+        if lacking:
+            raise NidsdError(
+                f"{self._source}: it lacks {len(lacking)} of the model's {len(features)} inputs,"
+                f" such as {', '.join(lacking[:5])}"
+            )

@@ -1,0 +1,121 @@
+"""Tables in files, folders and archives, as batches of Arrow columns."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
+import pyarrow.parquet
+from xopen import xopen
+
+from nidsd.features.errors import NidsdError
+
+ENDINGS = {".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson", ".zip"}
+BLOCK_BYTES = 4 << 20
+BATCH_ROWS = 32_768
+MAX_HEADER_BYTES = 1 << 20
+
+Columns = list[Any]  # Arrow arrays of one length
+
+
+class Source(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+
+def sources_in(paths: Sequence[Path]) -> list[Source]:
+    sources: list[Source] = []
+    for path in paths:
+        with _naming_faults(str(path)):
+            files = [path]
+            if path.is_dir():
+                files = [one for one in sorted(path.rglob("*")) if _is_table(one.relative_to(path))]
+            found = [source for file in files if not file.is_dir() for source in _sources_of(file)]
+        if not found:
+            raise NidsdError(f"{path}: it holds no table ({', '.join(sorted(ENDINGS))})")
+        sources += found
+    return sources
+
+
+def _is_table(path: PurePath) -> bool:
+    is_litter = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    return not is_litter and bool(ENDINGS & set(PurePath(path.name.lower()).suffixes[-2:]))
+
+
+def _sources_of(path: Path) -> list[Source]:
+    if path.suffix.lower() != ".zip":
+        return [Source(str(path), path.stat().st_size, partial(path.open, "rb"))]
+    archive = zipfile.ZipFile(path)
+    members = [one for one in archive.infolist() if _is_table(PurePath(one.filename))]
+    return [
+        Source(f"{path}/{one.filename}", one.file_size, partial(archive.open, one))
+        for one in sorted(members, key=lambda one: one.filename)
+    ]
+
+
+def read_source(source: Source) -> Iterator[tuple[list[str], Columns, int]]:
+    """The header, some rows, and how many of the source's bytes have been read."""
+    endings = PurePath(source.name.lower()).suffixes[-2:]
+    with _naming_faults(source.name), source.open() as file:
+        if ".parquet" in endings:
+            batches = pyarrow.parquet.ParquetFile(file).iter_batches(BATCH_ROWS)
+        elif ".xlsx" in endings:
+            import fastexcel
+
+            batches = [fastexcel.read_excel(file.read()).load_sheet(0, dtypes="string").to_arrow()]
+        else:
+            reader = _json_batches if {".jsonl", ".ndjson"} & set(endings) else _csv_batches
+            batches = reader(xopen(file, "rb", threads=0))
+        for batch in batches:
+            yield batch.schema.names, batch.columns, source.size if file.closed else file.tell()
+
+
+def _json_batches(file: IO[bytes]) -> Any:
+    return pyarrow.json.open_json(file)
+
+
+def _csv_batches(file: IO[bytes]) -> Iterator[Any]:
+    """Cells stay bytes, because published files have stray ones that are not UTF-8."""
+    line = file.readline(MAX_HEADER_BYTES).decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    if "\0" in line:
+        raise ValueError("not UTF-8 text; save it as CSV UTF-8")
+    if "\r" in line:
+        raise ValueError("its lines end in a bare carriage return; save it as CSV UTF-8")
+    if not line.strip():
+        raise ValueError("its first line is empty, and must name the columns")
+    delimiter = max(",;\t|", key=line.count)
+    header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    numbered = [str(number) for number in range(len(header))]
+
+    def on_odd_row(row: Any) -> str:
+        return "error" if row.text.strip(f' \t"\x1a{delimiter}') else "skip"
+
+    while block := file.read(BLOCK_BYTES) + file.readline():
+        table = pyarrow.csv.read_csv(
+            io.BytesIO(block),
+            pyarrow.csv.ReadOptions(
+                column_names=numbered, use_threads=False, block_size=len(block) + 1
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=on_odd_row),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.binary())),
+        )
+        yield from table.rename_columns(header).to_batches()
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (NidsdError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # each format's library has error classes of its own
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
+        raise NidsdError(f"{name}: {cause}") from None

@@ -1,0 +1,1 @@
+"""The papers' experiments, with their tables and plots."""

@@ -1,0 +1,187 @@
+"""train, evaluate, predict, search and compare, on tables."""
+
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nidsd.models.experiments.protocols import run_protocol, splits_of
+from nidsd.models.preparation import Preparation
+from nidsd.models.store import load_model
+from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
+from tests.models.samples import as_csv, blobs
+from tests.paths import DEMO, SHARED
+from tests.running import run_program
+
+
+@pytest.fixture
+def table(save):
+    return save(as_csv(blobs()), "blobs.csv")
+
+
+def metrics_in(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def test_repairs_and_scales_come_from_the_training_rows_alone():
+    preparation = Preparation.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
+    repaired = np.array([1, 2, 6, 6, 2])
+    expected = (np.array([6, 2, 1, 100]) - repaired.mean()) / repaired.std()
+    assert preparation.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[
+        :, 0
+    ] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("protocol", "runs"), [("split", 1), ("5-fold", 5)])
+def test_parts_are_stratified_and_share_no_row(protocol, runs):
+    dataset = blobs(300)
+    splits = list(splits_of(dataset, protocol, 0))
+    assert len({row for _, _, test in splits for row in test}) == 30 * runs
+    for parts in splits:
+        assert sorted(np.concatenate(parts)) == list(range(300))
+        assert [np.bincount(dataset.labels[part]).tolist() for part in parts] == [
+            [80] * 3,
+            [10] * 3,
+            [10] * 3,
+        ]
+
+
+def test_no_group_is_in_two_parts():
+    dataset = replace(blobs(), groups=np.arange(600) // 25)
+    (parts,) = splits_of(dataset, "group", 0)
+    groups = [set(dataset.groups[part]) for part in parts]
+    assert all(groups)
+    assert sum(map(len, groups)) == 24
+
+
+@pytest.mark.parametrize(("rows", "copies"), [(np.arange(600), 0), (np.arange(600) % 30, 60)])
+def test_copies_of_training_rows_are_counted(rows, copies):
+    run = run_protocol("copies", blobs().take(rows), Recipe(architecture="knn"))
+    assert run.metrics["test_rows_copied_from_training"] == copies
+
+
+def test_a_report_and_the_papers_recipe(nidsd, table, tmp_path):
+    options = "--recipe", "paper", "--epochs", 30, "--report", tmp_path / "report"
+    assert nidsd("train", table, "--out", tmp_path / "model", *options).status == 0
+    metrics, info = metrics_in(tmp_path / "report"), load_model(tmp_path / "model").info
+    assert metrics["macro_f1"] == info.scores["macro_f1"] > 0.95
+    assert (len(metrics["macro_f1_by_fold"]), info.preparation) == (5, "z")
+    assert info.training.settings["learning_rate"] == 0.001
+    assert {path.name for path in (tmp_path / "report").iterdir()} == {
+        *("metrics.json", "classes.csv", "confusion.png", "roc.png", "learning.png")
+    }
+
+
+def test_labels_stay_text_in_tables_and_plots(nidsd, save, tmp_path):
+    table = save(as_csv(replace(blobs(), classes=["benign", "=cmd|$\\x{$", "<b>"])), "odd.csv")
+    assert (
+        nidsd(
+            "train", table, "--out", tmp_path / "m", "--arch", "k-NN", "--report", tmp_path
+        ).status
+        == 0
+    )
+    assert [row[0] for row in csv.reader((tmp_path / "classes.csv").open())][1:] == [
+        "benign",
+        "b",
+        "cmd_x",
+    ]
+
+
+def test_predict_and_evaluate_find_columns_by_name(nidsd, save, table, tmp_path):
+    nidsd("train", table, "--out", tmp_path / "model", "--arch", "lvq1")
+    other = blobs(30, classes=4, seed=5)
+    other = save(
+        as_csv(replace(other, features=other.features[::-1], rows=other.rows[:, ::-1])), "other.csv"
+    )
+    lines = nidsd("predict", other, "--model", tmp_path / "model").stdout.splitlines()
+    assert [line.split(",")[:2] for line in lines[:3]] == [
+        ["row", "class"],
+        ["1", "benign"],
+        ["2", "attack1"],
+    ]
+    assert nidsd("evaluate", other, "--model", tmp_path / "model", "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert (metrics["macro_f1"], metrics["test_rows"], metrics["unknown_classes"][0]["rows"]) == (
+        1,
+        23,
+        7,
+    )
+    assert (
+        "lacks 78 of the model's 78 inputs"
+        in nidsd("predict", other, "--model", "lycos78").complaint()
+    )
+
+
+def test_search_widens_and_then_deepens_until_little_is_gained(nidsd, table, tmp_path):
+    assert (
+        nidsd(
+            "search", table, "--epochs", 40, "--report", tmp_path, "--out", tmp_path / "best"
+        ).status
+        == 0
+    )
+    metrics = metrics_in(tmp_path)
+    (width,), steps = metrics["hidden"], metrics["search"]
+    assert [step["hidden"] for step in steps["width"]].index([width]) == len(steps["width"]) - 3
+    assert [step["hidden"] for step in steps["depth"]] == [[width], [width, 100], [width, 100, 100]]
+    assert load_model(tmp_path / "best").info.architecture.settings["hidden"] == [width]
+    assert (tmp_path / "search.png").exists()
+
+
+def test_compare_runs_every_experiment(nidsd, table, tmp_path):
+    experiments = "binary", "multiclass", "sizes", "mse", "losses"
+    options = "--arch", "MLP-1", "wisard", "--epochs", 3, "--experiments", *experiments
+    assert nidsd("compare", table, "--report", tmp_path, *options).status == 0
+    metrics = metrics_in(tmp_path)
+    assert [len(metrics[name]) for name in experiments] == [4, 2, 2, 1, 15]
+    assert len(metrics["mse"][0]["mse"]) == 100
+    assert len(list(tmp_path.glob("*.png"))) == 4
+    assert len(REVIEWED) == 12
+
+
+@pytest.fixture
+def export(nidsd, save, tmp_path):
+    def write(layout):
+        labels = save(
+            f"file,label,attacker\n{DEMO},portscan,192.168.1.66\n{DEMO},benign,*\n", "labels.csv"
+        )
+        nidsd("--flow-labels", labels, "--flows", tmp_path / "flows.csv", "--flow-format", layout)
+        return tmp_path / "flows.csv"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"), list(zip(TRAINERS, ["lycos", "cic", "cicflowmeter"] * 6, strict=False))
+)
+def test_every_architecture_is_served_without_torch(nidsd, export, tmp_path, name, layout):
+    options = "--arch", name, "--epochs", 25, "--out", tmp_path / "model"
+    assert nidsd("train", export(layout), *options).status == 0
+    result = run_program(
+        "--pcap", DEMO, "--model", tmp_path / "model", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert [alert["src_ip"] for alert in result.alerts] == ["192.168.1.66"]
+    assert "torch" not in result.stderr
+
+
+@pytest.mark.needs("shared")
+def test_a_model_of_the_original_cic_ids2017_is_never_served_in_silence(nidsd, tmp_path):
+    table, model = SHARED / "datasets/as-published/cicids2017-thursday.csv", tmp_path / "model"
+    nidsd("train", table, "--out", model, "--epochs", 1)
+    assert "flag counts stop at 1" in nidsd("--pcap", DEMO, "--model", model).complaint()
+    forced = nidsd("--pcap", DEMO, "--model", model, "--approximate-inputs")
+    assert (forced.status, "flag counts stop at 1" in forced.stderr) == (0, True)
+
+
+@pytest.mark.needs("shared")
+@pytest.mark.parametrize(
+    ("name", "least"), [("cicids2017-corrected", 0.9985), ("cicids2017", 0.985)]
+)
+def test_the_samples_reach_their_scores(nidsd, tmp_path, name, least):
+    options = "--classes", "simplified", "--out", tmp_path / "model", "--report", tmp_path
+    assert nidsd("train", SHARED / f"datasets/{name}-sample.csv.gz", *options).status == 0
+    assert metrics_in(tmp_path)["macro_f1"] >= least
+    assert (nidsd("--pcap", DEMO, "--model", tmp_path / "model").status == 0) == (
+        "corrected" in name
+    )
