@@ -25,11 +25,11 @@ class ScapySocket:
     def batches(self, frames: Frames) -> Iterator[None]:
         from scapy.config import conf
 
-        found = []
+        found: list[Captured] = []
         try:
             while len(found) < MAX_FRAMES and self._listener.select([self._listener], 0):
                 layer, data, stamp = self._listener.recv_raw()
-                if not data:
+                if not data or not layer:
                     break
                 self.link = conf.l2types.layer2num.get(layer, self.link)
                 moment = round((stamp or time.time()) * 1e6)

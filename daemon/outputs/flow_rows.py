@@ -60,7 +60,7 @@ class FlowRows:
         ]
         matches = [*(rule.matches(flows) for rule in self.rules), np.ones(len(flows.serial), bool)]
         chosen = np.argmax(matches, axis=0)
-        self.unlabelled += np.count_nonzero(chosen == len(self.rules))
+        self.unlabelled += int(np.count_nonzero(chosen == len(self.rules)))
         return [cells[number] for number in chosen]
 
     def _cell(self, text: str) -> bytes:
@@ -78,8 +78,8 @@ def _conversations(flows: Identities) -> list[Conversation]:
     )
     found = []
     for row in np.column_stack([*flows.client, *flows.server, *details]).tolist():
-        version, in_order, *rest = row[6:]
+        version, in_order, protocol, icmp_type, icmp_code = row[6:]
         ends = [(address_of(version, *row[at : at + 2]), row[at + 2]) for at in (0, 3)]
-        source, target = ends if in_order else reversed(ends)
-        found.append(Conversation(*source, *target, rest[0], rest[1], rest[2], 0))
+        source, target = ends if in_order else ends[::-1]
+        found.append(Conversation(*source, *target, protocol, icmp_type, icmp_code, 0))
     return found

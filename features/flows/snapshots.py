@@ -16,6 +16,7 @@ class Snapshots:
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Snapshot))
         self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
+        self.annexes = cython.NULL
         self.capacity = capacity
         self.clear()
 

@@ -41,7 +41,7 @@ def knows_link(link: int) -> bool:
 
 @cython.final
 @cython.cclass
-class Decoder(Cursor):
+class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported is Any
     frames = cython.declare(uint64_t, visibility="readonly")
     bytes = cython.declare(uint64_t, visibility="readonly")
     opens_tunnels = cython.declare(cython.bint, visibility="public")
@@ -233,7 +233,7 @@ class Decoder(Cursor):
             return steps.SKIP_TRUNCATED
         self.packet.tuple.protocol = u8(self, 0)
         place: cython.int = u16(self, 2)
-        return past(self, 8, self.fragment(u32(self, 4), place & 0xFFF8, place & 1))
+        return past(self, 8, self.fragment(u32(self, 4), place & 0xFFF8, place & 1 != 0))
 
     @cython.cfunc
     @cython.inline

@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nidsd.models.info import Architecture
 from nidsd.models.preparation import Floats, Preparation
 
 SHARPNESS = 4  # logits for each unit of distance
 FAR = 1e6
+
+
+def labelled_vectors(vectors: Floats, labels: NDArray[np.intp], classes: int) -> dict[str, Any]:
+    """The tensors. `classes` has a row for each vector, with 1 under its class."""
+    return {"vectors": vectors, "classes": np.eye(classes, dtype=np.uint8)[labels]}
 
 
 def squared_distances(rows: Floats, vectors: Floats) -> Floats:
@@ -21,8 +28,6 @@ def squared_distances(rows: Floats, vectors: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Codebook:
-    """`classes` has a row for each vector, with 1 under its class."""
-
     tensors: Mapping[str, Floats]
     preparation: Preparation
 

@@ -44,8 +44,8 @@ class Selu:
         values = self._preparation.standardise(values).reshape(-1, BLOCK_ROWS, values.shape[1])
         for depth, (weights, biases) in enumerate(self._layers):
             if depth:
-                below = SELU_ALPHA * np.expm1(np.minimum(values, 0))
-                values = SELU_SCALE * (np.maximum(values, 0) + below)
+                values = np.where(values > 0, values, SELU_ALPHA * np.expm1(np.minimum(values, 0)))
+                values *= SELU_SCALE
             values = values @ weights.T + biases
         return values.reshape(-1, values.shape[2])
 

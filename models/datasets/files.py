@@ -52,7 +52,7 @@ def _is_table(path: PurePath) -> bool:
 
 def _sources_of(path: Path) -> list[Source]:
     if path.suffix.lower() != ".zip":
-        return [Source(str(path), path.stat().st_size, partial(path.open, "rb"))]
+        return [Source(str(path), path.stat().st_size, lambda: path.open("rb"))]
     archive = zipfile.ZipFile(path)
     members = [one for one in archive.infolist() if _is_table(PurePath(one.filename))]
     return [

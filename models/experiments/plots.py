@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from cycler import cycler
 from matplotlib.figure import Figure
 
 from nidsd.models.experiments.protocols import Tested
@@ -18,7 +19,7 @@ Row = Mapping[str, Any]
 
 @contextmanager
 def _figure(path: Path, panels: int = 1, size: tuple[float, float] = (6.5, 5)) -> Iterator[Any]:
-    colours = matplotlib.cycler(color=matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
+    colours = cycler(color=matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
     with matplotlib.rc_context({"text.parse_math": False, "axes.prop_cycle": colours}):
         figure = Figure((size[0] * panels, size[1]), layout="constrained")
         yield figure.subplots(1, panels)

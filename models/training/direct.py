@@ -3,6 +3,7 @@
 import numpy as np
 
 from nidsd.features.errors import NidsdError
+from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.architectures.forest import MAX_DEPTH
 from nidsd.models.architectures.wisard import Wisard
 from nidsd.models.info import Architecture
@@ -35,7 +36,7 @@ def _wisard(lesson: Lesson) -> Trained:
 
 def _neighbours(lesson: Lesson) -> Trained:
     inputs, labels, _ = _at_most(MAX_NEIGHBOURS, lesson)
-    tensors = {"vectors": inputs, "classes": np.eye(lesson.classes, dtype=np.uint8)[labels]}
+    tensors = labelled_vectors(inputs, labels, lesson.classes)
     return Trained(Architecture(name="knn", kind="neighbours"), tensors, [])
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Architecture
 from nidsd.models.preparation import Floats
@@ -88,7 +89,7 @@ def train(lesson: Lesson) -> Trained:
                 examples.labels[at],
                 FIRST_RATE * (1 - step / steps),
             )
-    tensors = {"vectors": vectors, "classes": np.eye(lesson.classes, dtype=np.uint8)[classes]}
+    tensors = labelled_vectors(vectors, classes, lesson.classes)
     return Trained(Architecture(name=name, kind="codebook"), tensors, [])
 
 

@@ -1,6 +1,7 @@
 """Model files, and numpy's inference from them."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from safetensors.numpy import save_file
 from nidsd.features.errors import NidsdError
 from nidsd.models.store import load_model, save_model, shipped_models
 from nidsd.models.training.networks import DenseNetwork
-from tests.paths import DEMO
+from tests.paths import DEMO, ROOT
 
 
 def random_rows(model, count=500):
@@ -75,3 +76,20 @@ def test_a_model_with_other_features_is_refused_by_name(nidsd, tmp_path):
     features = ["Humidity", *load_model("lycos78").info.features[1:]]
     model = rewritten(tmp_path / "model", features=features)
     assert "Humidity" in nidsd("--pcap", DEMO, "--model", model).complaint()
+
+
+with zipfile.ZipFile(ROOT / "tests/data/format-1.zip") as archive:
+    RELEASED = {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.mark.parametrize("name", [name for name in RELEASED if name.endswith(".safetensors")])
+def test_a_file_of_format_1_still_opens_and_judges_as_it_did(save, name):
+    """Never write these files again: they stand for what users have stored."""
+    rows, expected = json.loads(RELEASED[name.replace(".safetensors", ".json")])
+    model = load_model(save(RELEASED[name], name))
+    np.testing.assert_allclose(model.probabilities(np.array(rows)), expected, atol=1e-3)
+
+
+def test_a_calibration_of_format_1_still_serves(nidsd, save):
+    model = save(RELEASED["calibrated.safetensors"], "model")
+    assert len(nidsd("--pcap", DEMO, "--model", model).alerts) == 1

@@ -1,0 +1,83 @@
+"""Writes the references in docs/ from the code. Run it as `python -m tests.reference`."""
+
+import json
+import os
+
+from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.daemon.capture.taps import Taps
+from nidsd.daemon.config import FIXED_AT_START, Config
+from nidsd.daemon.outputs.metrics import Metrics
+from nidsd.daemon.outputs.record import Record
+from nidsd.daemon.pipeline import Pipeline
+from nidsd.daemon.settings import LISTS
+from tests.paths import ROOT
+
+INTRODUCTION = """# Settings and metrics
+
+This page is generated: change the code, and run `python -m tests.reference`.
+
+## Settings
+
+A setting such as `max_flows` is the flag `--max-flows`, the variable `NIDSD_MAX_FLOWS`, or that key
+in the TOML file given to `--config`. Flags beat variables, which beat the file. For a list, repeat
+the flag, or put commas in the variable. A switch is turned off with `--no-`.
+
+Standard output carries data alone; messages go to standard error. The exit status is 0 for work
+done, with or without alerts, 1 for a failure and 2 for wrong usage.
+
+| setting | takes | default | on reload | meaning |
+| --- | --- | --- | --- | --- |
+"""
+METRICS = """
+## Metrics
+
+Every series is there from the start, at 0. The usual `process_*` metrics come with them. Packets
+seen are `nidsd_packets_total` and `nidsd_kernel_drops_total` together.
+
+| metric | type | labels | meaning |
+| --- | --- | --- | --- |
+"""
+
+
+def setting_lines():
+    for key, field in Config.model_fields.items():
+        takes = (field.title or "switch").replace("|", " or ") + (
+            ", a list" if key in LISTS else ""
+        )
+        default = "" if field.default in (None, []) else f"`{json.dumps(field.default)}`"
+        reload = (
+            "kept"
+            if key in FIXED_AT_START
+            else ""
+            if key in ("pcap", "report", "flow_labels")
+            else "applied"
+        )
+        yield f"| `{key}` | {takes} | {default} | {reload} | {field.description} |\n"
+
+
+def metric_lines():
+    config, names = Config(iface=["lo"], alerts=os.devnull), InterfaceNames()
+    pipeline = Pipeline(config, names)
+    taps = Taps(config, names, pipeline.meter)  # never opened
+    for metric in Metrics(pipeline, taps.members, {"applied": 0}).collect():
+        name = metric.name + "_total" * (metric.type == "counter")
+        labels = ", ".join(label for label in metric.samples[0].labels if label != "le")
+        yield f"| `{name}` | {metric.type} | {labels} | {metric.documentation} |\n"
+    pipeline.outputs.close()
+
+
+def pages():
+    return {
+        ROOT / "docs/reference.md": "".join(
+            [INTRODUCTION, *setting_lines(), METRICS, *metric_lines()]
+        ),
+        ROOT / "docs/alert.schema.json": json.dumps(
+            Record.model_json_schema(mode="serialization"), indent=1
+        )
+        + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)
