@@ -33,7 +33,7 @@ def boot_and_run(tree, script):
     (tree / "etc/systemd/system/script.service").write_text(UNIT)
     run("systemctl", "--root", tree, "enable", "script.service")
     options = "--private-network", "--register=no", "--keep-unit", "--console=pipe"
-    command = "timeout", "--kill-after=10", "400", "systemd-nspawn", "-D", tree, "--boot", *options
+    command = "timeout", "--kill-after=10", "600", "systemd-nspawn", "-D", tree, "--boot", *options
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     output = tree / "root/output"
     return output.read_text() if output.exists() else (done.stdout + done.stderr).decode()

@@ -82,3 +82,16 @@ def horizontal_scan(scene):
     with scene.recording() as running:
         options = *technique.split(), "--min-hostgroup=256", "-iL", scanner.folder / "targets"
         running.append(nmap(scene, scanner, scene.whole(5, 1500), *options))
+
+
+@scenario("attack", fast=True)
+def stateless_sweep(scene):
+    """masscan: bare probes to thousands of addresses, as fast as a flood."""
+    scene.six = False
+    near, far = scene.sample([LAN, WAN], 2)
+    scanner, crowd = scene.host(near), scene.crowd(far, silent=scene.random() < 0.7)
+    scene.label("portscan", scanner.ipv4, crowd.prefix)
+    probes = scene.in_turn(["-p443", "-p22,80,3389", "-p23", "-pU:123", "-p8080", "--ping"])
+    with scene.recording() as running:
+        pace = "--rate", scene.whole(200, 30_000), "--wait", 1, "--interface", "eth0"
+        running.append(scene.start(scanner, "masscan", probes, *pace, crowd.prefix))
