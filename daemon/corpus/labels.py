@@ -14,6 +14,7 @@ from nidsd.daemon.corpus.rules import Rule
 from nidsd.features.errors import NidsdError
 from nidsd.features.rows.identities import Identities
 from nidsd.models.classes import BENIGN, class_of
+from nidsd.models.datasets.known import delimiter_of
 
 REQUIRED = ("file", "label")
 UNLABELLED = -1
@@ -88,10 +89,12 @@ def rules_for(file: str, captures: Sequence[Capture]) -> list[Rule]:
 
 def _read_rules(path: Path) -> Iterator[Rule]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, strict=True, skipinitialspace=True)
+        delimiter = delimiter_of(file.readline())
+        file.seek(0)
+        reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
         lines = ([cell.strip() for cell in line] for line in reader)
         rows = (cells for cells in lines if any(cells))
-        header = [name.lower() for name in next(rows, [])]
+        header = [name.lower().replace(" ", "_") for name in next(rows, [])]
         _check_header(path, header)
         for cells in rows:
             place = f"{path}, line {reader.line_num}"
@@ -108,8 +111,8 @@ def _read_rules(path: Path) -> Iterator[Rule]:
 def _check_header(path: Path, header: list[str]) -> None:
     if not set(REQUIRED) <= set(header):
         raise NidsdError(
-            f"{path}: the first line must name the columns file and label, separated by commas"
-            f" (not semicolons or tabs); it has {','.join(header)[:60]!r}"
+            f"{path}: the first line must name the columns file and label;"
+            f" it has {','.join(header)[:60]!r}"
         )
     for name in header:
         if name and header.count(name) > 1:

@@ -16,6 +16,7 @@ import pyarrow.parquet
 from xopen import xopen
 
 from nidsd.features.errors import NidsdError
+from nidsd.models.datasets.known import delimiter_of
 
 ENDINGS = {".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson", ".zip"}
 BLOCK_BYTES = 4 << 20
@@ -91,12 +92,16 @@ def _csv_batches(file: IO[bytes]) -> Iterator[Any]:
         raise ValueError("its lines end in a bare carriage return; save it as CSV UTF-8")
     if not line.strip():
         raise ValueError("its first line is empty, and must name the columns")
-    delimiter = max(",;\t|", key=line.count)
+    delimiter = delimiter_of(line)
     header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     numbered = [str(number) for number in range(len(header))]
 
+    odd_rows: list[str] = []
+
     def on_odd_row(row: Any) -> str:
-        return "error" if row.text.strip(f' \t"\x1a{delimiter}') else "skip"
+        if row.text.strip(f' \t"\x1a{delimiter}'):
+            odd_rows.append(f"{row.actual_columns} cells: {row.text[:60]!r}")
+        return "skip"
 
     while block := file.read(BLOCK_BYTES) + file.readline():
         table = pyarrow.csv.read_csv(
@@ -107,6 +112,11 @@ def _csv_batches(file: IO[bytes]) -> Iterator[Any]:
             pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=on_odd_row),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.binary())),
         )
+        if odd_rows:
+            raise ValueError(
+                f"its first line, which must be the header, has {len(header)} cells, and a row has"
+                f" {odd_rows[0]}"
+            )
         yield from table.rename_columns(header).to_batches()
 
 

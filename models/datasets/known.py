@@ -11,6 +11,10 @@ def key_of(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def delimiter_of(header: str) -> str:
+    return max(",;\t|", key=header.count)
+
+
 def keys_of(names: str) -> frozenset[str]:
     return frozenset(map(key_of, names.split()))
 

@@ -135,7 +135,7 @@ def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, mon
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("file;label\na.pcap;benign\n", "not semicolons"),
+        ("Monday's file\nfile,label\na.pcap,benign\n", "the first line must name the columns"),
         ("file,label,atacker\na.pcap,dos,*\n", "did you mean attacker"),
         ("file,label,victim\na.pcap,dos,10.0.0.300\n", "line 2: victim"),
         ("file,label\ngone.pcap,dos\n", "gone.pcap: No such file"),
@@ -144,3 +144,14 @@ def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, mon
 )
 def test_a_wrong_list_of_captures_names_the_cause(nidsd, save, content, cause):
     assert cause in nidsd("evaluate", save(content, "labels.csv")).complaint()
+
+
+def test_a_list_from_a_european_spreadsheet_reads_the_same(nidsd, save):
+    clean = f"file,label,victim_port\n{DEMO},portscan,22 80\n"
+    saved = "\ufeff" + clean.replace(",", ";").replace("victim_port", "Victim port") + ";;\n"
+    outputs = [
+        nidsd("--flow-labels", save(text, "labels.csv"), "--flows", "-", "--model", "none").stdout
+        for text in (clean, saved.replace("\n", "\r\n"))
+    ]
+    assert outputs[0] == outputs[1]
+    assert "portscan" in outputs[0]

@@ -96,14 +96,14 @@ def test_blocks_folders_parquet_and_xlsx(save, tmp_path, monkeypatch):
         ("", "first line is empty"),
         (LINES[0], "no rows"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        ("Flows of Monday\n" + CLEAN, "Expected 1 columns"),
+        ("Flows of Monday\n" + CLEAN, "must be the header, has 1 cells"),
         (CLEAN.replace("Label", "kind"), "no column 'label'.*--label"),
         (CLEAN.replace(",", ";").replace("0.5", "0,5"), "rate has '0,5'.*decimal point"),
         (CLEAN.replace("\n2,", "\ntwo,"), "size has 'two'"),
         (CLEAN.replace("udp,BENIGN", "udp,"), "no label.*--drop-unlabelled"),
         (CLEAN.replace("Web Attack - XSS", "normal"), "the classes are: benign$"),
         (CLEAN.replace("BENIGN", "good"), "--benign"),
-        (CLEAN + "4,5\n", "Expected 4 columns"),
+        (CLEAN + "4,5\n", "a row has 2 cells: '4,5'"),
     ],
 )
 def test_an_unusable_file_names_the_cause(save, content, cause):
