@@ -21,7 +21,9 @@ from nidsd.models.training.recipe import Recipe
 from nidsd.models.training.splits import folds_of_groups, stratified
 
 FOLDS = 5
-THRESHOLDS = (0.98, 0.99, 0.95, 0.997, 0.9, 0.8)  # of equally good ones, the first is taken
+# Of equally good ones, the first is taken. Any higher, and kinds of attack that only the lab has
+# begin to be missed.
+THRESHOLDS = (0.98, 0.95, 0.9, 0.8)
 VALIDATION_SHARE = 0.03
 NO_FOLD = -1
 

@@ -13,6 +13,7 @@ from nidsd.models.preparation import Floats
 
 LONG_CAPTURE_BYTES = 2_000_000  # such a capture is not repeated
 FLOOD_FLOWS, FLOOD_PACKETS = 60, 3000  # in two seconds
+SCAN_PORTS, SCAN_LIKENESS = 12, 0.6
 BUSY_FLOWS = 12
 
 
@@ -24,15 +25,19 @@ class Replay(NamedTuple):
 
 
 def can_teach(rows: Floats, features: Sequence[str], replay: Replay) -> NDArray[np.bool_]:
-    """False for benign rows that the replay has made the very same as a flood's.
+    """False for benign rows that the replay has made the very same as an attack's.
 
-    Without its answers, a busy service on UDP is just that.
+    On UDP, a busy service's requests alone are a flood, and answers of one size alone a scan.
     """
     if not replay.half:
         return np.ones(len(rows), dtype=bool)
-    names = "is_tcp", "target_flows_2s", "target_packets_2s"
-    is_tcp, flows, packets = _columns(rows, features, *names)
-    return (is_tcp > 0) | ((flows < FLOOD_FLOWS) & (packets < FLOOD_PACKETS))
+    is_tcp, flows, packets = _columns(
+        rows, features, "is_tcp", "target_flows_2s", "target_packets_2s"
+    )
+    ports, alike = _columns(rows, features, "pair_ports_4m", "pair_alike_share_15s")
+    like_flood = (flows >= FLOOD_FLOWS) | (packets >= FLOOD_PACKETS)
+    like_scan = (ports >= SCAN_PORTS) & (alike >= SCAN_LIKENESS)
+    return (is_tcp > 0) | ~(like_flood | like_scan)
 
 
 def emphasis(rows: Floats, features: Sequence[str]) -> Floats:

@@ -74,7 +74,7 @@ def put_state(
     out[1] = flow.tuple.protocol == wire.IP_UDP
     out[2] = traits.is_icmp(flow)
     out[3] = traits.begins_with_answer(flow) != 0
-    out[4] = is_tcp and not shape.first_flags & (wire.TCP_SYN | wire.TCP_ACK | wire.TCP_RST)
+    out[4] = is_tcp and not shape.first_flags & (wire.TCP_SYN | wire.TCP_ACK)
     out[5] = shape.bare_syn
     out[6] = shape.handshake >= record.REQUESTED
     out[7] = shape.handshake >= record.OFFERED

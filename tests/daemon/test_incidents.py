@@ -37,7 +37,11 @@ ATTACKS = {
     "short scan": ("portscan", scan(ports=60)),
     "udp scan": (
         "portscan",
-        probes(lambda at, n: udp(at, "10.0.0.66:9", f"{VICTIM}:{n}"), 100, 1e4),
+        probes(lambda at, n: udp(at, "10.0.0.66:9", f"{VICTIM}:{n}", 0), 100, 1e4),
+    ),
+    "udp scan with payloads": (
+        "portscan",
+        probes(lambda at, n: udp(at, "10.0.0.66:9", f"{VICTIM}:{n}", 40), 400, 1e4),
     ),
     "fin scan": (
         "portscan",

@@ -19,7 +19,7 @@ for sent in range(first, first + count):
 """
 
 
-def probe(node, target, count, *, first=0, size=10):
+def probe(node, target, count, *, first=0, size=0):
     """Send `count` datagrams, each a flow of its own, which ONLY_PROBES lets through."""
     node.run(sys.executable, "-S", "-c", _PROBE, target, first, count, size, timeout=120)
 

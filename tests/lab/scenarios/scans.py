@@ -10,7 +10,7 @@ def nmap(scene, scanner, rate, *arguments):
     return scene.start(scanner, "nmap", "-n", *pace, *["-6"] * scene.six, *arguments)
 
 
-def scan_ports(scene, technique, rate):
+def scan_ports(scene, technique, rate, *options):
     near, far = scene.sample([LAN, WAN], 2)
     scanner, target = scene.host(near), scene.host(far)
     start_responder(target, ports="22, 53, 80, 443")
@@ -19,7 +19,9 @@ def scan_ports(scene, technique, rate):
     scene.label("portscan", scene.address(scanner), scene.address(target))
     ports = scene.choice(["--top-ports=100", "--top-ports=1000", "-p1-3000"])
     with scene.recording() as running:
-        running.append(nmap(scene, scanner, rate, "-Pn", technique, ports, scene.address(target)))
+        running.append(
+            nmap(scene, scanner, rate, "-Pn", technique, ports, *options, scene.address(target))
+        )
 
 
 @scenario("attack")
@@ -35,6 +37,29 @@ def connect_scan(scene):
 @scenario("attack")
 def udp_scan(scene):
     scan_ports(scene, "-sU", scene.whole(5, 1000))
+
+
+@scenario("attack")
+def scan_with_payloads(scene):
+    padding = f"--data-length={scene.whole(8, 500)}"
+    scan_ports(scene, scene.in_turn(["-sU", "-sU", "-sU", "-sS"]), scene.whole(10, 3000), padding)
+
+
+@scenario("attack")
+def ping_sweep(scene):
+    """With the payload of an ordinary ping, as worms and scripts send."""
+    scanner, dark = scene.host(LAN), scene.crowd(WAN, scene.whole(200, 1000), silent=True)
+    (scanner.folder / "targets").write_text("\n".join(dark.addresses))
+    scene.label("portscan", scene.address(scanner), dark.prefix)
+    options = (
+        "-sn",
+        "-PE",
+        f"--data-length={scene.choice([32, 56])}",
+        "-iL",
+        scanner.folder / "targets",
+    )
+    with scene.recording() as running:
+        running.append(nmap(scene, scanner, scene.whole(20, 1000), *options))
 
 
 @scenario("attack")
