@@ -9,7 +9,7 @@ from cython.cimports.nidsd.daemon.detection.ballots import Ballot, Ballots
 from cython.cimports.nidsd.daemon.detection.suppression import Suppression
 from cython.cimports.nidsd.daemon.detection.tally import Tallies
 from cython.cimports.nidsd.daemon.detection.votes import Counts, Families, Rule, Standing, Vote
-from cython.cimports.nidsd.features.context.traits import begins_with_answer
+from cython.cimports.nidsd.features.context.traits import begins_with_answer, is_to_a_group
 from cython.cimports.nidsd.features.flows.record import Flow, Series, accepted
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.memory import Block
@@ -133,8 +133,10 @@ class Count:
         family: cython.int = self.verdict(probabilities, cython.address(vote))
         if self.keeps_verdicts:
             self.standing_of(snapshot).score = max(self.standing_of(snapshot).score, vote.score)
-        # Answers can drown a host, but they neither probe nor guess.
-        if family < 0 or (begins_with_answer(flow) and not self.rules[family].by_target):
+        if family < 0:
+            return
+        # Answers and announcements can drown hosts, but they neither probe one nor guess.
+        if not self.rules[family].by_target and (begins_with_answer(flow) or is_to_a_group(flow)):
             return
         standing: cython.pointer[Standing] = self.standing_of(snapshot)
         if not standing.attack or self.family_of[standing.attack] == family:

@@ -1,5 +1,6 @@
 # What kind of flow this is, as far as its shape tells.
 from nidsd.features.flows.record cimport ESTABLISHED, Flow
+from nidsd.features.packets.batches cimport Address
 from nidsd.features.packets.wire cimport IP_ICMP, IP_ICMPV6, IP_TCP, TCP_ACK, TCP_RST, TCP_SYN
 
 
@@ -34,3 +35,11 @@ cdef inline bint has_failed(const Flow* flow) noexcept nogil:
     if flow.shape.handshake:
         return flow.shape.handshake != ESTABLISHED
     return flow.shape.turns < 2 and not flow.side[1 - flow.client].spoke
+
+
+cdef inline bint is_to_a_group(const Flow* flow) noexcept nogil:
+    # Multicast, or the broadcast that needs no netmask to be known.
+    cdef const Address* target = &flow.tuple.address[1 - flow.client]
+    if flow.tuple.version == 6:
+        return target.high >> 56 == 0xFF
+    return target.low >> 28 == 0xE or target.low == 0xFFFFFFFFU

@@ -89,6 +89,12 @@ def test_an_attack_is_one_prompt_alert_that_blames_the_attacker(replay, name):
     assert result.records[-1]["nidsd"]["state"] == "end"
 
 
+@pytest.mark.parametrize("group", ["255.255.255.255", "239.1.2.3", "[ff02::1]"])
+def test_discovery_on_many_ports_of_a_group_is_no_scan(replay, group):
+    sender = "[fe80::5]:9" if "[" in group else "10.0.0.5:9"
+    assert replay(probes(lambda at, n: udp(at, sender, f"{group}:{n}", 0), 100, 1e4)).alerts == []
+
+
 def test_a_slow_scan_is_one_incident_with_updates_and_totals(replay):
     records = replay(scan(ports=100, pace=5)).records
     states = [record["nidsd"]["state"] for record in records]

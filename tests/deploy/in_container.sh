@@ -26,7 +26,7 @@ printf '%s\n' 'syslog = "/dev/log"' 'filter = "tcp"' >>$config
 systemctl reload nidsd
 eventually "journalctl -u nidsd | grep -q reloaded"
 alerts_on_a_scan_from 127.0.0.12
-eventually "journalctl -p crit -t nidsd | grep -q 127.0.0.12"
+eventually "journalctl -p notice..notice -t nidsd | grep -q 127.0.0.12"
 logrotate --force /etc/logrotate.d/nidsd
 alerts_on_a_scan_from 127.0.0.13
 grep -q 127.0.0.12 $log.1

@@ -60,7 +60,7 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
         config = folder / "scrape.yml"
         config.write_text(config.read_text().replace("15s", "1s"))
-        sensor = office.watch("--iface", "lo")  # it watches its own scrapes too
+        sensor = office.watch("--iface", "lo", "--filter", "not port 9090")  # its scrapes too
         options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
         server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
 

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -58,6 +59,7 @@ class Sensor:
         """Check that the counters add up, and end it. Returns the packets seen."""
 
         def settled():
+            time.sleep(0.4)  # for the packets on their way, those of the last scrape too
             samples = self.samples()
             kinds = "interface_packets", "packets", "packets_used", "packets_skipped"
             read, counted, used, skipped = (total(samples, f"nidsd_{kind}_total") for kind in kinds)
