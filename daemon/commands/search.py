@@ -13,8 +13,8 @@ from nidsd.models.store import save_model
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_data(parser, "Flow tables, or folders or zip files of them.")
     parser.add_argument("--out", type=Path, metavar="MODEL", help="Write the chosen model here.")
-    text = "What a larger network must gain in macro F1. Default: 0.001."
-    parser.add_argument("--least-gain", type=float, default=0.001, metavar="F1", help=text)
+    text = "What a larger network must gain in macro F1. Default: 0.0005."
+    parser.add_argument("--least-gain", type=float, default=0.0005, metavar="F1", help=text)
     common.add_training(parser)
     common.add_reading(parser)
 

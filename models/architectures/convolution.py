@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -20,10 +21,12 @@ class Convolution:
         inputs = self.preparation.standardise(values)
         padded = np.pad(inputs, ((0, 0), (WIDTH // 2, WIDTH // 2 + -inputs.shape[1] % POOL)))
         windows = np.lib.stride_tricks.sliding_window_view(padded, WIDTH, axis=1)
-        maps = windows @ self.tensors["filters.weight"][:, 0].T + self.tensors["filters.bias"]
-        pooled = np.maximum(maps.reshape(len(maps), -1, POOL, maps.shape[2]).max(axis=2), 0)
+        filters = self.tensors["filters.weight"][:, 0].T
+        maps = [windows[:, place::POOL].reshape(-1, WIDTH) @ filters for place in range(POOL)]
+        pooled = np.maximum(reduce(np.maximum, maps) + self.tensors["filters.bias"], 0)
         return (
-            pooled.reshape(len(maps), -1) @ self.tensors["out.weight"].T + self.tensors["out.bias"]
+            pooled.reshape(len(inputs), -1) @ self.tensors["out.weight"].T
+            + self.tensors["out.bias"]
         )
 
 

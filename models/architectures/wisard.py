@@ -2,10 +2,12 @@
 
 Each feature is a thermometer of 16 bits, cut at quantiles of the training rows. All the bits are
 dealt at random into tuples of 16, and each tuple addresses a RAM. Learning marks the addressed
-cells for the row's class, and the class with most marked cells wins.
+cells for the row's class, and the class with most marked cells wins. A varied class, as benign is,
+marks nearly every common cell, so a tie goes to the class that has marked fewest in all.
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -51,6 +53,7 @@ class Wisard:
 
     def learn(self, inputs: Floats, labels: NDArray[np.intp]) -> None:
         """Any number of rows at a time, in any order, with the same result."""
+        self.__dict__.pop("_handicaps", None)
         for start in range(0, len(labels), PIECE_ROWS):
             piece = slice(start, start + PIECE_ROWS)
             addresses = self._addresses(inputs[piece])
@@ -63,7 +66,15 @@ class Wisard:
             (marks[label // 8] >> label % 8 & 1).sum(axis=0, dtype=np.uint16)
             for label in range(self._classes)
         ]
-        return np.column_stack(counts).astype(np.float32)
+        return np.column_stack(counts) - self._handicaps
+
+    @cached_property
+    def _handicaps(self) -> Floats:
+        """Less than one mark each."""
+        marked = [
+            np.count_nonzero(self._cells[at // 8] & 1 << at % 8) for at in range(self._classes)
+        ]
+        return (np.argsort(np.argsort(marked)) / self._classes).astype(np.float32)
 
     def _addresses(self, inputs: Floats) -> NDArray[np.intp]:
         """A line for each RAM, and a column for each row."""

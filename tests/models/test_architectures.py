@@ -81,7 +81,8 @@ def test_wisard_counts_the_rams_that_have_seen_the_same_tuple():
     for row, label in zip(model.preparation.apply(TRAINING.rows), TRAINING.labels, strict=True):
         seen[label] |= tuples(row)
     marks = [[len(tuples(row) & own) for own in seen] for row in model.preparation.apply(BETWEEN)]
-    expected = torch.tensor(marks, dtype=torch.float).softmax(dim=1)
+    handicaps = [sum(len(other) < len(own) for other in seen) / 3 for own in seen]
+    expected = (torch.tensor(marks) - torch.tensor(handicaps)).softmax(dim=1)
     np.testing.assert_allclose(model.probabilities(BETWEEN), expected, atol=1e-6)
     assert sorted(wiring.flat) == list(range(13 * 16))
 
@@ -95,7 +96,7 @@ def test_wisard_learns_the_same_row_by_row_with_many_classes():
         stepwise.learn(inputs[at : at + 1], rows.labels[at : at + 1])
     assert (whole.tensors()["cells"] == stepwise.tensors()["cells"]).all()
     marks = whole.scores(preparation.reshape(rows.rows, np.empty_like(rows.rows)))
-    assert (marks[np.arange(200), rows.labels] == 13).all()
+    assert (np.ceil(marks[np.arange(200), rows.labels]) == 13).all()
 
 
 def test_a_saved_wisard_goes_on_learning():
