@@ -146,7 +146,11 @@ class Config(Settings):
         None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
     )
     max_flows: int = setting(
-        DEFAULT_MAX_FLOWS, "N", "Flows open at once; each takes about 900 bytes.", ge=16, le=1 << 24
+        DEFAULT_MAX_FLOWS,
+        "N",
+        "Flows open at once; each takes about 1,000 bytes.",
+        ge=16,
+        le=1 << 24,
     )
     batch_size: int = setting(
         960, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
@@ -158,7 +162,7 @@ class Config(Settings):
         ge=1,
         le=2,
     )
-    ring_mib: int = setting(16, "N", "Size of each interface's capture ring.", ge=1, le=2048)
+    ring_mib: int = setting(32, "N", "Size of each interface's capture ring.", ge=1, le=2048)
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:

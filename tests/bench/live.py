@@ -88,7 +88,7 @@ def run():
             show(f"{load.__name__}, nidsd", rate, dropped, spent / millions)
 
             tcpdump = lab.gateway.start(
-                *pinned, "tcpdump", "-i", "in0", "-s384", "-B16384", "-w", os.devnull
+                *pinned, "tcpdump", "-i", "in0", "-s384", "-B32768", "-w", os.devnull
             )
             tcpdump.wait_for(lambda tcpdump=tcpdump: "listening" in tcpdump.stderr, "it to listen")
             before, rate = cpu_seconds(tcpdump.pid), send(path, loops)
