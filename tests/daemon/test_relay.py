@@ -9,7 +9,10 @@ from tests.traffic import SERVER, in_order, pcap, scan, tcp
 @pytest.mark.parametrize("batch_size", [70, 960])
 def test_one_thread_and_two_give_the_same_output(nidsd, save, tmp_path, batch_size):
     flood = [tcp(n / 1000, f"11.0.{n // 250}.{n % 250}:5", SERVER, "S") for n in range(20_000)]
-    capture, rows = save(pcap(in_order(flood, scan(at=7)))), tmp_path / "flows.csv"
+    capture, rows = (
+        save(pcap(in_order(flood, scan(at=7, target="10.0.0.3")))),
+        tmp_path / "flows.csv",
+    )
 
     def output(*options):
         result = nidsd("--pcap", capture, "--flows", rows, "--flow-verdicts", *options)
