@@ -9,7 +9,7 @@ from nidsd.features.packets.batches import Frames, Packets
 from nidsd.features.packets.clock import MAX_WAITING, Clock
 from nidsd.features.packets.decode import Decoder
 from nidsd.features.packets.duplicates import Duplicates
-from nidsd.features.packets.merge import Lane, merge
+from nidsd.features.packets.merge import MergeQueue, merge
 from nidsd.features.packets.timeline import Timeline
 
 MAX_FRAMES = 4096  # in one batch
@@ -57,16 +57,16 @@ class FlowMeter:
         self.decoder.decode(frames, self._packets)
         self._take_new_packets(waiting)
 
-    def feed_lane(self, frames: Frames, lane: Lane) -> None:
+    def feed_queue(self, frames: Frames, queue: MergeQueue) -> None:
         """Hold the frames of one of several sources, for `merge` to put in order."""
-        lane.make_room(frames.count)
-        self.decoder.decode(frames, lane.packets)
+        queue.make_room(frames.count)
+        self.decoder.decode(frames, queue.packets)
 
-    def merge(self, lanes: Sequence[Lane], until: int) -> None:
-        """Take the lanes' packets up to the time `until`, or until an awaited lane runs low."""
+    def merge(self, queues: Sequence[MergeQueue], until: int) -> None:
+        """Take the queues' packets up to the time `until`, or until an awaited queue runs low."""
         while True:
             waiting = self._packets.count
-            if not merge(lanes, self._packets, until):
+            if not merge(queues, self._packets, until):
                 return
             self._take_new_packets(waiting)
 

@@ -7,7 +7,7 @@ but one in a hundred of them.
 import numpy as np
 
 from nidsd.models.model import Model
-from nidsd.models.preparation import Floats, Numbers
+from nidsd.models.preprocessing import Floats, Numbers
 
 CENTRE, WHITENING = "drift.centre", "drift.whitening"
 MAX_FEATURES = 256  # nidsd computes fewer, so a wider model never meets traffic

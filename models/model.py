@@ -9,7 +9,7 @@ import numpy as np
 
 from nidsd.models.architectures import BLOCK_ROWS, scorer_for
 from nidsd.models.info import ModelInfo
-from nidsd.models.preparation import PIECE_ROWS, Floats, Numbers, Preparation
+from nidsd.models.preprocessing import PIECE_ROWS, Floats, Numbers, Preprocessor
 
 
 class Model:
@@ -21,7 +21,7 @@ class Model:
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise ValueError("a weight is not a finite number")
         inputs = len(info.features)
-        self.preparation = Preparation.from_tensors(tensors, info.preparation == "log_z", inputs)
+        self.preparation = Preprocessor.from_tensors(tensors, info.preparation == "log_z", inputs)
         for name, shape in {"drift.centre": (inputs,), "drift.whitening": (inputs, inputs)}.items():
             if "drift.whitening" in tensors and tensors[name].shape != shape:
                 raise ValueError(f"{name} does not fit the features")
@@ -75,5 +75,5 @@ class Model:
         last = first + len(rows)
         blocks = np.empty((last + -last % BLOCK_ROWS, rows.shape[1]), dtype=np.float32)
         blocks[:first] = blocks[last:] = 0
-        self.preparation.reshape(rows, blocks[first:last])
+        self.preparation.impute_and_log(rows, blocks[first:last])
         return self._scorer.scores(blocks)[first:last]

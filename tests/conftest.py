@@ -4,7 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from nidsd.daemon.main import main
+from nidsd.daemon.cli.main import main
 from tests.paths import SHARED
 from tests.running import Result, read_rows
 

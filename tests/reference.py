@@ -3,13 +3,13 @@
 import json
 import os
 
+from nidsd.daemon.capture.live.source import LiveSource
 from nidsd.daemon.capture.names import InterfaceNames
-from nidsd.daemon.capture.taps import Taps
-from nidsd.daemon.config import FIXED_AT_START, Config
-from nidsd.daemon.outputs.metrics import Metrics
-from nidsd.daemon.outputs.record import Record
-from nidsd.daemon.pipeline import Pipeline
-from nidsd.daemon.settings import LISTS
+from nidsd.daemon.config.loading import LISTS
+from nidsd.daemon.config.schema import FIXED_AT_START, Config
+from nidsd.daemon.monitoring.metrics import Metrics
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.pipeline.pipeline import Pipeline
 from tests.paths import ROOT
 
 INTRODUCTION = """# Settings and metrics
@@ -58,7 +58,7 @@ def setting_lines():
 def metric_lines():
     config, names = Config(iface=["lo"], alerts=os.devnull), InterfaceNames()
     pipeline = Pipeline(config, names)
-    taps = Taps(config, names, pipeline.meter)  # never opened
+    taps = LiveSource(config, names, pipeline.meter)  # never opened
     for metric in Metrics(pipeline, taps.members, {"applied": 0}).collect():
         name = metric.name + "_total" * (metric.type == "counter")
         labels = ", ".join(label for label in metric.samples[0].labels if label != "le")

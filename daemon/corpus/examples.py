@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nidsd.daemon.capture.playlist import Playlist
-from nidsd.daemon.corpus.labels import ANSWER, Capture
-from nidsd.daemon.corpus.variations import Replay, can_teach, emphasis, replays_of
+from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.corpus.workers import run_all
-from nidsd.daemon.detection.inputs import Inputs
+from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.features.context.hosts import Context
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import Batch, FlowMeter
 from nidsd.features.packets.variation import Variation
 from nidsd.features.rows.identities import Identities, identities_of
 from nidsd.models.classes import BENIGN, Task, class_of, family_of
+from nidsd.models.datasets.capture_labels import ANSWER, Capture
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.sample import Sample
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
+from nidsd.models.training.augmentation import Augmentation, augmentations_of, can_teach, emphasis
 
 BENIGN_SHARE = 0.7  # of the rows drawn in training; the attack families share the rest equally
 MAX_ROWS = {True: 60_000, False: 12_000}  # of one kind of traffic: if benign, and if not
@@ -44,7 +44,7 @@ def dataset_of(
     siblings = Counter(_technique(capture) for capture in captures)
 
     def sample(capture: Capture) -> list[Part]:
-        replays = replays_of(capture, Inputs(features, Context(0)).observes)
+        replays = augmentations_of(capture, Inputs(features, Context(0)).observes)
         share = 1 / siblings[_technique(capture)] / sum(replay.weight for replay in replays)
         return [part for one in replays for part in _parts_of(capture, one, task, features, share)]
 
@@ -79,7 +79,7 @@ def _technique(capture: Capture) -> tuple[str, str]:
 
 
 def _parts_of(
-    capture: Capture, replay: Replay, task: Task, features: Sequence[str], share: float
+    capture: Capture, replay: Augmentation, task: Task, features: Sequence[str], share: float
 ) -> list[Part]:
     inputs = Inputs(features, Context(0))
     labels = {number: class_of(rule.label, task) for number, rule in enumerate(capture.rules)}
@@ -108,7 +108,7 @@ def _parts_of(
     meter = FlowMeter(collect, alter=variation.apply)
     inputs.subscribe(meter.table)
     for _ in range(replay.rounds):
-        Playlist([str(capture.path)]).play_all(meter)
+        FileSource([str(capture.path)]).play_all(meter)
         variation.begin_again()
     meter.finish()
     return [

@@ -7,13 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
-from nidsd.daemon.config import Config
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus.evaluation import Outcome, try_capture
 from nidsd.daemon.corpus.examples import origins_of
-from nidsd.daemon.corpus.labels import LAB, Capture
 from nidsd.daemon.corpus.scorecard import is_right
-from nidsd.daemon.corpus.trial import Outcome, try_capture
 from nidsd.daemon.corpus.workers import Result, run_all
 from nidsd.models.classes import BENIGN, family_of
+from nidsd.models.datasets.capture_labels import LAB, Capture
 from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.model import Model
 from nidsd.models.training.fit import fit

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nidsd.daemon.corpus.trial import Alert, Outcome
+from nidsd.daemon.corpus.evaluation import Alert, Outcome
 from nidsd.models.classes import BENIGN, class_of, family_of, in_order
 from nidsd.models.training.scores import summarise
 

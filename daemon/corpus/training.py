@@ -5,10 +5,10 @@ from typing import Any
 
 from nidsd.daemon.corpus.examples import dataset_of
 from nidsd.daemon.corpus.folds import Folds, with_best_thresholds
-from nidsd.daemon.corpus.labels import Capture
 from nidsd.daemon.corpus.scorecard import scorecard
-from nidsd.daemon.detection.inputs import FEATURE_SETS
+from nidsd.daemon.detection.classifier.inputs import FEATURE_SETS
 from nidsd.models.classes import Task
+from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
 from nidsd.models.training.fit import fit, score
 from nidsd.models.training.recipe import Recipe

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
-from nidsd.daemon.progress import progress_bar
+from nidsd.daemon.cli.terminal import progress_bar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

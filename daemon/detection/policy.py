@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from nidsd.daemon.config import Config
-from nidsd.daemon.detection.evidence import Address, Conversation
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.events import Address, Conversation
 from nidsd.models.info import Family
 
 Direction = Literal["inbound", "outbound", "internal", "external"]

@@ -1,6 +1,6 @@
 """Evidence in words that an operator can check against the packets."""
 
-from nidsd.daemon.detection.evidence import Evidence
+from nidsd.daemon.detection.events import Evidence
 from nidsd.models.info import Family
 
 

@@ -8,16 +8,16 @@ of the next.
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import uint32_t
-from cython.cimports.nidsd.features.context import traits
-from cython.cimports.nidsd.features.flows import record
-from cython.cimports.nidsd.features.flows.record import Flow, Shape
+from cython.cimports.nidsd.features.context import predicates
+from cython.cimports.nidsd.features.flows import structs
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.native import SECOND, Floats
+from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
+from cython.cimports.nidsd.features.native.primitives import SECOND, Floats
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import mean
 from numpy.typing import NDArray
 
-from nidsd.features.context.columns import GATEWAY_FEATURES
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.context.hosts import Context
 
 # Shorter times tell the distance between two hosts, not what they do.
@@ -68,24 +68,24 @@ def put_lycos(
 def put_state(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow]
 ) -> cython.pointer[cython.float]:
-    shape: cython.pointer[Shape] = cython.address(flow.shape)
+    conversation: cython.pointer[Conversation] = cython.address(flow.conversation)
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     out[0] = is_tcp
     out[1] = flow.tuple.protocol == wire.IP_UDP
-    out[2] = traits.is_icmp(flow)
-    out[3] = traits.begins_with_answer(flow) != 0
-    out[4] = is_tcp and not shape.first_flags & (wire.TCP_SYN | wire.TCP_ACK)
-    out[5] = shape.bare_syn
-    out[6] = shape.handshake >= record.REQUESTED
-    out[7] = shape.handshake >= record.OFFERED
-    out[8] = shape.handshake == record.ESTABLISHED
-    out[9] = traits.has_failed(flow)
-    out[10] = shape.voice[1].heard
-    out[11] = shape.closer == 1
-    out[12] = shape.closer == 2
-    out[13] = shape.voice[0].closed & wire.TCP_RST != 0
-    out[14] = shape.voice[1].closed & wire.TCP_RST != 0
-    out[15] = shape.window_shut
+    out[2] = predicates.is_icmp(flow)
+    out[3] = predicates.begins_with_answer(flow) != 0
+    out[4] = is_tcp and not conversation.first_flags & (wire.TCP_SYN | wire.TCP_ACK)
+    out[5] = conversation.bare_syn
+    out[6] = conversation.handshake >= structs.REQUESTED
+    out[7] = conversation.handshake >= structs.OFFERED
+    out[8] = conversation.handshake == structs.ESTABLISHED
+    out[9] = predicates.has_failed(flow)
+    out[10] = conversation.peer[1].heard
+    out[11] = conversation.closer == 1
+    out[12] = conversation.closer == 2
+    out[13] = conversation.peer[0].closed & wire.TCP_RST != 0
+    out[14] = conversation.peer[1].closed & wire.TCP_RST != 0
+    out[15] = conversation.window_shut
     return out + 16
 
 
@@ -94,27 +94,29 @@ def put_state(
 def put_course(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow], age: uint32_t
 ) -> cython.void:
-    shape: cython.pointer[Shape] = cython.address(flow.shape)
+    conversation: cython.pointer[Conversation] = cython.address(flow.conversation)
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
-    is_open: cython.bint = shape.handshake == record.ESTABLISHED and not shape.closer
+    is_open: cython.bint = conversation.handshake == structs.ESTABLISHED and not conversation.closer
     out[0] = seconds(age) if is_open else 0
-    out[1] = seconds(age - shape.last_payload) if is_open else 0
-    out[2] = min(shape.turns, MANY_TURNS)
-    out[3] = shape.first_speaker
-    out[4] = shape.speaker
+    out[1] = seconds(age - conversation.last_payload) if is_open else 0
+    out[2] = min(conversation.turns, MANY_TURNS)
+    out[3] = conversation.first_speaker
+    out[4] = conversation.speaker
     party: cython.int
     for party in range(2):
-        last_turn: uint32_t = shape.voice[party].last_turn
-        out[5 + party] = min(shape.voice[party].first_turn, MANY_BYTES)
-        out[7 + party] = min(shape.turn_bytes if party == shape.speaker else last_turn, MANY_BYTES)
-        out[9 + party] = min(shape.voice[party].same_turns, MANY_TURNS)
+        last_turn: uint32_t = conversation.peer[party].last_turn
+        out[5 + party] = min(conversation.peer[party].first_turn, MANY_BYTES)
+        out[7 + party] = min(
+            conversation.turn_bytes if party == conversation.speaker else last_turn, MANY_BYTES
+        )
+        out[9 + party] = min(conversation.peer[party].same_turns, MANY_TURNS)
         # A connection's loose packets are repeated ACKs, of which offloads change the number.
-        loose: uint32_t = 1 if is_tcp and shape.turns > 1 else shape.voice[party].loose
+        loose: uint32_t = 1 if is_tcp and conversation.turns > 1 else conversation.peer[party].loose
         out[13 + party] = min(loose, MANY_PACKETS)
-    out[11] = seconds(shape.longest_wait)
-    out[12] = min(shape.slow_answers, MANY_TURNS)
-    lately: cython.float = shape.voice[0].loose - flow.look.loose if out[13] > 1 else 0
-    out[15] = min(lately / max(seconds(age - flow.look.time), 1), MANY_PACKETS)
+    out[11] = seconds(conversation.longest_wait)
+    out[12] = min(conversation.slow_answers, MANY_TURNS)
+    lately: cython.float = conversation.peer[0].loose - flow.observed.loose if out[13] > 1 else 0
+    out[15] = min(lately / max(seconds(age - flow.observed.time), 1), MANY_PACKETS)
 
 
 @cython.cfunc

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
-from nidsd.features.memory cimport Block
+from nidsd.features.native.memory cimport Block
 
 cdef enum:
     TICK_SHIFT = 14     # a tick is 16.384 ms
@@ -45,8 +45,8 @@ cdef class History:
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
     cdef Activity* claim(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
-    cdef void foresee_bucket(self, uint64_t key) noexcept nogil
-    cdef void foresee_activity(self, uint64_t key) noexcept nogil
+    cdef void prefetch_bucket(self, uint64_t key) noexcept nogil
+    cdef void prefetch_activity(self, uint64_t key) noexcept nogil
     cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil
 
 

@@ -17,8 +17,8 @@ from cython.cimports.nidsd.features.context.history import (
     Bucket,
     Fading,
 )
-from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import prefetch
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import prefetch
 
 KEYS = 262_144
 MEMORIES = (2, 15, 240)  # seconds in which a count fades by a factor of e
@@ -111,11 +111,11 @@ class History:
         activities[way].tick = tick
         return activities + way
 
-    def foresee_bucket(self, key: uint64_t) -> cython.void:
+    def prefetch_bucket(self, key: uint64_t) -> cython.void:
         prefetch(self.buckets + (key & self.mask))
 
-    def foresee_activity(self, key: uint64_t) -> cython.void:
-        """Some time after `foresee_bucket`."""
+    def prefetch_activity(self, key: uint64_t) -> cython.void:
+        """Some time after `prefetch_bucket`."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         way: cython.int = way_of(bucket, key)
         prefetch(

@@ -19,7 +19,7 @@ ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 
 cdef struct Event:      # what one observation adds to each of its keys
-    float flows         # 1 at the flow's first look; so are the next two, if they hold
+    float flows         # 1 at the flow's first observation; so are the next two, if they hold
     float failed
     float unserved
     float packets

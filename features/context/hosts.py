@@ -8,16 +8,16 @@ novelty: a port is new to a pair when the pair has no history with it.
 import cython
 from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.context import hosts, traits
+from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
 from cython.cimports.nidsd.features.context.hosts import Event
-from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Flow
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.native import SECOND, Floats, scramble
+from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import hash_address
 
-from nidsd.features.context.columns import CONTEXT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.context.feature_names import CONTEXT_FEATURES, GATEWAY_FEATURES
 
 FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
 LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
@@ -52,7 +52,7 @@ class Context:
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(-hosts.AHEAD + 1, observations.count):
-                self.foresee(observations, at)
+                self.prefetch_history(observations, at)
                 if counts(observations, at):
                     snapshot: cython.pointer[Snapshot] = observations.items + at
                     self.keys = self.keys_of(at)
@@ -72,7 +72,7 @@ class Context:
 
     @cython.cfunc
     @cython.nogil
-    def foresee(self, observations: Snapshots, at: cython.Py_ssize_t) -> cython.void:
+    def prefetch_history(self, observations: Snapshots, at: cython.Py_ssize_t) -> cython.void:
         far: cython.Py_ssize_t = at + hosts.AHEAD - 1
         near: cython.Py_ssize_t = at + hosts.AHEAD // 2 - 1
         key: cython.int
@@ -80,10 +80,10 @@ class Context:
             flow: cython.pointer[Flow] = cython.address(observations.items[far].flow)
             self.set_keys(self.keys_of(far), flow, flow.client)
             for key in range(hosts.KEYS):
-                self.history.foresee_bucket(self.keys_of(far)[key])
+                self.history.prefetch_bucket(self.keys_of(far)[key])
         if counts(observations, near):
             for key in range(hosts.KEYS):
-                self.history.foresee_activity(self.keys_of(near)[key])
+                self.history.prefetch_activity(self.keys_of(near)[key])
 
     @cython.cfunc
     @cython.nogil
@@ -91,25 +91,29 @@ class Context:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         tick: uint32_t = tick_of(snapshot.time)
         event: Event = event_of(snapshot)
-        if traits.begins_with_answer(flow) and self.was_asked_for(flow, tick):
+        if predicates.begins_with_answer(flow) and self.was_asked_for(flow, tick):
             snapshot.solicited = True
             event = Event(0, 0, 0, 0, 0, snapshot.hold, 0, 0)
 
         # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
         target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
-        besieged: cython.bint = target != cython.NULL and target.novel_recent > CROWD
-        roaming: cython.bint = source != cython.NULL and source.flows_recent > CROWD
-        keep: uint32_t = KEEP_PROVEN if traits.is_proven(flow) else KEEP_UNPROVEN
-        lesser: uint32_t = 0 if keep == KEEP_UNPROVEN and (besieged or roaming) else keep
+        target_flooded: cython.bint = target != cython.NULL and target.novel_recent > CROWD
+        source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > CROWD
+        keep: uint32_t = KEEP_PROVEN if predicates.is_proven(flow) else KEEP_UNPROVEN
+        lesser: uint32_t = (
+            0 if keep == KEEP_UNPROVEN and (target_flooded or source_sweeping) else keep
+        )
 
         new_channel: cython.bint = self.note(hosts.CHANNEL, tick, lesser, event, False, False)
         new_failure: cython.bint = new_channel and event.failed > 0
         new_pair: cython.bint = self.note(hosts.PAIR, tick, lesser, event, new_channel, new_failure)
         self.note(hosts.SWEEP, tick, lesser, event, new_channel, new_failure)
         new_port: cython.bint = self.note(hosts.SERVICE, tick, lesser, event, new_channel, False)
-        self.note(hosts.SOURCE, tick, keep if roaming else lesser, event, new_pair, new_failure)
-        self.note(hosts.TARGET, tick, keep if besieged else lesser, event, new_pair, new_port)
+        self.note(
+            hosts.SOURCE, tick, keep if source_sweeping else lesser, event, new_pair, new_failure
+        )
+        self.note(hosts.TARGET, tick, keep if target_flooded else lesser, event, new_pair, new_port)
 
     @cython.cfunc
     @cython.nogil
@@ -139,7 +143,7 @@ class Context:
         receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         if asked != cython.NULL and asked.flows_long > STRANGER:
             return answered == cython.NULL or 2 * asked.flows_recent >= answered.flows_recent
-        if asking == cython.NULL or not traits.is_icmp(flow):
+        if asking == cython.NULL or not predicates.is_icmp(flow):
             return False
         return asking.failed_recent > 10 + (receiving.flows_recent if receiving else 0)
 
@@ -210,24 +214,28 @@ def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
 @cython.nogil
 def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
     flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-    first: cython.bint = not flow.look.packets
-    asked: uint64_t = flow.shape.voice[0].bytes
-    answered: uint64_t = flow.shape.voice[1].bytes
-    talked: cython.bint = snapshot.final and flow.shape.closer and flow.shape.turns > 2
-    sent: uint64_t = flow.side[flow.client].lengths.sum - flow.look.bytes
+    first: cython.bint = not flow.observed.packets
+    asked: uint64_t = flow.conversation.peer[0].bytes
+    answered: uint64_t = flow.conversation.peer[1].bytes
+    talked: cython.bint = (
+        snapshot.final and flow.conversation.closer and flow.conversation.turns > 2
+    )
+    sent: uint64_t = flow.side[flow.client].lengths.sum - flow.observed.bytes
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
-    streams: cython.bint = is_tcp and flow.shape.turns > 1
+    streams: cython.bint = is_tcp and flow.conversation.turns > 1
     # What piled up over many seconds is not happening now.
-    pace: cython.float = 2.0 * SECOND / max(snapshot.time - flow.start - flow.look.time, 2 * SECOND)
+    pace: cython.float = (
+        2.0 * SECOND / max(snapshot.time - flow.start - flow.observed.time, 2 * SECOND)
+    )
     return Event(
         first,
-        first and traits.has_failed(flow),
-        first and traits.is_proven(flow) and not answered,
-        pace * (flow.shape.voice[0].loose - flow.look.loose) if not streams else first,
+        first and predicates.has_failed(flow),
+        first and predicates.is_proven(flow) and not answered,
+        pace * (flow.conversation.peer[0].loose - flow.observed.loose) if not streams else first,
         pace * sent if not is_tcp else 0,
         snapshot.hold,
         size_step(answered or asked) if first else 0,
-        size_step(asked + answered) if talked and flow.shape.handshake == ESTABLISHED else 0,
+        size_step(asked + answered) if talked and flow.conversation.handshake == ESTABLISHED else 0,
     )
 
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
-from nidsd.features.flows.record cimport Annex, Flow
-from nidsd.features.memory cimport Block
+from nidsd.features.flows.structs cimport Extension, Flow
+from nidsd.features.native.memory cimport Block
 
 cdef struct Snapshot:
     int64_t time        # steady; never less than the snapshot's before it
@@ -10,13 +10,13 @@ cdef struct Snapshot:
     int8_t hold         # 1 as it becomes an open connection, -1 as it stops being one
     uint8_t solicited   # set by the context: it only answers what its target sent
     Flow flow           # its head alone, if there is neither a row nor a hold
-    Annex annex         # if the flow has one
+    Extension extension         # if the flow has one
 
 
 cdef class Snapshots:
     cdef Block block
     cdef Snapshot* items
-    cdef Annex* annexes  # the table's, by slot
+    cdef Extension* extensions  # the table's, by slot
     cdef readonly Py_ssize_t count, described, capacity
 
     cdef void add(self, Flow* flow, int64_t now, bint final, bint describe, int hold) noexcept nogil

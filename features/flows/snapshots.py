@@ -3,9 +3,9 @@
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.string import memcpy
-from cython.cimports.nidsd.features.flows.record import Flow, head_size
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
-from cython.cimports.nidsd.features.memory import Block
+from cython.cimports.nidsd.features.flows.structs import Flow, head_size
+from cython.cimports.nidsd.features.native.memory import Block
 
 
 @cython.final
@@ -16,7 +16,7 @@ class Snapshots:
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Snapshot))
         self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
-        self.annexes = cython.NULL
+        self.extensions = cython.NULL
         self.capacity = capacity
         self.clear()
 
@@ -39,7 +39,7 @@ class Snapshots:
         snapshot.solicited = False
         size: cython.size_t = cython.sizeof(Flow) if describe or hold else head_size(flow)
         memcpy(cython.address(snapshot.flow), flow, size)
-        if flow.has_annex:
-            snapshot.annex = self.annexes[flow.slot]
+        if flow.has_extension:
+            snapshot.extension = self.extensions[flow.slot]
         self.count += 1
         self.described += describe

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from nidsd.features.flows.queues cimport Link, Queue
-from nidsd.features.flows.record cimport Flow
+from nidsd.features.flows.structs cimport Flow
 from nidsd.features.packets.batches cimport Packet
 
 cdef enum Pool:

@@ -5,12 +5,12 @@ import cython
 from cython.cimports.libc.stdint import uint32_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows.queues import Link, join, leave
-from cython.cimports.nidsd.features.flows.record import Flow
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
-from cython.cimports.nidsd.features.memory import Block
+from cython.cimports.nidsd.features.flows.structs import Flow
+from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Packet, Tuple, same_address
 
-from nidsd.features.memory import power_of_two_above
+from nidsd.features.native.memory import power_of_two_above
 
 
 def slots_for(capacity: int) -> int:

@@ -19,21 +19,21 @@ from itertools import pairwise
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
-from cython.cimports.nidsd.features.flows import foresight, looks
-from cython.cimports.nidsd.features.flows.record import ESTABLISHED, Annex, Flow
-from cython.cimports.nidsd.features.flows.retired import (
-    CLOSED,
-    WAS_ESTABLISHED,
-    Retired,
-    RetiredTuples,
-)
-from cython.cimports.nidsd.features.flows.shape import add_to_shape
+from cython.cimports.nidsd.features.flows import observation, prefetching
+from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
+from cython.cimports.nidsd.features.flows.counters import add_framing, add_packet
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
-from cython.cimports.nidsd.features.flows.tally import add_framing, add_packet
+from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Extension, Flow
+from cython.cimports.nidsd.features.flows.time_wait import (
+    CLOSED,
+    WAS_ESTABLISHED,
+    TimeWaitEntry,
+    TimeWaitTable,
+)
 from cython.cimports.nidsd.features.flows.timers import Timers, slot_ahead
-from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
@@ -43,8 +43,8 @@ AGES = (1, 4, 12, 28, 60, 120)  # seconds; the timer's stages, of which the last
 LAST_STAGE = cython.declare(cython.int, len(AGES) - 1)
 LINGER_STAGE = cython.declare(cython.int, len(AGES))
 LIFETIME = cython.declare(int64_t, 120 * SECOND)
-AFTERLIFE = cython.declare(int64_t, 240 * SECOND)
-RETIRED_PER_FLOW = 10
+TIME_WAIT = cython.declare(int64_t, 240 * SECOND)
+TIME_WAIT_PER_FLOW = 10
 MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow that are no news
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
@@ -88,10 +88,10 @@ class FlowTable:
     # A row then comes out with its flow's last observation, and so can be given the verdict.
     defers_rows = cython.declare(cython.bint, visibility="public")
     store = cython.declare(FlowStore, visibility="readonly")
-    retired = cython.declare(RetiredTuples, visibility="readonly")
+    time_wait = cython.declare(TimeWaitTable, visibility="readonly")
     timers: Timers
     blocks: list[Block]
-    annexes: cython.pointer[Annex]
+    extensions: cython.pointer[Extension]
     deferred: cython.pointer[Flow]
     now = cython.declare(int64_t, visibility="readonly")
     packets = cython.declare(uint64_t, visibility="readonly")
@@ -103,13 +103,13 @@ class FlowTable:
         self.observations = Snapshots(self.rows.capacity)
         self.wants_rows = True
         self.store = FlowStore(capacity)
-        self.retired = RetiredTuples(capacity * RETIRED_PER_FLOW)
+        self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
         delays = [(later - age) * SECOND for age, later in pairwise((0, *AGES))]
         self.timers = Timers(slots_for(capacity), [*delays, SECOND])
-        annexes: Block = Block(slots_for(capacity) * cython.sizeof(Annex))
+        extensions: Block = Block(slots_for(capacity) * cython.sizeof(Extension))
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
-        self.blocks = [annexes, deferred]
-        self.annexes = cython.cast(cython.pointer[Annex], annexes.start)
+        self.blocks = [extensions, deferred]
+        self.extensions = cython.cast(cython.pointer[Extension], extensions.start)
         self.exchange(self.rows, self.observations)
         self.deferred = cython.cast(cython.pointer[Flow], deferred.start)
 
@@ -119,7 +119,7 @@ class FlowTable:
         stop = min(stop, packets.count)
         with cython.nogil:
             while index < stop and self.run_timers(packets.items[index].time) and self.has_room():
-                self.foresee_packets(packets.items + index, stop - index)
+                self.prefetch_packets(packets.items + index, stop - index)
                 self.take(packets.items + index)
                 index += 1
         self.packets += index - start
@@ -136,7 +136,7 @@ class FlowTable:
         return self.now + LIFETIME
 
     def expect_load(self) -> None:
-        for block in [*self.store.blocks, self.retired.block]:
+        for block in [*self.store.blocks, self.time_wait.block]:
             block.expect_load()
 
     def exchange(self, rows: Snapshots, observations: Snapshots) -> None:
@@ -144,28 +144,31 @@ class FlowTable:
         if min(rows.capacity, observations.capacity) < self.rows.capacity:
             raise ValueError("the batches are too small")
         self.rows, self.observations = rows, observations
-        self.rows.annexes = self.observations.annexes = self.annexes
+        self.rows.extensions = self.observations.extensions = self.extensions
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def foresee_packets(
+    def prefetch_packets(
         self, packet: cython.pointer[Packet], left: cython.Py_ssize_t
     ) -> cython.void:
-        if left > foresight.FAR:
-            foresight.foresee_entry(self.store, packet[foresight.FAR].hash)
-        if left > foresight.NEAR and packet[foresight.NEAR].hash != packet[foresight.NEAR - 1].hash:
-            foresight.foresee_flow(self.store, self.retired, packet[foresight.NEAR].hash)
+        if left > prefetching.FAR:
+            prefetching.prefetch_entry(self.store, packet[prefetching.FAR].hash)
+        if (
+            left > prefetching.NEAR
+            and packet[prefetching.NEAR].hash != packet[prefetching.NEAR - 1].hash
+        ):
+            prefetching.prefetch_flow(self.store, self.time_wait, packet[prefetching.NEAR].hash)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def foresee_timers(self, stage: cython.int) -> cython.void:
+    def prefetch_timers(self, stage: cython.int) -> cython.void:
         near: uint32_t = slot_ahead(self.timers, stage, 2)
-        foresight.foresee_head(self.store, slot_ahead(self.timers, stage, 6))
-        foresight.foresee_look(self.store, near)
+        prefetching.prefetch_head(self.store, slot_ahead(self.timers, stage, 6))
+        prefetching.prefetch_observed(self.store, near)
         if stage >= LAST_STAGE:
-            foresight.foresee_end(self.store, self.retired, near)
+            prefetching.prefetch_end(self.store, self.time_wait, near)
 
     @cython.cfunc
     @cython.inline
@@ -185,21 +188,23 @@ class FlowTable:
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
             slot: uint32_t = self.timers.take_earliest()
-            self.foresee_timers(stage)
+            self.prefetch_timers(stage)
             if slot:
-                self.come_of_age(self.store.flows + slot, stage)
+                self.on_timer(self.store.flows + slot, stage)
         self.now = time
         return True
 
     @cython.cfunc
     @cython.nogil
-    def come_of_age(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
+    def on_timer(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
-        if stage == LAST_STAGE or (flow.pool == ROWLESS and not looks.talks_on(flow, lingered)):
+        if stage == LAST_STAGE or (
+            flow.pool == ROWLESS and not observation.talks_on(flow, lingered)
+        ):
             self.end(flow)
             return
         if self.wants_observations:
-            looks.observe(flow, self.now, False, self.observations)
+            observation.observe(flow, self.now, False, self.observations)
         self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
 
     @cython.cfunc
@@ -216,16 +221,16 @@ class FlowTable:
             if not flow:
                 return
         add_packet(flow, packet)
-        add_to_shape(flow, packet)
-        if self.wants_framing and flow.has_annex and flow.pool != ROWLESS:
-            add_framing(self.annexes + flow.slot, packet.direction ^ flow.direction, packet)
+        add_to_conversation(flow, packet)
+        if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
+            add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
         if flow.pool != ROWLESS and closes(packet):
-            self.close(flow, packet.time + AFTERLIFE)
+            self.close(flow, packet.time + TIME_WAIT)
             return
         if flow.pool == UNCONFIRMED and confirms(packet, flow):
             self.store.move(flow, CONFIRMED)
-        if self.wants_observations and looks.is_bursting(flow, self.now):
-            looks.observe(flow, self.now, False, self.observations)
+        if self.wants_observations and observation.is_bursting(flow, self.now):
+            observation.observe(flow, self.now, False, self.observations)
 
     @cython.cfunc
     @cython.nogil
@@ -233,7 +238,7 @@ class FlowTable:
         self, packet: cython.pointer[Packet], rowless: cython.pointer[Flow]
     ) -> cython.pointer[Flow]:
         """The flow for a packet whose tuple has no open row, if it joins any."""
-        known: cython.pointer[Retired] = self.retired.find(packet.hash, packet.time)
+        known: cython.pointer[TimeWaitEntry] = self.time_wait.find(packet.hash, packet.time)
         quiet: cython.bint = known != cython.NULL and known.marks & CLOSED and not opens(packet)
         if not quiet and not closes(packet):
             if rowless:
@@ -242,10 +247,10 @@ class FlowTable:
 
         news: cython.bint = known == cython.NULL
         if news:
-            known = self.retired.add(packet.hash, self.now)
-            known[0] = Retired(0, known.tag, 0, 0, packet.direction, 0)
+            known = self.time_wait.add(packet.hash, self.now)
+            known[0] = TimeWaitEntry(0, known.tag, 0, 0, packet.direction, 0)
         if not quiet:
-            known.until = packet.time + AFTERLIFE
+            known.until = packet.time + TIME_WAIT
             known.marks |= CLOSED
         if rowless != cython.NULL or not self.wants_observations:
             return rowless
@@ -258,10 +263,12 @@ class FlowTable:
     @cython.cfunc
     @cython.nogil
     def begin(
-        self, packet: cython.pointer[Packet], known: cython.pointer[Retired], pool: cython.int
+        self, packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry], pool: cython.int
     ) -> cython.pointer[Flow]:
         # A copy, because evicting may reuse the entry.
-        past: Retired = known[0] if known else Retired(0, 0, CLOSED, 0, packet.direction, 0)
+        past: TimeWaitEntry = (
+            known[0] if known else TimeWaitEntry(0, 0, CLOSED, 0, packet.direction, 0)
+        )
         answers_syn: cython.bint = opens(packet) and packet.flags & wire.TCP_ACK != 0
         self.make_room(pool)
         flow: cython.pointer[Flow] = self.store.add(packet, pool)
@@ -276,11 +283,11 @@ class FlowTable:
         if answers_syn or not opens(packet):
             flow.client = past.client ^ packet.direction
         if past.marks & WAS_ESTABLISHED and not opens(packet):
-            flow.shape.handshake = ESTABLISHED
+            flow.conversation.handshake = ESTABLISHED
         if self.wants_framing or packet.outer.version:
-            flow.has_annex = True
-            memset(self.annexes + flow.slot, 0, cython.sizeof(Annex))
-            self.annexes[flow.slot].outer = packet.outer
+            flow.has_extension = True
+            memset(self.extensions + flow.slot, 0, cython.sizeof(Extension))
+            self.extensions[flow.slot].outer = packet.outer
         self.timers.start(flow.slot, 0, self.now)
         return flow
 
@@ -289,7 +296,7 @@ class FlowTable:
     def make_room(self, pool: cython.int) -> cython.void:
         flow: cython.pointer[Flow] = self.store.in_the_way(pool)
         if flow:
-            foresight.foresee_evictions(self.store, self.retired, flow.slot)
+            prefetching.prefetch_evictions(self.store, self.time_wait, flow.slot)
             self.evicted += pool != ROWLESS
             self.end(flow)
 
@@ -297,7 +304,7 @@ class FlowTable:
     @cython.nogil
     def close(self, flow: cython.pointer[Flow], quiet_until: int64_t) -> cython.void:
         self.finish_row(flow, CLOSED, quiet_until)
-        if not self.wants_observations or looks.is_refused(flow):
+        if not self.wants_observations or observation.is_refused(flow):
             self.forget(flow)
             return
         self.make_room(ROWLESS)
@@ -310,7 +317,7 @@ class FlowTable:
     @cython.nogil
     def end(self, flow: cython.pointer[Flow]) -> cython.void:
         if flow.pool != ROWLESS:
-            self.finish_row(flow, 0, self.now + AFTERLIFE)
+            self.finish_row(flow, 0, self.now + TIME_WAIT)
         self.forget(flow)
 
     @cython.cfunc
@@ -324,9 +331,9 @@ class FlowTable:
         elif self.wants_rows:
             self.rows.add(flow, self.now, True, True, 0)
         self.finished += 1
-        entry: cython.pointer[Retired] = self.retired.add(flow.hash, self.now)
+        entry: cython.pointer[TimeWaitEntry] = self.time_wait.add(flow.hash, self.now)
         entry.until = until
-        entry.marks = marks | WAS_ESTABLISHED * (flow.shape.handshake == ESTABLISHED)
+        entry.marks = marks | WAS_ESTABLISHED * (flow.conversation.handshake == ESTABLISHED)
         entry.forward = flow.forward ^ flow.direction
         entry.client = flow.client ^ flow.direction
         entry.strays = 0
@@ -335,7 +342,7 @@ class FlowTable:
     @cython.nogil
     def forget(self, flow: cython.pointer[Flow]) -> cython.void:
         if self.wants_observations:
-            looks.observe(flow, self.now, True, self.observations)
+            observation.observe(flow, self.now, True, self.observations)
         if flow.row_waits and self.wants_rows:
             self.rows.add(self.deferred + flow.slot, self.now, True, True, 0)
         self.timers.cancel(flow.slot)

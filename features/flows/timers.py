@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint32_t
 from cython.cimports.nidsd.features.flows.timers import MAX_STAGES, Stage, Timer
-from cython.cimports.nidsd.features.memory import Block
+from cython.cimports.nidsd.features.native.memory import Block
 
 SLACK = cython.declare(uint32_t, 1024)
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from nidsd.features.memory cimport Block
-from nidsd.features.native cimport Bytes, scramble
+from nidsd.features.native.memory cimport Block
+from nidsd.features.native.primitives cimport Bytes, scramble
 
 cdef enum:
     NO_TIME = -1

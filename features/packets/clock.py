@@ -11,7 +11,7 @@
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memmove
-from cython.cimports.nidsd.features.native import SECOND
+from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Packet, Packets
 
 BIG_JUMP = cython.declare(int64_t, 10 * SECOND)

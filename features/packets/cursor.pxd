@@ -1,7 +1,7 @@
 # A place in a frame. Positions are offsets into the data of the frame's batch.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from nidsd.features.native cimport Bytes
+from nidsd.features.native.primitives cimport Bytes
 
 
 cdef class Cursor:

@@ -10,7 +10,7 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.native import scramble
+from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
     Address,

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
-from nidsd.features.memory cimport Block
+from nidsd.features.native.memory cimport Block
 from nidsd.features.packets.batches cimport Packet
 
 cdef struct Sighting:

@@ -7,8 +7,8 @@ the link layer are not compared, so a packet that is routed or bridged through c
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
-from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND, scramble
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 from cython.cimports.nidsd.features.packets.duplicates import Sighting
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from nidsd.features.memory cimport Block
-from nidsd.features.native cimport scramble
+from nidsd.features.native.memory cimport Block
+from nidsd.features.native.primitives cimport scramble
 from nidsd.features.packets.batches cimport Outer, Packet, Tuple, hash_address
 
 cdef enum:

@@ -7,8 +7,8 @@ take its place; its later fragments then make a portless flow.
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
-from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets.batches import Packet
 from cython.cimports.nidsd.features.packets.fragments import Datagram
 

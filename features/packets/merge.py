@@ -7,13 +7,13 @@ from cython.cimports.libc.stdint import INT64_MAX, int64_t
 from cython.cimports.libc.string import memmove
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
-# A lane is as early as the earliest of its next packets, so one bad stamp cannot hold it back.
+# A queue is as early as the earliest of its next packets, so one bad stamp cannot hold it back.
 LOOKAHEAD = cython.declare(cython.int, 4)
 
 
 @cython.final
 @cython.cclass
-class Lane:
+class MergeQueue:
     """One source's packets, waiting for their turn. If `awaited`, the source has more to give."""
 
     packets = cython.declare(Packets, visibility="readonly")
@@ -47,20 +47,20 @@ class Lane:
         return earliest
 
 
-def merge(lanes: Sequence[Lane], out: Packets, until: int64_t) -> int:
-    """Move packets to `out` in order, and return how many. Of equal times, the first lane's go."""
+def merge(queues: Sequence[MergeQueue], out: Packets, until: int64_t) -> int:
+    """Move packets to `out` in order, and return how many. Of equal times, the first queue's go."""
     before: cython.Py_ssize_t = out.count
-    rivals: list[Lane] = list(lanes)
-    lane: Lane
+    rivals: list[MergeQueue] = list(queues)
+    queue: MergeQueue
     while out.count < out.capacity:
-        first: Lane | None = None
+        first: MergeQueue | None = None
         first_time: int64_t = INT64_MAX
-        for lane in rivals:
-            if lane.awaited and lane.packets.count - lane.taken < LOOKAHEAD:
+        for queue in rivals:
+            if queue.awaited and queue.packets.count - queue.taken < LOOKAHEAD:
                 return out.count - before
-            time: int64_t = lane.next_time()
+            time: int64_t = queue.next_time()
             if time < first_time:
-                first, first_time = lane, time
+                first, first_time = queue, time
         if first is None or first_time > until:
             break
         out.items[out.count] = first.packets.items[first.taken]

@@ -3,7 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.nidsd.features.native import Wholes
+from cython.cimports.nidsd.features.native.primitives import UInt64Matrix
 from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
 BINS = cython.declare(cython.int, 256)
@@ -18,7 +18,7 @@ class Timeline:
     skew = cython.declare(int64_t, visibility="readonly")
     last = cython.declare(int64_t, visibility="readonly")
     width = cython.declare(int64_t, visibility="readonly")
-    bins: Wholes
+    bins: UInt64Matrix
 
     def __init__(self) -> None:
         self.bins = np.zeros((2, BINS), dtype=np.uint64)

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
-from cython.cimports.nidsd.features.native import scramble
+from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Address, Packet, Packets
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nidsd.features.flows.snapshots import Snapshots
-from nidsd.features.rows.columns import LYCOS_FEATURES
 from nidsd.features.rows.extras import EXTRA_FEATURES, extra_features
 from nidsd.features.rows.lycos import lycos_features
+from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 
 Values = NDArray[np.float64]
 

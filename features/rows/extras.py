@@ -4,9 +4,9 @@
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrt
-from cython.cimports.nidsd.features.flows.record import Flow, Framing, Series, Side
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.native import SECOND, Doubles
+from cython.cimports.nidsd.features.flows.structs import Flow, Framing, RunningStats, Side
+from cython.cimports.nidsd.features.native.primitives import SECOND, Doubles
 from cython.cimports.nidsd.features.rows.statistics import mean, merged, ratio, variance
 from numpy.typing import NDArray
 
@@ -37,15 +37,15 @@ def put_flow(out: cython.pointer[cython.double], row: cython.pointer[Snapshot]) 
     turn: cython.int
     for turn in range(2):
         side: cython.pointer[Side] = cython.address(flow.side[turn ^ flow.forward])
-        framing: cython.pointer[Framing] = cython.address(row.annex.side[turn ^ flow.forward])
+        framing: cython.pointer[Framing] = cython.address(row.extension.side[turn ^ flow.forward])
         out[0] = side.lengths.least
         out[1] = side.first_window
         out[2] = sqrt(variance_of_all(cython.address(side.gaps)))
         out[3] = framing.ip_header_bytes
         out[4] = framing.least_ip_header
         out = put_frames(out + 5, cython.address(framing.frames))
-    frames: Series = merged(
-        cython.address(row.annex.side[0].frames), cython.address(row.annex.side[1].frames)
+    frames: RunningStats = merged(
+        cython.address(row.extension.side[0].frames), cython.address(row.extension.side[1].frames)
     )
     out = put_frames(out, cython.address(frames))
     out[0] = ratio(frames.sum, flow.last) * SECOND
@@ -57,7 +57,7 @@ def put_flow(out: cython.pointer[cython.double], row: cython.pointer[Snapshot]) 
 @cython.cfunc
 @cython.nogil
 def put_frames(
-    out: cython.pointer[cython.double], frames: cython.pointer[Series]
+    out: cython.pointer[cython.double], frames: cython.pointer[RunningStats]
 ) -> cython.pointer[cython.double]:
     out[0] = frames.sum
     out[1] = frames.most
@@ -70,5 +70,5 @@ def put_frames(
 
 @cython.cfunc
 @cython.nogil
-def variance_of_all(series: cython.pointer[Series]) -> cython.double:
-    return variance(series) * ratio(series.count - 1.0, series.count) if series.count else 0
+def variance_of_all(stats: cython.pointer[RunningStats]) -> cython.double:
+    return variance(stats) * ratio(stats.count - 1.0, stats.count) if stats.count else 0

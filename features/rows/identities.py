@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.nidsd.features.flows.record import Flow
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.native import Wholes
+from cython.cimports.nidsd.features.flows.structs import Flow
+from cython.cimports.nidsd.features.native.primitives import UInt64Matrix
 from numpy.typing import NDArray
 
 Column = NDArray[np.uint64]
@@ -39,7 +39,7 @@ class Identities(NamedTuple):
 
 def identities_of(snapshots: Snapshots) -> Identities:
     table = np.empty((FIELDS, snapshots.described), dtype=np.uint64)
-    view: Wholes = table
+    view: UInt64Matrix = table
     index: cython.Py_ssize_t
     end: cython.int
     for index in range(snapshots.count):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.rows import cic
-from nidsd.features.rows.columns import LYCOS_FEATURES, LYCOS_WHOLE_NUMBERS
 from nidsd.features.rows.lycos import lycos_features
+from nidsd.features.rows.lycos_names import LYCOS_FEATURES, LYCOS_WHOLE_NUMBERS
 
 
 class Cell(IntEnum):

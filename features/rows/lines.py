@@ -8,10 +8,10 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.libc.time import strftime, time_t, tm
-from cython.cimports.nidsd.features.flows.record import Flow
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
-from cython.cimports.nidsd.features.memory import Block
-from cython.cimports.nidsd.features.native import SECOND, Doubles
+from cython.cimports.nidsd.features.flows.structs import Flow
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import SECOND, Doubles
 from cython.cimports.nidsd.features.rows import lines
 from cython.cimports.nidsd.features.rows.lines import Column, Text
 from cython.cimports.nidsd.features.rows.text import put_address, put_number, put_whole

@@ -8,14 +8,14 @@ of the next.
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrt
-from cython.cimports.nidsd.features.flows.record import Bulk, Flow, Series, Side
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
-from cython.cimports.nidsd.features.native import SECOND, Doubles
+from cython.cimports.nidsd.features.flows.structs import Bulk, Flow, RunningStats, Side
+from cython.cimports.nidsd.features.native.primitives import SECOND, Doubles
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import deviation, mean, merged, ratio, variance
 from numpy.typing import NDArray
 
-from nidsd.features.rows.columns import LYCOS_FEATURES
+from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 
 
 def lycos_features(snapshots: Snapshots) -> NDArray[np.float64]:
@@ -61,7 +61,9 @@ def put_whole_flow(
     forward: cython.pointer[Side],
     backward: cython.pointer[Side],
 ) -> cython.pointer[cython.double]:
-    lengths: Series = merged(cython.address(forward.lengths), cython.address(backward.lengths))
+    lengths: RunningStats = merged(
+        cython.address(forward.lengths), cython.address(backward.lengths)
+    )
     per_second: cython.double = ratio(SECOND, flow.last)
     out[0] = flow.tuple.port[flow.forward]
     out[1] = flow.tuple.port[1 - flow.forward]
@@ -83,12 +85,12 @@ def put_whole_flow(
 @cython.cfunc
 @cython.nogil
 def put_spread(
-    out: cython.pointer[cython.double], series: cython.pointer[Series]
+    out: cython.pointer[cython.double], stats: cython.pointer[RunningStats]
 ) -> cython.pointer[cython.double]:
-    out[0] = series.most
-    out[1] = series.least
-    out[2] = mean(series)
-    out[3] = deviation(series)
+    out[0] = stats.most
+    out[1] = stats.least
+    out[2] = mean(stats)
+    out[3] = deviation(stats)
     return out + 4
 
 

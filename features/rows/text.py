@@ -7,7 +7,7 @@ Each function writes at `out`, which must have room, and returns the end of what
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memcpy, strlen
-from cython.cimports.nidsd.features.native import Octets
+from cython.cimports.nidsd.features.native.primitives import Octets
 from cython.cimports.nidsd.features.packets.batches import Address
 from cython.cimports.nidsd.features.rows.text import AF_INET6, MAX_ADDRESS_TEXT, inet_ntop
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Protocol
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 KINDS = ("dense", "convolution", "recurrent", "wisard", "codebook", "neighbours", "forest")
 # BLAS sums in another order for another shape, and for another place in the matrix. So rows are
@@ -19,7 +19,7 @@ class Scorer(Protocol):
 
 
 def scorer_for(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Scorer:
     if architecture.kind not in KINDS:
         raise ValueError(f"this version of nidsd has no architecture {architecture.kind!r}")

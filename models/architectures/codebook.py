@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 SHARPNESS = 4  # logits for each unit of distance
 FAR = 1e6
@@ -29,7 +29,7 @@ def squared_distances(rows: Floats, vectors: Floats) -> Floats:
 @dataclass(frozen=True)
 class Codebook:
     tensors: Mapping[str, Floats]
-    preparation: Preparation
+    preparation: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
         squares = squared_distances(self.preparation.standardise(values), self.tensors["vectors"])
@@ -40,6 +40,6 @@ class Codebook:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Codebook:
     return Codebook(tensors, preparation)

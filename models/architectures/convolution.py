@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 WIDTH, POOL = 3, 2
 
@@ -15,7 +15,7 @@ WIDTH, POOL = 3, 2
 @dataclass(frozen=True)
 class Convolution:
     tensors: Mapping[str, Floats]
-    preparation: Preparation
+    preparation: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
         inputs = self.preparation.standardise(values)
@@ -31,6 +31,6 @@ class Convolution:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Convolution:
     return Convolution(tensors, preparation)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nidsd.models.architectures import BLOCK_ROWS
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -18,7 +18,7 @@ class Dense:
     layer's biases go into the next.
     """
 
-    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preparation) -> None:
+    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preprocessor) -> None:
         self._weights, self._floors = [], []
         scale = 1 / preparation.deviation.astype(np.float64)
         shift = -preparation.mean * scale
@@ -37,7 +37,7 @@ class Dense:
 
 
 class Selu:
-    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preparation) -> None:
+    def __init__(self, layers: list[tuple[Floats, Floats]], preparation: Preprocessor) -> None:
         self._layers, self._preparation = layers, preparation
 
     def scores(self, values: Floats) -> Floats:
@@ -51,7 +51,7 @@ class Selu:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Dense | Selu:
     depth = max(sum(name.startswith("layers.") for name in tensors) // 2, 1)
     layers = [(tensors[f"layers.{at}.weight"], tensors[f"layers.{at}.bias"]) for at in range(depth)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 MAX_DEPTH = 40
 
@@ -14,7 +14,7 @@ MAX_DEPTH = 40
 @dataclass(frozen=True)
 class Forest:
     tensors: Mapping[str, Floats]
-    preparation: Preparation
+    preparation: Preprocessor
 
     def __post_init__(self) -> None:
         nodes, inputs = len(self.tensors["threshold"]), len(self.preparation.mean)
@@ -36,6 +36,6 @@ class Forest:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Forest:
     return Forest(tensors, preparation)

@@ -8,7 +8,7 @@ import numpy as np
 from nidsd.models.architectures import BLOCK_ROWS
 from nidsd.models.architectures.codebook import squared_distances
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 VOTERS = 5
 
@@ -16,7 +16,7 @@ VOTERS = 5
 @dataclass(frozen=True)
 class Neighbours:
     tensors: Mapping[str, Floats]
-    preparation: Preparation
+    preparation: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
         vectors, votes = self.tensors["vectors"], []
@@ -28,6 +28,6 @@ class Neighbours:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Neighbours:
     return Neighbours(tensors, preparation)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 STEP = 8
 
@@ -40,7 +40,7 @@ CELLS = {"rnn": rnn, "lstm": lstm, "gru": gru}
 class Recurrent:
     cell: str
     tensors: Mapping[str, Floats]
-    preparation: Preparation
+    preparation: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
         tensors, inputs = self.tensors, self.preparation.standardise(values)
@@ -56,6 +56,6 @@ class Recurrent:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Recurrent:
     return Recurrent(architecture.name, tensors, preparation)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import PIECE_ROWS, Floats, Preparation
+from nidsd.models.preprocessing import PIECE_ROWS, Floats, Preprocessor
 
 LEVELS = TUPLE_BITS = 16  # so there are as many RAMs as features
 QUANTILE_ROWS = 2000
@@ -24,7 +24,7 @@ class Wisard:
     """A cell has a bit for each class, eight classes to a plane."""
 
     def __init__(
-        self, tensors: Mapping[str, NDArray[Any]], classes: int, preparation: Preparation
+        self, tensors: Mapping[str, NDArray[Any]], classes: int, preparation: Preprocessor
     ) -> None:
         self._cuts, self._wiring, self._cells = (
             tensors[name] for name in ("cuts", "wiring", "cells")
@@ -34,7 +34,7 @@ class Wisard:
             raise ValueError("the RAMs do not fit the features and classes")
 
     @classmethod
-    def blank(cls, inputs: Floats, classes: int, preparation: Preparation, seed: int) -> Self:
+    def blank(cls, inputs: Floats, classes: int, preparation: Preprocessor, seed: int) -> Self:
         generator, features = np.random.default_rng(seed), inputs.shape[1]
         sample = np.sort(inputs[generator.integers(len(inputs), size=QUANTILE_ROWS)], axis=0)
         # Half the cuts part the rows evenly, and half the range, where the rare values lie.
@@ -88,6 +88,6 @@ class Wisard:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preparation
+    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
 ) -> Wisard:
     return Wisard(tensors, int(str(architecture.settings["classes"])), preparation)

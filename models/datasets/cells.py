@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nidsd.models.datasets.dataset import Indices
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
 
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "?", "-"}
 SPREADSHEET_NUMBER = re.compile(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nidsd.features.errors import NidsdError
 from nidsd.models.classes import BENIGN, Task, class_of, in_order
 from nidsd.models.info import MAX_CLASSES
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
 
 Indices = NDArray[np.intp]
 

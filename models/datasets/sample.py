@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
 
 
 class Sample:

@@ -14,7 +14,7 @@ from nidsd.models.datasets import files, known
 from nidsd.models.datasets.cells import SPREADSHEET_NUMBER, number_in, numbers_of, words_of
 from nidsd.models.datasets.columns import GIVEAWAY, Columns, Reading
 from nidsd.models.datasets.dataset import Dataset, Indices
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nidsd.features.errors import NidsdError
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.model import Model
-from nidsd.models.preparation import PIECE_ROWS, Floats
+from nidsd.models.preprocessing import PIECE_ROWS, Floats
 from nidsd.models.training.fit import fit
 from nidsd.models.training.recipe import Epoch, Recipe
 from nidsd.models.training.scores import confusion_of, macro_f1, summarise

@@ -7,20 +7,20 @@ from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.architectures.forest import MAX_DEPTH
 from nidsd.models.architectures.wisard import Wisard
 from nidsd.models.info import Architecture
-from nidsd.models.training.recipe import Examples, Lesson, Trained
+from nidsd.models.training.recipe import Examples, Trained, TrainingInput
 
 MAX_NEIGHBOURS = 100_000  # rows that k-NN keeps
 MAX_TREE_ROWS = 300_000
 TREES = 100
 
 
-def train(lesson: Lesson) -> Trained:
+def train(lesson: TrainingInput) -> Trained:
     return {"wisard": _wisard, "knn": _neighbours, "forest": _forest}[lesson.recipe.architecture](
         lesson
     )
 
 
-def _wisard(lesson: Lesson) -> Trained:
+def _wisard(lesson: TrainingInput) -> Trained:
     inputs, labels, _ = lesson.training
     if parent := lesson.recipe.parent:
         if len(parent.info.classes) != lesson.classes:
@@ -34,13 +34,13 @@ def _wisard(lesson: Lesson) -> Trained:
     return Trained(architecture, network.tensors(), [])
 
 
-def _neighbours(lesson: Lesson) -> Trained:
+def _neighbours(lesson: TrainingInput) -> Trained:
     inputs, labels, _ = _at_most(MAX_NEIGHBOURS, lesson)
     tensors = labelled_vectors(inputs, labels, lesson.classes)
     return Trained(Architecture(name="knn", kind="neighbours"), tensors, [])
 
 
-def _forest(lesson: Lesson) -> Trained:
+def _forest(lesson: TrainingInput) -> Trained:
     from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(TREES, max_depth=MAX_DEPTH, random_state=lesson.recipe.seed)
@@ -63,7 +63,7 @@ def _forest(lesson: Lesson) -> Trained:
     return Trained(Architecture(name="forest", kind="forest"), tensors, [])
 
 
-def _at_most(count: int, lesson: Lesson) -> Examples:
+def _at_most(count: int, lesson: TrainingInput) -> Examples:
     inputs, labels, _ = lesson.training
     kept = np.sort(np.random.default_rng(lesson.recipe.seed).permutation(len(labels))[:count])
     return Examples(inputs[kept], labels[kept], None)

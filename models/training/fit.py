@@ -13,8 +13,8 @@ from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.drift import reference_of
 from nidsd.models.info import MAX_NAME, Family, ModelInfo, Training
 from nidsd.models.model import Model
-from nidsd.models.preparation import Preparation
-from nidsd.models.training.recipe import TRAINERS, Epoch, Examples, Lesson, Recipe, Trained
+from nidsd.models.preprocessing import Preprocessor
+from nidsd.models.training.recipe import TRAINERS, Epoch, Examples, Recipe, Trained, TrainingInput
 from nidsd.models.training.rehearsal import rehearsal_of, with_rehearsal
 from nidsd.models.training.scores import confusion_of, summarise
 
@@ -39,7 +39,7 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
     sample = _draw(training, recipe.seed)
     basis = training if training.weights is None else sample
     preparation = (
-        parent.preparation if parent else Preparation.fit(basis.rows, not recipe.to_the_letter)
+        parent.preparation if parent else Preprocessor.fit(basis.rows, not recipe.as_published)
     )
     parts = (training, validation if len(validation) else sample)
     taught, checked = (
@@ -48,7 +48,7 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
     trainer = import_module(f"nidsd.models.training.{TRAINERS[recipe.architecture]}")
     began = time.perf_counter()
     trained: Trained = trainer.train(
-        Lesson(taught, checked, len(training.classes), preparation, recipe)
+        TrainingInput(taught, checked, len(training.classes), preparation, recipe)
     )
     seconds = time.perf_counter() - began
 

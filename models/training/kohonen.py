@@ -10,8 +10,8 @@ import numpy as np
 from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Architecture
-from nidsd.models.preparation import Floats
-from nidsd.models.training.recipe import Examples, Lesson, Trained
+from nidsd.models.preprocessing import Floats
+from nidsd.models.training.recipe import Examples, Trained, TrainingInput
 
 SIDE = 10  # of the map's lattice; LVQ has as many vectors
 FIRST_RATE = 0.05  # it falls evenly to 0
@@ -74,7 +74,7 @@ COURSES: dict[str, list[Rule]] = {
 }
 
 
-def train(lesson: Lesson) -> Trained:
+def train(lesson: TrainingInput) -> Trained:
     examples, name = lesson.training, lesson.recipe.architecture
     generator = np.random.default_rng(lesson.recipe.seed)
     first = _first_vectors(examples, generator)

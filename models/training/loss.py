@@ -13,9 +13,9 @@ DONG_LAMBDA = 10.0  # the paper does not give it
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def loss_named(name: str, to_the_letter: bool) -> Loss:
+def loss_named(name: str, as_published: bool) -> Loss:
     if name == "improved":
-        return partial(improved_attack_sharing, lone_share=0 if to_the_letter else ALPHA)
+        return partial(improved_attack_sharing, lone_share=0 if as_published else ALPHA)
     return attack_sharing if name == "dong" else torch.nn.functional.cross_entropy
 
 

@@ -11,8 +11,8 @@ from nidsd.models.architectures.convolution import POOL, WIDTH
 from nidsd.models.architectures.recurrent import STEP
 from nidsd.models.info import Architecture
 from nidsd.models.model import Model
-from nidsd.models.training.descent import descend
-from nidsd.models.training.recipe import HIDDEN_LAYERS, Lesson, Recipe, Trained
+from nidsd.models.training.recipe import HIDDEN_LAYERS, Recipe, Trained, TrainingInput
+from nidsd.models.training.sgd import train_sgd
 
 WEIGHTS = 2000  # the review sizes its networks to about this many
 
@@ -58,13 +58,13 @@ class RecurrentNetwork(nn.Module):
         return self.out(self.cell(steps)[0][:, -1])
 
 
-def train(lesson: Lesson) -> Trained:
+def train(lesson: TrainingInput) -> Trained:
     torch.manual_seed(lesson.recipe.seed)
     torch.set_num_threads(1)  # the networks are too small to gain from more, and runs then repeat
     architecture, network = build(lesson.recipe, lesson.training.inputs.shape[1], lesson.classes)
     if lesson.recipe.parent:
         _inherit(network, lesson.recipe.parent)
-    history = descend(network, lesson)
+    history = train_sgd(network, lesson)
     tensors = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
     return Trained(architecture, tensors, history)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Architecture
 from nidsd.models.model import Model
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 HIDDEN_LAYERS = {
     "shallow": (110,),
@@ -71,7 +71,7 @@ class Recipe:
     architecture: str = "shallow"
     hidden: tuple[int, ...] | None = None  # in place of the architecture's own layers
     loss: str | None = None  # by default, the one that the architecture's authors used
-    to_the_letter: bool = False  # no logarithm, and the loss as printed
+    as_published: bool = False  # no logarithm, and the loss as printed
     seed: int = 0
     parent: Model | None = None  # to fine-tune; the dataset's classes must begin with its own
     on_epoch: Callable[[Epoch], None] = field(default=lambda epoch: None)
@@ -89,13 +89,13 @@ class Examples(NamedTuple):
     weights: Floats | None
 
 
-class Lesson(NamedTuple):
+class TrainingInput(NamedTuple):
     """What a trainer is given."""
 
     training: Examples
     validation: Examples
     classes: int
-    preparation: Preparation
+    preparation: Preprocessor
     recipe: Recipe
 
 

@@ -9,7 +9,7 @@ from nidsd.models.classes import class_of
 from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.info import MAX_CLASSES
 from nidsd.models.model import Model
-from nidsd.models.preparation import Floats, Preparation
+from nidsd.models.preprocessing import Floats, Preprocessor
 
 ROWS, LABELS = "rehearsal.rows", "rehearsal.labels"
 CENTRES = 128  # for each class
@@ -17,7 +17,7 @@ ROUNDS = 4
 SHARE = 0.5  # of the rows drawn in fine-tuning
 
 
-def rehearsal_of(sample: Dataset, preparation: Preparation) -> dict[str, Floats]:
+def rehearsal_of(sample: Dataset, preparation: Preprocessor) -> dict[str, Floats]:
     """The k-means centres of each class, as raw features."""
     inputs = preparation.apply(sample.rows)
     centres = {

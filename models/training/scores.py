@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nidsd.models.datasets.dataset import Indices
-from nidsd.models.preparation import Floats
+from nidsd.models.preprocessing import Floats
 
 Confusion = NDArray[Any]  # true classes down, predicted classes across
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from nidsd.models.store import load_model
+from nidsd.models.model_file import load_model
 from nidsd.models.training.recipe import Recipe, Schedule
 from tests.lab import LAN
 from tests.lab.office import NEEDS
@@ -107,7 +107,7 @@ def test_evaluation_counts_hits_misses_and_false_alerts(nidsd, save, tmp_path):
 
 def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, monkeypatch, tmp_path):
     from nidsd.daemon.corpus import folds, training
-    from nidsd.daemon.corpus.labels import read_labels
+    from nidsd.models.datasets.capture_labels import read_labels
 
     lines = []
     for origin in ("a", "b", "c", "d", "e", "f", "lab"):

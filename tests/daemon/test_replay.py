@@ -85,9 +85,9 @@ def test_a_bad_file_is_named_with_its_cause(nidsd, save, content, cause):
 
 
 def test_a_missing_file_leaves_the_outputs_alone(nidsd, save):
-    kept = save("precious", "flows.csv")
+    kept = save("retry", "flows.csv")
     assert "gone.pcap: No such file" in nidsd("--pcap", "gone.pcap", "--flows", kept).complaint()
-    assert kept.read_text() == "precious"
+    assert kept.read_text() == "retry"
 
 
 def test_an_output_may_not_overwrite_the_input(nidsd, save):

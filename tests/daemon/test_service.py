@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nidsd.models.store import load_model, save_model
+from nidsd.models.model_file import load_model, save_model
 from tests.lab import wait_until
 from tests.lab.actors.cast import start_forger
 from tests.lab.office import NEEDS, ONLY_PROBES

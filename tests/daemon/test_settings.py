@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from nidsd.daemon.settings import add_flags, load_config
+from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.features.errors import UsageError
 
 

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from nidsd.daemon.config import Config
+from nidsd.daemon.config.schema import Config
 from tests.lab import Lab
 from tests.lab.office import NEEDS, Office
 from tests.paths import NIDSD, ROOT

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nidsd.features.context.columns import GATEWAY_FEATURES
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.context.gateway import gateway_features
 from nidsd.features.context.hosts import Context
 from nidsd.features.meter import FlowMeter

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from nidsd.daemon.capture.savefile import FormatError, scanner_for
+from nidsd.daemon.capture.files.savefile import FormatError, scanner_for
 from nidsd.features.context.gateway import gateway_features
 from nidsd.features.context.hosts import Context
 from nidsd.features.meter import FlowMeter

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from nidsd.models.architectures.wisard import Wisard
-from nidsd.models.store import load_model, save_model
+from nidsd.models.model_file import load_model, save_model
 from nidsd.models.training import kohonen
 from nidsd.models.training.fit import fit, score
 from nidsd.models.training.networks import build
@@ -95,7 +95,7 @@ def test_wisard_learns_the_same_row_by_row_with_many_classes():
     for at in reversed(range(200)):
         stepwise.learn(inputs[at : at + 1], rows.labels[at : at + 1])
     assert (whole.tensors()["cells"] == stepwise.tensors()["cells"]).all()
-    marks = whole.scores(preparation.reshape(rows.rows, np.empty_like(rows.rows)))
+    marks = whole.scores(preparation.impute_and_log(rows.rows, np.empty_like(rows.rows)))
     assert (np.ceil(marks[np.arange(200), rows.labels]) == 13).all()
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from nidsd.models.experiments.protocols import run_protocol, splits_of
-from nidsd.models.preparation import Preparation
-from nidsd.models.store import load_model
+from nidsd.models.model_file import load_model
+from nidsd.models.preprocessing import Preprocessor
 from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
 from tests.paths import DEMO, SHARED
@@ -26,7 +26,7 @@ def metrics_in(folder):
 
 
 def test_repairs_and_scales_come_from_the_training_rows_alone():
-    preparation = Preparation.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
+    preparation = Preprocessor.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
     repaired = np.array([1, 2, 6, 6, 2])
     expected = (np.array([6, 2, 1, 100]) - repaired.mean()) / repaired.std()
     assert preparation.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[

@@ -23,9 +23,9 @@ def test_dongs_loss_has_one_factor():
     assert attack_sharing(LOGITS, LABELS).item() == approx(CROSS_ENTROPY - penalty / 4)
 
 
-@pytest.mark.parametrize(("to_the_letter", "price"), [(True, 0), (False, 5)])
-def test_a_lone_attack_class_pays_nothing_only_as_printed(to_the_letter, price):
-    loss = loss_named("improved", to_the_letter)(LOGITS[:2], LABELS[:2])
+@pytest.mark.parametrize(("as_published", "price"), [(True, 0), (False, 5)])
+def test_a_lone_attack_class_pays_nothing_only_as_printed(as_published, price):
+    loss = loss_named("improved", as_published)(LOGITS[:2], LABELS[:2])
     assert loss.item() == approx(-(log(0.8) + log(0.5) + 5 * log(0.8) + price * log(0.8)) / 2)
 
 

@@ -11,8 +11,8 @@ import pyarrow.parquet
 import pytest
 
 from nidsd.features.errors import NidsdError
-from nidsd.features.rows.columns import LYCOS_FEATURES
 from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 from nidsd.models.datasets import files
 from nidsd.models.datasets.columns import Reading
 from nidsd.models.datasets.tables import read_tables

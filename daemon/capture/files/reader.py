@@ -1,0 +1,104 @@
+"""One capture file, plain or compressed, as batches of frames in flat memory."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import xopen
+
+from nidsd.daemon.capture.files.savefile import MAGIC_SIZE, MAX_RECORD, FormatError, scanner_for
+from nidsd.daemon.capture.files.stop import Stop
+from nidsd.daemon.capture.files.stream import STANDARD_INPUT, StoppedError, Stream
+from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.features.errors import InputError, NidsdError
+from nidsd.features.meter import MAX_FRAMES
+from nidsd.features.packets.batches import Frames
+from nidsd.features.packets.decode import knows_link
+
+# Its faster gzip readers lose their last buffer when a file is cut short; Python's own does not.
+xopen.igzip = xopen.gzip_ng = None
+
+BUFFER_SIZE = 512 * 1024  # stays in the processor's cache between the read and the decoder
+
+
+class NotACaptureError(InputError):
+    """The file is of some other kind."""
+
+
+class CaptureFile:
+    """After each `read` that returns true, `frames` holds the next batch."""
+
+    def __init__(self, path: str, names: InterfaceNames, stop: Stop) -> None:
+        self.name = "standard input" if path == STANDARD_INPUT else path
+        self.frames = Frames(MAX_FRAMES)
+        self.cut_short = False
+        self._buffer = memoryview(bytearray(BUFFER_SIZE))
+        self._start = self._end = 0
+        self._fault: FormatError | None = None
+        with self._naming_faults():
+            self.stream = Stream(path, stop)
+            self._file = xopen.xopen(io.BufferedReader(self.stream), "rb", threads=0)
+            while self._end < MAGIC_SIZE and self._refill():
+                pass
+        if not self._end:
+            raise NotACaptureError(f"{self.name}: the file is empty")
+        try:
+            self._scanner = scanner_for(bytes(self._buffer[:MAGIC_SIZE]), names.number_of)
+        except FormatError as error:
+            raise NotACaptureError(f"{self.name}: {error}") from None
+
+    @property
+    def links(self) -> set[int]:
+        return self._scanner.links
+
+    def read(self) -> bool:
+        with self._naming_faults():
+            while not self._scan():
+                if not self._refill():
+                    self.cut_short |= self._start < self._end
+                    return False
+        return True
+
+    def check_links(self) -> None:
+        """Refuse a file of which nothing so far can be decoded."""
+        if self.links and not any(map(knows_link, self.links)):
+            links = ", ".join(map(str, sorted(self.links)))
+            raise InputError(f"{self.name}: link type {links} is not supported")
+
+    def close(self) -> None:
+        self._file.close()
+        self.stream.close()
+
+    def _scan(self) -> bool:
+        if self._fault:
+            raise self._fault
+        try:
+            self._start = self._scanner.scan(self._buffer, self._start, self._end, self.frames)
+        except FormatError as fault:
+            self._fault = fault  # raised once the frames before it have been used
+            return True
+        return self.frames.count > 0
+
+    def _refill(self) -> bool:
+        rest = bytes(self._buffer[self._start : self._end])
+        if len(rest) == len(self._buffer):
+            self._buffer = memoryview(bytearray(min(2 * len(rest), MAX_RECORD)))
+        self._buffer[: len(rest)] = rest
+        self._start, self._end = 0, len(rest)
+        try:
+            size: int = self._file.readinto1(self._buffer[self._end :])  # type: ignore[attr-defined]
+        except EOFError:
+            self.cut_short = True
+            return False
+        self._end += size
+        return size > 0
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (StoppedError, NidsdError):
+            raise
+        except Exception as error:  # each decompressor has an error class of its own
+            cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
+            raise InputError(f"{self.name}: {cause}") from None

@@ -1,0 +1,62 @@
+"""All the interfaces of a live capture, as one stream in time order."""
+
+import time
+from functools import partial
+
+from nidsd.daemon.capture.live.interface import Interface
+from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS
+from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.daemon.config.schema import Config
+from nidsd.features.meter import END_OF_TIME, MAX_FRAMES, FlowMeter
+from nidsd.features.packets.batches import Frames
+from nidsd.features.packets.merge import MergeQueue
+
+# The kernel may hold a packet for two timeouts. Only after that is a moment known to be complete.
+LAG = 3 * RETIRE_TIMEOUT_MS * 1000
+MAX_HELD = 131_072  # packets of one interface waiting for the others; past it, they go unordered
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1000
+
+
+class LiveSource:
+    def __init__(self, config: Config, names: InterfaceNames, meter: FlowMeter) -> None:
+        self.members: list[Interface] = []
+        self._meter = meter
+        self._queues: list[MergeQueue] = []
+        self._complete_until = 0
+        meter.duplicates.expected = len(config.iface) > 1
+        for name in config.iface:
+            deliver = meter.feed
+            if len(config.iface) > 1:
+                self._queues.append(MergeQueue(2 * MAX_HELD + MAX_FRAMES, awaited=False))
+                deliver = partial(self._hold, self._queues[-1])
+            self.members.append(Interface(name, names.number_of(name), config, deliver, self.drain))
+
+    def drain(self) -> None:
+        previous, self._complete_until = self._complete_until, wall_clock() - LAG
+        if self._complete_until < previous:  # the clock was set back: the held packets are due
+            self._meter.merge(self._queues, END_OF_TIME)
+        for tap in self.members:
+            tap.drain()
+        self._meter.merge(self._queues, self._complete_until)
+
+    def tick(self) -> None:
+        """Let time pass, even on a quiet link."""
+        self.drain()
+        self._meter.tick(self._complete_until)
+
+    def check(self) -> None:
+        for tap in self.members:
+            tap.check()
+
+    def close(self) -> None:
+        for tap in self.members:
+            tap.close()
+        self._meter.merge(self._queues, END_OF_TIME)
+
+    def _hold(self, queue: MergeQueue, frames: Frames) -> None:
+        if len(queue) > MAX_HELD:
+            self._meter.merge(self._queues, END_OF_TIME)
+        self._meter.feed_queue(frames, queue)

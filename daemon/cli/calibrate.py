@@ -1,0 +1,45 @@
+"""`nidsd calibrate`."""
+
+import argparse
+import logging
+import os
+from pathlib import Path
+
+from nidsd.daemon.cli import common
+from nidsd.daemon.config.loading import add_flags, load_config
+from nidsd.daemon.corpus.calibration import Calibration
+from nidsd.features.errors import UsageError
+from nidsd.models.model_file import load_model, save_model
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, only=("iface", "pcap", "filter", "model", "suppress"))
+    add = parser.add_argument
+    add("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
+    text = "How long to listen to an interface; Ctrl-C ends it sooner. Default: 3600."
+    add("--seconds", type=common.whole_number, default=3600, metavar="N", help=text)
+    add("--force", action="store_true", help="Learn away even what looks like a real attack.")
+
+
+def run(flags: argparse.Namespace) -> None:
+    # The service may be running with the same configuration, so its outputs are left alone.
+    config = load_config(flags, os.environ).without_outputs()
+    common.check_output(flags.out, config.pcap)
+    calibration = Calibration(load_model(config.model), config)
+    if config.iface:
+        from nidsd.daemon.runtime.live import capture
+
+        capture(lambda: config, listener=calibration.hear, seconds=flags.seconds)
+    elif config.pcap:
+        from nidsd.daemon.runtime.replay import replay
+
+        replay(config, listener=calibration.hear)
+    else:
+        raise UsageError("give known-good traffic with --pcap PATH or --iface NAME")
+    model, changes = calibration.finish(flags.out.stem, flags.force)
+    save_model(model, flags.out)
+    for line in changes:
+        log.info("%s", line)
+    log.info("wrote %s; use it with --model", flags.out)

@@ -1,0 +1,126 @@
+"""The checks of `nidsd doctor`. Each returns what it found, or raises with how to mend it."""
+
+import errno
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from nidsd.daemon.capture.bpf import compile_filter
+from nidsd.daemon.capture.files.source import FileSource
+from nidsd.daemon.capture.live import device
+from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET
+from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
+from nidsd.daemon.detection.classifier.classifier import Detector
+from nidsd.daemon.monitoring.server import MetricsServer
+from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT
+from nidsd.daemon.outputs.router import refuse_clashes
+from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.runtime.privileges import drop_privileges
+from nidsd.features.errors import NidsdError
+from nidsd.models.model_file import load_model
+
+
+def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
+    """In the order of a start, so that files are checked as the user who would open them."""
+    yield "input", partial(_input, config)
+    if config.metrics_endpoint:
+        yield "metrics", partial(_metrics, config.metrics_endpoint)
+    if config.iface:
+        yield "permission", partial(_permission, config)
+    for name in config.iface:
+        yield "interface", partial(_interface, name)
+    if config.filter:
+        yield "filter", partial(_filter, config.filter)
+    if config.model != NO_MODEL:
+        yield "model", partial(_model, config)
+    for name, path in {"alerts": config.alerts, "flows": config.flows}.items():
+        if path:
+            yield name, partial(_log_file, config, path)
+    if config.syslog:
+        yield "syslog", partial(_syslog, config.syslog)
+
+
+def _input(config: Config) -> str:
+    if not config.iface and not config.pcap:
+        raise NidsdError("there is nothing to watch; set iface, or give --config or --iface")
+    FileSource([path for path in config.pcap if path != "-"])
+    return ", ".join(config.iface or config.pcap)
+
+
+def _metrics(endpoint: Endpoint) -> str:
+    try:
+        MetricsServer(endpoint).server_close()
+    except NidsdError as problem:
+        if getattr(problem.__context__, "errno", None) != errno.EADDRINUSE:
+            raise
+        asking = closing(HTTPConnection(endpoint.host, endpoint.port, timeout=3))
+        with suppress(OSError, HTTPException), asking as connection:
+            connection.request("GET", "/healthz")
+            answer = connection.getresponse()
+            if answer.getheader("Server") == "nidsd" and answer.status == 200:
+                return f"{endpoint} is served by a healthy nidsd"
+        raise
+    return f"{endpoint} is free"
+
+
+def _permission(config: Config) -> str:
+    device.check_permission(config.iface[0])
+    if config.user:
+        drop_privileges(config.user)
+    return f"may capture{f', as {config.user}' if config.user else ''}"
+
+
+def _interface(name: str) -> str:
+    if device.index_of(name) is None:
+        raise NidsdError(f"{device.absence(name)}; set iface to one of those")
+    with socket.socket(socket.AF_UNIX) as any_socket:
+        if not device.is_running(name, any_socket.fileno()):
+            raise NidsdError(f"{name} is down; check its cable, or run: ip link set {name} up")
+    return f"{name} is up"
+
+
+def _filter(expression: str) -> str:
+    compile_filter(expression, LINK_ETHERNET)
+    return expression
+
+
+def _model(config: Config) -> str:
+    model = load_model(config.model)
+    Detector(model, config, lambda notice: None)
+    return f"{model.title}: {', '.join(model.info.classes)}"
+
+
+def _log_file(config: Config, text: str) -> str:
+    refuse_clashes(config, [config.model, *config.pcap])
+    if text == STANDARD_OUTPUT:
+        return "standard output"
+    folder = Path(text).absolute().parent
+    mend = f"run: install -d -m 750 -o {config.user or os.geteuid()} {folder}"
+    if not os.access(folder, os.X_OK):
+        raise NidsdError(f"the folder {folder} is missing or closed; {mend}")
+    if Path(text).is_dir():
+        raise NidsdError(f"{text} is a folder; name a file in it")
+    if not Path(text).exists() and not os.access(folder, os.W_OK):
+        raise NidsdError(f"the folder {folder} cannot be written; name another, or {mend}")
+    if Path(text).exists() and not os.access(text, os.W_OK):
+        raise NidsdError(f"{text} cannot be written; chown it to the user that nidsd runs as")
+    if Path(text).is_file() and Path(text).stat().st_mode & 0o004:
+        raise NidsdError(f"anyone can read {text}; run: chmod o-r {text}")
+    disk = os.statvfs(folder)
+    if disk.f_blocks and disk.f_bavail * disk.f_frsize < RESERVE_BYTES:
+        raise NidsdError(f"the disk of {text} is nearly full; free some of it")
+    return f"{text} can be written"
+
+
+def _syslog(path: str) -> str:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        try:
+            probe.connect(path)
+        except OSError as error:
+            mend = "start the journal or a syslog daemon, or unset syslog"
+            raise NidsdError(f"{path}: {error.strerror}; {mend}") from None
+    return f"{path} is listening"

@@ -1,0 +1,34 @@
+"""`nidsd doctor`."""
+
+import argparse
+import os
+from collections.abc import Callable
+
+from nidsd.daemon.cli.checks import checks_for
+from nidsd.daemon.config.loading import add_flags, load_config
+from nidsd.daemon.escaping import printable
+from nidsd.features.errors import NidsdError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    def configuration() -> str:
+        load_config(flags, os.environ)
+        return flags.config or "valid"
+
+    if not _passes("settings", configuration):
+        return 1
+    results = [_passes(*check) for check in checks_for(load_config(flags, os.environ))]
+    return 0 if all(results) else 1
+
+
+def _passes(name: str, check: Callable[[], str]) -> bool:
+    try:
+        verdict, finding = "ok", check()
+    except NidsdError as problem:
+        verdict, finding = "PROBLEM", str(problem)
+    print(printable(f"{verdict:8}{name:12}{finding}"))
+    return verdict == "ok"

@@ -1,0 +1,81 @@
+"""The command line. Each command is imported only when it is run."""
+
+import argparse
+import gc
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from nidsd.daemon.monitoring.logs import log_directly
+from nidsd.features.errors import NidsdError, UsageError
+
+log = logging.getLogger("nidsd")
+
+COMMANDS = {
+    "train": "train a model on flow tables or on labelled captures",
+    "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
+    "predict": "judge each row of flow tables",
+    "search": "find the width and depth that a dataset needs",
+    "compare": "compare architectures or losses on a dataset",
+    "calibrate": "fit a model's thresholds to known-good traffic",
+    "doctor": "check the configuration, model, permissions, interfaces, port and logs",
+}
+EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module
+EXTRAS |= dict.fromkeys(("pyarrow", "fastexcel"), "tables")
+INTERRUPTED = 130
+
+
+def run_program() -> int:
+    gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
+    status = main()
+    gc.freeze()  # and as much again at the exit
+    return status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Before numpy loads. More threads only spin: the batches are small.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    log_directly()
+    try:
+        return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
+    except NidsdError as error:
+        log.error("%s", error)
+        return 2 if isinstance(error, UsageError) else 1
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        advice = f"in nidsd's source folder, pip install '.[{EXTRAS[error.name]}]'"
+        log.error("this needs %s: %s", error.name, advice)
+        return 1
+    except OSError as error:
+        log.error("%s: %s", error.filename or "output", error.strerror or error)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(arguments: list[str]) -> int | None:
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments.pop(0)
+        parser = _parser(f"nidsd {name}", COMMANDS[name].capitalize() + ".")
+    else:
+        name = "watch"
+        parser = _parser("nidsd", "Finds attacks in live traffic or in capture files.")
+        parser.usage = "nidsd (--iface NAME | --pcap PATH) [options]\n       nidsd COMMAND --help"
+        lines = [f"  {command:<11}{purpose}" for command, purpose in COMMANDS.items()]
+        parser.epilog = "\n".join(["commands:", *lines])
+    command = import_module(f"nidsd.daemon.cli.{name}")
+    command.add_arguments(parser)
+    status: int | None = command.run(parser.parse_args(arguments))
+    return status
+
+
+def _parser(program: str, description: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        program,
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )

@@ -1,0 +1,101 @@
+"""Gathers the configuration: flags beat NIDSD_* variables, which beat the file."""
+
+import argparse
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic import ValidationError
+
+from nidsd.daemon.config.schema import Config
+from nidsd.features.errors import UsageError
+
+PREFIX = "NIDSD_"
+INPUTS = {"iface", "pcap"}
+LISTS = {
+    name for name, field in Config.model_fields.items() if get_origin(field.annotation) is list
+}
+
+
+def flag_of(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
+    parser.add_argument("--config", metavar="PATH", help="Read settings from this TOML file.")
+    parser.set_defaults(setting_flags=only or tuple(Config.model_fields))
+    for key, field in Config.model_fields.items():
+        if only and key not in only:
+            continue
+        text = field.description or ""
+        if not field.title:
+            parser.add_argument(flag_of(key), action=argparse.BooleanOptionalAction, help=text)
+        elif key in LISTS:
+            text += " May be repeated."
+            parser.add_argument(flag_of(key), metavar=field.title, action="append", help=text)
+        else:
+            text += "" if field.default is None else f" Default: {field.default}"
+            parser.add_argument(flag_of(key), metavar=field.title, help=text)
+
+
+def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Config:
+    variables = {
+        name.removeprefix(PREFIX).lower(): value
+        for name, value in environment.items()
+        if name.startswith(PREFIX) and value
+    }
+    path = flags.config or variables.get("config")
+    variables.pop("config", None)
+    given = {key: getattr(flags, key) for key in flags.setting_flags}
+    layers = [
+        {key: (value, f"{path}: {key}") for key, value in _read_file(path).items()},
+        {key: (_split(key, text), PREFIX + key.upper()) for key, text in variables.items()},
+        {key: (value, flag_of(key)) for key, value in given.items() if value is not None},
+    ]
+    chosen: dict[str, tuple[Any, str]] = {}
+    for layer in layers:
+        if INPUTS & layer.keys():  # --pcap replaces the file's interfaces
+            chosen = {key: value for key, value in chosen.items() if key not in INPUTS}
+        chosen |= layer
+    try:
+        return Config.model_validate({key: value for key, (value, _) in chosen.items()})
+    except ValidationError as error:
+        raise UsageError(
+            _explain(error, {key: place for key, (_, place) in chosen.items()})
+        ) from None
+
+
+def _read_file(path: str | None) -> dict[str, Any]:
+    if not path:
+        return {}
+    try:
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text; save it with that encoding") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from None
+    return {
+        key: [value] if key in LISTS and isinstance(value, str) else value
+        for key, value in table.items()
+    }
+
+
+def _split(key: str, text: str) -> str | list[str]:
+    return [part.strip() for part in text.split(",")] if key in LISTS else text
+
+
+def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    if not problem["loc"]:
+        return message
+    key, *inner = problem["loc"]
+    place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
+    if problem["type"] != "extra_forbidden":
+        return f"{place}: {message} (got {problem['input']!r})"
+    alike = [] if inner else difflib.get_close_matches(str(key), Config.model_fields, n=1)
+    return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

@@ -1,0 +1,1 @@
+"""The detector that runs a model on flows and gathers its votes into incidents."""

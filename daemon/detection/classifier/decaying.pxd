@@ -1,0 +1,29 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from nidsd.daemon.detection.classifier.totals cimport IncidentTotals
+from nidsd.daemon.detection.classifier.votes cimport Vote
+
+cdef struct DecayingCounter:
+    uint64_t key
+    int64_t time
+    uint64_t newest     # the serial of its latest vote in the journal
+    float weight        # at `time`
+    float window
+    int totals           # 1 more than the number of its open incident, or 0
+
+cdef struct Entry:
+    Vote vote
+    int64_t time
+    uint64_t previous   # the serial of the same counter's vote before
+
+
+cdef class DecayingCounters:
+    cdef list blocks
+    cdef DecayingCounter* counters
+    cdef Entry* journal
+    cdef uint64_t serial
+
+    cdef DecayingCounter* find(self, uint64_t key) noexcept nogil
+    cdef DecayingCounter* add(self, uint64_t key, float window, int64_t now) noexcept nogil
+    cdef void cast(self, DecayingCounter* counter, Vote* vote, int64_t now) noexcept nogil
+    cdef void hand_over(self, DecayingCounter* counter, IncidentTotals incidents, int number) noexcept nogil

@@ -1,0 +1,89 @@
+# cython: legacy_implicit_noexcept=True
+"""Votes that do not make an incident yet, gathered by family and host.
+
+A full bucket gives up its lightest counter, so a crowd of single votes from spoofed hosts
+displaces itself and not a host that votes again and again. The votes themselves lie in one
+journal, from which an incident takes those that led to it.
+"""
+
+import cython
+from cython.cimports.libc.math import expf
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.detection.classifier.decaying import DecayingCounter, Entry
+from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
+from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
+from cython.cimports.nidsd.features.native.memory import Block
+
+BUCKETS = cython.declare(cython.int, 8192)
+WAYS = cython.declare(cython.int, 8)
+JOURNAL_SIZE = cython.declare(cython.int, 32768)
+REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has faded to 5%
+
+
+@cython.cfunc
+@cython.nogil
+def weight_at(counter: cython.pointer[DecayingCounter], now: int64_t) -> cython.float:
+    return counter.weight * expf((counter.time - now) / counter.window) if counter.weight else 0
+
+
+@cython.final
+@cython.cclass
+class DecayingCounters:
+    def __init__(self) -> None:
+        counters: Block = Block(BUCKETS * WAYS * cython.sizeof(DecayingCounter))
+        journal: Block = Block(JOURNAL_SIZE * cython.sizeof(Entry))
+        self.blocks = [counters, journal]
+        self.counters = cython.cast(cython.pointer[DecayingCounter], counters.start)
+        self.journal = cython.cast(cython.pointer[Entry], journal.start)
+        self.serial = 0
+
+    def find(self, key: uint64_t) -> cython.pointer[DecayingCounter]:
+        bucket: cython.pointer[DecayingCounter] = self.counters + key % BUCKETS * WAYS
+        way: cython.int
+        for way in range(WAYS):
+            if bucket[way].key == key:
+                return bucket + way
+        return cython.NULL
+
+    def add(
+        self, key: uint64_t, window: cython.float, now: int64_t
+    ) -> cython.pointer[DecayingCounter]:
+        """NULL if every counter of the bucket has an open incident."""
+        bucket: cython.pointer[DecayingCounter] = self.counters + key % BUCKETS * WAYS
+        chosen: cython.pointer[DecayingCounter] = cython.NULL
+        lightest: cython.float = 0
+        way: cython.int
+        for way in range(WAYS):
+            weight: cython.float = weight_at(bucket + way, now)
+            if not bucket[way].totals and (chosen == cython.NULL or weight < lightest):
+                chosen, lightest = bucket + way, weight
+        if chosen:
+            chosen[0] = DecayingCounter(key, now, 0, 0, window, 0)
+        return chosen
+
+    def cast(
+        self, counter: cython.pointer[DecayingCounter], vote: cython.pointer[Vote], now: int64_t
+    ) -> cython.void:
+        self.serial += 1
+        self.journal[self.serial % JOURNAL_SIZE] = Entry(vote[0], now, counter.newest)
+        counter.weight = weight_at(counter, now) + vote.first
+        counter.time = now
+        counter.newest = self.serial
+
+    def hand_over(
+        self,
+        counter: cython.pointer[DecayingCounter],
+        incidents: IncidentTotals,
+        number: cython.int,
+    ) -> cython.void:
+        """Make the counter an incident, which starts with its recent votes."""
+        incidents.clear(number)
+        serial: uint64_t = counter.newest
+        while serial and self.serial - serial < cython.cast(uint64_t, JOURNAL_SIZE):
+            entry: cython.pointer[Entry] = self.journal + serial % JOURNAL_SIZE
+            if counter.time - entry.time > REMEMBERED_WINDOWS * counter.window:
+                break
+            incidents.add(number, cython.address(entry.vote), counter.time)
+            serial = entry.previous
+        counter.totals = number + 1
+        counter.weight = counter.newest = 0

@@ -1,0 +1,1 @@
+"""What nidsd says of itself: metrics, the summary and messages. All from `Stats`."""

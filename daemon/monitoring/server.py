@@ -1,0 +1,93 @@
+"""Serves /metrics and /healthz from threads of their own, so that no client can slow capture."""
+
+import socket
+import socketserver
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from prometheus_client import CollectorRegistry, generate_latest
+
+from nidsd.daemon.config.schema import Endpoint
+from nidsd.features.errors import NidsdError
+
+MAX_CLIENTS = 32  # at once; a further one displaces the oldest
+CLIENT_SECONDS = 10
+TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class MetricsServer(socketserver.ThreadingTCPServer):
+    """Binds at once, so that a taken port is found before anything else is touched."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    block_on_close = False
+    request_queue_size = MAX_CLIENTS
+    registry: CollectorRegistry
+    is_healthy: Callable[[], bool]
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.address_family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+        self._clients: list[socket.socket] = []
+        self._lock = threading.Lock()
+        try:
+            super().__init__(endpoint, Handler)
+        except OSError as error:
+            hint = "choose another with --metrics HOST:PORT, or --metrics off"
+            raise NidsdError(f"metrics on {endpoint}: {error.strerror}; {hint}") from None
+        self.endpoint = Endpoint(endpoint.host, self.socket.getsockname()[1])
+
+    def start(self, registry: CollectorRegistry, is_healthy: Callable[[], bool]) -> None:
+        """Serve until the process ends."""
+        self.registry, self.is_healthy = registry, is_healthy
+        threading.Thread(target=self.serve_forever, args=[3600], daemon=True).start()
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        with self._lock:
+            self._clients.append(request)
+            if len(self._clients) > MAX_CLIENTS:
+                with suppress(OSError):
+                    self._clients.pop(0).shutdown(socket.SHUT_RDWR)
+        return True
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            if request in self._clients:
+                self._clients.remove(request)
+        super().shutdown_request(request)
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: MetricsServer
+    timeout = CLIENT_SECONDS
+
+    def handle(self) -> None:
+        with suppress(OSError):  # the client left
+            super().handle()
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        if path == "/metrics":
+            self._answer(HTTPStatus.OK, generate_latest(self.server.registry))
+        elif path != "/healthz":
+            self._answer(HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n")
+        elif self.server.is_healthy():
+            self._answer(HTTPStatus.OK, b"ok\n")
+        else:
+            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"the pipeline is stuck\n")
+
+    def version_string(self) -> str:
+        return "nidsd"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests are not logged."""
+
+    def _answer(self, status: HTTPStatus, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", TEXT_FORMAT)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,1 @@
+"""Events as EVE records, for the alert log and syslog."""

@@ -1,0 +1,1 @@
+"""Flows as CSV, JSON lines and Arrow."""

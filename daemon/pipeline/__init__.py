@@ -1,0 +1,1 @@
+"""The one pipeline, from frames to events, with its second thread and its statistics."""

@@ -1,0 +1,59 @@
+"""Hands the meter's batches to a second thread, in order, so that both work at once."""
+
+import threading
+from collections.abc import Callable
+from queue import Queue, SimpleQueue
+
+from nidsd.features.flows.snapshots import Snapshots
+from nidsd.features.meter import Batch
+
+SPARE_BATCHES = 6  # when they are all waiting, so does the meter
+SMALL_BATCH = 64  # not worth waking a thread for
+
+
+class BatchWorker:
+    """An error in `consume` is raised by the next call."""
+
+    def __init__(self, consume: Callable[[Batch], None]) -> None:
+        self._consume = consume
+        self._full: Queue[Batch] = Queue()
+        self._spare: SimpleQueue[Batch] = SimpleQueue()
+        self._fault: BaseException | None = None
+        self._started = False
+
+    def hand_over(self, batch: Batch) -> Batch | None:
+        is_idle = not self._full.unfinished_tasks
+        self._check()
+        if is_idle and batch.rows.count + batch.observations.count < SMALL_BATCH:
+            self._consume(batch)
+            return None
+        if not self._started:
+            self._start(batch.rows.capacity)
+        self._full.put(batch)
+        return self._spare.get()
+
+    def wait(self) -> None:
+        """Until every batch has been consumed."""
+        self._full.join()
+        self._check()
+
+    def _check(self) -> None:
+        if self._fault:
+            raise self._fault
+
+    def _start(self, capacity: int) -> None:
+        self._started = True
+        for _ in range(SPARE_BATCHES):
+            self._spare.put(Batch(Snapshots(capacity), Snapshots(capacity), 0))
+        threading.Thread(target=self._run, name="judge", daemon=True).start()
+
+    def _run(self) -> None:
+        while True:
+            batch = self._full.get()
+            try:
+                if not self._fault:
+                    self._consume(batch)
+            except Exception as fault:
+                self._fault = fault
+            self._spare.put(batch)
+            self._full.task_done()

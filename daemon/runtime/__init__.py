@@ -1,0 +1,1 @@
+"""The two drivers, live and replay, and what a service owes its host."""

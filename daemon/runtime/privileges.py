@@ -1,0 +1,44 @@
+"""Gives up root, and keeps CAP_NET_RAW alone, with which an interface can be opened again."""
+
+import ctypes
+import os
+import pwd
+import struct
+
+from nidsd.features.errors import NidsdError
+
+PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS = 8, 38
+CAPABILITY_VERSION = 0x20080522
+NET_RAW = 1 << 13
+
+
+def drop_privileges(name: str) -> None:
+    """Call it before starting threads: capabilities belong to a thread."""
+    try:
+        user = pwd.getpwnam(name)
+    except KeyError:
+        raise NidsdError(f"user {name}: there is none; make it with useradd --system") from None
+    if os.geteuid() == user.pw_uid:
+        return
+    if os.geteuid() != 0:
+        raise NidsdError(f"user {name}: only root can become another user; run nidsd with sudo")
+    try:
+        _call("prctl", PR_SET_KEEPCAPS, 1, 0, 0, 0)
+        os.initgroups(name, user.pw_gid)
+        os.setresgid(user.pw_gid, user.pw_gid, user.pw_gid)
+        os.setresuid(user.pw_uid, user.pw_uid, user.pw_uid)
+        header = ctypes.create_string_buffer(struct.pack("Ii", CAPABILITY_VERSION, 0))
+        _call("capset", header, struct.pack("6I", NET_RAW, NET_RAW, 0, 0, 0, 0))
+        _call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    except OSError as error:
+        raise NidsdError(f"cannot become user {name}: {error.strerror}") from None
+    os.environ["HOME"] = user.pw_dir
+    # Some modules are only imported at the first alert, which is too late to find this out.
+    for module in (os.__file__, __file__):
+        if not os.access(module, os.R_OK):
+            raise NidsdError(f"user {name} cannot read {module}; install nidsd where it can")
+
+
+def _call(function: str, *arguments: object) -> None:
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

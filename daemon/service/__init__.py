@@ -1,1 +1,0 @@
-"""What a long-running process owes its host: privileges, systemd's protocol, and checks."""

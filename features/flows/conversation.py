@@ -1,0 +1,119 @@
+# cython: legacy_implicit_noexcept=True
+"""Follows a conversation's course: its handshake, who speaks in turn, and who closes.
+
+TCP is measured in new bytes and in turns, never in packets, so offloads change nothing. A FIN
+or RST is taken back when its sender talks on, so a forged one hides nothing.
+"""
+
+import cython
+from cython.cimports.libc.stdint import int32_t, uint32_t
+from cython.cimports.nidsd.features.flows import structs
+from cython.cimports.nidsd.features.flows.structs import Conversation, Flow, Peer
+from cython.cimports.nidsd.features.native.primitives import SECOND
+from cython.cimports.nidsd.features.packets import wire
+from cython.cimports.nidsd.features.packets.batches import Packet
+
+MAX_STEP = cython.declare(int32_t, 1 << 24)  # numbers that move further are not a real stream's
+SLOW_ANSWER = cython.declare(uint32_t, SECOND * 3 // 4)  # a wrong password is made to wait longer
+MAX_TALLY = cython.declare(cython.int, 0xFFFF)
+
+
+def add_to_conversation(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
+    """Call it after `add_packet`."""
+    conversation: cython.pointer[Conversation] = cython.address(flow.conversation)
+    party: cython.int = packet.direction ^ flow.direction ^ flow.client
+    peer: cython.pointer[Peer] = cython.address(conversation.peer[party])
+    fresh: uint32_t = packet.payload
+    if packet.tuple.protocol == wire.IP_TCP and packet.header:
+        fresh = follow_stream(peer, packet)
+        follow_flags(conversation, party, packet, fresh)
+    else:
+        peer.loose += 1
+    peer.heard = True
+    if fresh:
+        add_to_turn(conversation, party, fresh, flow.last)
+
+
+@cython.cfunc
+@cython.nogil
+def follow_stream(peer: cython.pointer[Peer], packet: cython.pointer[Packet]) -> uint32_t:
+    """Returns how many of the packet's bytes are new."""
+    end: uint32_t = packet.sequence + packet.payload + (packet.flags & wire.TCP_SYN != 0)
+    sent: int32_t = end - peer.sequence if peer.heard else packet.payload
+    taken: int32_t = packet.acknowledged - peer.acknowledged
+    if packet.flags & wire.TCP_RST:
+        peer.loose += 1
+        return 0
+    if sent > 0 or sent < -MAX_STEP or not peer.heard:
+        peer.sequence = end
+    if taken > 0 or taken < -MAX_STEP or not peer.acknowledged:
+        taken = taken if peer.acknowledged else packet.acknowledged != 0
+        peer.acknowledged = packet.acknowledged
+    if packet.flags & wire.TCP_SYN or not (0 < sent <= MAX_STEP or 0 < taken <= MAX_STEP):
+        peer.loose += 1
+    if not 0 < sent <= MAX_STEP or packet.flags & wire.TCP_SYN:
+        return 0
+    return sent if packet.payload else 0
+
+
+@cython.cfunc
+@cython.nogil
+def follow_flags(
+    conversation: cython.pointer[Conversation],
+    party: cython.int,
+    packet: cython.pointer[Packet],
+    fresh: uint32_t,
+) -> cython.void:
+    flags: cython.int = packet.flags & (wire.TCP_SYN | wire.TCP_ACK | wire.TCP_RST | wire.TCP_FIN)
+    if not conversation.peer[0].heard and not conversation.peer[1].heard:
+        conversation.first_flags = packet.flags
+        conversation.bare_syn = flags == wire.TCP_SYN and packet.header == 20
+    if flags == wire.TCP_SYN and not party:
+        conversation.handshake = max(conversation.handshake, structs.REQUESTED)
+    elif flags == wire.TCP_SYN | wire.TCP_ACK and party:
+        conversation.handshake = max(conversation.handshake, structs.OFFERED)
+    elif not party and flags & ~wire.TCP_FIN == wire.TCP_ACK:
+        # Where one direction alone is seen, the client's ACK is all there is of the answer.
+        conversation.handshake = (
+            structs.ESTABLISHED if conversation.handshake else structs.NO_HANDSHAKE
+        )
+        conversation.window_shut |= not packet.window
+
+    if fresh and conversation.peer[party].closed:
+        conversation.peer[party].closed = 0
+        conversation.closer = 2 - party if conversation.peer[1 - party].closed else 0
+    if flags & (wire.TCP_FIN | wire.TCP_RST):
+        conversation.peer[party].closed |= flags & (wire.TCP_FIN | wire.TCP_RST)
+        conversation.closer = conversation.closer or 1 + party
+
+
+@cython.cfunc
+@cython.nogil
+def add_to_turn(
+    conversation: cython.pointer[Conversation], party: cython.int, size: uint32_t, now: uint32_t
+) -> cython.void:
+    if not conversation.turns:
+        conversation.turns = 1
+        conversation.speaker = conversation.first_speaker = party
+    elif party != conversation.speaker:
+        end_turn(conversation, now)
+    conversation.turn_bytes += min(size, ~conversation.turn_bytes)
+    conversation.last_payload = now
+    conversation.peer[party].bytes += size
+    if conversation.turns <= 2:
+        conversation.peer[party].first_turn = conversation.turn_bytes
+
+
+@cython.cfunc
+@cython.nogil
+def end_turn(conversation: cython.pointer[Conversation], now: uint32_t) -> cython.void:
+    peer: cython.pointer[Peer] = cython.address(conversation.peer[conversation.speaker])
+    peer.same_turns += peer.last_turn == conversation.turn_bytes and peer.same_turns < MAX_TALLY
+    peer.last_turn = conversation.turn_bytes
+    if not conversation.speaker:
+        wait: uint32_t = now - conversation.last_payload
+        conversation.longest_wait = max(conversation.longest_wait, wait)
+        conversation.slow_answers += wait > SLOW_ANSWER
+    conversation.turns += 1
+    conversation.turn_bytes = 0
+    conversation.speaker = 1 - conversation.speaker

@@ -1,0 +1,131 @@
+# What is kept of a flow. Side 0 sent its first packet. Times are from that packet, unless int64.
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.packets.batches cimport Outer, Tuple
+
+cdef struct RunningStats:         # whole numbers, so that the sums are exact
+    uint64_t sum
+    uint64_t squares
+    uint32_t count
+    uint32_t least
+    uint32_t most
+
+cdef struct Bulk:
+    uint64_t run_bytes
+    uint64_t bytes
+    uint32_t run_start
+    uint32_t run_last
+    uint32_t run_packets
+    uint32_t count
+    uint32_t packets
+    uint32_t duration
+
+cdef struct Side:
+    RunningStats lengths
+    RunningStats gaps
+    uint64_t header_bytes
+    uint32_t last
+    uint32_t non_empty
+    uint32_t psh
+    uint32_t urg
+    uint16_t first_window
+    uint8_t least_header
+    uint8_t spoke           # it has sent more than resets
+    Bulk bulk
+
+cdef enum Handshake:
+    NO_HANDSHAKE
+    REQUESTED
+    OFFERED
+    ESTABLISHED
+
+cdef struct Peer:          # one party of a Conversation
+    uint64_t bytes          # without retransmissions
+    uint32_t sequence       # the highest so far
+    uint32_t acknowledged
+    uint32_t loose          # packets that carry no TCP stream forward: all, in other protocols
+    uint32_t first_turn     # bytes
+    uint32_t last_turn
+    uint16_t same_turns     # as long as the one before
+    uint8_t heard
+    uint8_t closed          # its FIN and RST flags, unless it has talked on since
+
+cdef struct Conversation:          # the course of a conversation, the same however segments are merged
+    Peer peer[2]          # 0 is the client
+    uint32_t turns          # a turn is all that one party sends before the other answers
+    uint32_t turn_bytes
+    uint32_t last_payload
+    uint32_t longest_wait   # for the server's turn
+    uint16_t slow_answers
+    uint8_t speaker
+    uint8_t first_speaker
+    uint8_t closer          # 1 more than the party that closed first, or 0
+    uint8_t handshake
+    uint8_t first_flags
+    uint8_t bare_syn        # without options, which no TCP stack sends
+    uint8_t window_shut     # by the client
+
+cdef struct Observed:           # the flow as it was when last observed
+    uint64_t bytes          # the client's
+    uint32_t loose
+    uint32_t packets        # both sides'; 0 before the first observation
+    uint32_t time
+    uint8_t holding         # it counts as an open connection
+
+cdef struct Flow:
+    Tuple tuple
+    int64_t start           # steady time
+    int64_t quiet_until     # once closed: until then, only a SYN starts the tuple's next row
+    int64_t skew
+    uint64_t hash
+    uint64_t serial         # counts flows from 1
+    uint32_t slot
+    uint32_t last
+    uint16_t interface
+    uint8_t direction       # of side 0's packets
+    uint8_t forward         # the side that rows call forward
+    uint8_t client          # the side that began the conversation, as far as is known
+    uint8_t icmp_type       # of the first packet
+    uint8_t icmp_code
+    uint8_t has_row         # false if it began with a packet that the row rules leave out
+    uint8_t has_extension
+    uint8_t row_waits       # for its last observation
+    uint8_t pool            # a store.Pool
+    Observed observed
+    uint32_t packets        # the head ends here: it is all that an idle flow's timer reads
+    uint32_t long_gaps      # above 1 s
+    uint32_t burst_start
+    uint32_t syn
+    uint32_t fin
+    uint32_t rst
+    uint32_t ack
+    uint32_t cwr
+    uint32_t ece
+    Conversation conversation
+    RunningStats gaps
+    Side side[2]
+    RunningStats active
+    RunningStats idle
+
+cdef struct Framing:        # of one side, for the cicflowmeter layout
+    RunningStats frames
+    uint64_t ip_header_bytes
+    uint16_t least_ip_header
+
+cdef struct Extension:          # kept apart from the flow, so that it costs nothing unless it is used
+    Outer outer             # as side 0 sends
+    Framing side[2]
+
+
+cdef inline bint accepted(const Flow* flow) noexcept nogil:
+    # The server agreed to talk: it answered, and with more than a reset.
+    return flow.side[1 - flow.client].spoke
+
+
+cdef inline size_t head_size(const Flow* flow) noexcept nogil:
+    return <const char*>&flow.long_gaps - <const char*>flow
+
+
+cdef inline size_t hot_size(const Flow* flow) noexcept nogil:
+    # What nearly every packet touches.
+    return <const char*>&flow.active - <const char*>flow

@@ -1,0 +1,1 @@
+"""What every compiled module needs: memory, and primitives to inline."""

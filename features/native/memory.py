@@ -1,0 +1,32 @@
+"""Memory for the tables and batches of the compiled stages."""
+
+import mmap
+from contextlib import suppress
+
+import cython
+from cython.cimports.nidsd.features.native.primitives import WritableBytes
+
+HUGE_PAGE = 2 << 20
+COLLAPSE = 25  # madvise(2), since Linux 6.1
+
+
+@cython.final
+@cython.cclass
+class Block:
+    """Zeroed and page-aligned. A page costs memory only once it has been written."""
+
+    def __init__(self, size: int) -> None:
+        size += -size % HUGE_PAGE if size > HUGE_PAGE else 0  # the kernel then aligns it
+        self.mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        view: WritableBytes = self.mapping
+        self.start = cython.address(view[0])
+
+    def expect_load(self) -> None:
+        """Ask for huge pages. They make random access much faster, but cost memory at once."""
+        with suppress(OSError, AttributeError):
+            self.mapping.madvise(mmap.MADV_HUGEPAGE)
+            self.mapping.madvise(COLLAPSE)
+
+
+def power_of_two_above(least: int) -> int:
+    return 1 << (least - 1).bit_length()

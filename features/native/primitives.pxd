@@ -1,0 +1,34 @@
+# Primitives that must be inlined into every extension that uses them.
+from libc.stdint cimport uint8_t, uint64_t
+
+cdef extern from *:
+    """
+    /* Without the empty assembly, GCC removes a function that does nothing but prefetch. */
+    #define nidsd_prefetch(address) ({ __builtin_prefetch(address); __asm__ __volatile__(""); })
+    """
+    void prefetch "nidsd_prefetch"(const void* address) noexcept nogil
+
+# Views of packet bytes are indexed with Cython's bounds checks on.
+ctypedef const uint8_t[::1] Bytes
+ctypedef uint8_t[::1] WritableBytes
+ctypedef uint8_t Octets[16]
+ctypedef uint64_t[:, ::1] UInt64Matrix
+ctypedef double[:, ::1] Doubles
+ctypedef float[:, ::1] Floats
+
+cdef enum:
+    SECOND = 1000000  # all times are whole microseconds
+    CACHE_LINE = 64
+
+
+cdef inline void prefetch_all(const void* start, int size) noexcept nogil:
+    cdef int line
+    for line in range((size + CACHE_LINE - 1) // CACHE_LINE):
+        prefetch(<const char*>start + line * CACHE_LINE)
+
+
+cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
+    # A bijection in which every output bit depends on every input bit.
+    value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15ULL
+    value = (value ^ (value >> 29)) * 0xD1B54A32D192ED03ULL
+    return value ^ (value >> 32)

@@ -1,0 +1,95 @@
+"""Model files, and numpy's inference from them."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from nidsd.features.errors import NidsdError
+from nidsd.models.model_file import load_model, save_model, shipped_models
+from nidsd.models.training.networks import DenseNetwork
+from tests.paths import DEMO, ROOT
+
+
+def random_rows(model, count=500):
+    inputs = np.random.default_rng(0).normal(size=(count, len(model.info.features)))
+    return np.abs(inputs) ** 6
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_numpy_gives_the_probabilities_of_torch(name):
+    model = load_model(name)
+    rows = random_rows(model)
+    network = DenseNetwork(rows.shape[1], [110], len(model.info.classes))
+    network.load_state_dict({key: torch.tensor(model.tensors[key]) for key in network.state_dict()})
+    expected = network(torch.from_numpy(model.preparation.apply(rows))).softmax(dim=1)
+    np.testing.assert_allclose(model.probabilities(rows), expected.detach(), atol=1e-4)
+
+
+def test_a_rows_probabilities_do_not_depend_on_its_batch():
+    model = load_model("lycos78")
+    rows = random_rows(model)
+    singly = np.concatenate(
+        [model.probabilities(row[np.newaxis], at) for at, row in enumerate(rows)]
+    )
+    assert (singly == model.probabilities(rows)).all()
+
+
+def test_a_saved_model_opens_whole(tmp_path):
+    model = load_model("lycos78")
+    save_model(model, tmp_path / "copy")
+    assert load_model(tmp_path / "copy").hash == model.hash
+
+
+def rewritten(path, tensors=(), **changes):
+    model = load_model("lycos78")
+    description = json.dumps(model.info.model_dump() | changes)
+    save_file(model.tensors | dict(tensors), path, {"nidsd": description})
+    return path
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format_version": 2}, "format version is 2.*upgrade nidsd"),
+        ({"classes": ["benign"]}, "invalid description: classes"),
+        ({"features": ["one"]}, "does not fit the features"),
+        ({"tensors": {"layers.1.bias": np.full(5, np.nan, np.float32)}}, "not a finite number"),
+        ({"tensors": {"layers.1.weight": np.ones((3, 3), np.float32)}}, "damaged"),
+    ],
+)
+def test_a_wrong_or_newer_file_is_refused(tmp_path, changes, cause):
+    with pytest.raises(NidsdError, match=cause):
+        load_model(rewritten(tmp_path / "model", **changes))
+
+
+@pytest.mark.parametrize("length", [0, 7, 100, -1])
+def test_a_cut_file_is_refused(save, length):
+    with pytest.raises(NidsdError, match="damaged"):
+        load_model(save(shipped_models()["lycos78"].read_bytes()[:length], "model"))
+
+
+def test_a_model_with_other_features_is_refused_by_name(nidsd, tmp_path):
+    features = ["Humidity", *load_model("lycos78").info.features[1:]]
+    model = rewritten(tmp_path / "model", features=features)
+    assert "Humidity" in nidsd("--pcap", DEMO, "--model", model).complaint()
+
+
+with zipfile.ZipFile(ROOT / "tests/data/format-1.zip") as archive:
+    RELEASED = {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.mark.parametrize("name", [name for name in RELEASED if name.endswith(".safetensors")])
+def test_a_file_of_format_1_still_opens_and_judges_as_it_did(save, name):
+    """Never write these files again: they stand for what users have stored."""
+    rows, expected = json.loads(RELEASED[name.replace(".safetensors", ".json")])
+    model = load_model(save(RELEASED[name], name))
+    np.testing.assert_allclose(model.probabilities(np.array(rows)), expected, atol=1e-3)
+
+
+def test_a_calibration_of_format_1_still_serves(nidsd, save):
+    model = save(RELEASED["calibrated.safetensors"], "model")
+    assert len(nidsd("--pcap", DEMO, "--model", model).alerts) == 1
