@@ -17,6 +17,7 @@ lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=build/tree $(BIN)/lint-imports --no-cache
 
 bench: .venv/program
 	$(BIN)/python -m tests.bench $(BENCH)

@@ -7,22 +7,24 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 FOLDERS = [Path("features"), Path("models"), Path("daemon")]
+TOP = Path("daemon/api")  # installed as the package `nidsd` itself
 TREE = Path("build/tree")
 RUNTIME = "nidsd.features._cython_runtime"  # one copy of Cython's support code for all
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-Wno-unused-function"]
 
 
 def import_name(path: Path) -> str:
-    return ".".join(["nidsd", *path.with_suffix("").parts])
+    inside = path.relative_to(TOP) if path.is_relative_to(TOP) else path
+    return ".".join(["nidsd", *inside.parts]).removesuffix(".py")
 
 
 def link_tree() -> None:
     """Cython and mypy do not follow package-dir, so show them the layout that it makes."""
     (TREE / "nidsd").mkdir(parents=True, exist_ok=True)
-    for folder in FOLDERS:
-        link = TREE / "nidsd" / folder
+    for path in [*FOLDERS, *TOP.glob("*.py")]:
+        link = TREE / "nidsd" / path.name
         if not link.is_symlink():
-            link.symlink_to("../../.." / folder)
+            link.symlink_to("../../.." / path)
 
 
 link_tree()

@@ -5,30 +5,34 @@ from typing import NamedTuple
 
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.table import FlowTable
+from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Frames, Packets
 from nidsd.features.packets.clock import MAX_WAITING, Clock
 from nidsd.features.packets.decode import Decoder
 from nidsd.features.packets.duplicates import Duplicates
 from nidsd.features.packets.merge import MergeQueue, merge
+from nidsd.features.packets.skips import DUPLICATE
 from nidsd.features.packets.timeline import Timeline
+from nidsd.features.units import HOUR
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
 LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
-FORGETTING = 3_600_000_000
-END_OF_TIME = 1 << 62
+FORGETTING = HOUR  # longer than anything is remembered
 
 
 class Batch(NamedTuple):
+    """The snapshots that the flow table has given out since the last batch."""
+
     rows: Snapshots
     observations: Snapshots
     now: int  # more snapshots may still come at this time, but none before it
 
 
 class FlowMeter:
-    """Calls `consume` with each batch of snapshots.
+    """The decoder, the clock and the flow table. It calls `consume` with each batch.
 
-    They are valid during that call alone, unless it returns another batch to fill. Their order
+    The snapshots are valid during that call alone, unless it returns another batch to fill. Their order
     and content depend on the packets and the seed, never on the size of any batch.
     """
 
@@ -52,6 +56,15 @@ class FlowMeter:
         self._alter = alter
         self._is_loaded = False
 
+    def subscribe(self, needs: Needs) -> None:
+        table = self.table
+        table.wants_rows = Needs.ROWS in needs
+        table.wants_observations = Needs.OBSERVATIONS in needs
+        table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it
+        table.defers_rows = Needs.VERDICTS in needs
+        if Needs.TIMELINE in needs and not self.timeline:
+            self.timeline = Timeline()
+
     def feed(self, frames: Frames) -> None:
         waiting = self._packets.count
         self.decoder.decode(frames, self._packets)
@@ -71,7 +84,7 @@ class FlowMeter:
             self._take_new_packets(waiting)
 
     def skips(self) -> dict[str, int]:
-        return self.decoder.skips() | {"duplicate": self.duplicates.count}
+        return self.decoder.skips() | {DUPLICATE: self.duplicates.count}
 
     def tick(self, time: int) -> None:
         """Say that every packet captured before `time` has been fed."""

@@ -49,6 +49,8 @@ def kernel_filter(expression: str | None, link: int, snap_length: int) -> bytes:
 @cython.final
 @cython.cclass
 class FrameFilter:
+    """A filter for files, with a program for each link type that it meets."""
+
     expression: str
     programs: dict[int, bytes]
     interpret: Interpreter
@@ -65,9 +67,10 @@ class FrameFilter:
 
     def load(self, link: int) -> bytes:
         program = compile_filter(self.expression, link)
-        from scapy.libs.winpcapy import _lib
+        from ctypes.util import find_library
 
-        address: uintptr_t = ctypes.cast(_lib.bpf_filter, ctypes.c_void_p).value or 0
+        libpcap = ctypes.CDLL(find_library("pcap"))
+        address: uintptr_t = ctypes.cast(libpcap.bpf_filter, ctypes.c_void_p).value or 0
         self.interpret = cython.cast(Interpreter, address)
         return program
 

@@ -6,6 +6,8 @@ UNNAMED = "pcap"
 
 
 class InterfaceNames:
+    """The numbering of interface names, at most MAX_NAMES."""
+
     def __init__(self) -> None:
         self._names: list[str] = []
         self._numbers: dict[str, int] = {}
@@ -13,7 +15,7 @@ class InterfaceNames:
     def __len__(self) -> int:
         return len(self._names)
 
-    def __getitem__(self, number: int) -> str:
+    def name_of(self, number: int) -> str:
         return self._names[number]
 
     def number_of(self, name: str) -> int:

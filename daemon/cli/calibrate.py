@@ -6,8 +6,10 @@ import os
 from pathlib import Path
 
 from nidsd.daemon.cli import common
+from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.corpus.calibration import Calibration
+from nidsd.daemon.outputs.paths import check_writable
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import load_model, save_model
 
@@ -26,16 +28,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     # The service may be running with the same configuration, so its outputs are left alone.
     config = load_config(flags, os.environ).without_outputs()
-    common.check_output(flags.out, config.pcap)
+    config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
+    check_writable(flags.out, config.pcap)
     calibration = Calibration(load_model(config.model), config)
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
-        capture(lambda: config, listener=calibration.hear, seconds=flags.seconds)
+        capture(
+            lambda: config,
+            lambda _, seed: calibration.detectors(seed),
+            [calibration],
+            flags.seconds,
+        )
     elif config.pcap:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, listener=calibration.hear)
+        replay(config, calibration.detectors(), [calibration], progress_bar)
     else:
         raise UsageError("give known-good traffic with --pcap PATH or --iface NAME")
     model, changes = calibration.finish(flags.out.stem, flags.force)

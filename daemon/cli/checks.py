@@ -14,10 +14,9 @@ from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.capture.live import device
 from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
-from nidsd.daemon.detection.classifier.classifier import Detector
+from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.monitoring.server import MetricsServer
-from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT
-from nidsd.daemon.outputs.router import refuse_clashes
+from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, check_writable, free_space, refuse_clashes
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.features.errors import NidsdError
@@ -90,7 +89,7 @@ def _filter(expression: str) -> str:
 
 def _model(config: Config) -> str:
     model = load_model(config.model)
-    Detector(model, config, lambda notice: None)
+    detectors_for(config, model)
     return f"{model.title}: {', '.join(model.info.classes)}"
 
 
@@ -98,20 +97,18 @@ def _log_file(config: Config, text: str) -> str:
     refuse_clashes(config, [config.model, *config.pcap])
     if text == STANDARD_OUTPUT:
         return "standard output"
-    folder = Path(text).absolute().parent
-    mend = f"run: install -d -m 750 -o {config.user or os.geteuid()} {folder}"
-    if not os.access(folder, os.X_OK):
-        raise NidsdError(f"the folder {folder} is missing or closed; {mend}")
-    if Path(text).is_dir():
-        raise NidsdError(f"{text} is a folder; name a file in it")
-    if not Path(text).exists() and not os.access(folder, os.W_OK):
-        raise NidsdError(f"the folder {folder} cannot be written; name another, or {mend}")
-    if Path(text).exists() and not os.access(text, os.W_OK):
-        raise NidsdError(f"{text} cannot be written; chown it to the user that nidsd runs as")
-    if Path(text).is_file() and Path(text).stat().st_mode & 0o004:
+    path, user = Path(text).absolute(), config.user or os.geteuid()
+    if not os.access(path.parent, os.X_OK):
+        mend = f"run: install -d -m 750 -o {user} {path.parent}"
+        raise NidsdError(f"the folder {path.parent} is missing or closed; {mend}")
+    try:
+        check_writable(path)
+    except NidsdError as problem:
+        raise NidsdError(f"{problem}; name a file that the user {user} may write") from None
+    if path.is_file() and path.stat().st_mode & 0o004:
         raise NidsdError(f"anyone can read {text}; run: chmod o-r {text}")
-    disk = os.statvfs(folder)
-    if disk.f_blocks and disk.f_bavail * disk.f_frsize < RESERVE_BYTES:
+    free, total = free_space(path.parent)
+    if total and free < RESERVE_BYTES:
         raise NidsdError(f"the disk of {text} is nearly full; free some of it")
     return f"{text} can be written"
 

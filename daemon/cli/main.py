@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from nidsd.daemon.monitoring.logs import log_directly
+from nidsd.daemon.monitoring.logs import log_to
 from nidsd.features.errors import NidsdError, UsageError
 
 log = logging.getLogger("nidsd")
@@ -23,7 +23,7 @@ COMMANDS = {
     "doctor": "check the configuration, model, permissions, interfaces, port and logs",
 }
 EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module
-EXTRAS |= dict.fromkeys(("pyarrow", "fastexcel"), "tables")
+EXTRAS["fastexcel"] = "tables"
 INTERRUPTED = 130
 
 
@@ -37,7 +37,7 @@ def run_program() -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    log_directly()
+    log_to()
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
     except NidsdError as error:

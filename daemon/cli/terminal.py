@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.pipeline.sink import Sink
+
 log = logging.getLogger(__name__)
 
 LOG_SECONDS = 10
@@ -26,10 +29,12 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
         yield lambda done: bar.update(task, completed=done)
 
 
-def clear_line() -> None:
-    """Make way for a line of output on the terminal that the bar is drawn on."""
-    if sys.stderr.isatty() and sys.stdout.isatty():
-        print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
+class LineClearer(Sink):
+    """The sink that makes way for an alert on the terminal that the bar is drawn on."""
+
+    def write_event(self, event: IncidentEvent) -> None:
+        if sys.stderr.isatty() and sys.stdout.isatty():
+            print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
 
 
 def occasional_log() -> Callable[[str], None]:

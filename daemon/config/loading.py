@@ -14,6 +14,7 @@ from nidsd.features.errors import UsageError
 
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
+SHORT_FLAGS = {"iface": ["-i"], "pcap": ["-r"]}  # as in tcpdump
 LISTS = {
     name for name, field in Config.model_fields.items() if get_origin(field.annotation) is list
 }
@@ -34,7 +35,8 @@ def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> No
             parser.add_argument(flag_of(key), action=argparse.BooleanOptionalAction, help=text)
         elif key in LISTS:
             text += " May be repeated."
-            parser.add_argument(flag_of(key), metavar=field.title, action="append", help=text)
+            flags = [*SHORT_FLAGS.get(key, ()), flag_of(key)]
+            parser.add_argument(*flags, metavar=field.title, action="append", help=text)
         else:
             text += "" if field.default is None else f" Default: {field.default}"
             parser.add_argument(flag_of(key), metavar=field.title, help=text)
@@ -59,6 +61,11 @@ def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Co
         if INPUTS & layer.keys():  # --pcap replaces the file's interfaces
             chosen = {key: value for key, value in chosen.items() if key not in INPUTS}
         chosen |= layer
+    return config_of(chosen)
+
+
+def config_of(chosen: Mapping[str, tuple[Any, str]]) -> Config:
+    """Each setting's value comes with the name of its place, for the error."""
     try:
         return Config.model_validate({key: value for key, (value, _) in chosen.items()})
     except ValidationError as error:

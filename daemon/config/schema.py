@@ -1,11 +1,11 @@
 """Every setting, once. The flags, the variables and the reference are all made from this."""
 
 import os
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
+from nidsd.features import addresses
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
 DEFAULT_METRICS = "127.0.0.1:9788"
@@ -13,19 +13,18 @@ PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "
 MAX_INTERFACES = 64
 MAX_RULES = 1024
 # A reload cannot change these.
-FIXED_AT_START: tuple[str, ...] = (
-    "iface",
-    "metrics",
-    "user",
-    "max_flows",
-    "batch_size",
-    "ring_mib",
+FIXED_AT_START = (
+    *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
+    *("flow_format", "flow_verdicts", "threads"),
 )
-FIXED_AT_START += ("flow_format", "flow_verdicts", "threads")
-NO_MODEL = "none"
+DEFAULT_MODEL, NO_MODEL = "gateway", "none"
+
+LayoutName = Literal["lycos", "cic", "cicflowmeter", "gateway"]
 
 
 class Endpoint(NamedTuple):
+    """An address to listen on."""
+
     host: str
     port: int
 
@@ -44,16 +43,14 @@ def _endpoint(text: object) -> Endpoint | Literal["off"]:
 
 def _text(text: object) -> str:
     """Not pydantic's own check, which refuses a file name that is not UTF-8."""
+    text = os.fspath(text) if isinstance(text, os.PathLike) else text
     if not isinstance(text, str) or not text or "\0" in text:
         raise ValueError("expected some text")
+    os.fsencode(text)  # raises a ValueError for what no file can be called
     return text
 
 
-def _network(text: object) -> IPv4Network | IPv6Network:
-    return ip_network(str(text).strip(), strict=False)
-
-
-Network = Annotated[IPv4Network | IPv6Network, PlainValidator(_network)]
+Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 Text = Annotated[str, PlainValidator(_text)]
 
 
@@ -63,11 +60,13 @@ def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
 
 
 class Settings(BaseModel):
+    """A frozen group of settings that refuses unknown ones."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
 
 class Suppress(Settings):
-    """Matches the flows that agree with every part given."""
+    """A suppression rule. It matches the flows that agree with every part given."""
 
     src: Network | None = None
     dest: Network | None = None
@@ -85,14 +84,20 @@ class Suppress(Settings):
 
 
 class Config(Settings):
+    """All of nidsd's settings."""
+
     iface: list[Text] = setting(
         [], "NAME", "Capture live on this interface.", max_length=MAX_INTERFACES
     )
     pcap: list[Text] = setting(
         [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
     )
-    filter: str | None = setting(None, "BPF", "Take only packets that match, as in tcpdump.")
-    model: Text = setting("gateway", "NAME|PATH", "A shipped model's name, a model file, or none.")
+    filter: str | None = setting(
+        None, "BPF", "Take only packets that match, as in tcpdump.", pattern=r"^[^\x00]*$"
+    )
+    model: Text = setting(
+        DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
+    )
     approximate_inputs: bool = setting(
         False, "", "Run a model whose training table has columns that no correct tool reproduces."
     )
@@ -106,8 +111,11 @@ class Config(Settings):
         "Also write every flow here. End it in .csv, .jsonl or .parquet, and add .gz, .zst, .xz or"
         " .bz2 to compress. Replay replaces the file; live appends to it.",
     )
-    flow_format: Literal["lycos", "cic", "cicflowmeter"] = setting(
-        "lycos", "LAYOUT", "The flow file's columns: lycos, cic or cicflowmeter."
+    flow_format: LayoutName = setting(
+        "lycos",
+        "LAYOUT",
+        "The flow file's columns: lycos, cic, cicflowmeter, or gateway for what the"
+        " default model reads.",
     )
     flow_verdicts: bool = setting(
         False, "", "Add the verdict, its score and the Community ID to each flow."
@@ -148,7 +156,7 @@ class Config(Settings):
     max_flows: int = setting(
         DEFAULT_MAX_FLOWS,
         "N",
-        "Flows open at once; each takes about 1,000 bytes.",
+        "Flows open at once; each takes about 700 bytes.",
         ge=16,
         le=1 << 24,
     )
@@ -183,6 +191,10 @@ class Config(Settings):
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
         return self.model_copy(update=nowhere | dict.fromkeys(("user", "report", "flow_labels")))
+
+    @property
+    def opens_tunnels(self) -> bool:
+        return not self.iface if self.tunnels is None else self.tunnels
 
     @property
     def thread_count(self) -> int:

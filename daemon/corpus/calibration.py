@@ -9,10 +9,14 @@ from functools import partial
 import numpy as np
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.correlator import Jury, Verdicts
-from nidsd.daemon.detection.classifier.incidents import Notice
+from nidsd.daemon.detection.classifier.classifier import Classifier
+from nidsd.daemon.detection.classifier.inputs import Inputs
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.detection.wording import describe
+from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.errors import NidsdError
+from nidsd.features.flow_batch import FlowBatch
 from nidsd.models.datasets.sample import Sample
 from nidsd.models.drift import reference_of
 from nidsd.models.info import Family
@@ -26,31 +30,32 @@ DRIFT_ROWS = 20_000
 LEAST_DRIFT_ROWS = 500
 
 
-class Calibration:
-    def __init__(self, model: Model, config: Config) -> None:
-        self._model = model
-        self._sample = Sample(DRIFT_ROWS)
-        self._ended: dict[tuple[str, int], list[Notice]] = {}
-        config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
-        self._juries = [
-            Jury(
-                self._on_rungs([rung] * len(model.info.families)), config, partial(self._note, rung)
-            )
-            for rung in range(len(LADDER))
-        ]
-        self._now = 0
+class Calibration(Sink):
+    """The sink that notes what each rung would alert on. Its detectors are named by their rungs."""
 
-    def hear(self, verdicts: Verdicts) -> None:
-        self._now = verdicts.now
-        if len(verdicts.features):
-            self._sample.add(verdicts.features.astype(np.float32))
-        for jury in self._juries:
-            jury.hear(verdicts)
+    def __init__(self, model: Model, config: Config) -> None:
+        self._model, self._config = model, config
+        self._inputs = Inputs(model.info.features, model.info.name)
+        self._sample = Sample(DRIFT_ROWS)
+        self._ended: dict[tuple[str, int], list[IncidentEvent]] = {}
+
+    def detectors(self, seed: int = 0) -> list[Detector]:
+        families = len(self._model.info.families)
+        rungs = range(len(LADDER))
+        models = [self._on_rungs([rung] * families).with_info(name=str(rung)) for rung in rungs]
+        return [Classifier(model, self._config, seed) for model in models]
+
+    def write_event(self, event: IncidentEvent) -> None:
+        kept = self._ended.setdefault((event.incident.family, int(event.model.name)), [])
+        if event.state == "end" and len(kept) < MAX_KEPT:
+            kept.append(event)
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        if len(rows := self._inputs.rows_of(batch)):
+            self._sample.add(rows.astype(np.float32))
 
     def finish(self, name: str, force: bool) -> tuple[Model, list[str]]:
         """The calibrated model, and what changed, in words."""
-        for jury in self._juries:
-            jury.incidents.end_all(self._now)
         if not self._sample.seen:
             raise NidsdError("there were no flows to calibrate on")
         rungs = [self._quiet_rung(family, force) for family in self._model.info.families]
@@ -63,11 +68,6 @@ class Calibration:
             changes.append("drift: now measured against this traffic")
         return model, changes
 
-    def _note(self, rung: int, notice: Notice) -> None:
-        kept = self._ended.setdefault((notice.incident.family.name, rung), [])
-        if notice.event == "end" and len(kept) < MAX_KEPT:
-            kept.append(notice)
-
     def _on_rungs(self, rungs: list[int]) -> Model:
         pairs = zip(self._model.info.families, rungs, strict=True)
         return self._model.with_info(families=[_raised(one, *LADDER[rung]) for one, rung in pairs])
@@ -77,7 +77,7 @@ class Calibration:
         advice = "Leave it out with --filter or --suppress"
         if found[-1]:
             raise NidsdError(f"no threshold is quiet on this: {_words(found[-1][0])}. {advice}")
-        obvious = [*found[LAST_MILD_RUNG], *filter(_is_obvious, found[0])]
+        obvious = [*found[LAST_MILD_RUNG], *filter(partial(_is_obvious, family), found[0])]
         if obvious and not force:
             raise NidsdError(
                 f"this looks like a real attack: {_words(obvious[0])}. {advice}, or give --force"
@@ -94,7 +94,7 @@ class Calibration:
                 f"{old.name}: threshold {old.threshold:g} to {new.threshold:g}, votes"
                 f" {old.votes:g} to {new.votes:g}. These, and their like, no longer alert:"
             )
-            yield from (f"  {_words(notice)}" for notice in self._ended[old.name, 0])
+            yield from (f"  {_words(event)}" for event in self._ended[old.name, 0])
 
 
 def _raised(family: Family, threshold: float, factor: int) -> Family:
@@ -106,13 +106,12 @@ def _raised(family: Family, threshold: float, factor: int) -> Family:
     return family.model_copy(update=changes)
 
 
-def _is_obvious(notice: Notice) -> bool:
+def _is_obvious(family: Family, event: IncidentEvent) -> bool:
     """The model was sure of it, and it went well beyond what opens an incident."""
-    evidence, family = notice.evidence, notice.incident.family
+    evidence = event.evidence
     heavy = family.lone_packets is not None and evidence.packets >= 3 * family.lone_packets
     return evidence.score >= 0.98 and (evidence.flows >= 3 * family.votes or heavy)
 
 
-def _words(notice: Notice) -> str:
-    flow, words = notice.flow, describe(notice.evidence, notice.incident.family)
-    return f"{notice.incident.attack} from {flow.source} to {flow.target}, {words}"
+def _words(event: IncidentEvent) -> str:
+    return f"{event.attack} from {event.flow.client} to {event.flow.server}, {describe(event)}"

@@ -7,11 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nidsd.daemon.capture.files.source import FileSource
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.classifier.inputs import Inputs
-from nidsd.features.context.hosts import Context
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.progress import Progress
 from nidsd.features.errors import NidsdError
-from nidsd.features.meter import Batch, FlowMeter
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.needs import Needs
 from nidsd.features.packets.variation import Variation
 from nidsd.features.rows.identities import Identities, identities_of
 from nidsd.models.classes import BENIGN, Task, class_of, family_of
@@ -38,18 +42,25 @@ class Part(NamedTuple):
 
 
 def dataset_of(
-    captures: Sequence[Capture], task: Task, features: Sequence[str], sources: list[str]
+    captures: Sequence[Capture],
+    task: Task,
+    features: Sequence[str],
+    sources: list[str],
+    progress: Progress,
 ) -> Dataset:
     """Its groups are the origins, numbered in alphabetical order."""
     siblings = Counter(_technique(capture) for capture in captures)
+    inputs = Inputs(features)
 
     def sample(capture: Capture) -> list[Part]:
-        replays = augmentations_of(capture, Inputs(features, Context(0)).observes)
+        replays = augmentations_of(capture, inputs.layout.observes)
         share = 1 / siblings[_technique(capture)] / sum(replay.weight for replay in replays)
-        return [part for one in replays for part in _parts_of(capture, one, task, features, share)]
+        return [part for one in replays for part in _parts_of(capture, one, task, inputs, share)]
 
     wanted = [one for one in captures if any(class_of(rule.label, task) for rule in one.rules)]
-    parts = [part for found in run_all("Reading captures", sample, wanted) for part in found]
+    parts = [
+        part for found in run_all("Reading captures", sample, wanted, progress) for part in found
+    ]
     if not parts:
         raise NidsdError(f"{', '.join(sources)}: no rule matches any flow")
     classes = sorted({part.label for part in parts})
@@ -79,51 +90,66 @@ def _technique(capture: Capture) -> tuple[str, str]:
 
 
 def _parts_of(
-    capture: Capture, replay: Augmentation, task: Task, features: Sequence[str], share: float
+    capture: Capture, augmentation: Augmentation, task: Task, inputs: Inputs, share: float
 ) -> list[Part]:
-    inputs = Inputs(features, Context(0))
-    labels = {number: class_of(rule.label, task) for number, rule in enumerate(capture.rules)}
-    samples: dict[str, Sample] = {}
-    innocent: dict[int, list[int]] = {number: [] for number in labels}
-
-    def keep(label: str | None, rows: Floats) -> None:
-        rows = rows[can_teach(rows, features, replay)] if label == BENIGN else rows
-        if label and len(rows):
-            size = round(MAX_ROWS[label == BENIGN] * share * replay.weight)
-            samples.setdefault(label, Sample(max(size, 100))).add(rows)
-
-    def collect(batch: Batch) -> None:
-        snapshots = inputs.stream_of(batch)
-        rows, flows = inputs.describe(snapshots).astype(np.float32), identities_of(snapshots)
-        rules = capture.label(flows)
-        voters = flows.solicited == 0
-        keep(BENIGN if inputs.observes else None, rows[voters & (rules == ANSWER)])
-        for number, label in labels.items():
-            chosen = np.flatnonzero(voters & (rules == number))
-            if inputs.observes and label and label != BENIGN:
-                chosen = _past_innocence(chosen, flows, innocent[number], label)
-            keep(label, rows[chosen])
-
-    variation = Variation(replay.stretch, replay.half)
-    meter = FlowMeter(collect, alter=variation.apply)
-    inputs.subscribe(meter.table)
-    for _ in range(replay.rounds):
-        FileSource([str(capture.path)]).play_all(meter)
-        variation.begin_again()
-    meter.finish()
+    share *= augmentation.weight
+    sampler = Sampler(capture, augmentation, task, inputs, share)
+    variation = Variation(augmentation.stretch, augmentation.half)
+    with Pipeline(Config(threads=1), [], [sampler], alter=variation.apply) as pipeline:
+        for _ in range(augmentation.rounds):
+            FileSource([str(capture.path)]).play_all(pipeline.meter)
+            variation.begin_again()
+        pipeline.finish()
     return [
         Part(
             capture.origin,
             label,
             sample.rows(),
-            replay.weight * share * (min(sample.seen, 10_000) if label == BENIGN else 1) ** 0.35,
+            share * (min(sample.seen, 10_000) if label == BENIGN else 1) ** 0.35,
         )
-        for label, sample in samples.items()
+        for label, sample in sampler.samples.items()
     ]
 
 
+class Sampler(Sink):
+    """The sink that keeps a sample of each class's rows."""
+
+    def __init__(
+        self, capture: Capture, augmentation: Augmentation, task: Task, inputs: Inputs, share: float
+    ) -> None:
+        self.samples: dict[str, Sample] = {}
+        self._capture, self._augmentation = capture, augmentation
+        self._inputs, self._share = inputs, share
+        self._labels = [class_of(rule.label, task) for rule in capture.rules]
+        self._innocent: list[list[int]] = [[] for _ in capture.rules]
+
+    @property
+    def needs(self) -> Needs:
+        return self._inputs.layout.needs
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        layout = self._inputs.layout
+        rows = self._inputs.rows_of(batch).astype(np.float32)
+        flows = identities_of(batch.snapshots(layout))
+        rules, voters = self._capture.label(flows), flows.solicited == 0
+        if layout.observes:
+            self._keep(BENIGN, rows[voters & (rules == ANSWER)])
+        for number, label in enumerate(self._labels):
+            chosen = np.flatnonzero(voters & (rules == number))
+            if layout.observes and label and label != BENIGN:
+                chosen = _past_innocence(chosen, flows, self._innocent[number], label)
+            self._keep(label, rows[chosen])
+
+    def _keep(self, label: str | None, rows: Floats) -> None:
+        if label == BENIGN:
+            rows = rows[can_teach(rows, self._inputs.features, self._augmentation)]
+        if label and len(rows):
+            size = max(round(MAX_ROWS[label == BENIGN] * self._share), 100)
+            self.samples.setdefault(label, Sample(size)).add(rows)
+
+
 def _past_innocence(chosen: Indices, flows: Identities, first: list[int], label: str) -> Indices:
-    """Leave out the attack's first flows, at their first look. `first` gathers their serials."""
+    """Leave out the attack's first flows, at their first observation. `first` gathers their serials."""
     limit = INNOCENT_FLOWS.get(family_of(label), 0)
     for at, index in enumerate(chosen):
         if len(first) >= limit or flows.packets[index] >= HEAVY_PACKETS:

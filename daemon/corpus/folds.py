@@ -12,6 +12,7 @@ from nidsd.daemon.corpus.evaluation import Outcome, try_capture
 from nidsd.daemon.corpus.examples import origins_of
 from nidsd.daemon.corpus.scorecard import is_right
 from nidsd.daemon.corpus.workers import Result, run_all
+from nidsd.daemon.progress import Progress
 from nidsd.models.classes import BENIGN, family_of
 from nidsd.models.datasets.capture_labels import LAB, Capture
 from nidsd.models.datasets.dataset import Dataset
@@ -32,10 +33,13 @@ HeldOut = tuple[int, ...]
 
 @dataclass
 class Folds:
+    """A dataset of captures, with its origins dealt into folds."""
+
     name: str
     captures: Sequence[Capture]
     dataset: Dataset
     recipe: Recipe
+    progress: Progress
 
     def __post_init__(self) -> None:
         assert self.dataset.groups is not None
@@ -65,13 +69,14 @@ class Folds:
     def fit_all(self) -> tuple[Model, list[Outcome]]:
         """A model of everything, and the outcome of each capture under a model without it."""
         jobs: list[HeldOut] = [(), *((fold,) for fold in range(FOLDS))]
-        (model, _), *folds = run_all("Training", self._fit_and_try, jobs)
+        (model, _), *folds = run_all("Training", self._fit_and_try, jobs, self.progress)
         return model, [outcome for _, found in folds for _, outcome in found]
 
     def cross_validate(self, trial: Callable[[Capture, Model], Result]) -> list[Result]:
         """A fold's thresholds come from the other folds, each under a model that saw neither."""
         pairs: list[HeldOut] = list(combinations(range(FOLDS), 2))
-        inner = dict(zip(pairs, run_all("Inner folds", self._fit_and_try, pairs), strict=True))
+        fitted = run_all("Inner folds", self._fit_and_try, pairs, self.progress)
+        inner = dict(zip(pairs, fitted, strict=True))
 
         def test(fold: int) -> dict[int, Result]:
             found = (found for pair, (_, found) in inner.items() if fold in pair)
@@ -80,7 +85,7 @@ class Folds:
             members = enumerate(self._members)
             return {at: trial(capture, model) for at, (capture, its) in members if its == fold}
 
-        results = ChainMap(*run_all("Outer folds", test, range(FOLDS)))
+        results = ChainMap(*run_all("Outer folds", test, range(FOLDS), self.progress))
         return [results[at] for at in range(len(self._members))]
 
     def _fit(self, held_out: HeldOut) -> Model:

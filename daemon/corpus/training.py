@@ -6,7 +6,8 @@ from typing import Any
 from nidsd.daemon.corpus.examples import dataset_of
 from nidsd.daemon.corpus.folds import Folds, with_best_thresholds
 from nidsd.daemon.corpus.scorecard import scorecard
-from nidsd.daemon.detection.classifier.inputs import FEATURE_SETS
+from nidsd.daemon.progress import Progress, no_progress
+from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.models.classes import Task
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
@@ -23,12 +24,13 @@ def folds_for(
     task: Task,
     feature_set: str,
     recipe: Recipe,
+    progress: Progress = no_progress,
 ) -> Folds:
     parent = recipe.parent
-    features = parent.info.features if parent else FEATURE_SETS[feature_set]
-    dataset = dataset_of(captures, task, features, sources)
+    features = parent.info.features if parent else LAYOUTS[feature_set].features
+    dataset = dataset_of(captures, task, features, sources, progress)
     classed = in_classes_of(parent, dataset) if parent else dataset.for_task("all")
-    return Folds(name, captures, classed, recipe)
+    return Folds(name, captures, classed, recipe, progress)
 
 
 def train(folds: Folds) -> tuple[Model, dict[str, Any]]:

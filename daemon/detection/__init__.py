@@ -1,1 +1,1 @@
-"""Verdicts to incidents."""
+"""Flows to events: the detectors, and the policy that decides what is told."""

@@ -1,27 +1,17 @@
-"""What an incident has seen so far."""
+"""What detectors and the policy emit. All of it is frozen, and none of it holds a model."""
 
-from ipaddress import IPv4Address, IPv6Address
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-Address = IPv4Address | IPv6Address
+from nidsd.features.addresses import Address
+from nidsd.features.flow_key import FlowKey
 
-
-class Conversation(NamedTuple):
-    """One flow, the attacker first."""
-
-    source: Address
-    source_port: int
-    target: Address
-    target_port: int
-    protocol: int
-    icmp_type: int
-    icmp_code: int
-    interface: int
-    tunnel: tuple[Address, ...] = ()  # the ends of the outermost
+State = Literal["start", "update", "end"]
+Direction = Literal["inbound", "outbound", "internal", "external"]
 
 
 class Evidence(NamedTuple):
-    """Times are steady. Packets and bytes are the attackers'. Top lists give packets."""
+    """What an incident has seen so far. Times are steady, and packets are the sources'."""
 
     start: int
     last: int
@@ -31,11 +21,71 @@ class Evidence(NamedTuple):
     packets: int
     payload_bytes: int
     score: float
-    example: Conversation
-    attack: int
+    example: FlowKey
     sources: int
     targets: int
     ports: int
-    top_sources: list[tuple[Address, int]]
-    top_targets: list[tuple[Address, int]]
-    top_ports: list[tuple[int, int]]
+    top_sources: tuple[tuple[Address, int], ...]  # each with its packets
+    top_targets: tuple[tuple[Address, int], ...]
+    top_ports: tuple[tuple[int, int], ...]
+
+
+class Input(NamedTuple):
+    """One of a model's inputs, and how much it weighed in a verdict."""
+
+    name: str
+    value: float
+    weight: float
+
+
+class ModelName(NamedTuple):
+    """What tells one model from another."""
+
+    name: str
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.hash}"
+
+
+@dataclass(frozen=True, eq=False)
+class Incident:
+    """One attack, by what is known as it opens. It equals itself alone."""
+
+    serial: int
+    opened: int  # steady time
+    skew: int  # steady time less the capture's
+    family: str
+    by_target: bool  # whether it is a target's, and not a source's
+    suppressed: bool = False
+    inputs: tuple[Input, ...] = ()
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A detector's report on an incident: its first, one at each review, and its last."""
+
+    incident: Incident
+    time: int  # steady
+    is_last: bool
+    attack: str  # the class
+    direction: Direction
+    severity: int
+    evidence: Evidence
+    model: ModelName
+
+
+@dataclass(frozen=True)
+class IncidentEvent:
+    """What the policy tells the sinks. The fields from `attack` on are the same in all of them."""
+
+    state: State
+    time: int  # as the capture has it
+    evidence: Evidence
+    model: ModelName
+    incident: Incident
+    attack: str
+    direction: Direction
+    severity: int
+    flow: FlowKey
+    interface: str

@@ -1,19 +1,19 @@
 """Evidence in words that an operator can check against the packets."""
 
-from nidsd.daemon.detection.events import Evidence
-from nidsd.models.info import Family
+from nidsd.daemon.detection.events import IncidentEvent
 
 
-def describe(evidence: Evidence, family: Family) -> str:
+def describe(event: IncidentEvent) -> str:
+    evidence = event.evidence
     ports = counted(evidence.ports, "port")
     hosts = counted(evidence.targets, "host")
     if evidence.ports == 1:
         ports = f"port {evidence.top_ports[0][0]}"
     where = f"{ports} on {hosts}" if evidence.ports else hosts
     flows = counted(evidence.flows, "flow")
-    if family.name == "portscan":
+    if event.incident.family == "portscan":
         what = where
-    elif family.group_by == "target":
+    elif event.incident.by_target:
         packets, sources = counted(evidence.packets, "packet"), counted(evidence.sources, "source")
         what = f"{flows} with {packets} from {sources} to {where}"
     else:

@@ -2,19 +2,17 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
-from nidsd.daemon.outputs.writers import QueuedSink
-
-QUEUE_BYTES = 1 << 20
 
 log = logging.getLogger("nidsd")
 
 
 class OneLine(logging.Handler):
+    """A handler that escapes each message, so that no name in it can forge another."""
+
     def __init__(self, write: Callable[[str], object]) -> None:
         super().__init__()
         self._write = write
@@ -24,18 +22,6 @@ class OneLine(logging.Handler):
             self._write(f"nidsd: {printable(record.getMessage())}\n")
 
 
-def log_directly() -> None:
-    log.handlers = [OneLine(lambda line: sys.stderr.write(line))]
+def log_to(write: Callable[[str], object] = lambda line: sys.stderr.write(line)) -> None:
+    log.handlers = [OneLine(write)]
     log.setLevel(logging.INFO)
-
-
-@contextmanager
-def log_without_waiting() -> Iterator[None]:
-    """For live capture, which a stalled reader of the messages must not hold up."""
-    sink = QueuedSink(LineFile(STANDARD_ERROR), QUEUE_BYTES, retry=True)
-    log.handlers = [OneLine(lambda line: sink.put(line.encode(), 1))]
-    try:
-        yield
-    finally:
-        sink.close()
-        log_directly()

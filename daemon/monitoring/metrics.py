@@ -1,8 +1,7 @@
-"""Prometheus metrics, read from the pipeline's plain counters at scrape time."""
+"""Prometheus metrics, from a snapshot of the statistics taken at scrape time."""
 
 import platform
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 from itertools import accumulate
 from typing import Any
@@ -12,116 +11,106 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from nidsd.daemon.capture.live.interface import Interface
-from nidsd.daemon.detection.classifier.classifier import Detector
-from nidsd.daemon.detection.histogram import Histogram
-from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.detection.histogram import Buckets
+from nidsd.daemon.detection.protocol import ModelStats
+from nidsd.daemon.pipeline.stats import FlowStats, PacketStats, Stats
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
 
 
-def registry_of(
-    pipeline: Pipeline, taps: Sequence[Interface], reloads: Mapping[str, int]
-) -> CollectorRegistry:
+def registry_of(read_stats: Callable[[], Stats]) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(Metrics(pipeline, taps, reloads))
+    registry.register(Metrics(read_stats))
     ProcessCollector(registry=registry)
     return registry
 
 
 class Metrics(Collector):
-    """Every series is there from the start, at 0."""
+    """nidsd's own series, all from one snapshot. Each is there from the start, at 0."""
 
-    def __init__(
-        self, pipeline: Pipeline, taps: Sequence[Interface], reloads: Mapping[str, int]
-    ) -> None:
-        self._reloads = reloads
-        self._pipeline = pipeline
-        self._taps = taps
+    def __init__(self, read_stats: Callable[[], Stats]) -> None:
+        self._read_stats = read_stats
         self._build = (version("nidsd"), platform.python_version())
 
     def collect(self) -> Iterator[Metric]:
+        stats = self._read_stats()
         yield gauge("build_info", "Always 1.", {self._build: 1}, "version", "python")
-        yield counter("reloads", "Reloads, applied or refused.", self._reloads, "result")
-        yield from self._interfaces()
-        yield from self._packets()
-        yield from self._flows()
-        if self._pipeline.detector:
-            yield from _detection(self._pipeline.detector)
+        yield counter("reloads", "Reloads, applied or refused.", stats.reloads, "result")
+        yield from _interfaces(stats)
+        yield from _packets(stats.packets)
+        yield from _flows(stats.flows)
+        if stats.model:
+            yield from _detection(stats, stats.model)
         else:
-            finished = {"unjudged": self._pipeline.meter.table.finished}
+            finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
-        yield from self._outputs()
-
-    def _interfaces(self) -> Iterator[Metric]:
-        def each(field: str) -> dict[str, float]:
-            return {tap.name: getattr(tap, field) for tap in self._taps}
-
-        yield gauge("interface_up", "1 while it is up and being captured.", each("up"), "iface")
-        yield counter("interface_packets", "Packets read from it.", each("packets"), "iface")
-        text = "Packets lost because the capture ring was full."
-        yield counter("kernel_drops", text, each("ring_drops"), "iface")
-        text = "Packets that the interface itself reports as dropped on receipt."
-        yield counter("interface_drops", text, each("interface_drops"), "iface")
-
-    def _packets(self) -> Iterator[Metric]:
-        meter = self._pipeline.meter
-        used, skips = meter.table.packets, meter.skips()
-        text = "Packets read: those used and those skipped."
-        yield counter("packets", text, used + sum(skips.values()))
-        yield counter("bytes", "Length on the wire of the packets read.", meter.decoder.bytes)
-        yield counter("packets_used", "Packets that reached the flow table.", used)
-        yield counter("packets_skipped", "Packets not used.", skips, "reason")
-        text = "Time stamps that stepped back, were not believed, or set the clock back."
-        yield counter("clock_anomalies", text, meter.clock.anomalies(), "kind")
-
-    def _flows(self) -> Iterator[Metric]:
-        table = self._pipeline.meter.table
-        yield gauge("flows_open", "Flows in the table.", table.store.count)
-        yield gauge("flows_capacity", "Flows that the table can hold.", table.store.capacity)
-        yield counter("flows_evicted", "Flows ended and judged early to make room.", table.evicted)
-        text = "Ended flows forgotten before their 240 s were over, to make room."
-        yield counter("tuples_forgotten", text, table.time_wait.forgotten)
-
-    def _outputs(self) -> Iterator[Metric]:
-        def each(field: str) -> dict[str, float]:
-            sinks = self._pipeline.outputs.sinks
-            return {name: getattr(sink, field) for name, sink in sinks.items()}
-
-        yield counter("output_lines", "Lines written.", each("written_lines"), "output")
-        text = "Lines lost to a full queue or a failed write."
-        yield counter("output_lost_lines", text, each("lost_lines"), "output")
-        yield gauge("output_queue_bytes", "Waiting to be written.", each("queued_bytes"), "output")
+        yield from _outputs(stats)
 
 
-def _detection(detector: Detector) -> Iterator[Metric]:
-    model, counters = detector.model, detector.counters
-    attacks = model.info.classes[1:]
-    identity = (model.info.name, model.hash, model.info.architecture.name)
+def _interfaces(stats: Stats) -> Iterator[Metric]:
+    def each(field: str) -> dict[str, float]:
+        return {name: getattr(one, field) for name, one in stats.interfaces.items()}
+
+    yield gauge("interface_up", "1 while it is up and being captured.", each("up"), "iface")
+    yield counter("interface_packets", "Packets read from it.", each("packets"), "iface")
+    text = "Packets lost because the capture ring was full."
+    yield counter("kernel_drops", text, each("ring_drops"), "iface")
+    text = "Packets that the interface itself reports as dropped on receipt."
+    yield counter("interface_drops", text, each("interface_drops"), "iface")
+
+
+def _packets(packets: PacketStats) -> Iterator[Metric]:
+    text = "Packets read: those used and those skipped."
+    yield counter("packets", text, packets.used + sum(packets.skipped.values()))
+    yield counter("bytes", "Length on the wire of the packets read.", packets.bytes)
+    yield counter("packets_used", "Packets that reached the flow table.", packets.used)
+    yield counter("packets_skipped", "Packets not used.", packets.skipped, "reason")
+    text = "Time stamps that stepped back, were not believed, or set the clock back."
+    yield counter("clock_anomalies", text, packets.clock_anomalies, "kind")
+
+
+def _flows(flows: FlowStats) -> Iterator[Metric]:
+    yield gauge("flows_open", "Flows in the table.", flows.open)
+    yield gauge("flows_capacity", "Flows that the table can hold.", flows.capacity)
+    yield counter("flows_evicted", "Flows ended and judged early to make room.", flows.evicted)
+    text = "Ended flows forgotten before their 240 s were over, to make room."
+    yield counter("tuples_forgotten", text, flows.forgotten)
+
+
+def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
+    alerts, detectors = stats.alerts, stats.detectors
+    identity = (*model.name, model.architecture)
     yield gauge("model_info", "Always 1.", {identity: 1}, "name", "hash", "architecture")
-    yield counter("flows", "Flows that have ended, by verdict.", detector.flows_by_class(), "class")
+    yield counter("flows", "Flows that have ended, by verdict.", model.flows_by_class, "class")
 
     def by_class(counts: Mapping[tuple[str, int], int]) -> dict[tuple[str, ...], float]:
+        attacks = [attack for detector in detectors for attack in detector.classes]
         zeros = {(attack, severity): 0 for attack in attacks for severity in SEVERITIES}
         return {(key[0], str(key[1])): count for key, count in (zeros | dict(counts)).items()}
 
-    yield counter("alerts", "Alerts raised.", by_class(counters.alerts), "class", "severity")
-    told = [
-        incident for incident in list(detector.jury.incidents.open.values()) if incident.alerted
-    ]
-    open_now = by_class(Counter((incident.attack, incident.severity) for incident in told))
-    yield gauge("incidents_open", "Attacks under way.", open_now, "class", "severity")
-    withheld = {reason: counters.withheld[reason] for reason in ("rule", "rate")}
+    yield counter("alerts", "Alerts raised.", by_class(alerts.raised), "class", "severity")
+    yield gauge("incidents_open", "Attacks under way.", by_class(alerts.open), "class", "severity")
     text = "Alerts withheld by a suppression rule or by the cap on their rate."
-    yield counter("alerts_suppressed", text, withheld, "reason")
-    yield counter("incidents_evicted", "Incidents ended early to make room.", counters.ended_early)
+    yield counter("alerts_suppressed", text, alerts.withheld, "reason")
+    evicted = sum(detector.incidents_evicted for detector in detectors)
+    yield counter("incidents_evicted", "Incidents ended early to make room.", evicted)
     text = "Votes that found no room, because too many incidents were open."
-    yield counter("votes_lost", text, detector.jury.count.lost_votes)
+    yield counter("votes_lost", text, sum(detector.votes_lost for detector in detectors))
     text = "Share of recent flows that are unlike the model's training or calibration traffic."
-    yield gauge("model_drift_ratio", text, detector.drift.share)
-    yield histogram("batch_size", "Flows judged together.", detector.batch_sizes)
-    yield histogram("batch_duration_seconds", "Time to judge a batch.", detector.batch_seconds)
+    yield gauge("model_drift_ratio", text, model.drift)
+    yield histogram("batch_size", "Flows judged together.", model.batch_sizes)
+    yield histogram("batch_duration_seconds", "Time to judge a batch.", model.batch_seconds)
+
+
+def _outputs(stats: Stats) -> Iterator[Metric]:
+    def each(field: str) -> dict[str, float]:
+        return {name: getattr(one, field) for name, one in stats.outputs.items()}
+
+    yield counter("output_lines", "Lines written.", each("written_lines"), "output")
+    text = "Lines lost to a full queue or a failed write."
+    yield counter("output_lost_lines", text, each("lost_lines"), "output")
+    yield gauge("output_queue_bytes", "Waiting to be written.", each("queued_bytes"), "output")
 
 
 def counter(name: str, text: str, values: Values, *labels: str) -> Metric:
@@ -132,7 +121,7 @@ def gauge(name: str, text: str, values: Values, *labels: str) -> Metric:
     return _filled(GaugeMetricFamily(f"nidsd_{name}", text, labels=labels), values)
 
 
-def histogram(name: str, text: str, values: Histogram) -> Metric:
+def histogram(name: str, text: str, values: Buckets) -> Metric:
     bounds = [*map(floatToGoString, values.bounds), "+Inf"]
     buckets = list(zip(bounds, accumulate(values.counts), strict=True))
     return HistogramMetricFamily(f"nidsd_{name}", text, buckets, values.sum)

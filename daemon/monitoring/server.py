@@ -3,8 +3,8 @@
 import socket
 import socketserver
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -12,15 +12,18 @@ from typing import Any
 from prometheus_client import CollectorRegistry, generate_latest
 
 from nidsd.daemon.config.schema import Endpoint
+from nidsd.daemon.monitoring.metrics import registry_of
+from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.errors import NidsdError
 
 MAX_CLIENTS = 32  # at once; a further one displaces the oldest
 CLIENT_SECONDS = 10
+POLL_SECONDS = 0.25  # the longest that the end of serving takes
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class MetricsServer(socketserver.ThreadingTCPServer):
-    """Binds at once, so that a taken port is found before anything else is touched."""
+    """An HTTP server. It binds at once, so that a taken port is found before a file is touched."""
 
     allow_reuse_address = True
     daemon_threads = True
@@ -40,10 +43,17 @@ class MetricsServer(socketserver.ThreadingTCPServer):
             raise NidsdError(f"metrics on {endpoint}: {error.strerror}; {hint}") from None
         self.endpoint = Endpoint(endpoint.host, self.socket.getsockname()[1])
 
-    def start(self, registry: CollectorRegistry, is_healthy: Callable[[], bool]) -> None:
-        """Serve until the process ends."""
-        self.registry, self.is_healthy = registry, is_healthy
-        threading.Thread(target=self.serve_forever, args=[3600], daemon=True).start()
+    @contextmanager
+    def serving(
+        self, read_stats: Callable[[], Stats], is_healthy: Callable[[], bool]
+    ) -> Iterator[None]:
+        self.registry, self.is_healthy = registry_of(read_stats), is_healthy
+        threading.Thread(target=self.serve_forever, args=[POLL_SECONDS], daemon=True).start()
+        try:
+            yield
+        finally:
+            self.shutdown()
+            self.server_close()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         with self._lock:
@@ -61,6 +71,8 @@ class MetricsServer(socketserver.ThreadingTCPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """One client's request."""
+
     server: MetricsServer
     timeout = CLIENT_SECONDS
 

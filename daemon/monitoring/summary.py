@@ -4,52 +4,54 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 
-from nidsd.daemon.detection.classifier.incidents import IncidentCounters
+from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.stats import Stats
 
 log = logging.getLogger(__name__)
 
 
-def log_summary(pipeline: Pipeline, seconds: float, dropped: int = 0) -> None:
-    meter, detector = pipeline.meter, pipeline.detector
-    skips = meter.skips()
+def log_summary(stats: Stats, seconds: float) -> None:
+    packets = stats.packets
+    dropped = sum(interface.ring_drops for interface in stats.interfaces.values())
     log.info(
         "%s in %.1f s: %s used, %s skipped%s%s",
-        counted(meter.decoder.frames + dropped, "packet"),
+        counted(packets.read + dropped, "packet"),
         seconds,
-        f"{meter.table.packets:,}",
-        f"{sum(skips.values()):,}",
-        _parts(skips),
+        f"{packets.used:,}",
+        f"{sum(packets.skipped.values()):,}",
+        _parts(packets.skipped),
         f", {dropped:,} dropped by the kernel" if dropped else "",
     )
-    if not meter.table.packets:
+    if not packets.used:
         log.warning("no IP packet could be used, so there are no flows")
-    if oddities := _parts(meter.clock.anomalies()):
+    if oddities := _parts(packets.clock_anomalies):
         log.info("some time stamps were out of order%s", oddities)
 
-    evicted = f"; {meter.table.evicted:,} evicted from a full table" if meter.table.evicted else ""
-    flows = counted(meter.table.finished, "flow")
-    if detector:
-        log.info("%s judged%s%s", flows, _parts(detector.flows_by_class()), evicted)
-        _log_alerts(detector.counters)
+    evicted = f"; {stats.flows.evicted:,} evicted from a full table" if stats.flows.evicted else ""
+    flows = counted(stats.flows.finished, "flow")
+    if stats.model:
+        log.info("%s judged%s%s", flows, _parts(stats.model.flows_by_class), evicted)
+        _log_alerts(stats.alerts)
     else:
         log.info("%s%s", flows, evicted)
-    if unlabelled := pipeline.outputs.rows.unlabelled:
-        log.warning("%s matched no rule, and have no label", counted(unlabelled, "flow"))
-    for name, sink in pipeline.outputs.sinks.items():
+    if stats.unlabelled_flows:
+        log.warning(
+            "%s matched no rule, and have no label", counted(stats.unlabelled_flows, "flow")
+        )
+    for name, output in stats.outputs.items():
         if name == "flows":
-            log.info("%s written", counted(sink.written_lines, "flow row"))
-        if sink.lost_lines:
-            log.warning("%s of %s lost", counted(sink.lost_lines, "line"), name)
+            log.info("%s written", counted(output.written_lines, "flow row"))
+        if output.lost_lines:
+            log.warning("%s of %s lost", counted(output.lost_lines, "line"), name)
 
 
-def _log_alerts(counters: IncidentCounters) -> None:
+def _log_alerts(stats: AlertStats) -> None:
     alerts: Counter[str] = Counter()
-    for (attack, _), count in counters.alerts.items():
+    for (attack, _), count in stats.raised.items():
         alerts[attack] += count
-    withheld = counters.withheld
-    rest = f"; {withheld.total():,} suppressed{_parts(withheld)}" if withheld else ""
+    withheld = sum(stats.withheld.values())
+    rest = f"; {withheld:,} suppressed{_parts(stats.withheld)}" if withheld else ""
     log.info("%s%s%s", counted(alerts.total(), "alert"), _parts(alerts), rest)
 
 

@@ -1,1 +1,1 @@
-"""What leaves the daemon: alerts, flow rows, metrics and the summary."""
+"""The sinks: alerts, flow files and the report, and the queues in front of them."""

@@ -6,20 +6,20 @@ import stat
 import sys
 from contextlib import suppress
 
+from nidsd.daemon.outputs.destination import Lines
+from nidsd.daemon.outputs.paths import MODE, STANDARD_OUTPUT, free_space
 from nidsd.features.errors import NidsdError
 
-STANDARD_OUTPUT = "-"
 STANDARD_ERROR = "\0"  # no path can be this
-MODE = 0o640  # who talks to whom is private
 
 
 class LineFile:
-    """Appends. `header` starts the file, again whenever rotation has emptied it."""
+    """A destination that appends. `header` starts the file, again whenever rotation has emptied it."""
 
     def __init__(self, path: str, header: bytes = b"", *, replace: bool = False) -> None:
         self.path = path
         self.name = "standard output" if path == STANDARD_OUTPUT else path
-        self.written = 0  # bytes of the last `write` that are in the file, even if it failed
+        self.written = 0
         self._header = header
         self._needs_header = True
         try:
@@ -34,19 +34,15 @@ class LineFile:
             self._open(0)
             os.close(old)
 
-    def write(self, lines: bytes) -> None:
+    def write(self, chunk: Lines) -> None:
         self.written = 0
         if self._header and (self._is_empty() if self._is_file else self._needs_header):
             self._write_whole(self._header)
-            self._needs_header, self.written = False, 0
-        self._write_whole(lines)
+            self._needs_header = False
+        self._write_whole(chunk.data)
 
     def free_space(self) -> tuple[int, int] | None:
-        """Free and total bytes of a file's disk."""
-        if not self._is_file:
-            return None
-        disk = os.fstatvfs(self._descriptor)
-        return disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+        return free_space(self._descriptor) if self._is_file else None
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -78,16 +74,16 @@ class LineFile:
                 os.write(self._descriptor, b"\n")
 
     def _write_whole(self, lines: bytes) -> None:
-        view = memoryview(lines)
+        view, done = memoryview(lines), 0
         try:
-            while self.written < len(lines):
-                self.written += self._write_some(view[self.written : self._piece_end(lines)])
+            while done < len(lines):
+                done += self._write_some(view[done : self._piece_end(lines, done)])
         except OSError:
-            whole = lines.rfind(b"\n", 0, self.written) + 1
-            if self._is_file and whole < self.written:
+            whole = lines.rfind(b"\n", 0, done) + 1
+            if self._is_file and whole < done:
                 size = os.fstat(self._descriptor).st_size
-                os.ftruncate(self._descriptor, max(size - (self.written - whole), 0))
-            self.written = whole
+                os.ftruncate(self._descriptor, max(size - (done - whole), 0))
+            self.written = 0 if lines is self._header else lines.count(b"\n", 0, whole)
             raise
 
     def _write_some(self, piece: memoryview) -> int:
@@ -97,8 +93,8 @@ class LineFile:
             select.select([], [self._descriptor], [])
             return 0
 
-    def _piece_end(self, lines: bytes) -> int:
+    def _piece_end(self, lines: bytes, done: int) -> int:
         """A pipe takes up to PIPE_BUF bytes whole or not at all."""
         if self._is_file:
             return len(lines)
-        return lines.rfind(b"\n", self.written, self.written + select.PIPE_BUF) + 1 or len(lines)
+        return lines.rfind(b"\n", done, done + select.PIPE_BUF) + 1 or len(lines)

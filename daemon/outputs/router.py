@@ -1,120 +1,119 @@
-"""The outputs that a configuration asks for."""
+"""The sink that sends events and flows to the outputs that a configuration names."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from dataclasses import replace
+from typing import Self
 
-from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.outputs.alerts.eve import line_of
-from nidsd.daemon.outputs.alerts.record import Record
-from nidsd.daemon.outputs.alerts.syslog import Syslog
-from nidsd.daemon.outputs.flows.encoding import FlowRows
-from nidsd.daemon.outputs.flows.files import PackedFile, is_packed
-from nidsd.daemon.outputs.line_file import STANDARD_OUTPUT, LineFile
-from nidsd.daemon.outputs.writers import Destination, DirectSink, QueuedSink, Sink
-from nidsd.features.errors import UsageError
-from nidsd.features.flows.snapshots import Snapshots
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.outputs.alerts.eve import line_of, record_of
+from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
+from nidsd.daemon.outputs.destination import Destination, Lines
+from nidsd.daemon.outputs.flows.encoding import FlowEncoder
+from nidsd.daemon.outputs.flows.files import encoder_for, open_flow_file
+from nidsd.daemon.outputs.line_file import LineFile
+from nidsd.daemon.outputs.writers import DirectWriter, QueuedWriter, Writer
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.pipeline.stats import Stats
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.needs import Needs
+from nidsd.models.datasets.label_rules import LabelRule
 
 # Named as their settings are. The alerts' hold about 5,000 records; the flows', 60,000 rows.
 QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "flows": 32 << 20}
 
 
-class Outputs:
+class Router(Sink):
+    """The alert log, syslog and the flow file. Make it last, since that opens them."""
+
     def __init__(self, config: Config) -> None:
-        self.sinks: dict[str, Sink] = {}
-        self.rows = FlowRows(config)
+        self._writers: dict[str, Writer] = {}
+        self._encoder: FlowEncoder | None = None
         self._live = bool(config.iface)
         self._paths: dict[str, str | None] = {}
-        self.prepare_change(config)()
+        self.prepare(config)()
 
-    def write_alert(self, record: Record) -> None:
-        line = line_of(record)
-        for name, sink in self.sinks.items():
-            if name != "flows":
-                sink.put(line, 1)
+    def __enter__(self) -> Self:
+        return self
 
-    def write_rows(self, rows: Snapshots, verdicts: Sequence[tuple[str, float]]) -> None:
-        if rows.count and "flows" in self.sinks:
-            self.sinks["flows"].put(self.rows.lines_of(rows, verdicts), rows.count)
+    def __exit__(self, *exception: object) -> None:
+        with ExitStack() as closing:
+            for writer in reversed(self._writers.values()):
+                closing.callback(writer.close)
+
+    @property
+    def needs(self) -> Needs:
+        return self._encoder.needs if self._encoder else Needs.NOTHING
+
+    def write_event(self, event: IncidentEvent) -> None:
+        line = line_of(record_of(event))
+        self._writers["alerts"].put(Lines(line))
+        if syslog := self._writers.get("syslog"):
+            syslog.put(message_of(event, line))
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        if self._encoder and (chunk := self._encoder.encode(batch)) is not None:
+            self._writers["flows"].put(chunk)
+
+    def label_by(self, rules: Sequence[LabelRule]) -> None:
+        if self._encoder:
+            self._encoder.rules = rules
+
+    def add_stats(self, stats: Stats) -> Stats:
+        outputs = {name: writer.stats() for name, writer in self._writers.items()}
+        unlabelled = self._encoder.unlabelled if self._encoder else 0
+        return replace(stats, outputs=outputs, unlabelled_flows=unlabelled)
 
     def reopen(self) -> None:
-        for sink in self._queued():
-            sink.reopen()
+        for writer in self._queued():
+            writer.reopen()
 
     def wait_when_full(self) -> None:
         """Once capture has ended: a full table has more rows than a queue holds."""
-        for sink in self._queued():
-            sink.wait_when_full()
+        for writer in self._queued():
+            writer.wait_when_full()
 
-    def prepare_change(self, config: Config) -> Callable[[], None]:
+    def prepare(self, config: Config) -> Callable[[], None]:
         """Open what is new, and return the function that puts it to use."""
         paths = {name: getattr(config, name) for name in QUEUE_BYTES}
         changed = [name for name in paths if paths[name] != self._paths.get(name)]
-        rows = FlowRows(config)
+        encoder = encoder_for(config)
         opened: dict[str, Destination] = {}
         with ExitStack() as undo:
             for name in filter(paths.get, changed):
-                opened[name] = self._open(name, paths[name], rows)
+                opened[name] = self._open(name, paths[name], encoder)
                 undo.callback(opened[name].close)
             undo.pop_all()
 
         def change() -> None:
-            self._paths, self.rows = paths, rows
+            self._paths, self._encoder = paths, encoder
             for name in changed:
                 self._connect(name, opened.get(name))
 
         return change
 
-    def close(self) -> None:
-        for sink in self.sinks.values():
-            sink.close()
+    def _queued(self) -> list[QueuedWriter]:
+        return [writer for writer in self._writers.values() if isinstance(writer, QueuedWriter)]
 
-    def _queued(self) -> list[QueuedSink]:
-        return [sink for sink in self.sinks.values() if isinstance(sink, QueuedSink)]
-
-    def _open(self, name: str, path: str, rows: FlowRows) -> Destination:
-        if name == "flows" and is_packed(path):
-            return PackedFile(path, rows.writer, replace=not self._live)
-        if name == "flows":
-            return LineFile(path, rows.writer.header, replace=not self._live)
+    def _open(self, name: str, path: str, encoder: FlowEncoder | None) -> Destination:
+        if name == "flows" and encoder:
+            return open_flow_file(path, encoder, replace=not self._live)
         return Syslog(path) if name == "syslog" else LineFile(path)
 
     def _connect(self, name: str, destination: Destination | None) -> None:
         # A new dictionary, because a scrape may be reading the old one.
-        sinks = dict(self.sinks)
-        old = sinks.get(name)
-        if isinstance(old, QueuedSink) and destination:
-            old.reopen(destination)
-        elif isinstance(old, QueuedSink):
-            del sinks[name]
+        writers = dict(self._writers)
+        old = writers.get(name)
+        if isinstance(old, QueuedWriter) and destination:
+            old.switch(destination)
+        elif isinstance(old, QueuedWriter):
+            del writers[name]
             old.begin_closing()
         elif destination and self._live:
-            sinks[name] = QueuedSink(destination, QUEUE_BYTES[name], retry=name != "flows")
+            writers[name] = QueuedWriter(destination, QUEUE_BYTES[name], retry=name != "flows")
         elif destination:
-            sinks[name] = DirectSink(destination)
-        if name == "flows" and destination:
-            sinks[name].put(b"", 0)  # the header, even if no flow follows
-        self.sinks = sinks
-
-
-def refuse_clashes(config: Config, inputs: Iterable[str]) -> None:
-    """No output may land on an input or on another output."""
-    if config.flows == config.alerts == STANDARD_OUTPUT and config.model != NO_MODEL:
-        raise UsageError(
-            "flows and alerts cannot share standard output; give --alerts a path, or --model none"
-        )
-    taken = {_identity(path): "an input" for path in inputs}
-    outputs = {"--alerts": config.alerts, "--flows": config.flows, "--report": config.report}
-    for flag, path in outputs.items():
-        if path and path != STANDARD_OUTPUT and not Path(path).is_char_device():
-            if other := taken.get(_identity(path)):
-                raise UsageError(f"{flag} {path}: that file is also {other}")
-            taken[_identity(path)] = f"given to {flag}"
-
-
-def _identity(path: str) -> object:
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return Path(path).resolve()
-    return status.st_dev, status.st_ino
+            writers[name] = DirectWriter(destination)
+        if name == "flows" and isinstance(destination, LineFile):
+            writers[name].put(Lines(b"", 0))  # the header, even if no flow follows
+        self._writers = writers

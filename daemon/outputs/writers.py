@@ -1,12 +1,14 @@
-"""Two ways to deliver lines: replay waits for its outputs, and live capture never does."""
+"""Two ways to deliver chunks: replay waits for its outputs, and live capture never does."""
 
 import errno
 import logging
 import threading
 from collections import deque
 from time import monotonic
-from typing import Protocol
+from typing import NamedTuple
 
+from nidsd.daemon.outputs.destination import Chunk, Destination
+from nidsd.daemon.pipeline.stats import OutputStats
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)
@@ -16,30 +18,22 @@ CLOSING_SECONDS = 5
 RESERVE_BYTES = 16 * 1024 * 1024  # of a disk, or a tenth of a small one, is left for alerts
 
 
-class Destination(Protocol):
-    name: str
-    written: int
-
-    def write(self, lines: bytes) -> None: ...
-    def free_space(self) -> tuple[int, int] | None: ...
-    def reopen(self) -> None: ...
-    def close(self) -> None: ...
-
-
-class DirectSink:
-    queued_bytes = 0
-    lost_lines = 0
+class DirectWriter:
+    """A writer that returns once its chunk is written, and raises NidsdError if it cannot be."""
 
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self.written_lines = 0
+        self._written = 0
 
-    def put(self, lines: bytes, count: int) -> None:
+    def put(self, chunk: Chunk) -> None:
         try:
-            self._destination.write(lines)
+            self._destination.write(chunk)
         except OSError as error:
             raise NidsdError(f"{self._destination.name}: {error.strerror}") from None
-        self.written_lines += count
+        self._written += len(chunk)
+
+    def stats(self) -> OutputStats:
+        return OutputStats(self._written, 0, 0)
 
     def close(self) -> None:
         try:
@@ -48,47 +42,63 @@ class DirectSink:
             raise NidsdError(f"{self._destination.name}: {error.strerror}") from None
 
 
-class QueuedSink:
-    """Writes from a thread of its own. Lines that do not fit the queue are lost, and counted.
+class Switch(NamedTuple):
+    """A place in a queue, from which on chunks go to another destination."""
 
-    When a write fails, `retry` lines wait for the fault to pass and others are lost at once.
+    destination: Destination
+
+
+class QueuedWriter:
+    """A bounded queue, and a thread that writes it. What does not fit is lost, and counted.
+
+    When a write fails, the chunk waits for the fault to pass if `retry`, and else is lost.
     """
 
     def __init__(self, destination: Destination, max_bytes: int, *, retry: bool) -> None:
-        self.queued_bytes = self.written_lines = self.lost_lines = 0
+        self._queued_bytes = self._written = self._lost = 0
         self._destination = destination
         self._max_bytes = max_bytes
-        self._precious = retry
-        self._queue: deque[bytes] = deque()
+        self._retry = retry
+        self._queue: deque[Chunk | Switch] = deque()
         self._changed = threading.Condition()
         self._patient_until = 0.0
-        self._successor: Destination | None = None
         self._closing = self._reopening = self._failing = False
         self._thread = threading.Thread(target=self._run, name=destination.name, daemon=True)
         self._thread.start()
 
-    def put(self, lines: bytes, count: int) -> None:
+    def put(self, chunk: Chunk) -> None:
+        size = chunk.nbytes
+
         def fits() -> bool:
-            return self.queued_bytes + len(lines) <= self._max_bytes
+            return self._queued_bytes + size <= self._max_bytes
 
         with self._changed:
             if not fits() and not self._changed.wait_for(fits, self._patient_until - monotonic()):
-                self.lost_lines += count
+                self._lost += len(chunk)
                 return
-            self._queue.append(lines)
-            self.queued_bytes += len(lines)
-            if not self._failing or not self._precious:
+            self._queue.append(chunk)
+            self._queued_bytes += size
+            if not self._failing or not self._retry:
                 self._changed.notify()
 
-    def reopen(self, successor: Destination | None = None) -> None:
-        """Follow a rotation, or go on in another destination."""
+    def reopen(self) -> None:
+        """Follow a rotation."""
         with self._changed:
             self._reopening = True
-            self._successor = successor or self._successor
+            self._changed.notify()
+
+    def switch(self, successor: Destination) -> None:
+        """Go on in another destination. Chunks that are retried go there too; others do not."""
+        with self._changed:
+            waiting = sum(isinstance(item, Switch) for item in self._queue)
+            self._queue.insert(waiting if self._retry else len(self._queue), Switch(successor))
             self._changed.notify()
 
     def wait_when_full(self) -> None:
         self._patient_until = monotonic() + CLOSING_SECONDS
+
+    def stats(self) -> OutputStats:
+        return OutputStats(self._written, self._lost, self._queued_bytes)
 
     def begin_closing(self) -> None:
         """The thread writes what it can, and ends."""
@@ -100,22 +110,24 @@ class QueuedSink:
         self.begin_closing()
         self._thread.join(CLOSING_SECONDS)
         with self._changed:
-            self.lost_lines += sum(lines.count(b"\n") for lines in self._queue)
+            self._lost += sum(len(item) for item in self._queue if not isinstance(item, Switch))
 
     def _run(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._queue or self._closing or self._reopening)
                 reopening, self._reopening = self._reopening, False
-                successor, self._successor = self._successor, None
-            if successor:
+                first = self._queue[0] if self._queue else None
+                if isinstance(first, Switch):
+                    self._queue.popleft()
+            if isinstance(first, Switch):
                 self._close()
-                self._destination = successor
+                self._destination = first.destination
             elif reopening:
                 self._reopen()
-            if self._queue:
-                self._write_first()
-            elif self._closing:
+            elif first is not None:
+                self._write(first)
+            else:
                 self._close()
                 return
 
@@ -131,28 +143,34 @@ class QueuedSink:
         except (OSError, NidsdError) as error:
             log.error("cannot reopen %s: %s", self._destination.name, error)
 
-    def _write_first(self) -> None:
-        lines, last_try = self._queue[0], self._closing
-        done = self._try_write(lines)
+    def _write(self, chunk: Chunk) -> None:
+        """It stays in the queue meanwhile, so that `close` counts it if the write never ends."""
+        last_try = self._closing
+        done = self._try_write(chunk)
         with self._changed:
-            self._queue.popleft()
+            place = next(at for at, item in enumerate(self._queue) if item is chunk)
+            del self._queue[place]
             self._changed.notify_all()
-            self.queued_bytes -= len(lines)
-            self.written_lines += lines.count(b"\n", 0, done)
-            if done < len(lines) and self._precious and not last_try:
-                self._queue.appendleft(lines[done:])
-                self.queued_bytes += len(lines) - done
-                self._changed.wait_for(lambda: self._closing or self._reopening, RETRY_SECONDS)
+            self._queued_bytes -= chunk.nbytes
+            self._written += done
+            if done < len(chunk) and self._retry and not last_try:
+                rest = chunk.slice(done)
+                self._queue.insert(place, rest)
+                self._queued_bytes += rest.nbytes
+                self._changed.wait_for(self._is_called_on, RETRY_SECONDS)
             else:
-                self.lost_lines += lines.count(b"\n", done)
+                self._lost += len(chunk) - done
 
-    def _try_write(self, lines: bytes) -> int:
-        """Returns the bytes written. A fault is logged when it begins and when it ends."""
+    def _is_called_on(self) -> bool:
+        return self._closing or self._reopening or isinstance(self._queue[0], Switch)
+
+    def _try_write(self, chunk: Chunk) -> int:
+        """Returns the lines written. A fault is logged when it begins and when it ends."""
         self._destination.written = 0
         try:
-            if not self._precious:
-                self._check_reserve(len(lines))
-            self._destination.write(lines)
+            if not self._retry:
+                self._check_reserve(chunk.nbytes)
+            self._destination.write(chunk)
         except OSError as error:
             if not self._failing:
                 log.error("%s: %s; capture goes on", self._destination.name, error.strerror)
@@ -161,7 +179,7 @@ class QueuedSink:
         if self._failing:
             log.info("%s: writing again", self._destination.name)
         self._failing = False
-        return len(lines)
+        return len(chunk)
 
     def _check_reserve(self, size: int) -> None:
         space = self._destination.free_space()
@@ -169,4 +187,4 @@ class QueuedSink:
             raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is kept for alerts")
 
 
-Sink = DirectSink | QueuedSink
+Writer = DirectWriter | QueuedWriter

@@ -1,104 +1,110 @@
-"""The one pipeline that live capture and replay both drive."""
+"""Frames to events: the meter, the detectors, the policy and the sinks, joined."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Self
 
-from nidsd.daemon.capture.names import InterfaceNames
-from nidsd.daemon.cli.terminal import clear_line
-from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.detection.classifier.classifier import Detector
-from nidsd.daemon.detection.classifier.correlator import Verdicts
-from nidsd.daemon.detection.classifier.incidents import Notice
-from nidsd.daemon.outputs.alerts.eve import record_of
-from nidsd.daemon.outputs.router import Outputs
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.events import Detection
+from nidsd.daemon.detection.policy import Policy
+from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.pipeline.stats import Stats, meter_stats
 from nidsd.daemon.pipeline.worker import BatchWorker
-from nidsd.features.errors import NidsdError
-from nidsd.features.meter import END_OF_TIME, Batch, FlowMeter
-from nidsd.models.model_file import load_model
-
-if TYPE_CHECKING:
-    from nidsd.daemon.outputs.report.contents import Findings
-
-Listener = Callable[[Verdicts], None]
+from nidsd.features.context.hosts import Context
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.meter import Batch, FlowMeter
+from nidsd.features.needs import Needs
+from nidsd.features.packets.batches import Packets
+from nidsd.features.units import END_OF_TIME
+from nidsd.models.model import Model
 
 
 class Pipeline:
-    """The outputs are opened last, so that a refused model leaves them untouched."""
+    """The one path from frames to events. It opens nothing: a source feeds its `meter`.
+
+    Leaving its `with` block ends its thread and frees its tables; only `finish` ends the flows.
+    """
 
     def __init__(
         self,
         config: Config,
-        names: InterfaceNames,
+        detectors: Sequence[Detector],
+        sinks: Sequence[Sink],
+        interface_name: Callable[[int], str] = str,
+        *,
         seed: int = 0,
-        listener: Listener | None = None,
-        findings: "Findings | None" = None,
+        alter: Callable[[Packets, int], None] | None = None,
     ) -> None:
-        self.detector: Detector | None = None
-        if config.model != NO_MODEL:
-            self.detector = Detector(load_model(config.model), config, self._tell, seed)
-            self.detector.listeners += [listener] if listener else []
-        self._relay = BatchWorker(self._consume)
-        consume = self._relay.hand_over if config.thread_count > 1 else self._consume
-        self.meter = FlowMeter(
-            consume, max_flows=config.max_flows, batch_size=config.batch_size, seed=seed
-        )
-        self.meter.timeline = findings.timeline if findings else None
-        self.outputs = Outputs(config)
-        self._findings = findings
-        self._names = names
+        """`alter` is as for FlowMeter."""
+        self._detectors, self._sinks = detectors, sinks
+        self._policy = Policy(config, interface_name)
+        self._context = Context(seed)
+        self._worker = BatchWorker(self._consume)
         self._stopped_at = END_OF_TIME
+        self.meter = FlowMeter(
+            self._worker.submit if config.thread_count > 1 else self._consume,
+            max_flows=config.max_flows,
+            batch_size=config.batch_size,
+            seed=seed,
+            alter=alter,
+        )
         self._subscribe(config)
 
-    @property
-    def model_title(self) -> str:
-        return self.detector.model.title if self.detector else NO_MODEL
+    def __enter__(self) -> Self:
+        return self
 
-    def reconfigure(self, config: Config) -> None:
-        """All of it, or on an error none of it. Open flows stay."""
-        if (config.model == NO_MODEL) != (self.detector is None):
-            raise NidsdError("a change between a model and none takes a restart")
-        detector = self.detector
-        change_detector = detector and detector.prepare_change(load_model(config.model), config)
-        change_outputs = self.outputs.prepare_change(config)
-        self.meter.flush()
-        self._relay.wait()
-        if change_detector:
-            change_detector(self.meter.table.now)
-        change_outputs()
-        self._subscribe(config)
+    def __exit__(self, *exception: object) -> None:
+        self._worker.close()
+        # The first two refer back to this, so the tables would wait for the cycle collector.
+        del self.meter, self._worker, self._context, self._detectors
+
+    def prepare(self, config: Config, model: Model | None) -> Callable[[Callable[[], None]], None]:
+        """Check new settings, and return the function that puts them in force. Open flows stay.
+
+        That function calls its argument while no sink is in use, so that the sinks can change too.
+        """
+        changes = [detector.prepare(config, model) for detector in self._detectors]
+
+        def apply(change_sinks: Callable[[], None]) -> None:
+            self.meter.flush()
+            self._worker.wait()
+            self._emit(change(self.meter.table.now) for change in changes)
+            self._policy.reconfigure(config)
+            change_sinks()
+            self._subscribe(config)
+
+        return apply
 
     def finish(self, stopped_at: int = END_OF_TIME) -> None:
-        """End every flow and incident. The clock runs on, but no record is past `stopped_at`."""
-        self._relay.wait()
+        """End every flow and incident. The clock runs on, but no event is past `stopped_at`."""
+        self._worker.wait()
         self._stopped_at = stopped_at
         self.meter.finish()
-        self._relay.wait()
-        if self.detector:
-            self.detector.jury.incidents.end_all(self.meter.table.now)
+        self._worker.wait()
+        self._emit(detector.finish(self.meter.table.now) for detector in self._detectors)
+
+    def stats(self) -> Stats:
+        """It may be called from any thread."""
+        detectors = tuple(detector.stats() for detector in self._detectors)
+        return Stats(*meter_stats(self.meter), detectors, self._policy.stats())
 
     def _subscribe(self, config: Config) -> None:
-        table = self.meter.table
-        table.wants_rows = bool(config.flows or self._findings)
-        table.wants_framing |= config.flow_format == "cicflowmeter"
-        table.defers_rows = config.flow_verdicts
-        if self.detector:
-            self.detector.inputs.subscribe(table, rows_too=table.wants_rows)
-        self.meter.decoder.opens_tunnels = (
-            not config.iface if config.tunnels is None else config.tunnels
-        )
+        needs = Needs.NOTHING
+        for reader in (*self._detectors, *self._sinks):
+            needs |= reader.needs
+        self.meter.subscribe(needs)
+        self.meter.decoder.opens_tunnels = config.opens_tunnels
 
-    def _consume(self, batch: Batch) -> None:
-        if self.detector:
-            self.detector.judge(batch)
-        self.outputs.write_rows(batch.rows, self.detector.verdicts() if self.detector else [])
-        if self._findings:
-            self._findings.add_rows(batch.rows)
+    def _consume(self, snapshots: Batch) -> None:
+        batch = FlowBatch(snapshots, self._context)
+        self._emit(detector.process(batch) for detector in self._detectors)
+        for sink in self._sinks:
+            sink.write_flows(batch)
 
-    def _tell(self, notice: Notice) -> None:
-        assert self.detector
-        notice = notice._replace(time=min(notice.time, self._stopped_at))
-        record = record_of(notice, self.detector.model, self._names[notice.flow.interface])
-        clear_line()
-        self.outputs.write_alert(record)
-        if self._findings:
-            self._findings.add_record(record, notice)
+    def _emit(self, by_detector: Iterable[list[Detection]]) -> None:
+        reports = [report for some in by_detector for report in some]
+        for report in sorted(reports, key=lambda report: report.time):
+            for event in self._policy.apply(report):
+                for sink in self._sinks:
+                    sink.write_event(replace(event, time=min(event.time, self._stopped_at)))

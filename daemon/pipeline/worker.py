@@ -12,22 +12,22 @@ SMALL_BATCH = 64  # not worth waking a thread for
 
 
 class BatchWorker:
-    """An error in `consume` is raised by the next call."""
+    """The thread, started at the first large batch. Its error is raised by the next call."""
 
     def __init__(self, consume: Callable[[Batch], None]) -> None:
         self._consume = consume
-        self._full: Queue[Batch] = Queue()
+        self._full: Queue[Batch | None] = Queue()
         self._spare: SimpleQueue[Batch] = SimpleQueue()
         self._fault: BaseException | None = None
-        self._started = False
+        self._thread: threading.Thread | None = None
 
-    def hand_over(self, batch: Batch) -> Batch | None:
+    def submit(self, batch: Batch) -> Batch | None:
         is_idle = not self._full.unfinished_tasks
         self._check()
         if is_idle and batch.rows.count + batch.observations.count < SMALL_BATCH:
             self._consume(batch)
             return None
-        if not self._started:
+        if not self._thread:
             self._start(batch.rows.capacity)
         self._full.put(batch)
         return self._spare.get()
@@ -37,19 +37,24 @@ class BatchWorker:
         self._full.join()
         self._check()
 
+    def close(self) -> None:
+        """End the thread, once it has consumed what it was given."""
+        if self._thread:
+            self._full.put(None)
+            self._thread.join()
+
     def _check(self) -> None:
         if self._fault:
             raise self._fault
 
     def _start(self, capacity: int) -> None:
-        self._started = True
         for _ in range(SPARE_BATCHES):
             self._spare.put(Batch(Snapshots(capacity), Snapshots(capacity), 0))
-        threading.Thread(target=self._run, name="judge", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="detect", daemon=True)
+        self._thread.start()
 
     def _run(self) -> None:
-        while True:
-            batch = self._full.get()
+        while batch := self._full.get():
             try:
                 if not self._fault:
                     self._consume(batch)

@@ -6,23 +6,32 @@ import secrets
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import uvloop
 
-from nidsd.daemon.capture.files.stop import SIGNALS
 from nidsd.daemon.capture.live import device
 from nidsd.daemon.capture.live.source import LAG, LiveSource, wall_clock
 from nidsd.daemon.capture.names import InterfaceNames
-from nidsd.daemon.config.schema import FIXED_AT_START, Config
-from nidsd.daemon.monitoring.logs import log_without_waiting
-from nidsd.daemon.monitoring.metrics import registry_of
+from nidsd.daemon.config.schema import NO_MODEL, Config
+from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.monitoring.logs import log_to
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.monitoring.summary import log_summary
-from nidsd.daemon.outputs.router import refuse_clashes
-from nidsd.daemon.pipeline.pipeline import Listener, Pipeline
+from nidsd.daemon.outputs.destination import Lines
+from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
+from nidsd.daemon.outputs.paths import refuse_clashes
+from nidsd.daemon.outputs.router import Router
+from nidsd.daemon.outputs.writers import QueuedWriter
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.pipeline.stats import Stats
 from nidsd.daemon.runtime.privileges import drop_privileges
+from nidsd.daemon.runtime.reload import reload
+from nidsd.daemon.runtime.signals import STOP_SIGNALS
 from nidsd.daemon.runtime.systemd import Notifier
 from nidsd.features.errors import NidsdError
 
@@ -31,102 +40,124 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.1
 TICKS_PER_CHECK = 5
 STUCK_SECONDS = 5
+MESSAGE_QUEUE_BYTES = 1 << 20
 
 
 def capture(
-    configure: Callable[[], Config], listener: Listener | None = None, seconds: int | None = None
+    configure: Callable[[], Config],
+    make_detectors: Callable[[Config, int], Sequence[Detector]],
+    sinks: Sequence[Sink] = (),
+    seconds: int | None = None,
 ) -> None:
-    """`configure` is called again at each reload."""
+    """`configure` is called again at each reload. `make_detectors` also gets the tables' seed."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
-    service = Service(configure, listener)
-    with log_without_waiting():
-        uvloop.run(service.run(seconds))
+    config, names, seed = configure(), InterfaceNames(), secrets.randbits(63)
+    device.check_permission(config.iface[0])
+    server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
+    if config.user:  # before any file is opened, so that a reload can open it again
+        drop_privileges(config.user)
+    refuse_clashes(config, [config.model])
+    detectors, began = make_detectors(config, seed), time.monotonic()
+    with _log_without_waiting():
+        with (
+            Router(config) as router,
+            Pipeline(config, detectors, [*sinks, router], names.name_of, seed=seed) as pipeline,
+        ):
+            source = LiveSource(config, names, pipeline.meter)
+            service = Service(config, configure, source, pipeline, router)
+            uvloop.run(service.run(server, seconds))
+            stats = service.stats()
+        log_summary(router.add_stats(stats), time.monotonic() - began)
+
+
+@contextmanager
+def _log_without_waiting() -> Iterator[None]:
+    """A stalled reader of the messages must not hold capture up."""
+    writer = QueuedWriter(LineFile(STANDARD_ERROR), MESSAGE_QUEUE_BYTES, retry=True)
+    log_to(lambda line: writer.put(Lines(line.encode())))
+    try:
+        yield
+    finally:
+        writer.close()
+        log_to()
 
 
 class Service:
-    def __init__(self, configure: Callable[[], Config], listener: Listener | None) -> None:
-        self._configure = configure
-        self._config = config = configure()
-        device.check_permission(config.iface[0])
-        self._server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
-        if config.user:  # before any file is opened, so that a reload can open it again
-            drop_privileges(config.user)
-        refuse_clashes(config, [config.model])
-        names = InterfaceNames()
-        self._pipeline = Pipeline(config, names, secrets.randbits(63), listener)
-        self._taps = LiveSource(config, names, self._pipeline.meter)
+    """The event loop of a live capture. Signals only set flags, or run between its ticks."""
+
+    def __init__(
+        self,
+        config: Config,
+        configure: Callable[[], Config],
+        source: LiveSource,
+        pipeline: Pipeline,
+        router: Router,
+    ) -> None:
+        self._config, self._configure = config, configure
+        self._source, self._pipeline, self._router = source, pipeline, router
         self._notifier = Notifier()
         self._reloads = Counter(applied=0, refused=0)
-        self._began = self._last_tick = time.monotonic()
+        self._last_tick = time.monotonic()
         self._stopping = False
         self._fault: BaseException | None = None
 
-    async def run(self, seconds: int | None) -> None:
+    def stats(self) -> Stats:
+        stats = self._router.add_stats(self._pipeline.stats())
+        return replace(stats, interfaces=self._source.stats(), reloads=dict(self._reloads))
+
+    async def run(self, server: MetricsServer | None, seconds: int | None) -> None:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_fault)
-        for number in SIGNALS:
+        for number in STOP_SIGNALS:
             loop.add_signal_handler(number, self._stop)
         loop.add_signal_handler(signal.SIGHUP, self._reload)
         if seconds is not None:
             loop.call_later(seconds, self._stop)
-        self._taps.check()
-        if self._server:
-            registry = registry_of(self._pipeline, self._taps.members, self._reloads)
-            self._server.start(registry, self._is_healthy)
-            log.info("metrics at http://%s/metrics", self._server.endpoint)
-        self._notifier.ready(f"Watching with the model {self._pipeline.model_title}")
-        while not self._stopping:
-            for _ in range(TICKS_PER_CHECK):
-                await asyncio.sleep(TICK_SECONDS)
-                self._taps.tick()
-                self._last_tick = time.monotonic()
-                self._notifier.made_progress()
-            self._taps.check()
-        await self._shut_down()
+        self._source.check()
+        with server.serving(self.stats, self._is_healthy) if server else nullcontext():
+            if server:
+                log.info("metrics at http://%s/metrics", server.endpoint)
+            self._notifier.ready(f"Watching with the model {self._model_title()}")
+            while not self._stopping:
+                await self._tick_for_a_while()
+                self._source.check()
+            await self._shut_down()
+
+    async def _tick_for_a_while(self) -> None:
+        for _ in range(TICKS_PER_CHECK):
+            await asyncio.sleep(TICK_SECONDS)
+            self._source.tick()
+            self._last_tick = time.monotonic()
+            self._notifier.made_progress()
 
     def _reload(self) -> None:
         if self._stopping:
             return
         self._notifier.reloading()
-        self._pipeline.outputs.reopen()
+        self._router.reopen()
         try:
-            self._apply(self._configure())
-        except (NidsdError, ImportError) as error:
+            parts = self._source, self._pipeline, self._router
+            self._config = reload(self._config, self._configure(), *parts)
+        except NidsdError as error:
             result, status = "refused", f"reload refused, and the old settings stay: {error}"
         else:
-            result, status = (
-                "applied",
-                f"reloaded; the model is {self._pipeline.model_title}",
-            )
+            result, status = "applied", f"reloaded; the model is {self._model_title()}"
         self._reloads[result] += 1
         log.log(logging.INFO if result == "applied" else logging.ERROR, "%s", status)
         self._notifier.ready(status.partition("\n")[0])
 
-    def _apply(self, wanted: Config) -> None:
-        fixed = {key: getattr(self._config, key) for key in FIXED_AT_START}
-        config = wanted.model_copy(update=fixed)
-        refuse_clashes(config, [config.model])
-        for tap in self._taps.members:
-            tap.check_filter(config.filter)
-        self._pipeline.reconfigure(config)
-        for tap in self._taps.members:
-            tap.reconfigure(config)
-        self._config = config
-        if waiting := [key for key in fixed if getattr(wanted, key) != fixed[key]]:
-            log.warning("the change to %s takes a restart", " and ".join(waiting))
-
     async def _shut_down(self) -> None:
         self._notifier.stopping()
         if self._fault:
-            self._pipeline.outputs.close()  # alerts still in the queue
             raise self._fault
         await asyncio.sleep(LAG / 1e6)  # for the kernel to hand over its last blocks
-        self._taps.close()
-        self._pipeline.outputs.wait_when_full()
+        self._source.close()
+        self._router.wait_when_full()
         self._pipeline.finish(stopped_at=wall_clock())
-        self._pipeline.outputs.close()
-        dropped = sum(tap.ring_drops for tap in self._taps.members)
-        log_summary(self._pipeline, time.monotonic() - self._began, dropped)
+
+    def _model_title(self) -> str:
+        model = self._pipeline.stats().model
+        return str(model.name) if model else NO_MODEL
 
     def _stop(self) -> None:
         self._stopping = True

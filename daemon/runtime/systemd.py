@@ -7,6 +7,8 @@ from contextlib import suppress
 
 
 class Notifier:
+    """The sender of readiness, reload and watchdog messages."""
+
     def __init__(self) -> None:
         path = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + path[1:] if path.startswith("@") else path

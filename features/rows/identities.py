@@ -9,17 +9,24 @@ from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import UInt64Matrix
 from numpy.typing import NDArray
 
+from nidsd.features.addresses import address_of, halves
+from nidsd.features.flow_key import FlowKey
+
 Column = NDArray[np.uint64]
 FIELDS = 19
 
 
 class End(NamedTuple):
+    """One end of each flow."""
+
     high: Column  # the address, as the halves of a 128-bit number
     low: Column
     port: Column
 
 
 class Identities(NamedTuple):
+    """A column for each fact, with an item for each described snapshot."""
+
     client: End
     server: End
     version: Column
@@ -65,4 +72,23 @@ def identities_of(snapshots: Snapshots) -> Identities:
         view[16, at] = flow.side[1 - flow.client].lengths.count
         view[17, at] = flow.side[1 - flow.client].lengths.sum
         view[18, at] = not flow.client
+    return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])
+
+
+def keys_of(flows: Identities) -> list[FlowKey]:
+    """With the sender of the first packet first, whose ICMP type the flow has."""
+    kinds = flows.version, flows.client_sent_first, flows.protocol, flows.icmp_type, flows.icmp_code
+    keys = []
+    for row in np.column_stack([*flows.client, *flows.server, *kinds]).tolist():
+        ends = [(address_of(row[6], row[at], row[at + 1]), row[at + 2]) for at in (0, 3)]
+        first, second = ends if row[7] else ends[::-1]
+        keys.append(FlowKey(*first, *second, *row[8:]))
+    return keys
+
+
+def identity_of(key: FlowKey) -> Identities:
+    """One flow, of which only the ends and the protocol are known."""
+    table = np.zeros((FIELDS, 1), dtype=np.uint64)
+    ends = *halves(key.client), key.client_port, *halves(key.server), key.server_port
+    table[:8, 0] = np.array([*ends, key.client.version, key.protocol], dtype=np.uint64)
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])

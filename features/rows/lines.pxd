@@ -1,22 +1,4 @@
-from libc.time cimport time_t, tm
-
-cdef extern from "<time.h>" nogil:
-    tm* localtime_r(const time_t* time, tm* parts)
-
-cdef enum:          # as layouts.Cell
-    WHOLE
-    REAL
-    SECONDS
-    MICROSECONDS
-    JAVA_TIME
-    LOCAL_TIME
-    FLOW_ID
-    SOURCE
-    TARGET
-    TEXT
-
 cdef enum:
-    MAX_CELL = 128  # but for text
     MAX_LEAD = 48
 
 cdef struct Column:

@@ -1,10 +1,12 @@
 """One capture file, plain or compressed, as batches of frames in flat memory."""
 
+import gzip
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-import xopen
+from xopen import xopen
 
 from nidsd.daemon.capture.files.savefile import MAGIC_SIZE, MAX_RECORD, FormatError, scanner_for
 from nidsd.daemon.capture.files.stop import Stop
@@ -15,9 +17,7 @@ from nidsd.features.meter import MAX_FRAMES
 from nidsd.features.packets.batches import Frames
 from nidsd.features.packets.decode import knows_link
 
-# Its faster gzip readers lose their last buffer when a file is cut short; Python's own does not.
-xopen.igzip = xopen.gzip_ng = None
-
+GZIP_MAGIC = b"\x1f\x8b"
 BUFFER_SIZE = 512 * 1024  # stays in the processor's cache between the read and the decoder
 
 
@@ -26,7 +26,7 @@ class NotACaptureError(InputError):
 
 
 class CaptureFile:
-    """After each `read` that returns true, `frames` holds the next batch."""
+    """An open capture. After each `read` that returns true, `frames` holds the next batch."""
 
     def __init__(self, path: str, names: InterfaceNames, stop: Stop) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else path
@@ -37,7 +37,7 @@ class CaptureFile:
         self._fault: FormatError | None = None
         with self._naming_faults():
             self.stream = Stream(path, stop)
-            self._file = xopen.xopen(io.BufferedReader(self.stream), "rb", threads=0)
+            self._file = _decompressed(io.BufferedReader(self.stream))
             while self._end < MAGIC_SIZE and self._refill():
                 pass
         if not self._end:
@@ -86,7 +86,7 @@ class CaptureFile:
         self._buffer[: len(rest)] = rest
         self._start, self._end = 0, len(rest)
         try:
-            size: int = self._file.readinto1(self._buffer[self._end :])  # type: ignore[attr-defined]
+            size: int = self._file.readinto1(self._buffer[self._end :])
         except EOFError:
             self.cut_short = True
             return False
@@ -102,3 +102,8 @@ class CaptureFile:
         except Exception as error:  # each decompressor has an error class of its own
             cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
             raise InputError(f"{self.name}: {cause}") from None
+
+
+def _decompressed(file: "io.BufferedReader[Stream]") -> Any:
+    # xopen's faster gzip readers lose their last buffer when a file is cut short.
+    return gzip.open(file) if file.peek(2).startswith(GZIP_MAGIC) else xopen(file, "rb", threads=0)

@@ -37,6 +37,8 @@ class FormatError(Exception):
 
 @cython.cclass
 class Scanner:
+    """What the two formats share: the loop over records, and numbers in either byte order."""
+
     data: Bytes
     big_endian: cython.bint
     links = cython.declare(set, visibility="readonly")  # the link types declared so far
@@ -84,6 +86,8 @@ class Scanner:
 @cython.final
 @cython.cclass
 class PcapScanner(Scanner):
+    """The scanner of classic pcap."""
+
     header_size: cython.int
     nanoseconds: cython.bint
     link: cython.int
@@ -154,6 +158,8 @@ class Interface:
 @cython.final
 @cython.cclass
 class PcapngScanner(Scanner):
+    """The scanner of pcapng."""
+
     interfaces: list[Interface]
     number_of: Callable[[str], int]
 

@@ -12,8 +12,9 @@ from nidsd.daemon.capture.files.stop import Stop
 from nidsd.daemon.capture.files.stream import STANDARD_INPUT, StoppedError
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.features.errors import InputError
-from nidsd.features.meter import END_OF_TIME, MAX_FRAMES, FlowMeter
+from nidsd.features.meter import MAX_FRAMES, FlowMeter
 from nidsd.features.packets.merge import MergeQueue
+from nidsd.features.units import END_OF_TIME
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,8 @@ FIRST_FRAMES = 4  # a file starts at the earliest of these, in case the first ha
 
 @dataclass
 class Entry:
+    """One input, and the time of its first packet."""
+
     path: str
     start: int
     size: int | None  # None for a pipe
@@ -30,7 +33,7 @@ class Entry:
 
 
 class FileSource:
-    """Checks the start of every input when it is made, before any output is touched."""
+    """The inputs of a replay. Making it checks the start of each, before any output is touched."""
 
     def __init__(
         self, paths: Sequence[str], expression: str | None = None, stop: Stop | None = None
@@ -41,7 +44,7 @@ class FileSource:
         self._filter = FrameFilter(expression) if expression else None
         entries = [entry for path in paths for entry in self._entries_of(path)]
         self.entries = sorted(entries, key=lambda entry: entry.start)
-        self._playing: dict[MergeQueue, CaptureFile] = {}
+        self._reading: dict[MergeQueue, CaptureFile] = {}
         self._bytes_done = 0
 
     @property
@@ -51,7 +54,7 @@ class FileSource:
 
     @property
     def position(self) -> int:
-        return self._bytes_done + sum(file.stream.position for file in self._playing.values())
+        return self._bytes_done + sum(file.stream.position for file in self._reading.values())
 
     def play(
         self, meter: FlowMeter, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None
@@ -59,7 +62,7 @@ class FileSource:
         """Feed the meter, yielding after each batch. `on_wait` is called when a pipe runs dry."""
         waiting = deque(entries)
         try:
-            while (waiting or self._playing) and not self._stop.requested:
+            while (waiting or self._reading) and not self._stop.requested:
                 self._step(meter, waiting, on_wait)
                 yield
         except StoppedError:
@@ -72,7 +75,7 @@ class FileSource:
             pass
 
     def _step(self, meter: FlowMeter, waiting: deque[Entry], on_wait: Callable[[], None]) -> None:
-        queues = list(self._playing)
+        queues = list(self._reading)
         next_start = waiting[0].start if waiting else END_OF_TIME
         meter.merge(queues, next_start)
         for queue in queues:
@@ -80,19 +83,19 @@ class FileSource:
                 self._read(queue, meter, alone=len(self.entries) == 1)
                 return
             if not len(queue):
-                self._finish(self._playing.pop(queue))
+                self._finish(self._reading.pop(queue))
                 return
         self._begin(waiting.popleft(), on_wait)
 
     def _begin(self, entry: Entry, on_wait: Callable[[], None]) -> None:
-        if len(self._playing) == MAX_OVERLAPPING:
+        if len(self._reading) == MAX_OVERLAPPING:
             raise InputError(f"{entry.path}: more than {MAX_OVERLAPPING} files overlap in time")
         file = entry.opened or self._open(entry.path)
         file.stream.on_wait = on_wait
-        self._playing[MergeQueue(2 * MAX_FRAMES, awaited=True)] = file
+        self._reading[MergeQueue(2 * MAX_FRAMES, awaited=True)] = file
 
     def _read(self, queue: MergeQueue, meter: FlowMeter, alone: bool) -> None:
-        file = self._playing[queue]
+        file = self._reading[queue]
         if not file.frames.count and not file.read():
             queue.awaited = False
             return
@@ -116,10 +119,10 @@ class FileSource:
         log.warning("%s", text)
 
     def _give_up_queues(self) -> list[MergeQueue]:
-        queues = list(self._playing)
+        queues = list(self._reading)
         for queue in queues:
             queue.awaited = False
-            self._finish(self._playing.pop(queue))
+            self._finish(self._reading.pop(queue))
         return queues
 
     def _open(self, path: str) -> CaptureFile:

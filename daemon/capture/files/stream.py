@@ -18,7 +18,7 @@ class StoppedError(Exception):
 
 
 class Stream(io.RawIOBase):
-    """Nameless on purpose, so that its compression is told from its bytes.
+    """A raw file. It is nameless on purpose, so that its compression is told from its bytes.
 
     `on_wait` is called before each wait for a pipe that has run dry.
     """

@@ -19,7 +19,7 @@ Source = PacketSocket | ScapySocket
 
 
 class Interface:
-    """Gives its frames to `deliver` when drained, and calls `on_ready` when it has some."""
+    """A named interface. It calls `on_ready` when it has frames, and `drain` delivers them."""
 
     def __init__(
         self,

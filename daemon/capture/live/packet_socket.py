@@ -26,7 +26,7 @@ NOMINAL_FRAME_SIZE = 2048  # version 3 packs frames tightly, but the kernel stil
 
 
 class PacketSocket:
-    """Raises OSError if the device is absent or capture is not permitted."""
+    """An open socket. Raises OSError if the device is absent or capture is not permitted."""
 
     def __init__(self, name: str, number: int, expression: str | None, ring_bytes: int) -> None:
         self.index = socket.if_nametoindex(name)

@@ -13,6 +13,8 @@ BLOCK_SIZE = 128 * 1024
 @cython.final
 @cython.cclass
 class Ring:
+    """The reader's place in a ring that the kernel fills."""
+
     data: Bytes
     block_size: int64_t
     position: int64_t

@@ -10,7 +10,7 @@ from nidsd.features.packets.batches import Captured, Frames
 
 
 class ScapySocket:
-    """It does what a PacketSocket does."""
+    """A scapy listener, with the methods of a PacketSocket."""
 
     def __init__(self, name: str, number: int, expression: str | None, ring_bytes: int) -> None:
         self.index = socket.if_nametoindex(name)

@@ -7,9 +7,11 @@ from nidsd.daemon.capture.live.interface import Interface
 from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import Config
-from nidsd.features.meter import END_OF_TIME, MAX_FRAMES, FlowMeter
+from nidsd.daemon.pipeline.stats import InterfaceStats
+from nidsd.features.meter import MAX_FRAMES, FlowMeter
 from nidsd.features.packets.batches import Frames
 from nidsd.features.packets.merge import MergeQueue
+from nidsd.features.units import END_OF_TIME
 
 # The kernel may hold a packet for two timeouts. Only after that is a moment known to be complete.
 LAG = 3 * RETIRE_TIMEOUT_MS * 1000
@@ -21,8 +23,10 @@ def wall_clock() -> int:
 
 
 class LiveSource:
+    """The interfaces of a live capture, feeding one meter."""
+
     def __init__(self, config: Config, names: InterfaceNames, meter: FlowMeter) -> None:
-        self.members: list[Interface] = []
+        self.interfaces: list[Interface] = []
         self._meter = meter
         self._queues: list[MergeQueue] = []
         self._complete_until = 0
@@ -32,14 +36,16 @@ class LiveSource:
             if len(config.iface) > 1:
                 self._queues.append(MergeQueue(2 * MAX_HELD + MAX_FRAMES, awaited=False))
                 deliver = partial(self._hold, self._queues[-1])
-            self.members.append(Interface(name, names.number_of(name), config, deliver, self.drain))
+            self.interfaces.append(
+                Interface(name, names.number_of(name), config, deliver, self.drain)
+            )
 
     def drain(self) -> None:
         previous, self._complete_until = self._complete_until, wall_clock() - LAG
         if self._complete_until < previous:  # the clock was set back: the held packets are due
             self._meter.merge(self._queues, END_OF_TIME)
-        for tap in self.members:
-            tap.drain()
+        for interface in self.interfaces:
+            interface.drain()
         self._meter.merge(self._queues, self._complete_until)
 
     def tick(self) -> None:
@@ -48,12 +54,26 @@ class LiveSource:
         self._meter.tick(self._complete_until)
 
     def check(self) -> None:
-        for tap in self.members:
-            tap.check()
+        for interface in self.interfaces:
+            interface.check()
+
+    def check_filter(self, expression: str | None) -> None:
+        for interface in self.interfaces:
+            interface.check_filter(expression)
+
+    def reconfigure(self, config: Config) -> None:
+        for interface in self.interfaces:
+            interface.reconfigure(config)
+
+    def stats(self) -> dict[str, InterfaceStats]:
+        return {
+            one.name: InterfaceStats(one.up, one.packets, one.ring_drops, one.interface_drops)
+            for one in self.interfaces
+        }
 
     def close(self) -> None:
-        for tap in self.members:
-            tap.close()
+        for interface in self.interfaces:
+            interface.close()
         self._meter.merge(self._queues, END_OF_TIME)
 
     def _hold(self, queue: MergeQueue, frames: Frames) -> None:

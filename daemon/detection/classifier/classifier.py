@@ -1,111 +1,130 @@
-"""Snapshots in, notices out: the inputs, the model and the jury, joined."""
+"""The model's inputs, the model and the correlator, joined."""
 
-import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from functools import partial
+from itertools import count
 
 import numpy as np
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.correlator import Jury, Verdicts
-from nidsd.daemon.detection.classifier.incidents import IncidentCounters, Notice
-from nidsd.daemon.detection.classifier.inputs import Inputs
+from nidsd.daemon.detection.classifier.correlator import Correlator
+from nidsd.daemon.detection.classifier.inputs import inputs_for
 from nidsd.daemon.detection.classifier.suppression import Suppression
+from nidsd.daemon.detection.events import Detection, Input, ModelName
 from nidsd.daemon.detection.histogram import Histogram
-from nidsd.features.context.hosts import Context
-from nidsd.features.errors import NidsdError
-from nidsd.features.meter import Batch
-from nidsd.models.datasets.known import kind_named
+from nidsd.daemon.detection.protocol import Change, DetectorStats, ModelStats
+from nidsd.features.flow_batch import FlowBatch, Verdicts
+from nidsd.features.needs import Needs
 from nidsd.models.drift import Drift
 from nidsd.models.model import Model
+from nidsd.models.preprocessing import Floats, Numbers
 
-log = logging.getLogger(__name__)
+INPUTS_SHOWN = 5
 
 
-class Detector:
-    """`listeners` get every batch of verdicts, after the jury."""
+class Classifier:
+    """The detector that runs a model on every flow. It also gives each batch its verdicts."""
 
-    def __init__(
-        self, model: Model, config: Config, tell: Callable[[Notice], None], seed: int = 0
-    ) -> None:
-        self.counters = IncidentCounters()
-        self.batch_sizes = Histogram([1, 4, 16, 64, 256, 1024, 4096])
-        self.batch_seconds = Histogram([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1])
-        self.listeners: list[Callable[[Verdicts], None]] = []
-        self._tell, self._seed = tell, seed
-        self._context = Context(seed)
+    def __init__(self, model: Model, config: Config, seed: int = 0) -> None:
+        self._model, self._seed = model, seed
+        self._inputs = inputs_for(model.info, config)
+        self._serials = count(1)
+        self._correlator = Correlator(model.info, _name_of(model), config, self._serials, seed)
+        self._drift = Drift(model)
+        self._gives_verdicts = config.flow_verdicts
+        self._position = 0  # rows so far
+        self._batch_sizes = Histogram(1, 4, 16, 64, 256, 1024, 4096)
+        self._batch_seconds = Histogram(0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
+        # The counts of correlators that a reload has replaced.
         self._earlier_flows: Counter[str] = Counter()
-        self.inputs = self._inputs_for(model, config)
-        self.jury = Jury(model, config, tell, self.counters, seed)
-        self.drift = Drift(model)
+        self._earlier_evicted = self._earlier_lost = 0
 
     @property
-    def model(self) -> Model:
-        return self.jury.model
+    def needs(self) -> Needs:
+        return self._inputs.layout.needs
 
-    def flows_by_class(self) -> Counter[str]:
-        jury, flows = self.jury, self._earlier_flows.copy()
-        flows.update(dict(zip(jury.model.info.classes, jury.count.flows_by_class(), strict=True)))
-        return flows
-
-    def verdicts(self) -> list[tuple[str, float]]:
-        """The class and score of each flow that ended in the last batch, if they are kept."""
-        return [
-            (self.model.info.classes[attack], score) for attack, score in self.jury.count.verdicts
-        ]
-
-    def judge(self, batch: Batch) -> None:
-        began = time.perf_counter()
-        snapshots, position = self.inputs.stream_of(batch), int(self.batch_sizes.sum)
-        features = self.inputs.describe(snapshots)
+    def process(self, batch: FlowBatch) -> list[Detection]:
+        began, classes = time.perf_counter(), self._model.info.classes
+        features = self._inputs.rows_of(batch)
+        probabilities = np.empty((0, len(classes)), dtype=np.float32)
         if len(features):
-            probabilities = self.model.probabilities(features, position)
-            self.drift.add(features, position)
-        else:
-            probabilities = np.empty((0, len(self.model.info.classes)), dtype=np.float32)
-        verdicts = Verdicts(snapshots, features, probabilities, batch.now)
-        for hear in (self.jury.hear, *self.listeners):
-            hear(verdicts)
+            probabilities = self._model.probabilities(features, self._position)
+            self._drift.add(features, self._position)
+        snapshots = batch.snapshots(self._inputs.layout)
+        explain = partial(self._weightiest_inputs, features, probabilities)
+        reports = list(self._correlator.process(snapshots, probabilities, batch.now, explain))
+        if self._gives_verdicts:
+            ended, described = self._correlator.counter.verdicts(snapshots)
+            batch.row_verdicts = Verdicts(classes, *ended)
+            batch.observation_verdicts = Verdicts(classes, *described)
         if len(features):
-            self.batch_sizes.add(len(features))
-            self.batch_seconds.add(time.perf_counter() - began)
+            self._position += len(features)
+            self._batch_sizes.add(len(features))
+            self._batch_seconds.add(time.perf_counter() - began)
+        return reports
 
-    def prepare_change(self, model: Model, config: Config) -> Callable[[int], None]:
-        """Check new settings, and return the function that puts them in force at a given time.
+    def finish(self, now: int) -> list[Detection]:
+        return list(self._correlator.incidents.end_all(now))
 
-        Votes and incidents carry over unless the model's classes or families differ.
-        """
-        inputs = self._inputs_for(model, config)
-        suppression = Suppression(config.suppress, model.info.families)
+    def prepare(self, config: Config, model: Model | None) -> Change:
+        """Votes and incidents carry over, unless the model's inputs or families are others."""
+        assert model
+        inputs = inputs_for(model.info, config)
+        Suppression(config.suppress, model.info.families)  # it refuses a class that is unknown
 
-        def change(now: int) -> None:
-            if model.hash != self.model.hash:
-                self.drift = Drift(model)
-            if inputs.kind != self.inputs.kind or _kinds(model) != _kinds(self.model):
-                self.jury.incidents.end_all(now)
-                successor = Jury(model, config, self._tell, self.counters, self._seed)
-                self._earlier_flows, self.jury = self.flows_by_class(), successor
-            self.inputs = inputs
-            self.jury.model, self.jury.incidents.info = model, model.info
-            self.jury.policy.config = config
-            self.jury.count.suppression = suppression
-            self.jury.count.set_rules(model.info)
+        def change(now: int) -> list[Detection]:
+            reports, name = [], _name_of(model)
+            if inputs.layout is self._inputs.layout and _kinds(model) == _kinds(self._model):
+                self._correlator.configure(model.info, name, config)
+            else:
+                reports, so_far = self.finish(now), self.stats()
+                self._earlier_flows = self._flows_by_class()
+                self._earlier_evicted = so_far.incidents_evicted
+                self._earlier_lost = so_far.votes_lost
+                self._correlator = Correlator(model.info, name, config, self._serials, self._seed)
+            if model.hash != self._model.hash:
+                self._drift = Drift(model)
+            self._model, self._inputs = model, inputs
+            return reports
 
         return change
 
-    def _inputs_for(self, model: Model, config: Config) -> Inputs:
-        inputs = Inputs(model.info.features, self._context, model.info.name)
-        kind = kind_named(model.info.training.dataset)
-        origin = f"model {model.info.name}: it was trained on {kind.name}"
-        if kind.mismatch and not config.approximate_inputs:
-            raise NidsdError(
-                f"{origin}, and {kind.mismatch}. nidsd would feed it other quantities; give"
-                " --approximate-inputs to run it anyway"
-            )
-        if difference := kind.mismatch or kind.caveat:
-            log.warning("%s, and %s", origin, difference)
-        return inputs
+    def stats(self) -> DetectorStats:
+        model, correlator = self._model, self._correlator
+        return DetectorStats(
+            classes=tuple(model.info.classes[1:]),
+            incidents_evicted=self._earlier_evicted + correlator.incidents.evicted,
+            votes_lost=self._earlier_lost + correlator.counter.lost_votes,
+            model=ModelStats(
+                _name_of(model),
+                model.info.architecture.name,
+                self._flows_by_class(),
+                self._drift.share,
+                self._batch_sizes.buckets(),
+                self._batch_seconds.buckets(),
+            ),
+        )
+
+    def _flows_by_class(self) -> Counter[str]:
+        flows = self._earlier_flows.copy()
+        flows.update(self._correlator.counter.flows_by_class())
+        return flows
+
+    def _weightiest_inputs(
+        self, features: Numbers, probabilities: Floats, row: int
+    ) -> tuple[Input, ...]:
+        attack = 1 + int(probabilities[row, 1:].argmax())
+        weights = self._model.weigh_inputs(features[row], attack)
+        return tuple(
+            Input(self._model.info.features[at], float(features[row, at]), float(weights[at]))
+            for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
+            if weights[at] > 0
+        )
+
+
+def _name_of(model: Model) -> ModelName:
+    return ModelName(model.info.name, model.hash)
 
 
 def _kinds(model: Model) -> object:

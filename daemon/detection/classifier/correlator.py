@@ -1,67 +1,48 @@
-"""Verdicts in, notices out: one set of rules, with its count of votes and its incidents."""
+"""Probabilities in, detections out: the count of votes and the incidents, kept in step."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Iterator
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.incidents import IncidentCounters, Incidents, Input, Notice
+from nidsd.daemon.detection.classifier.incidents import Incidents
 from nidsd.daemon.detection.classifier.suppression import Suppression
 from nidsd.daemon.detection.classifier.vote_counter import VoteCounter
-from nidsd.daemon.detection.policy import Policy
+from nidsd.daemon.detection.events import Detection, Input, ModelName
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.store import slots_for
-from nidsd.models.model import Model
-from nidsd.models.preprocessing import Floats, Numbers
-
-INPUTS_SHOWN = 5
+from nidsd.models.info import ModelInfo
+from nidsd.models.preprocessing import Floats
 
 
-class Verdicts(NamedTuple):
-    """A batch, valid during the call that it is given to."""
+class Correlator:
+    """The step from single flows' probabilities to incidents, under one model's families."""
 
-    snapshots: Snapshots
-    features: Numbers
-    probabilities: Floats
-    now: int  # more snapshots may still come at this time, but none before it
-
-
-class Jury:
     def __init__(
-        self,
-        model: Model,
-        config: Config,
-        tell: Callable[[Notice], None],
-        counters: IncidentCounters | None = None,
-        seed: int = 0,
+        self, info: ModelInfo, model: ModelName, config: Config, serials: Iterator[int], seed: int
     ) -> None:
-        self.model = model
-        self.policy = Policy(config)
-        suppression = Suppression(config.suppress, model.info.families)
-        self.count = VoteCounter(model.info, suppression, slots_for(config.max_flows), seed)
-        self.count.keeps_verdicts = config.flow_verdicts
-        counters = counters or IncidentCounters()
-        self.incidents = Incidents(self.count, model.info, self.policy, counters, tell)
+        self.counter = VoteCounter(info, slots_for(config.max_flows), seed)
+        self.incidents = Incidents(self.counter, serials)
+        self.configure(info, model, config)
 
-    def hear(self, verdicts: Verdicts) -> None:
-        snapshots, features, probabilities, now = verdicts
-        self.count.verdicts.clear()
-        at = 0
+    def configure(self, info: ModelInfo, model: ModelName, config: Config) -> None:
+        """Take other thresholds and settings for the same classes. Votes and incidents stay."""
+        self.counter.configure(info, Suppression(config.suppress, info.families))
+        self.incidents.configure(info, model, config)
+
+    def process(
+        self,
+        snapshots: Snapshots,
+        probabilities: Floats,
+        now: int,
+        explain: Callable[[int], tuple[Input, ...]],
+    ) -> Iterator[Detection]:
+        """`explain` gives the weightiest inputs of a row."""
+        at, incidents = 0, self.incidents
+        self.counter.begin_batch(snapshots)
         while at < snapshots.count:
-            at, passed = self.count.take(snapshots, probabilities, at, self.incidents.deadline)
-            if passed:
-                attack = 1 + int(probabilities[passed.row, 1:].argmax())
-                self.incidents.begin(passed, self._heaviest_inputs(features[passed.row], attack))
+            at, hit = self.counter.take(snapshots, probabilities, at, incidents.deadline)
+            if hit:
+                yield from incidents.open(hit, explain(hit.row))
             elif at < snapshots.count:
-                self.incidents.review_next()
-        while self.incidents.deadline < now:
-            self.incidents.review_next()
-
-    def _heaviest_inputs(self, row: Numbers, attack: int) -> list[Input]:
-        weights = self.model.weigh_inputs(row, attack)
-        return [
-            Input(self.model.info.features[at], float(row[at]), float(weights[at]))
-            for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
-            if weights[at] > 0
-        ]
+                yield from incidents.review_next()
+        while incidents.deadline < now:
+            yield from incidents.review_next()

@@ -9,7 +9,7 @@ cdef struct DecayingCounter:
     uint64_t newest     # the serial of its latest vote in the journal
     float weight        # at `time`
     float window
-    int totals           # 1 more than the number of its open incident, or 0
+    int incident         # 1 more than the number of its open incident, or 0
 
 cdef struct Entry:
     Vote vote
@@ -26,4 +26,4 @@ cdef class DecayingCounters:
     cdef DecayingCounter* find(self, uint64_t key) noexcept nogil
     cdef DecayingCounter* add(self, uint64_t key, float window, int64_t now) noexcept nogil
     cdef void cast(self, DecayingCounter* counter, Vote* vote, int64_t now) noexcept nogil
-    cdef void hand_over(self, DecayingCounter* counter, IncidentTotals incidents, int number) noexcept nogil
+    cdef void promote(self, DecayingCounter* counter, IncidentTotals incidents, int number) noexcept nogil

@@ -29,6 +29,8 @@ def weight_at(counter: cython.pointer[DecayingCounter], now: int64_t) -> cython.
 @cython.final
 @cython.cclass
 class DecayingCounters:
+    """A fixed number of fading counts of votes, each known by its key's hash."""
+
     def __init__(self) -> None:
         counters: Block = Block(BUCKETS * WAYS * cython.sizeof(DecayingCounter))
         journal: Block = Block(JOURNAL_SIZE * cython.sizeof(Entry))
@@ -55,7 +57,7 @@ class DecayingCounters:
         way: cython.int
         for way in range(WAYS):
             weight: cython.float = weight_at(bucket + way, now)
-            if not bucket[way].totals and (chosen == cython.NULL or weight < lightest):
+            if not bucket[way].incident and (chosen == cython.NULL or weight < lightest):
                 chosen, lightest = bucket + way, weight
         if chosen:
             chosen[0] = DecayingCounter(key, now, 0, 0, window, 0)
@@ -70,7 +72,7 @@ class DecayingCounters:
         counter.time = now
         counter.newest = self.serial
 
-    def hand_over(
+    def promote(
         self,
         counter: cython.pointer[DecayingCounter],
         incidents: IncidentTotals,
@@ -85,5 +87,5 @@ class DecayingCounters:
                 break
             incidents.add(number, cython.address(entry.vote), counter.time)
             serial = entry.previous
-        counter.totals = number + 1
+        counter.incident = number + 1
         counter.weight = counter.newest = 0

@@ -1,186 +1,150 @@
-"""The life of an incident: one alert, an update each minute while it grows, and an end.
+"""The life of an incident: a report once it has gathered, one each minute, and a last one.
 
 Every step happens at its own moment of capture time, so batches do not change the output.
 """
 
 import heapq
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
 
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.classifier.vote_counter import MAX_INCIDENTS, ThresholdHit, VoteCounter
-from nidsd.daemon.detection.events import Conversation, Evidence
-from nidsd.daemon.detection.policy import Direction, Policy
-from nidsd.features.meter import END_OF_TIME
+from nidsd.daemon.detection.events import Detection, Evidence, Incident, Input, ModelName
+from nidsd.daemon.detection.home import direction_of, severity_of
+from nidsd.features.units import END_OF_TIME, MINUTE, SECOND
 from nidsd.models.info import Family, ModelInfo
 
-SECOND = 1_000_000
-GATHERING = SECOND // 2  # before the alert, so that it can tell one source from many
-UPDATE_INTERVAL = 60 * SECOND
+GATHERING_TIME = SECOND // 2  # before the first report, so that it can tell one source from many
 LONE_SOURCE_SHARE = 0.8  # of a flood's packets; the rest may be bystanders caught up in it
 FEW_PORTS = 3
 
-Event = Literal["start", "update", "end"]
+
+class Status(Enum):
+    """Where an incident stands. Only one that is reported reaches the policy."""
+
+    GATHERING = auto()
+    ABSORBED = auto()  # by another incident of the same traffic
+    REPORTED = auto()
 
 
-class Input(NamedTuple):
-    name: str
-    value: float
-    weight: float
+# The next status, by the present one and whether the traffic is the incident's own.
+TRANSITIONS = {
+    (Status.GATHERING, True): Status.REPORTED,
+    (Status.GATHERING, False): Status.ABSORBED,
+    (Status.ABSORBED, True): Status.REPORTED,
+    (Status.ABSORBED, False): Status.ABSORBED,
+}
 
 
 @dataclass
-class Incident:
-    serial: int
-    passed: ThresholdHit
-    family: Family
-    totals: int
-    inputs: list[Input]
-    ends: bytes  # the addresses of its first example
-    voted: int  # as of its last review
-    # Fixed by the alert, so that all records of the incident agree.
-    attack: str = ""
-    flow: Conversation | None = None
-    direction: Direction = "external"
-    severity: int = 0
-    alerted: bool = False
-    withheld: bool = False
-    packets_told: int = 0
+class OpenIncident:
+    """An incident, with what changes while it is open."""
 
-
-class Notice(NamedTuple):
-    event: Event
-    time: int  # as the capture has it
     incident: Incident
-    evidence: Evidence
-
-    @property
-    def flow(self) -> Conversation:
-        return self.incident.flow or self.evidence.example
-
-
-@dataclass
-class IncidentCounters:
-    alerts: Counter[tuple[str, int]] = field(default_factory=Counter)  # by class and severity
-    withheld: Counter[str] = field(default_factory=Counter)  # by reason
-    opened: int = 0
-    ended_early: int = 0
+    family: Family
+    key: int  # of its counter
+    slot: int  # of its totals
+    ends: bytes  # the addresses of its first example
+    voted: int  # as of its last review, like the rest
+    packets: int = 0
+    severity: int = 0
+    status: Status = Status.GATHERING
 
 
 class Incidents:
-    def __init__(
-        self,
-        count: VoteCounter,
-        info: ModelInfo,
-        policy: Policy,
-        counters: IncidentCounters,
-        tell: Callable[[Notice], None],
-    ) -> None:
-        self.info = info
-        self.open: dict[int, Incident] = {}
-        self._count = count
-        self._policy = policy
-        self._counters = counters
-        self._tell = tell
+    """The open incidents, at most MAX_INCIDENTS, and the times of their next reviews."""
+
+    def __init__(self, counter: VoteCounter, serials: Iterator[int] | None = None) -> None:
+        self.evicted = 0
+        self._counter = counter
+        self._serials = serials or count(1)
+        self._open: dict[int, OpenIncident] = {}
         self._reviews: list[tuple[int, int]] = []  # a heap of times, each with an incident's serial
-        self._free_tallies = list(reversed(range(MAX_INCIDENTS)))
+        self._free_slots = list(reversed(range(MAX_INCIDENTS)))
+
+    def configure(self, info: ModelInfo, model: ModelName, config: Config) -> None:
+        self._info, self._model, self._home = info, model, config.home_networks
 
     @property
     def deadline(self) -> int:
         return self._reviews[0][0] if self._reviews else END_OF_TIME
 
-    def begin(self, passed: ThresholdHit, inputs: list[Input]) -> None:
-        if not self._free_tallies:
-            self._make_room(passed.time)
-        self._counters.opened += 1
-        family = self.info.families[passed.family]
-        totals = self._free_tallies.pop()
-        self._count.open(passed.key, totals)
-        flow = self._count.incidents.evidence(totals).example
-        ends = flow.source.packed + flow.target.packed
+    def open(self, hit: ThresholdHit, inputs: tuple[Input, ...]) -> Iterator[Detection]:
+        if not self._free_slots:
+            yield from self._evict(hit.time)
+        family, slot = self._info.families[hit.family], self._free_slots.pop()
+        self._counter.open(hit.key, slot)
+        flow = self._counter.incidents.evidence(slot).example
+        serial, by_target = next(self._serials), family.group_by == "target"
         incident = Incident(
-            self._counters.opened, passed, family, totals, inputs, ends, passed.time
+            serial, hit.time, hit.skew, family.name, by_target, hit.suppressed, inputs
         )
-        self.open[incident.serial] = incident
-        heapq.heappush(self._reviews, (passed.time + GATHERING, incident.serial))
+        ends = flow.client.packed + flow.server.packed
+        self._open[serial] = OpenIncident(incident, family, hit.key, slot, ends, hit.time)
+        heapq.heappush(self._reviews, (hit.time + GATHERING_TIME, serial))
 
-    def review_next(self) -> None:
+    def review_next(self) -> Iterator[Detection]:
         """Do what is due at the deadline."""
         now, serial = heapq.heappop(self._reviews)
-        if not (incident := self.open.get(serial)):
+        if not (one := self._open.get(serial)):
             return
-        evidence = self._count.incidents.evidence(incident.totals)
-        incident.voted = evidence.voted
-        end = evidence.voted + round(incident.family.quiet_s * SECOND)
+        evidence = self._counter.incidents.evidence(one.slot)
+        end = evidence.voted + round(one.family.quiet_s * SECOND)
         if now >= end:
-            self._end(incident, now)
-            return
-        if not incident.alerted:
-            self._try_alert(incident, evidence, now)
-        elif evidence.packets > incident.packets_told:
-            self._notify("update", incident, evidence, now)
-        heapq.heappush(self._reviews, (min(now + UPDATE_INTERVAL, end), serial))
+            yield from self._end(one, now)
+        else:
+            yield from self._report(one, evidence, now, is_last=False)
+            heapq.heappush(self._reviews, (min(now + MINUTE, end), serial))
 
-    def end_all(self, now: int) -> None:
-        for incident in list(self.open.values()):
-            self._end(incident, now)
+    def end_all(self, now: int) -> Iterator[Detection]:
+        for one in list(self._open.values()):
+            yield from self._end(one, now)
         self._reviews.clear()
 
-    def _make_room(self, now: int) -> None:
+    def _evict(self, now: int) -> Iterator[Detection]:
         """End the least severe incident, and of those the one that has been quiet longest."""
-        self._counters.ended_early += 1
-        self._end(max(self.open.values(), key=lambda one: (one.severity, -one.voted)), now)
+        self.evicted += 1
+        return self._end(max(self._open.values(), key=lambda one: (one.severity, -one.voted)), now)
 
-    def _end(self, incident: Incident, now: int) -> None:
-        evidence = self._count.incidents.evidence(incident.totals)
-        if not incident.alerted:
-            self._try_alert(incident, evidence, now)
-        if incident.alerted:
-            self._notify("end", incident, evidence, now)
-        self._count.close(incident.passed.key)
-        self._free_tallies.append(incident.totals)
-        del self.open[incident.serial]
+    def _end(self, one: OpenIncident, now: int) -> Iterator[Detection]:
+        yield from self._report(one, self._counter.incidents.evidence(one.slot), now, is_last=True)
+        self._counter.close(one.key)
+        self._free_slots.append(one.slot)
+        del self._open[one.incident.serial]
 
-    def _try_alert(self, incident: Incident, evidence: Evidence, now: int) -> None:
-        incident.flow = evidence.example
-        incident.attack = self._name(incident.family, evidence)
-        incident.direction = self._policy.direction(incident.flow)
-        incident.severity = self._policy.severity(incident.flow, incident.family)
-        if evidence.packets == incident.packets_told or self._is_part_of_another(
-            incident, evidence
-        ):
-            incident.packets_told = evidence.packets
-        elif not incident.passed.suppressed and self._policy.allows_alert(incident.severity, now):
-            incident.alerted = True
-            self._counters.alerts[incident.attack, incident.severity] += 1
-            self._notify("start", incident, evidence, now)
-        elif not incident.withheld:
-            incident.withheld = True
-            self._counters.withheld["rule" if incident.passed.suppressed else "rate"] += 1
+    def _report(
+        self, one: OpenIncident, evidence: Evidence, now: int, *, is_last: bool
+    ) -> Iterator[Detection]:
+        direction = direction_of(evidence.example.client, evidence.example.server, self._home)
+        severity = severity_of(direction, one.family.severity)
+        if one.status is not Status.REPORTED:
+            is_own = evidence.packets > one.packets and not self._is_part_of_another(one, evidence)
+            one.status, one.severity = TRANSITIONS[one.status, is_own], severity
+        one.voted, one.packets = evidence.voted, evidence.packets
+        if one.status is Status.REPORTED:
+            attack = self._class_of(one, evidence)
+            yield Detection(
+                one.incident, now, is_last, attack, direction, severity, evidence, self._model
+            )
 
-    def _is_part_of_another(self, incident: Incident, evidence: Evidence) -> bool:
+    def _is_part_of_another(self, one: OpenIncident, evidence: Evidence) -> bool:
         """The model may put some of one attack's flows in another family."""
-        for other in self.open.values():
-            if other is not incident and other.ends == incident.ends:
-                theirs = self._count.incidents.evidence(other.totals)
-                prevails = other.alerted or (theirs.flows, -other.serial) > (
-                    evidence.flows,
-                    -incident.serial,
-                )
-                if prevails and _is_same_traffic(evidence, theirs):
+        for other in self._open.values():
+            if other is not one and other.ends == one.ends:
+                theirs = self._counter.incidents.evidence(other.slot)
+                is_told = other.status is Status.REPORTED and not other.incident.suppressed
+                ranks = (theirs.flows, one.incident.serial), (evidence.flows, other.incident.serial)
+                if (is_told or ranks[0] > ranks[1]) and _is_same_traffic(evidence, theirs):
                     return True
         return False
 
-    def _name(self, family: Family, evidence: Evidence) -> str:
-        if set(family.classes) != {"dos", "ddos"}:
-            return self.info.classes[evidence.attack]
+    def _class_of(self, one: OpenIncident, evidence: Evidence) -> str:
+        if set(one.family.classes) != {"dos", "ddos"}:
+            return self._info.classes[self._counter.incidents.commonest_class(one.slot)]
         heaviest = evidence.top_sources[0][1]
         return "dos" if heaviest >= LONE_SOURCE_SHARE * evidence.packets else "ddos"
-
-    def _notify(self, event: Event, incident: Incident, evidence: Evidence, now: int) -> None:
-        incident.packets_told = evidence.packets
-        self._tell(Notice(event, now - incident.passed.skew, incident, evidence))
 
 
 def _is_same_traffic(part: Evidence, whole: Evidence) -> bool:
@@ -190,4 +154,4 @@ def _is_same_traffic(part: Evidence, whole: Evidence) -> bool:
     if min(part.ports, whole.ports) > FEW_PORTS:
         return True
     is_few = max(part.ports, whole.ports) <= FEW_PORTS
-    return is_few and part.example.target_port == whole.example.target_port
+    return is_few and part.example.server_port == whole.example.server_port

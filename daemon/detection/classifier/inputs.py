@@ -1,57 +1,59 @@
 """Finds how to compute the features that a model reads, or refuses the model."""
 
+import logging
 from collections.abc import Sequence
 
-from nidsd.features.context.feature_names import GATEWAY_FEATURES
-from nidsd.features.context.gateway import gateway_features
-from nidsd.features.context.hosts import Context
-from nidsd.features.errors import NidsdError
-from nidsd.features.flows.snapshots import Snapshots
-from nidsd.features.flows.table import FlowTable
-from nidsd.features.meter import Batch
+from nidsd.daemon.config.schema import Config
+from nidsd.features.errors import NidsdError, UsageError
+from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.models.datasets.known import kind_named
+from nidsd.models.info import ModelInfo
 from nidsd.models.preprocessing import Numbers
 
+log = logging.getLogger(__name__)
+
 NAMES_SHOWN = 8
-FEATURE_SETS = {name: layout.features for name, layout in LAYOUTS.items()}
-FEATURE_SETS["gateway"] = GATEWAY_FEATURES
 
 
 class Inputs:
-    """The gateway features are read from observations, and all others from finished rows."""
+    """A model's features, as columns of the layout that has them all."""
 
-    def __init__(self, features: Sequence[str], context: Context, reader: str = "") -> None:
+    def __init__(self, features: Sequence[str], reader: str = "") -> None:
+        self.features = features
         lacking = {
-            kind: [name for name in features if name not in known]
-            for kind, known in FEATURE_SETS.items()
+            name: [feature for feature in features if feature not in layout.features]
+            for name, layout in LAYOUTS.items()
         }
-        self.kind = min(lacking, key=lambda kind: len(lacking[kind]))
-        if unknown := lacking[self.kind]:
+        self.layout = LAYOUTS[min(lacking, key=lambda name: len(lacking[name]))]
+        if unknown := lacking[self.layout.name]:
             more = f" and {len(unknown) - NAMES_SHOWN} more" if len(unknown) > NAMES_SHOWN else ""
             raise NidsdError(
                 f"model {reader}: it reads features that nidsd does not compute from packets:"
                 f" {', '.join(unknown[:NAMES_SHOWN])}{more}"
             )
-        known = FEATURE_SETS[self.kind]
+        known = self.layout.features
         self._columns = None if tuple(features) == known else list(map(known.index, features))
-        self._context = context
 
-    @property
-    def observes(self) -> bool:
-        return self.kind == "gateway"
-
-    def subscribe(self, table: FlowTable, *, rows_too: bool = False) -> None:
-        table.wants_framing |= self.kind == "cicflowmeter"
-        table.wants_observations = self.observes
-        table.wants_rows = rows_too or not self.observes
-
-    def stream_of(self, batch: Batch) -> Snapshots:
-        return batch.observations if self.observes else batch.rows
-
-    def describe(self, snapshots: Snapshots) -> Numbers:
-        rows: Numbers = (
-            gateway_features(snapshots, self._context)
-            if self.observes
-            else LAYOUTS[self.kind].compute(snapshots)
-        )
+    def rows_of(self, batch: FlowBatch) -> Numbers:
+        rows = batch.features(self.layout)
         return rows if self._columns is None else rows[:, self._columns]
+
+
+def inputs_for(info: ModelInfo, config: Config) -> Inputs:
+    inputs = Inputs(info.features, info.name)
+    if config.flow_verdicts and LAYOUTS[config.flow_format].observes and not inputs.layout.observes:
+        raise UsageError(
+            f"model {info.name}: it judges finished flows, so it has no verdict for the rows of"
+            f" the {config.flow_format} layout"
+        )
+    kind = kind_named(info.training.dataset)
+    origin = f"model {info.name}: it was trained on {kind.name}"
+    if kind.mismatch and not config.approximate_inputs:
+        raise NidsdError(
+            f"{origin}, and {kind.mismatch}. nidsd would feed it other quantities; give"
+            " --approximate-inputs to run it anyway"
+        )
+    if difference := kind.mismatch or kind.caveat:
+        log.warning("%s, and %s", origin, difference)
+    return inputs

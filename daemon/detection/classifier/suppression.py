@@ -15,6 +15,7 @@ from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host
 
 from nidsd.daemon.config.schema import Suppress
+from nidsd.features.addresses import halves
 from nidsd.features.errors import UsageError
 from nidsd.models.info import Family
 
@@ -23,13 +24,9 @@ from nidsd.models.info import Family
 def network_of(network: IPv4Network | IPv6Network | None) -> Network:
     result = cython.declare(Network)
     result.version = network.version if network else 0
-    result.address.high, result.address.low = halves(network.network_address if network else 0)
-    result.mask.high, result.mask.low = halves(network.netmask if network else 0)
+    result.address.high, result.address.low = halves(network.network_address) if network else (0, 0)
+    result.mask.high, result.mask.low = halves(network.netmask) if network else (0, 0)
     return result
-
-
-def halves(address: object) -> tuple[int, int]:
-    return divmod(int(address), 1 << 64)  # type: ignore[call-overload]
 
 
 def family_number(name: str | None, families: Sequence[Family]) -> int:
@@ -55,6 +52,8 @@ def contains(network: cython.pointer[Network], host: cython.pointer[Host]) -> cy
 @cython.final
 @cython.cclass
 class Suppression:
+    """The rules, in a form that is matched without the GIL."""
+
     def __init__(self, rules: Sequence[Suppress], families: Sequence[Family]) -> None:
         self.block = Block((len(rules) + 1) * cython.sizeof(Exemption))
         self.rules = cython.cast(cython.pointer[Exemption], self.block.start)

@@ -33,3 +33,4 @@ cdef class IncidentTotals:
 
     cdef void clear(self, int number) noexcept nogil
     cdef void add(self, int number, Vote* vote, int64_t now) noexcept nogil
+    cdef Totals* slot(self, int number) except NULL

@@ -1,8 +1,6 @@
 # cython: legacy_implicit_noexcept=True
 """The running totals of each open incident, in 26 KiB however large the attack."""
 
-from ipaddress import IPv4Address, IPv6Address
-
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memset
@@ -12,13 +10,16 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
-from nidsd.daemon.detection.events import Address, Evidence
-from nidsd.daemon.detection.events import Conversation as FlowKey
+from nidsd.daemon.detection.events import Evidence
+from nidsd.features.addresses import address_of
+from nidsd.features.flow_key import FlowKey
 
 
 @cython.final
 @cython.cclass
 class IncidentTotals:
+    """A fixed number of slots, each with the sums and sketches of one incident."""
+
     def __init__(self, capacity: int, seed: int) -> None:
         self.block = Block(capacity * cython.sizeof(Totals))
         self.items = cython.cast(cython.pointer[Totals], self.block.start)
@@ -55,12 +56,19 @@ class IncidentTotals:
             example.weight = weight
             example.vote = vote[0]
 
-    def evidence(self, number: cython.int) -> Evidence:
+    def commonest_class(self, number: cython.int) -> int:
+        return ranking(cython.address(self.slot(number).top_classes))[0][0][2]
+
+    def slot(self, number: cython.int) -> cython.pointer[Totals]:
         if not 0 <= number < self.capacity:
             raise IndexError(number)
-        totals: cython.pointer[Totals] = self.items + number
+        return self.items + number
+
+    def evidence(self, number: cython.int) -> Evidence:
+        totals: cython.pointer[Totals] = self.slot(number)
         sources = ranking(cython.address(totals.top_sources))
         targets = ranking(cython.address(totals.top_targets))
+        ports = ranking(cython.address(totals.top_ports))
         # Ports say more, and a flood's stray fragments and error messages have none.
         has_ports: cython.bint = 20 * totals.examples[1].votes > totals.examples[0].votes
         example: cython.pointer[Vote] = cython.address(totals.examples[has_ports].vote)
@@ -75,14 +83,13 @@ class IncidentTotals:
             payload_bytes=totals.bytes,
             score=totals.scores / totals.flows if totals.flows else example.score,
             example=key_of(example),
-            attack=ranking(cython.address(totals.top_classes))[0][0][2],
             # An estimate must not claim more hosts than there were flows.
             sources=min(sketches.distinct_count(cython.address(totals.sources)), flows),
             targets=min(sketches.distinct_count(cython.address(totals.targets)), flows),
             ports=totals.port_count,
-            top_sources=[(address_of(*key), count) for key, count in sources],
-            top_targets=[(address_of(*key), count) for key, count in targets],
-            top_ports=[(key[2], count) for key, count in ranking(cython.address(totals.top_ports))],
+            top_sources=tuple([(address_of(*key), count) for key, count in sources]),
+            top_targets=tuple([(address_of(*key), count) for key, count in targets]),
+            top_ports=tuple([(key[2], count) for key, count in ports]),
         )
 
 
@@ -133,7 +140,3 @@ def key_of(vote: cython.pointer[Vote]) -> FlowKey:
         vote.interface,
         tuple([address_of(vote.outer.version, end["high"], end["low"]) for end in ends]),
     )
-
-
-def address_of(version: int, high: int, low: int) -> Address:
-    return IPv4Address(low) if version == 4 else IPv6Address(high << 64 | low)

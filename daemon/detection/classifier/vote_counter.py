@@ -4,6 +4,7 @@
 from typing import NamedTuple
 
 import cython
+import numpy as np
 from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.detection.classifier.decaying import (
     DecayingCounter,
@@ -24,6 +25,7 @@ from cython.cimports.nidsd.features.flows.structs import Flow, RunningStats, acc
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
+from numpy.typing import NDArray
 
 from nidsd.models.info import ModelInfo
 
@@ -32,7 +34,7 @@ AHEAD = cython.declare(cython.int, 8)
 
 
 class ThresholdHit(NamedTuple):
-    """A counter that has just gathered enough votes."""
+    """A counter that has just reached its family's number of votes."""
 
     key: int
     family: int
@@ -45,11 +47,14 @@ class ThresholdHit(NamedTuple):
 @cython.final
 @cython.cclass
 class VoteCounter:
+    """The votes of flows, counted by family and host, and the totals of open incidents."""
+
     incidents = cython.declare(IncidentTotals, visibility="readonly")
-    suppression = cython.declare(Suppression, visibility="public")
+    suppression: Suppression
     lost_votes = cython.declare(uint64_t, visibility="readonly")
-    keeps_verdicts = cython.declare(cython.bint, visibility="public")
-    verdicts = cython.declare(list, visibility="readonly")  # class and score of each ended flow
+    names: list[str]
+    slots: uint64_t
+    so_far: Floats  # the class and score of each snapshot's flow, in the batch in hand
     counters: DecayingCounters
     blocks: list[Block]
     states: cython.pointer[FlowVoteState]
@@ -59,27 +64,28 @@ class VoteCounter:
     families: cython.int
     family_of: Families  # -1 for a class that never votes
     flows: Counts
-    passed: cython.pointer[DecayingCounter]
-    passed_family: cython.int
-    passed_suppressed: cython.bint
+    hit: cython.pointer[DecayingCounter]
+    hit_family: cython.int
+    hit_suppressed: cython.bint
 
-    def __init__(self, info: ModelInfo, suppression: Suppression, slots: int, seed: int) -> None:
+    def __init__(self, info: ModelInfo, slots: int, seed: int) -> None:
         self.classes, self.families = len(info.classes), len(info.families)
         states: Block = Block(slots * cython.sizeof(FlowVoteState))
         rules: Block = Block((self.families + 1) * cython.sizeof(VoteRule))
         self.blocks = [states, rules]
         self.states = cython.cast(cython.pointer[FlowVoteState], states.start)
         self.rules = cython.cast(cython.pointer[VoteRule], rules.start)
-        self.suppression = suppression
+        self.slots, self.names = slots, info.classes
         self.counters = DecayingCounters()
         self.incidents = IncidentTotals(MAX_INCIDENTS, seed)
         self.seed = seed
-        self.verdicts = []
-        self.set_rules(info)
+        self.so_far = np.zeros((2, 0), dtype=np.float32)
+        self.configure(info, Suppression([], []))
 
-    def set_rules(self, info: ModelInfo) -> None:
+    def configure(self, info: ModelInfo, suppression: Suppression) -> None:
         if (len(info.classes), len(info.families)) != (self.classes, self.families):
             raise ValueError("these rules are for other classes")
+        self.suppression = suppression
         for attack in range(self.classes):
             self.family_of[attack] = -1
         for number, family in enumerate(info.families):
@@ -90,8 +96,27 @@ class VoteCounter:
             for name in family.classes:
                 self.family_of[info.classes.index(name)] = number
 
-    def flows_by_class(self) -> list[int]:
-        return [self.flows[attack] for attack in range(self.classes)]
+    def flows_by_class(self) -> dict[str, int]:
+        return {name: self.flows[attack] for attack, name in enumerate(self.names)}
+
+    def begin_batch(self, snapshots: Snapshots) -> None:
+        at: cython.Py_ssize_t
+        for at in range(snapshots.count):
+            if snapshots.items[at].flow.slot >= self.slots:
+                raise ValueError("the flow table is larger than the one that this was made for")
+        if self.so_far.shape[1] < snapshots.capacity:
+            self.so_far = np.zeros((2, snapshots.capacity), dtype=np.float32)
+
+    def verdicts(self, snapshots: Snapshots) -> list[tuple[NDArray[np.uint8], NDArray[np.float32]]]:
+        """Classes and scores: of the batch's flows that have ended, and of those described."""
+        chosen = np.zeros((2, snapshots.count), dtype=np.float32)
+        view: Floats = chosen
+        at: cython.Py_ssize_t
+        for at in range(snapshots.count):
+            view[0, at] = snapshots.items[at].final and snapshots.items[at].flow.has_row
+            view[1, at] = snapshots.items[at].row >= 0
+        classes, scores = np.asarray(self.so_far)[:, : snapshots.count]
+        return [(classes[which].astype(np.uint8), scores[which]) for which in chosen > 0]
 
     def take(
         self, snapshots: Snapshots, probabilities: Floats, start: cython.int, deadline: int64_t
@@ -102,35 +127,36 @@ class VoteCounter:
         """
         if (probabilities.shape[0], probabilities.shape[1]) != (snapshots.described, self.classes):
             raise ValueError("the probabilities do not fit the snapshots and classes")
-        self.passed = cython.NULL
+        if snapshots.count > self.so_far.shape[1]:
+            raise ValueError("the batch was not begun")
+        self.hit = cython.NULL
         at: cython.int = start
         with cython.nogil:
-            while at < snapshots.count and snapshots.items[at].time <= deadline and not self.passed:
+            while at < snapshots.count and snapshots.items[at].time <= deadline and not self.hit:
                 snapshot: cython.pointer[Snapshot] = snapshots.items + at
                 if at + AHEAD < snapshots.count:
                     prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
-                if snapshot.final and snapshot.flow.has_row:
-                    self.finish_flow(self.state_of(snapshot))
+                self.record_verdict(snapshot, at)
                 at += 1
-        if not self.passed:
+        if not self.hit:
             return at, None
         last: cython.pointer[Snapshot] = snapshots.items + at - 1
-        counter = self.passed.key, self.passed_family, self.passed_suppressed
-        return at, ThresholdHit(*counter, self.passed.time, last.flow.skew, last.row)
+        counter = self.hit.key, self.hit_family, self.hit_suppressed
+        return at, ThresholdHit(*counter, self.hit.time, last.flow.skew, last.row)
 
-    def open(self, key: uint64_t, totals: cython.int) -> None:
+    def open(self, key: uint64_t, slot: cython.int) -> None:
         counter: cython.pointer[DecayingCounter] = self.counters.find(key)
-        if not counter or not 0 <= totals < self.incidents.capacity:
+        if not counter or not 0 <= slot < self.incidents.capacity:
             raise KeyError(key)
-        self.counters.hand_over(counter, self.incidents, totals)
+        self.counters.promote(counter, self.incidents, slot)
 
     def close(self, key: uint64_t) -> None:
         counter: cython.pointer[DecayingCounter] = self.counters.find(key)
         if not counter:
             raise KeyError(key)
-        counter.totals = 0
+        counter.incident = 0
 
     @cython.cfunc
     @cython.nogil
@@ -140,14 +166,13 @@ class VoteCounter:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         vote = cython.declare(Vote)
         family: cython.int = self.verdict(probabilities, cython.address(vote))
-        if self.keeps_verdicts:
-            self.state_of(snapshot).score = max(self.state_of(snapshot).score, vote.score)
+        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
+        state.score = max(state.score, vote.score)
         if family < 0:
             return
         # Answers and announcements can drown hosts, but they neither probe one nor guess.
         if not self.rules[family].by_target and (begins_with_answer(flow) or is_to_a_group(flow)):
             return
-        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
         if not state.attack or self.family_of[state.attack] == family:
             report(snapshot, state, cython.address(vote))
             if vote.packets:
@@ -155,11 +180,11 @@ class VoteCounter:
 
     @cython.cfunc
     @cython.nogil
-    def finish_flow(self, state: cython.pointer[FlowVoteState]) -> cython.void:
-        self.flows[state.attack] += 1
-        if self.keeps_verdicts:
-            with cython.gil:
-                self.verdicts.append((state.attack, state.score))
+    def record_verdict(self, snapshot: cython.pointer[Snapshot], at: cython.int) -> cython.void:
+        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
+        self.so_far[0, at] = state.attack
+        self.so_far[1, at] = state.score
+        self.flows[state.attack] += snapshot.final and snapshot.flow.has_row
 
     @cython.cfunc
     @cython.nogil
@@ -199,15 +224,15 @@ class VoteCounter:
             counter = self.counters.add(key, rule.window, now)
         if not counter:
             self.lost_votes += 1
-        elif counter.totals:
-            self.incidents.add(counter.totals - 1, vote, now)
+        elif counter.incident:
+            self.incidents.add(counter.incident - 1, vote, now)
         else:
             self.counters.cast(counter, vote, now)
             # Votes begin to fade at once, so n of them never weigh quite n.
             if counter.weight > rule.votes - 0.5 or packets >= rule.lone_packets:
-                self.passed = counter
-                self.passed_family = family
-                self.passed_suppressed = suppressed
+                self.hit = counter
+                self.hit_family = family
+                self.hit_suppressed = suppressed
 
 
 @cython.cfunc

@@ -1,85 +1,95 @@
-"""The lines of a flow file, with the columns that the settings add."""
+"""A batch's flows as lines of text, with the columns that the settings add."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.totals import address_of
-from nidsd.daemon.detection.events import Conversation
 from nidsd.daemon.escaping import csv_cell
-from nidsd.daemon.outputs.alerts.eve import community_id
+from nidsd.daemon.outputs.destination import Chunk, Lines
+from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flows.snapshots import Snapshots
-from nidsd.features.rows.identities import Identities, identities_of
-from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.features.needs import Needs
+from nidsd.features.rows.identities import identities_of, keys_of
+from nidsd.features.rows.layouts import LAYOUTS, Cell
 from nidsd.features.rows.lines import LineWriter
 from nidsd.models.datasets.label_rules import LabelRule
+from nidsd.models.preprocessing import Numbers
 
-VERDICT_COLUMNS = ("verdict", "score", "community_id")
-JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
-COMPRESSED_ENDINGS = {".gz", ".bz2", ".xz", ".zst"}
-
-
-def endings_of(path: str) -> tuple[str, str]:
-    """The ending that names the format, and the one that names the compression, if any."""
-    *_, before, last = ["", "", *Path(path.lower()).suffixes]
-    return (before, last) if last in COMPRESSED_ENDINGS else (last, "")
+SCORE = "score"
+VERDICT_COLUMNS = ("verdict", SCORE, "community_id")
 
 
-class FlowRows:
-    """`rules` label the rows; the first that matches counts."""
+class TextColumn(NamedTuple):
+    """A column's distinct texts, and which of them each row has."""
+
+    texts: Sequence[str]
+    codes: NDArray[np.integer]
+
+
+class FlowEncoder(ABC):
+    """What the formats share: the layout, labels and verdicts. The first rule that matches counts."""
 
     def __init__(self, config: Config) -> None:
         self.rules: Sequence[LabelRule] = ()
         self.unlabelled = 0
-        self._layout = LAYOUTS[config.flow_format]
-        self._as_json = endings_of(config.flows or "")[0] in JSON_ENDINGS
-        added = [self._layout.label] if config.flow_labels else []
+        self.layout = LAYOUTS[config.flow_format]
+        self.needs = self.layout.needs | (Needs.VERDICTS if config.flow_verdicts else Needs.NOTHING)
+        added = [self.layout.label] if config.flow_labels else []
         added += VERDICT_COLUMNS if config.flow_verdicts else ()
-        self.writer = LineWriter(self._layout, added, self._as_json)
+        self.columns = dict(self.layout.columns) | dict.fromkeys(added, Cell.TEXT)
 
-    def lines_of(self, rows: Snapshots, verdicts: Sequence[tuple[str, float]]) -> bytes:
-        texts: dict[str, bytes | list[bytes]] = {
-            self._layout.label: self._cell(self._layout.no_label)
-        }
+    def encode(self, batch: FlowBatch) -> Chunk | None:
+        snapshots = batch.snapshots(self.layout)
+        if not snapshots.count:
+            return None
+        features = batch.features(self.layout).astype(np.float64, copy=False)
+        if not len(features):
+            return None
+        texts = {self.layout.label: self._labels(snapshots)}
+        if Needs.VERDICTS in self.needs and (verdicts := batch.verdicts(self.layout)):
+            each = np.arange(len(features))
+            keys = keys_of(identities_of(snapshots))
+            texts["verdict"] = TextColumn(verdicts.names, verdicts.classes)
+            texts[SCORE] = TextColumn([f"{score:.4f}" for score in verdicts.scores.tolist()], each)
+            texts["community_id"] = TextColumn([key.community_id for key in keys], each)
+        return self._format(snapshots, features, texts)
+
+    @abstractmethod
+    def _format(
+        self, snapshots: Snapshots, features: Numbers, texts: dict[str, TextColumn]
+    ) -> Chunk: ...
+
+    def _labels(self, snapshots: Snapshots) -> TextColumn:
+        chosen = np.full(snapshots.described, len(self.rules))
         if self.rules:
-            texts[self._layout.label] = self._labels(identities_of(rows))
-        if verdicts:
-            texts["verdict"] = [self._cell(name) for name, _ in verdicts]
-            texts["score"] = [b"%.4f" % score for _, score in verdicts]
-            flows = _conversations(identities_of(rows))
-            texts["community_id"] = [self._cell(community_id(flow)) for flow in flows]
-        return self.writer.lines_of(rows, texts)
-
-    def _labels(self, flows: Identities) -> list[bytes]:
-        cells = [
-            *(self._cell(rule.label) for rule in self.rules),
-            self._cell(self._layout.no_label),
-        ]
-        matches = [*(rule.matches(flows) for rule in self.rules), np.ones(len(flows.serial), bool)]
-        chosen = np.argmax(matches, axis=0)
-        self.unlabelled += int(np.count_nonzero(chosen == len(self.rules)))
-        return [cells[number] for number in chosen]
-
-    def _cell(self, text: str) -> bytes:
-        return (json.dumps(text) if self._as_json else csv_cell(text)).encode()
+            flows = identities_of(snapshots)
+            for number, rule in reversed(list(enumerate(self.rules))):
+                chosen[rule.matches(flows)] = number
+            self.unlabelled += int(np.count_nonzero(chosen == len(self.rules)))
+        return TextColumn([*(rule.label for rule in self.rules), self.layout.no_label], chosen)
 
 
-def _conversations(flows: Identities) -> list[Conversation]:
-    """With the sender of the first packet first, whose ICMP type the flow has."""
-    details = (
-        flows.version,
-        flows.client_sent_first,
-        flows.protocol,
-        flows.icmp_type,
-        flows.icmp_code,
-    )
-    found = []
-    for row in np.column_stack([*flows.client, *flows.server, *details]).tolist():
-        version, in_order, protocol, icmp_type, icmp_code = row[6:]
-        ends = [(address_of(version, *row[at : at + 2]), row[at + 2]) for at in (0, 3)]
-        source, target = ends if in_order else ends[::-1]
-        found.append(Conversation(*source, *target, protocol, icmp_type, icmp_code, 0))
-    return found
+class LineEncoder(FlowEncoder):
+    """Flows as CSV, or as JSON lines."""
+
+    def __init__(self, config: Config, *, as_json: bool) -> None:
+        super().__init__(config)
+        self._escape = json.dumps if as_json else csv_cell
+        self._writer = LineWriter(
+            self.layout, list(self.columns)[len(self.layout.columns) :], as_json
+        )
+        self.header: bytes = self._writer.header
+
+    def _format(
+        self, snapshots: Snapshots, features: Numbers, texts: dict[str, TextColumn]
+    ) -> Lines:
+        cells: dict[str, bytes | list[bytes]] = {}
+        for name, (distinct, codes) in texts.items():
+            ready = [(text if name == SCORE else self._escape(text)).encode() for text in distinct]
+            cells[name] = ready[0] if len(ready) == 1 else [ready[code] for code in codes.tolist()]
+        return Lines(self._writer.lines_of(snapshots, features, cells), len(features))

@@ -1,116 +1,147 @@
-"""A flow file that is compressed, or Parquet. It is only whole once it has been closed."""
+"""Flow files, whose format and compression their names' endings choose."""
 
-import io
 import os
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from nidsd.daemon.outputs.flows.encoding import endings_of
-from nidsd.daemon.outputs.line_file import MODE
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.outputs.destination import Destination, Lines
+from nidsd.daemon.outputs.flows.encoding import FlowEncoder, LineEncoder
+from nidsd.daemon.outputs.line_file import LineFile
+from nidsd.daemon.outputs.paths import MODE, free_space
 from nidsd.features.errors import NidsdError, UsageError
-from nidsd.features.rows.layouts import Cell
-from nidsd.features.rows.lines import LineWriter
 
-GROUP_BYTES = 16 << 20  # of CSV, for each row group of Parquet
+JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+GROUP_BYTES = 16 << 20  # in a row group of Parquet, before compression
+MAX_PIECES = 256  # small batches cost far more memory than their rows, so they are joined
 
 
-def is_packed(path: str) -> bool:
-    ending, compression = endings_of(path)
-    return ending == ".parquet" or bool(compression)
+def endings_of(path: str) -> tuple[str, str]:
+    """The ending that names the format, and the one that names the compression, if any."""
+    *_, before, last = ["", "", *Path(path.lower()).suffixes]
+    return (before, last) if last in COMPRESSIONS else (last, "")
 
 
-class PackedFile:
-    """It cannot be appended to, so without `replace` it must be new."""
+def encoder_for(config: Config) -> FlowEncoder | None:
+    if not config.flows:
+        return None
+    ending, compression = endings_of(config.flows)
+    if ending != ".parquet":
+        return LineEncoder(config, as_json=ending in JSON_ENDINGS)
+    if compression:
+        raise UsageError(
+            f"{config.flows}: Parquet is compressed inside; end the name with .parquet"
+        )
+    from nidsd.daemon.outputs.flows.arrow import ArrowEncoder
 
-    def __init__(self, path: str, writer: LineWriter, *, replace: bool) -> None:
+    return ArrowEncoder(config)
+
+
+def open_flow_file(path: str, encoder: Any, *, replace: bool) -> Destination:
+    """`encoder` is the one that `encoder_for` gave for this path."""
+    if not isinstance(encoder, LineEncoder):
+        return ParquetFile(path, encoder.schema, replace=replace)
+    if endings_of(path)[1]:
+        return CompressedFile(path, encoder.header, replace=replace)
+    return LineFile(path, encoder.header, replace=replace)
+
+
+class WholeFile(ABC):
+    """A destination that is valid only once closed. Without `replace`, it must be new."""
+
+    def __init__(self, path: str, *, replace: bool) -> None:
         self.name = path
         self.written = 0
-        self._writer = writer
-        ending, self._compression = endings_of(path)
-        self._is_parquet = ending == ".parquet"
-        if self._is_parquet and self._compression:
-            raise UsageError(f"{path}: Parquet is compressed inside; end the name with .parquet")
-        if self._is_parquet:
-            import pyarrow  # noqa: F401  (before the file is touched)
         try:
-            self._open(os.O_TRUNC if replace else os.O_EXCL)
+            self._file = self._open(os.O_TRUNC if replace else os.O_EXCL)
         except FileExistsError:
             raise NidsdError(
                 f"{path}: it exists, and cannot be appended to; move it away"
             ) from None
         except OSError as error:
             raise NidsdError(f"{path}: {error.strerror}") from None
-
-    def write(self, lines: bytes) -> None:
-        self.written = 0
-        self._packer.write(lines)
-        self.written = len(lines)
+        self._begin()
 
     def free_space(self) -> tuple[int, int]:
-        disk = os.fstatvfs(self._file.fileno())
-        return disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+        return free_space(self._file.fileno())
 
     def reopen(self) -> None:
         if not Path(self.name).exists():
-            packer, file = self._packer, self._file
-            self._open(os.O_EXCL)
-            with file:
-                packer.close()
+            successor = self._open(os.O_EXCL)
+            try:
+                self.close()
+            finally:
+                self._file = successor
+                self._begin()
 
     def close(self) -> None:
         with self._file:
-            self._packer.close()
+            self._end()
 
-    def _open(self, flags: int) -> None:
-        self._file = os.fdopen(os.open(self.name, os.O_WRONLY | os.O_CREAT | flags, MODE), "wb")
-        self._packer: Any
-        if self._is_parquet:
-            self._packer = ParquetPacker(self._file, self._writer.cells)
-        else:
-            self._packer = xopen(
-                self._file, "wb", threads=0, format=COMPRESSIONS[self._compression]
-            )
-            self._packer.write(self._writer.header)
+    def _open(self, flags: int) -> BinaryIO:
+        return os.fdopen(os.open(self.name, os.O_WRONLY | os.O_CREAT | flags, MODE), "wb")
+
+    @abstractmethod
+    def _begin(self) -> None: ...
+
+    @abstractmethod
+    def _end(self) -> None: ...
 
 
-class ParquetPacker:
-    """Takes lines of CSV, so that every format holds the very same values."""
+class CompressedFile(WholeFile):
+    """Lines in gzip, bzip2, xz or zstd."""
 
-    def __init__(self, file: io.BufferedWriter, cells: Mapping[str, Cell]) -> None:
+    def __init__(self, path: str, header: bytes, *, replace: bool) -> None:
+        self._header = header
+        super().__init__(path, replace=replace)
+
+    def write(self, chunk: Lines) -> None:
+        self._stream.write(chunk.data)
+
+    def _begin(self) -> None:
+        compression = COMPRESSIONS[endings_of(self.name)[1]]
+        self._stream = xopen(self._file, "wb", threads=0, format=compression)
+        self._stream.write(self._header)
+
+    def _end(self) -> None:
+        self._stream.close()
+
+
+class ParquetFile(WholeFile):
+    """Arrow record batches in Parquet."""
+
+    def __init__(self, path: str, schema: Any, *, replace: bool) -> None:
+        self._schema = schema
+        self._pieces: list[Any] = []
+        self._waiting = 0  # bytes
+        super().__init__(path, replace=replace)
+
+    def write(self, chunk: Any) -> None:
+        import pyarrow
+
+        self._pieces.append(chunk)
+        self._waiting += chunk.nbytes
+        if self._waiting >= GROUP_BYTES:
+            self._write_group()
+        elif len(self._pieces) == MAX_PIECES:
+            self._pieces = [pyarrow.concat_batches(self._pieces)]
+
+    def _begin(self) -> None:
         import pyarrow.parquet
 
-        kinds = {
-            Cell.WHOLE: "int64",
-            Cell.MICROSECONDS: "int64",
-            Cell.REAL: "double",
-            Cell.SECONDS: "double",
-        }
-        types = {
-            name: kinds.get(cell, "double" if name == "score" else "string")
-            for name, cell in cells.items()
-        }
-        self._schema = pyarrow.schema(types)
-        self._parquet = pyarrow.parquet.ParquetWriter(file, self._schema, compression="zstd")
-        self._waiting = bytearray()
+        self._parquet = pyarrow.parquet.ParquetWriter(self._file, self._schema, compression="zstd")
 
-    def write(self, lines: bytes) -> None:
-        self._waiting += lines
-        if len(self._waiting) >= GROUP_BYTES:
-            self._write_group()
-
-    def close(self) -> None:
-        if self._waiting:
+    def _end(self) -> None:
+        if self._pieces:
             self._write_group()
         self._parquet.close()
 
     def _write_group(self) -> None:
-        from pyarrow import csv
+        import pyarrow
 
-        lines, self._waiting = io.BytesIO(self._waiting), bytearray()
-        names = csv.ReadOptions(column_names=self._schema.names, use_threads=False)
-        types = csv.ConvertOptions(column_types=self._schema)
-        self._parquet.write_table(csv.read_csv(lines, read_options=names, convert_options=types))
+        pieces, self._pieces, self._waiting = self._pieces, [], 0
+        self._parquet.write_table(pyarrow.Table.from_batches(pieces))

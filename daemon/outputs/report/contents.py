@@ -1,65 +1,61 @@
 """What the report gathers during a replay, in bounded memory."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from nidsd.daemon.detection.classifier.incidents import Notice
-from nidsd.daemon.detection.classifier.totals import address_of
-from nidsd.daemon.detection.events import Address
-from nidsd.daemon.outputs.alerts.record import Record
-from nidsd.features.errors import UsageError
-from nidsd.features.flows.snapshots import Snapshots
-from nidsd.features.packets.timeline import Timeline
+from nidsd.daemon.detection.events import Incident, IncidentEvent
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.features.addresses import Address, address_of
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.needs import Needs
 from nidsd.features.rows.identities import identities_of
 
 MAX_INCIDENTS = 500  # of each severity
 MAX_HOSTS = 100_000  # past this, the quieter half is forgotten
 
 
-class Case(NamedTuple):
-    raised: str
-    record: Record  # the latest
-    start: int  # steady time
-    last: int
-    by_target: bool
+class ReportedIncident(NamedTuple):
+    """An incident's latest event, and the time of its alert."""
+
+    raised: int
+    event: IncidentEvent
 
 
 class Talker(NamedTuple):
+    """A host, and what it sent."""
+
     address: Address
     payload: int
     packets: int
     flows: int
 
 
-class Findings:
-    def __init__(self, path: Path, files: Sequence[str]) -> None:
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise UsageError(f"--report {path}: name a file in a folder that can be written")
-        self.path, self.files = path, files
-        self.timeline = Timeline()
-        self.cases: dict[str, Case] = {}
+class ReportContents(Sink):
+    """The sink that keeps the incidents and the busiest hosts for the page."""
+
+    def __init__(self, files: Sequence[str]) -> None:
+        self.files = files
+        self.incidents: dict[Incident, ReportedIncident] = {}
         self.severities: Counter[int] = Counter()
         self.forgot_hosts = False
         self._hosts: dict[tuple[int, ...], list[int]] = {}  # payload, packets, flows
 
-    def add_record(self, record: Record, notice: Notice) -> None:
-        key = record.nidsd.incident_id
-        self.severities[record.alert.severity] += notice.event == "start"
-        is_new = notice.event == "start" and self.severities[record.alert.severity] <= MAX_INCIDENTS
-        if is_new or key in self.cases:
-            raised = record.timestamp if is_new else self.cases[key].raised
-            by_target = notice.incident.family.group_by == "target"
-            self.cases[key] = Case(
-                raised, record, notice.evidence.start, notice.evidence.last, by_target
-            )
+    @property
+    def needs(self) -> Needs:
+        return Needs.ROWS | Needs.TIMELINE
 
-    def add_rows(self, rows: Snapshots) -> None:
-        flows = identities_of(rows)
+    def write_event(self, event: IncidentEvent) -> None:
+        self.severities[event.severity] += event.state == "start"
+        if known := self.incidents.get(event.incident):
+            self.incidents[event.incident] = known._replace(event=event)
+        elif event.state == "start" and self.severities[event.severity] <= MAX_INCIDENTS:
+            self.incidents[event.incident] = ReportedIncident(event.time, event)
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        flows = identities_of(batch.rows)
         senders = (
             (flows.client, flows.payload, flows.packets),
             (flows.server, flows.payload_back, flows.packets_back),

@@ -9,27 +9,20 @@ from typing import Any
 import jinja2
 from rich.filesize import decimal
 
+from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.eve import timestamp
-from nidsd.daemon.outputs.line_file import MODE
-from nidsd.daemon.outputs.report.contents import Case, Findings
-from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.outputs.alerts.eve import record_of, timestamp
+from nidsd.daemon.outputs.paths import MODE
+from nidsd.daemon.outputs.report.contents import ReportContents
+from nidsd.daemon.pipeline.stats import Stats, TimelineStats
+from nidsd.features.packets.skips import SKIPS
 
 TALKERS_SHOWN = 15
 LANES = 8  # of incidents under the timeline
-SKIPS = {
-    "not_ip": "Not IP: ARP, spanning tree, Wi-Fi management or encrypted frames",
-    "unknown_link_type": "A link type that nidsd cannot read",
-    "truncated_header": "Cut off before the end of the headers: capture with a longer snap length",
-    "malformed_header": "Headers that contradict themselves",
-    "too_deep": "More than 32 layers of headers",
-    "filtered": "Left out by the filter",
-    "duplicate": "Already seen on another interface",
-}
 
 
-def write_page(findings: Findings, pipeline: Pipeline, warnings: Sequence[str]) -> None:
+def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Sequence[str]) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "number": "{:,}".format,
@@ -37,34 +30,37 @@ def write_page(findings: Findings, pipeline: Pipeline, warnings: Sequence[str]) 
         "counted": counted,
         "printable": printable,
         "clock": lambda stamp: stamp[:19].replace("T", " "),
+        "record": record_of,
+        "stamp": timestamp,
         "wireshark": wireshark_filter,
     }
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    cases = sorted(
-        findings.cases.values(), key=lambda case: (case.record.alert.severity, case.start)
+    incidents = sorted(
+        contents.incidents.values(), key=lambda one: (one.event.severity, one.event.evidence.start)
     )
     page = environment.from_string(template).render(
-        findings=findings,
-        meter=pipeline.meter,
-        model=pipeline.detector and pipeline.model_title,
-        withheld=pipeline.detector.counters.withheld.total() if pipeline.detector else 0,
-        cases=cases,
-        chart=_chart(findings, cases),
-        talkers=findings.top_talkers(TALKERS_SHOWN),
-        skips=[(SKIPS[reason], count) for reason, count in pipeline.meter.skips().items() if count],
+        contents=contents,
+        stats=stats,
+        model=stats.model and str(stats.model.name),
+        withheld=sum(stats.alerts.withheld.values()),
+        incidents=incidents,
+        chart=stats.timeline and _chart(stats.timeline, [one.event for one in incidents]),
+        talkers=contents.top_talkers(TALKERS_SHOWN),
+        skips=[(SKIPS[reason], count) for reason, count in stats.packets.skipped.items() if count],
         warnings=warnings,
     )
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-    with os.fdopen(os.open(findings.path, flags, MODE), "w", encoding="utf-8") as file:
+    with os.fdopen(os.open(path, flags, MODE), "w", encoding="utf-8") as file:
         file.write(page)
 
 
-def wireshark_filter(case: Case) -> str:
+def wireshark_filter(event: IncidentEvent) -> str:
     """Both directions of the attack, from a little before the first flow that was judged one."""
-    record, evidence = case.record, case.record.nidsd.evidence
+    record = record_of(event)
+    evidence = record.nidsd.evidence
     family = "ipv6" if ":" in record.src_ip else "ip"
     parts = []
-    if not case.by_target or evidence.sources == 1:
+    if not event.incident.by_target or evidence.sources == 1:
         parts.append(f"{family}.addr == {record.src_ip}")
     if evidence.targets == 1:
         parts.append(f"{family}.addr == {record.dest_ip}")
@@ -77,10 +73,9 @@ def wireshark_filter(case: Case) -> str:
     return " && ".join(parts)
 
 
-def _chart(findings: Findings, cases: Sequence[Case]) -> dict[str, Any] | None:
+def _chart(timeline: TimelineStats, events: Sequence[IncidentEvent]) -> dict[str, Any] | None:
     """Places and heights are percentages."""
-    timeline = findings.timeline
-    packets, sizes = timeline.totals()
+    packets, sizes = timeline.packets, timeline.bytes
     if not packets:
         return None
     span, seconds = len(packets) * timeline.width, timeline.width / 1e6
@@ -92,11 +87,11 @@ def _chart(findings: Findings, cases: Sequence[Case]) -> dict[str, Any] | None:
 
     marks = [
         {
-            "left": 100 * min(max(case.start - timeline.start, 0) / span, 0.99),
-            "width": 100 * (case.last - case.start) / span,
+            "left": 100 * min(max(event.evidence.start - timeline.start, 0) / span, 0.99),
+            "width": 100 * (event.evidence.last - event.evidence.start) / span,
             "lane": number % LANES,
         }
-        for number, case in enumerate(cases)
+        for number, event in enumerate(events)
     ]
     return {
         "bars": [
@@ -110,5 +105,5 @@ def _chart(findings: Findings, cases: Sequence[Case]) -> dict[str, Any] | None:
         "ticks": [clock(span * share).replace("T", " ") for share in (0, 0.5, 1)],
         "span": duration((timeline.last - timeline.start) / 1e6),
         "marks": marks,
-        "lanes": min(len(cases), LANES),
+        "lanes": min(len(events), LANES),
     }

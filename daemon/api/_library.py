@@ -1,0 +1,205 @@
+"""The library's functions. They run on the caller's thread, and touch no signal and no file."""
+
+import os
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from nidsd.daemon.config.loading import config_of
+from nidsd.daemon.config.schema import DEFAULT_MODEL, NO_MODEL, Config, LayoutName
+from nidsd.daemon.detection.detectors import detectors_for, model_for
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.outputs.alerts.eve import record_of
+from nidsd.daemon.outputs.alerts.record import Record as Alert
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.runtime.playback import Playback
+from nidsd.features.errors import InputError, UsageError
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.meter import DEFAULT_MAX_FLOWS
+from nidsd.features.needs import Needs
+from nidsd.models.datasets.label_rules import LabelRule
+
+if TYPE_CHECKING:
+    import pyarrow
+
+__all__ = ["Alert", "alerts", "iter_flows", "read_flows"]
+
+PathName = str | os.PathLike[str]
+Captures = PathName | Iterable[PathName]
+Item = TypeVar("Item")
+
+BATCH_ROWS = 8192
+ARGUMENTS = {  # by the setting that each gives
+    "pcap": "captures",
+    "flow_format": "layout",
+    "flow_verdicts": "verdicts",
+    "flow_labels": "labels",
+}
+
+
+def read_flows(
+    captures: Captures = (),
+    layout: LayoutName = "lycos",
+    *,
+    verdicts: bool = False,
+    labels: PathName | None = None,
+    filter: str | None = None,
+    model: PathName = DEFAULT_MODEL,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> "pyarrow.Table":
+    """All flows of the captures, with the columns and values that `--flows` writes.
+
+    `captures` are files or folders, read as one stream in time order. `verdicts` adds the class
+    and score that `model` gives, and the Community ID. `labels` is a labels.csv; each capture is
+    then read on its own, and by default all that it lists. `filter` is as in tcpdump.
+    """
+    import pyarrow
+
+    config = _flow_config(captures, layout, verdicts, labels, filter, model, tunnels, max_flows)
+    sink = FlowBatches(config)
+    return pyarrow.Table.from_batches(list(_start(config, sink)), sink.encoder.schema)
+
+
+def iter_flows(
+    captures: Captures = (),
+    layout: LayoutName = "lycos",
+    *,
+    verdicts: bool = False,
+    labels: PathName | None = None,
+    filter: str | None = None,
+    model: PathName = DEFAULT_MODEL,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> "Generator[pyarrow.RecordBatch, None, None]":
+    """The rows of `read_flows` a batch at a time, in memory that does not grow with the input."""
+    config = _flow_config(captures, layout, verdicts, labels, filter, model, tunnels, max_flows)
+    return _start(config, FlowBatches(config))
+
+
+def alerts(
+    captures: Captures,
+    *,
+    filter: str | None = None,
+    model: PathName = DEFAULT_MODEL,
+    home_networks: Iterable[str] | None = None,
+    suppress: Iterable[str] = (),
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> Generator[Alert, None, None]:
+    """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
+    settings = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
+    settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
+    config = _config(
+        captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings
+    )
+    if config.model == NO_MODEL:
+        raise UsageError("model: alerts need one")
+    return _start(config, Starts())
+
+
+class Collector(Sink, Generic[Item]):
+    """A sink that holds its results until the caller takes them."""
+
+    def __init__(self) -> None:
+        self.ready: deque[Item] = deque()
+
+    def label_by(self, rules: Sequence[LabelRule]) -> None:
+        pass
+
+    def take(self) -> Generator[Item, None, None]:
+        while self.ready:
+            yield self.ready.popleft()
+
+
+class Starts(Collector[Alert]):
+    """The collector of alerts."""
+
+    def write_event(self, event: IncidentEvent) -> None:
+        if event.state == "start":
+            self.ready.append(record_of(event))
+
+
+class FlowBatches(Collector[Any]):
+    """The collector of flows, as Arrow record batches."""
+
+    def __init__(self, config: Config) -> None:
+        from nidsd.daemon.outputs.flows.arrow import ArrowEncoder
+
+        super().__init__()
+        self.encoder = ArrowEncoder(config)
+
+    @property
+    def needs(self) -> Needs:
+        return self.encoder.needs
+
+    def label_by(self, rules: Sequence[LabelRule]) -> None:
+        self.encoder.rules = rules
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        if (rows := self.encoder.encode(batch)) is not None:
+            self.ready.append(rows)
+
+
+def _flow_config(
+    captures: Captures,
+    layout: str,
+    verdicts: bool,
+    labels: PathName | None,
+    expression: str | None,
+    model: PathName,
+    tunnels: bool,
+    max_flows: int,
+) -> Config:
+    config = _config(
+        captures,
+        flows=os.devnull,
+        flow_format=layout,
+        flow_verdicts=verdicts,
+        flow_labels=labels,
+        filter=expression,
+        model=model,
+        tunnels=tunnels,
+        max_flows=max_flows,
+        batch_size=BATCH_ROWS,
+    )
+    return config if config.flow_verdicts else config.model_copy(update={"model": NO_MODEL})
+
+
+def _config(captures: Captures, **settings: object) -> Config:
+    settings |= {"pcap": _listed(captures), "threads": 1}
+    config = config_of({key: (value, ARGUMENTS.get(key, key)) for key, value in settings.items()})
+    if not config.pcap and not config.flow_labels:
+        raise UsageError("captures: there are none")
+    return config
+
+
+def _listed(items: object) -> list[object]:
+    is_one = isinstance(items, str | bytes | os.PathLike) or hasattr(items, "read")
+    return list(items) if isinstance(items, Iterable) and not is_one else [items]
+
+
+def _start(config: Config, sink: Collector[Item]) -> Generator[Item, None, None]:
+    """Not a generator itself, so that a wrong argument is refused by the call that gives it."""
+    return _run(config, detectors_for(config, model_for(config)), Playback(config), sink)
+
+
+def _run(
+    config: Config, detectors: Sequence[Detector], playback: Playback, sink: Collector[Item]
+) -> Generator[Item, None, None]:
+    """A fault in a file is raised after everything before it has been given."""
+    faults = []
+    with Pipeline(config, detectors, [sink], playback.source.names.name_of) as pipeline:
+        try:
+            with closing(playback.steps(pipeline, sink.label_by)) as steps:
+                for _ in steps:
+                    yield from sink.take()
+        except InputError as error:
+            faults.append(str(error))  # its traceback would keep the tables alive
+        pipeline.finish()
+    yield from sink.take()
+    if faults:
+        raise InputError(faults[0])

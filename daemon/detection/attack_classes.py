@@ -1,0 +1,26 @@
+"""What each class of attack is called in a record."""
+
+import zlib
+from typing import NamedTuple
+
+
+class AttackClass(NamedTuple):
+    """A class's signature id, its name in words, and the nearest of Suricata's categories."""
+
+    signature_id: int
+    title: str
+    category: str
+
+
+CLASSES = {
+    "portscan": AttackClass(1_900_001, "port scan", "Detection of a Network Scan"),
+    "dos": AttackClass(1_900_002, "denial of service", "Attempted Denial of Service"),
+    "ddos": AttackClass(1_900_003, "distributed denial of service", "Attempted Denial of Service"),
+    "bruteforce": AttackClass(1_900_004, "password guessing", "Attempted User Privilege Gain"),
+}
+
+
+def attack_class(name: str) -> AttackClass:
+    """A user's own class gets an id from its name."""
+    own = AttackClass(1_000_000 + zlib.crc32(name.encode()) % 900_000, name, "Misc Attack")
+    return CLASSES.get(name, own)

@@ -1,0 +1,15 @@
+"""The detectors that a configuration asks for."""
+
+from nidsd.daemon.config.schema import NO_MODEL, Config
+from nidsd.daemon.detection.classifier.classifier import Classifier
+from nidsd.daemon.detection.protocol import Detector
+from nidsd.models.model import Model
+from nidsd.models.model_file import load_model
+
+
+def model_for(config: Config) -> Model | None:
+    return None if config.model == NO_MODEL else load_model(config.model)
+
+
+def detectors_for(config: Config, model: Model | None, seed: int = 0) -> list[Detector]:
+    return [Classifier(model, config, seed)] if model else []

@@ -1,0 +1,26 @@
+"""The operator's own networks, which give an attack its direction."""
+
+from collections.abc import Sequence
+
+from nidsd.daemon.detection.events import Direction
+from nidsd.features.addresses import Address, Network
+
+FROM_HOME = ("outbound", "internal")
+_DIRECTIONS: dict[tuple[bool, bool], Direction] = {
+    (False, True): "inbound",
+    (True, False): "outbound",
+    (True, True): "internal",
+    (False, False): "external",
+}
+
+
+def direction_of(source: Address, target: Address, home: Sequence[Network]) -> Direction:
+    def is_home(address: Address) -> bool:
+        return any(address in network for network in home)
+
+    return _DIRECTIONS[is_home(source), is_home(target)]
+
+
+def severity_of(direction: Direction, from_outside: int) -> int:
+    """An attack from inside means a compromised host, whatever its kind."""
+    return 1 if direction in FROM_HOME else from_outside

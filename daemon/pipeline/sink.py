@@ -1,0 +1,22 @@
+"""What the pipeline asks of an output."""
+
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.needs import Needs
+
+
+class Sink:
+    """A reader of the pipeline's events and flows. A subclass overrides what it wants.
+
+    Calls come one at a time, but not always on one thread. Live, they must not wait.
+    """
+
+    @property
+    def needs(self) -> Needs:
+        return Needs.NOTHING
+
+    def write_event(self, event: IncidentEvent) -> None:
+        pass
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        """Called with every batch, after the detectors."""

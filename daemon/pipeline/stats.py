@@ -1,0 +1,96 @@
+"""The snapshot of counters that the metrics, the summary and the report read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from nidsd.daemon.detection.policy import AlertStats
+from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
+from nidsd.features.meter import FlowMeter
+
+
+@dataclass(frozen=True)
+class PacketStats:
+    """Packets, from the decoder to the flow table."""
+
+    read: int
+    bytes: int  # on the wire
+    used: int
+    skipped: Mapping[str, int]  # by reason
+    clock_anomalies: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class FlowStats:
+    """The flow table."""
+
+    open: int
+    capacity: int
+    finished: int
+    evicted: int
+    forgotten: int  # before their time-wait was over
+
+
+@dataclass(frozen=True)
+class TimelineStats:
+    """Packets and bytes in bins of equal width. Times are steady."""
+
+    start: int
+    last: int
+    skew: int
+    width: int
+    packets: tuple[int, ...]
+    bytes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class InterfaceStats:
+    """One interface of a live capture."""
+
+    up: bool
+    packets: int
+    ring_drops: int
+    interface_drops: int
+
+
+@dataclass(frozen=True)
+class OutputStats:
+    """One output."""
+
+    written_lines: int
+    lost_lines: int
+    queued_bytes: int
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Every counter at one moment. The driver adds those from `outputs` on."""
+
+    packets: PacketStats
+    flows: FlowStats
+    timeline: TimelineStats | None
+    detectors: tuple[DetectorStats, ...]
+    alerts: AlertStats
+    outputs: Mapping[str, OutputStats] = field(default_factory=dict)
+    unlabelled_flows: int = 0
+    interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)
+    reloads: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def model(self) -> ModelStats | None:
+        return next((detector.model for detector in self.detectors if detector.model), None)
+
+
+def meter_stats(meter: FlowMeter) -> tuple[PacketStats, FlowStats, TimelineStats | None]:
+    decoder, table, line = meter.decoder, meter.table, meter.timeline
+    store, anomalies = table.store, meter.clock.anomalies()
+    timeline = None
+    if line:
+        packets, sizes = map(tuple, line.totals())
+        timeline = TimelineStats(line.start, line.last, line.skew, line.width, packets, sizes)
+    return (
+        PacketStats(decoder.frames, decoder.bytes, table.packets, meter.skips(), anomalies),
+        FlowStats(
+            store.count, store.capacity, table.finished, table.evicted, table.time_wait.forgotten
+        ),
+        timeline,
+    )

@@ -1,0 +1,31 @@
+"""Puts new settings in force while capture goes on."""
+
+import logging
+
+from nidsd.daemon.capture.live.source import LiveSource
+from nidsd.daemon.config.schema import FIXED_AT_START, NO_MODEL, Config
+from nidsd.daemon.detection.detectors import model_for
+from nidsd.daemon.outputs.paths import refuse_clashes
+from nidsd.daemon.outputs.router import Router
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.features.errors import NidsdError
+
+log = logging.getLogger(__name__)
+
+
+def reload(
+    old: Config, wanted: Config, source: LiveSource, pipeline: Pipeline, router: Router
+) -> Config:
+    """All of it, or on an error none of it. Returns the settings that are now in force."""
+    fixed = {key: getattr(old, key) for key in FIXED_AT_START}
+    config = wanted.model_copy(update=fixed)
+    if (config.model == NO_MODEL) != (old.model == NO_MODEL):
+        raise NidsdError("a change between a model and none takes a restart")
+    refuse_clashes(config, [config.model])
+    source.check_filter(config.filter)
+    apply = pipeline.prepare(config, model_for(config))
+    apply(router.prepare(config))
+    source.reconfigure(config)
+    if waiting := [key for key in fixed if getattr(wanted, key) != fixed[key]]:
+        log.warning("the change to %s takes a restart", " and ".join(waiting))
+    return config

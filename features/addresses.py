@@ -1,0 +1,19 @@
+"""IP addresses, between Python's objects and the two 64-bit halves that the tables hold."""
+
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+
+Address = IPv4Address | IPv6Address
+Network = IPv4Network | IPv6Network
+
+
+def address_of(version: int, high: int, low: int) -> Address:
+    return IPv4Address(low) if version == 4 else IPv6Address(high << 64 | low)
+
+
+def halves(address: Address) -> tuple[int, int]:
+    return divmod(int(address), 1 << 64)
+
+
+def parse_network(text: object) -> Network:
+    """An address is a network of one, and host bits are ignored."""
+    return ip_network(str(text).strip(), strict=False)
