@@ -41,7 +41,7 @@ def gateway_features(observations: Snapshots, context: Context) -> NDArray[np.fl
                 flow: cython.pointer[Flow] = cython.address(snapshot.flow)
                 out: cython.pointer[cython.float] = cython.address(view[snapshot.row, 0])
                 out = put_state(put_lycos(out, flow), flow)
-                put_course(out, flow, snapshot.time - flow.start)
+                put_turns(out, flow, snapshot.time - flow.start)
     context.add(observations, features)
     return features
 
@@ -91,7 +91,7 @@ def put_state(
 
 @cython.cfunc
 @cython.nogil
-def put_course(
+def put_turns(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow], age: uint32_t
 ) -> cython.void:
     conversation: cython.pointer[Conversation] = cython.address(flow.conversation)

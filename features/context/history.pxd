@@ -3,19 +3,19 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from nidsd.features.native.memory cimport Block
 
 cdef enum:
-    TICK_SHIFT = 14     # a tick is 16.384 ms
+    TICK_SHIFT = 14      # a tick is 16.384 ms
     WAYS = 8
 
-cdef struct Fading:     # what is left, after some time, of a count of each memory
-    float now           # 2 s
-    float recent        # 15 s
+cdef struct Fading:      # the share of a count that is left after some time, by time constant
+    float now            # 2 s
+    float recent         # 15 s
     float lasting        # 240 s
 
-cdef struct Activity:   # one cache line
+cdef struct Activity:    # one key's counts, in one cache line
     uint32_t tick
     float flows_now
-    float packets_now   # loose ones
-    float bytes_now     # of protocols other than TCP
+    float packets_now    # loose ones
+    float bytes_now      # of protocols other than TCP
     float flows_recent
     float failed_recent
     float novel_recent
@@ -26,11 +26,11 @@ cdef struct Activity:   # one cache line
     float novel_long
     float novel_other_long
     float alike_long
-    int32_t held        # connections open now
-    uint16_t first_size # of the latest flow, when first seen and when ended
+    int32_t held         # connections open now
+    uint16_t first_size  # of the latest flow, when first seen and when ended
     uint16_t final_size
 
-cdef struct Bucket:     # one cache line
+cdef struct Bucket:      # the keys of one hash bucket, in one cache line
     uint32_t tags[<int>WAYS]
     uint32_t keep_until[<int>WAYS]
 
@@ -44,7 +44,7 @@ cdef class History:
     cdef uint64_t mask
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
-    cdef Activity* claim(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
+    cdef Activity* find_or_add(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
     cdef void prefetch_bucket(self, uint64_t key) noexcept nogil
     cdef void prefetch_activity(self, uint64_t key) noexcept nogil
     cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil

@@ -1,8 +1,8 @@
 # cython: legacy_implicit_noexcept=True
 """Fading counts for a fixed number of keys, each known by its hash.
 
-A full bucket gives up the key whose claim to be kept runs out first. The caller gives spoofable
-keys short claims, so a flood of them displaces itself and nothing else.
+A full bucket evicts the key whose retention runs out first. The caller gives spoofable keys a
+short retention, so a flood of them displaces itself and nothing else.
 """
 
 import math
@@ -21,14 +21,14 @@ from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import prefetch
 
 KEYS = 262_144
-MEMORIES = (2, 15, 240)  # seconds in which a count fades by a factor of e
+TIME_CONSTANTS = (2, 15, 240)  # seconds in which a count fades by a factor of e
 VANISHING = cython.declare(cython.float, 2**-30)
 FORGOTTEN = cython.declare(uint32_t, 256 * 512)  # ticks: 36 minutes
 
 
 def fading_after(ticks: int) -> list[float]:
     # What would be too small for a normal float is 0: arithmetic on the others is very slow.
-    shares = [math.exp(-(ticks << TICK_SHIFT) / 1e6 / memory) for memory in MEMORIES]
+    shares = [math.exp(-(ticks << TICK_SHIFT) / 1e6 / seconds) for seconds in TIME_CONSTANTS]
     return [share if share > 1e-6 else 0 for share in shares]
 
 
@@ -40,7 +40,7 @@ def faded(count: cython.float, share: cython.float) -> cython.float:
     return count * share + VANISHING - VANISHING
 
 
-# These two have no branch, because which way it will be cannot be foretold.
+# These two have no branch, because the CPU could not predict it.
 @cython.cfunc
 @cython.inline
 @cython.nogil
@@ -57,8 +57,8 @@ def way_of(bucket: cython.pointer[Bucket], key: uint64_t) -> cython.int:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def weakest_way(bucket: cython.pointer[Bucket]) -> cython.int:
-    """An empty one, or the one whose claim runs out first. Ticks wrap, so they are relative."""
+def way_to_evict(bucket: cython.pointer[Bucket]) -> cython.int:
+    """An empty one, or the one whose retention runs out first. Ticks wrap, so they are relative."""
     least: int64_t = INT64_MAX
     way: cython.int
     for way in range(WAYS):
@@ -71,6 +71,8 @@ def weakest_way(bucket: cython.pointer[Bucket]) -> cython.int:
 @cython.final
 @cython.cclass
 class History:
+    """A set-associative hash table from keys to their fading counts."""
+
     def __init__(self) -> None:
         buckets: Block = Block(KEYS // WAYS * cython.sizeof(Bucket))
         activities: Block = Block(KEYS * cython.sizeof(Activity))
@@ -94,8 +96,10 @@ class History:
         self.fade(activity, tick)
         return activity
 
-    def claim(self, key: uint64_t, tick: uint32_t, keep: uint32_t) -> cython.pointer[Activity]:
-        """Like `find`, but a new key gets counts of 0. It asks to be kept for `keep` ticks."""
+    def find_or_add(
+        self, key: uint64_t, tick: uint32_t, keep: uint32_t
+    ) -> cython.pointer[Activity]:
+        """Like `find`, but a new key gets counts of 0. Its retention is at least `keep` ticks."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         activities: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
         way: cython.int = way_of(bucket, key)
@@ -104,7 +108,7 @@ class History:
                 bucket.keep_until[way] = tick + keep
             self.fade(activities + way, tick)
             return activities + way
-        way = weakest_way(bucket)
+        way = way_to_evict(bucket)
         bucket.tags[way] = key >> 32 | 1
         bucket.keep_until[way] = tick + keep
         memset(activities + way, 0, cython.sizeof(Activity))
@@ -119,7 +123,7 @@ class History:
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         way: cython.int = way_of(bucket, key)
         prefetch(
-            self.activities + (key & self.mask) * WAYS + (way if way >= 0 else weakest_way(bucket))
+            self.activities + (key & self.mask) * WAYS + (way if way >= 0 else way_to_evict(bucket))
         )
 
     def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:

@@ -18,12 +18,12 @@ ctypedef uint64_t Keys[<int>KEYS]
 ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 
-cdef struct Event:      # what one observation adds to each of its keys
-    float flows         # 1 at the flow's first observation; so are the next two, if they hold
+cdef struct Event:       # what one observation adds to each of its keys
+    float flows          # 1 at the flow's first observation; so are the next two, if they hold
     float failed
     float unserved
     float packets
     float bytes
     int held
-    uint16_t first_size # 0 for none
+    uint16_t first_size  # 0 for none
     uint16_t final_size

@@ -21,8 +21,9 @@ from nidsd.features.context.feature_names import CONTEXT_FEATURES, GATEWAY_FEATU
 
 FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
 LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
-STRANGER = cython.declare(cython.float, 0.05)  # a lone flow fades to this in twelve minutes
-CROWD = cython.declare(cython.float, 1500)  # recent novelty: a hundred a second
+# A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
+NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
+FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
 KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))
 KEEP_PROVEN = cython.declare(uint32_t, tick_of(600 * SECOND))
 SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps are alike
@@ -31,12 +32,14 @@ SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps
 @cython.final
 @cython.cclass
 class Context:
+    """The recent activity of hosts and ports, which gives each observation its context features."""
+
     history: History
     seed: uint64_t
     keys_ahead: hosts.KeysAhead
     keys: cython.pointer[uint64_t]  # of the observation in hand
     rows: uint64_t
-    seen: hosts.Activities  # copies: one key's claim may displace another of the same flow
+    seen: hosts.Activities  # copies: adding one key may evict another of the same flow
 
     def __init__(self, seed: int) -> None:
         self.history = History()
@@ -53,7 +56,7 @@ class Context:
         with cython.nogil:
             for at in range(-hosts.AHEAD + 1, observations.count):
                 self.prefetch_history(observations, at)
-                if counts(observations, at):
+                if is_counted(observations, at):
                     snapshot: cython.pointer[Snapshot] = observations.items + at
                     self.keys = self.keys_of(at)
                     self.count(snapshot)
@@ -76,12 +79,12 @@ class Context:
         far: cython.Py_ssize_t = at + hosts.AHEAD - 1
         near: cython.Py_ssize_t = at + hosts.AHEAD // 2 - 1
         key: cython.int
-        if counts(observations, far):
+        if is_counted(observations, far):
             flow: cython.pointer[Flow] = cython.address(observations.items[far].flow)
             self.set_keys(self.keys_of(far), flow, flow.client)
             for key in range(hosts.KEYS):
                 self.history.prefetch_bucket(self.keys_of(far)[key])
-        if counts(observations, near):
+        if is_counted(observations, near):
             for key in range(hosts.KEYS):
                 self.history.prefetch_activity(self.keys_of(near)[key])
 
@@ -98,8 +101,8 @@ class Context:
         # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
         target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
-        target_flooded: cython.bint = target != cython.NULL and target.novel_recent > CROWD
-        source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > CROWD
+        target_flooded: cython.bint = target != cython.NULL and target.novel_recent > FLOOD_FLOWS
+        source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > FLOOD_FLOWS
         keep: uint32_t = KEEP_PROVEN if predicates.is_proven(flow) else KEEP_UNPROVEN
         lesser: uint32_t = (
             0 if keep == KEEP_UNPROVEN and (target_flooded or source_sweeping) else keep
@@ -141,7 +144,7 @@ class Context:
         asking: cython.pointer[Activity] = self.history.find(reverse[hosts.SOURCE], tick)
         answered: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
         receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
-        if asked != cython.NULL and asked.flows_long > STRANGER:
+        if asked != cython.NULL and asked.flows_long > NEW_KEY_FLOWS:
             return answered == cython.NULL or 2 * asked.flows_recent >= answered.flows_recent
         if asking == cython.NULL or not predicates.is_icmp(flow):
             return False
@@ -160,8 +163,8 @@ class Context:
         novel_other: cython.bint,
     ) -> cython.bint:
         """Returns whether the key is new."""
-        activity: cython.pointer[Activity] = self.history.claim(self.keys[key], tick, keep)
-        new: cython.bint = event.flows > 0 and activity.flows_long < STRANGER
+        activity: cython.pointer[Activity] = self.history.find_or_add(self.keys[key], tick, keep)
+        new: cython.bint = event.flows > 0 and activity.flows_long < NEW_KEY_FLOWS
         activity.packets_now += event.packets
         activity.bytes_now += event.bytes
         activity.held = max(activity.held + event.held, 0)
@@ -204,7 +207,7 @@ class Context:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
+def is_counted(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
     if not 0 <= at < observations.count:
         return False
     return observations.items[at].row >= 0 or observations.items[at].hold != 0
@@ -215,10 +218,13 @@ def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
 def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
     flow: cython.pointer[Flow] = cython.address(snapshot.flow)
     first: cython.bint = not flow.observed.packets
-    asked: uint64_t = flow.conversation.peer[0].bytes
-    answered: uint64_t = flow.conversation.peer[1].bytes
-    talked: cython.bint = (
-        snapshot.final and flow.conversation.closer and flow.conversation.turns > 2
+    client_bytes: uint64_t = flow.conversation.peer[0].bytes
+    server_bytes: uint64_t = flow.conversation.peer[1].bytes
+    ends_session: cython.bint = (
+        snapshot.final
+        and flow.conversation.closer
+        and flow.conversation.turns > 2
+        and flow.conversation.handshake == ESTABLISHED
     )
     sent: uint64_t = flow.side[flow.client].lengths.sum - flow.observed.bytes
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
@@ -230,12 +236,12 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
     return Event(
         first,
         first and predicates.has_failed(flow),
-        first and predicates.is_proven(flow) and not answered,
+        first and predicates.is_proven(flow) and not server_bytes,
         pace * (flow.conversation.peer[0].loose - flow.observed.loose) if not streams else first,
         pace * sent if not is_tcp else 0,
         snapshot.hold,
-        size_step(answered or asked) if first else 0,
-        size_step(asked + answered) if talked and flow.conversation.handshake == ESTABLISHED else 0,
+        size_step(server_bytes or client_bytes) if first else 0,
+        size_step(client_bytes + server_bytes) if ends_session else 0,
     )
 
 

@@ -1,4 +1,4 @@
-# What kind of flow this is, as far as its conversation tells.
+# Tests of what kind of flow this is, by its protocol, handshake and turns.
 from nidsd.features.flows.structs cimport ESTABLISHED, Flow
 from nidsd.features.packets.batches cimport Address
 from nidsd.features.packets.wire cimport IP_ICMP, IP_ICMPV6, IP_TCP, TCP_ACK, TCP_RST, TCP_SYN
@@ -24,12 +24,12 @@ cdef inline bint begins_with_answer(const Flow* flow) noexcept nogil:
 
 
 cdef inline bint is_proven(const Flow* flow) noexcept nogil:
-    # Its client shook hands with a server that was heard, so its address is no forgery.
+    # The client completed a handshake and the server was seen, so the client is not spoofed.
     return flow.conversation.handshake == ESTABLISHED and flow.conversation.peer[1].heard
 
 
 cdef inline bint has_failed(const Flow* flow) noexcept nogil:
-    # No conversation came of it. One that was joined in midstream counts by its data.
+    # No conversation came of it. A TCP flow whose handshake was missed is judged by its data.
     if flow.tuple.protocol != IP_TCP:
         return not flow.conversation.peer[1].heard
     if flow.conversation.handshake:
@@ -39,7 +39,7 @@ cdef inline bint has_failed(const Flow* flow) noexcept nogil:
 
 cdef inline bint is_to_a_group(const Flow* flow) noexcept nogil:
     # Multicast, or the broadcast that needs no netmask to be known.
-    cdef const Address* target = &flow.tuple.address[1 - flow.client]
+    cdef const Address* server = &flow.tuple.address[1 - flow.client]
     if flow.tuple.version == 6:
-        return target.high >> 56 == 0xFF
-    return target.low >> 28 == 0xE or target.low == 0xFFFFFFFFU
+        return server.high >> 56 == 0xFF
+    return server.low >> 28 == 0xE or server.low == 0xFFFFFFFFU

@@ -1,8 +1,10 @@
 # cython: legacy_implicit_noexcept=True
-"""Follows a conversation's course: its handshake, who speaks in turn, and who closes.
+"""Tracks a flow's conversation: its handshake, the turns of client and server, and who closes.
 
 TCP is measured in new bytes and in turns, never in packets, so offloads change nothing. A FIN
-or RST is taken back when its sender talks on, so a forged one hides nothing.
+or RST is taken back when its sender sends more data, so a forged one hides nothing.
+
+A `party` is 0 for the client and 1 for the server.
 """
 
 import cython
@@ -15,7 +17,7 @@ from cython.cimports.nidsd.features.packets.batches import Packet
 
 MAX_STEP = cython.declare(int32_t, 1 << 24)  # numbers that move further are not a real stream's
 SLOW_ANSWER = cython.declare(uint32_t, SECOND * 3 // 4)  # a wrong password is made to wait longer
-MAX_TALLY = cython.declare(cython.int, 0xFFFF)
+MAX_SAME_TURNS = cython.declare(cython.int, 0xFFFF)
 
 
 def add_to_conversation(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
@@ -108,7 +110,9 @@ def add_to_turn(
 @cython.nogil
 def end_turn(conversation: cython.pointer[Conversation], now: uint32_t) -> cython.void:
     peer: cython.pointer[Peer] = cython.address(conversation.peer[conversation.speaker])
-    peer.same_turns += peer.last_turn == conversation.turn_bytes and peer.same_turns < MAX_TALLY
+    peer.same_turns += (
+        peer.last_turn == conversation.turn_bytes and peer.same_turns < MAX_SAME_TURNS
+    )
     peer.last_turn = conversation.turn_bytes
     if not conversation.speaker:
         wait: uint32_t = now - conversation.last_payload

@@ -1,15 +1,15 @@
 # When a flow is worth observing, and the observation itself.
 from libc.stdint cimport int64_t, uint32_t
 
-from nidsd.features.flows.structs cimport ESTABLISHED, REQUESTED, Flow, Observed
 from nidsd.features.flows.snapshots cimport Snapshots
+from nidsd.features.flows.structs cimport ESTABLISHED, REQUESTED, Flow, Observed
 from nidsd.features.native.primitives cimport SECOND
 from nidsd.features.packets.wire cimport TCP_RST
 
 cdef enum:
-    BURST_PACKETS = 512     # more than this since the last observation bring the next one forward
+    BURST_PACKETS = 512     # this many since the last observation bring the next one forward
     TAIL_PACKETS = 32       # more than this after a close are not just its tail
-    TELLING_SILENCE = 30    # seconds of a connection's life in which doing nothing is news
+    IDLE_OBSERVED_AGE = 30  # seconds: up to this age, an open connection is observed even if silent
 
 
 cdef inline uint32_t age_of(const Flow* flow, int64_t now) noexcept nogil:
@@ -31,8 +31,8 @@ cdef inline bint is_bursting(const Flow* flow, int64_t now) noexcept nogil:
     )
 
 
-cdef inline bint talks_on(const Flow* flow, bint had_tail) noexcept nogil:
-    # Whether a flow whose row is done still has something to show.
+cdef inline bint is_still_active(const Flow* flow, bint had_tail) noexcept nogil:
+    # Whether a flow whose row is done has traffic that is worth observing.
     cdef uint32_t loose = flow.conversation.peer[0].loose - flow.observed.loose
     cdef uint32_t packets = loose if had_tail else flow.packets - flow.observed.packets
     return packets > TAIL_PACKETS or (flow.conversation.turns > 0 and not flow.conversation.closer)
@@ -42,10 +42,10 @@ cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) no
     cdef bint changed = flow.packets != flow.observed.packets
     cdef bint was_holding = flow.observed.holding
     cdef bint holding = not final and (is_open_connection(flow) if changed else was_holding)
-    cdef bint news = changed or (holding and age_of(flow, now) < TELLING_SILENCE * SECOND)
-    if not news and not final:
+    cdef bint describe = changed or (holding and age_of(flow, now) < IDLE_OBSERVED_AGE * SECOND)
+    if not describe and not final:
         return
-    into.add(flow, now, final, news, holding - was_holding)
+    into.add(flow, now, final, describe, holding - was_holding)
     if final:
         return
     flow.observed = Observed(

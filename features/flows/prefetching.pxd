@@ -1,9 +1,9 @@
 # The table is far larger than the cache, so what its next steps will touch is fetched ahead.
 from libc.stdint cimport uint32_t, uint64_t
 
+from nidsd.features.flows.store cimport Entry, FlowStore
 from nidsd.features.flows.structs cimport Flow, head_size, hot_size
 from nidsd.features.flows.time_wait cimport WAYS, TimeWaitEntry, TimeWaitTable, bucket_of
-from nidsd.features.flows.store cimport Entry, FlowStore
 from nidsd.features.native.primitives cimport CACHE_LINE, prefetch, prefetch_all
 
 cdef enum:
@@ -15,7 +15,9 @@ cdef inline void prefetch_entry(FlowStore store, uint64_t hash) noexcept nogil:
     prefetch(store.index + (hash & store.mask))
 
 
-cdef inline void prefetch_flow(FlowStore store, TimeWaitTable time_wait, uint64_t hash) noexcept nogil:
+cdef inline void prefetch_flow(
+    FlowStore store, TimeWaitTable time_wait, uint64_t hash
+) noexcept nogil:
     # Some time after prefetch_entry.
     cdef uint32_t at = hash & store.mask
     while store.index[at].slot and store.index[at].hash != <uint32_t>hash:
@@ -38,7 +40,9 @@ cdef inline void prefetch_observed(FlowStore store, uint32_t slot) noexcept nogi
         prefetch_all(flow, sizeof(Flow) + CACHE_LINE)
 
 
-cdef inline void prefetch_end(FlowStore store, TimeWaitTable time_wait, uint32_t slot) noexcept nogil:
+cdef inline void prefetch_end(
+    FlowStore store, TimeWaitTable time_wait, uint32_t slot
+) noexcept nogil:
     cdef Flow* flow = store.flows + slot
     prefetch_entry(store, flow.hash)
     prefetch(store.links + slot)
@@ -46,7 +50,9 @@ cdef inline void prefetch_end(FlowStore store, TimeWaitTable time_wait, uint32_t
     prefetch_all(bucket_of(time_wait, flow.hash), WAYS * sizeof(TimeWaitEntry))
 
 
-cdef inline void prefetch_evictions(FlowStore store, TimeWaitTable time_wait, uint32_t slot) noexcept nogil:
+cdef inline void prefetch_evictions(
+    FlowStore store, TimeWaitTable time_wait, uint32_t slot
+) noexcept nogil:
     # Of the flows that follow this one in its pool. Slot 0, which ends the pool, is harmless.
     cdef uint32_t near = store.links[store.links[store.links[slot].after].after].after
     cdef uint32_t far = store.links[store.links[store.links[near].after].after].after

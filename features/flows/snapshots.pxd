@@ -4,13 +4,13 @@ from nidsd.features.flows.structs cimport Extension, Flow
 from nidsd.features.native.memory cimport Block
 
 cdef struct Snapshot:
-    int64_t time        # steady; never less than the snapshot's before it
-    int32_t row         # among the batch's features; -1 if it only says that the flow has ended
-    uint8_t final       # the flow's last in this stream
-    int8_t hold         # 1 as it becomes an open connection, -1 as it stops being one
-    uint8_t solicited   # set by the context: it only answers what its target sent
-    Flow flow           # its head alone, if there is neither a row nor a hold
-    Extension extension         # if the flow has one
+    int64_t time         # steady; never less than that of the snapshot before
+    int32_t row          # among the batch's features; -1 if it only says that the flow has ended
+    uint8_t final        # the flow's last in this stream
+    int8_t hold          # 1 as it becomes an open connection, -1 as it stops being one
+    uint8_t solicited    # set by the context: it only answers what its server sent
+    Flow flow            # its head alone, if there is neither a row nor a hold
+    Extension extension  # if the flow has one
 
 
 cdef class Snapshots:

@@ -11,7 +11,7 @@ from cython.cimports.nidsd.features.native.memory import Block
 @cython.final
 @cython.cclass
 class Snapshots:
-    """`described` counts those that get a row of features."""
+    """A batch of snapshots of flows. `described` counts those that get a row of features."""
 
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Snapshot))

@@ -6,7 +6,7 @@ from nidsd.features.packets.batches cimport Packet
 
 cdef enum Pool:
     UNCONFIRMED
-    CONFIRMED   # the client has spoken after an answer, which a spoofer cannot
+    CONFIRMED   # the client has sent again after an answer, which a spoofer cannot
     ROWLESS     # its row is done, or it never had one; only the detector reads on
     POOLS
 
@@ -28,5 +28,5 @@ cdef class FlowStore:
     cdef Flow* find(self, Packet* packet) noexcept nogil
     cdef Flow* add(self, Packet* packet, int pool) noexcept nogil
     cdef void move(self, Flow* flow, int pool) noexcept nogil
-    cdef Flow* in_the_way(self, int pool) noexcept nogil
+    cdef Flow* next_to_evict(self, int pool) noexcept nogil
     cdef void remove(self, Flow* flow) noexcept nogil

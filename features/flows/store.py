@@ -38,7 +38,10 @@ def belongs(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cytho
 @cython.final
 @cython.cclass
 class FlowStore:
-    """Rowless flows have `spare` slots of their own, so they never change which rows there are."""
+    """The records of open flows, in pools that decide which is evicted first.
+
+    Rowless flows have `spare` slots of their own, so they never change which rows there are.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -69,7 +72,7 @@ class FlowStore:
         return cython.NULL
 
     def add(self, packet: cython.pointer[Packet], pool: cython.int) -> cython.pointer[Flow]:
-        """An empty record for the packet's tuple. No flow may be in the pool's way."""
+        """An empty record for the packet's tuple. The pool must have room: see `next_to_evict`."""
         slot: uint32_t = self.first_free
         if slot:  # the slot freed last is the likeliest to be in cache
             self.first_free = self.links[slot].after
@@ -99,7 +102,7 @@ class FlowStore:
         join(cython.address(self.pools[pool]), self.links, flow.slot)
         flow.pool = pool
 
-    def in_the_way(self, pool: cython.int) -> cython.pointer[Flow]:
+    def next_to_evict(self, pool: cython.int) -> cython.pointer[Flow]:
         """The flow to evict before another joins this pool, if any.
 
         A spoofed flood pushes out its own flows, not real conversations. But unconfirmed flows

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.packets.batches cimport Outer, Tuple
 
-cdef struct RunningStats:         # whole numbers, so that the sums are exact
+cdef struct RunningStats:   # whole numbers, so that the sums are exact
     uint64_t sum
     uint64_t squares
     uint32_t count
@@ -39,33 +39,33 @@ cdef enum Handshake:
     OFFERED
     ESTABLISHED
 
-cdef struct Peer:          # one party of a Conversation
+cdef struct Peer:           # the client or the server of a conversation
     uint64_t bytes          # without retransmissions
     uint32_t sequence       # the highest so far
     uint32_t acknowledged
     uint32_t loose          # packets that carry no TCP stream forward: all, in other protocols
     uint32_t first_turn     # bytes
     uint32_t last_turn
-    uint16_t same_turns     # as long as the one before
-    uint8_t heard
-    uint8_t closed          # its FIN and RST flags, unless it has talked on since
+    uint16_t same_turns     # turns of the same size as its turn before
+    uint8_t heard           # it has sent a packet
+    uint8_t closed          # its FIN and RST flags, unless it has sent new data since
 
-cdef struct Conversation:          # the course of a conversation, the same however segments are merged
-    Peer peer[2]          # 0 is the client
-    uint32_t turns          # a turn is all that one party sends before the other answers
+cdef struct Conversation:   # handshake, turns and close: the same however segments are merged
+    Peer peer[2]            # 0 is the client, 1 the server
+    uint32_t turns          # a turn is all that one peer sends before the other answers
     uint32_t turn_bytes
     uint32_t last_payload
     uint32_t longest_wait   # for the server's turn
     uint16_t slow_answers
     uint8_t speaker
     uint8_t first_speaker
-    uint8_t closer          # 1 more than the party that closed first, or 0
+    uint8_t closer          # who closed first: 1 the client, 2 the server, 0 neither
     uint8_t handshake
     uint8_t first_flags
     uint8_t bare_syn        # without options, which no TCP stack sends
     uint8_t window_shut     # by the client
 
-cdef struct Observed:           # the flow as it was when last observed
+cdef struct Observed:       # the flow as it was when last observed
     uint64_t bytes          # the client's
     uint32_t loose
     uint32_t packets        # both sides'; 0 before the first observation
@@ -112,13 +112,13 @@ cdef struct Framing:        # of one side, for the cicflowmeter layout
     uint64_t ip_header_bytes
     uint16_t least_ip_header
 
-cdef struct Extension:          # kept apart from the flow, so that it costs nothing unless it is used
+cdef struct Extension:      # kept apart from the flow, so that it costs nothing unless it is used
     Outer outer             # as side 0 sends
     Framing side[2]
 
 
 cdef inline bint accepted(const Flow* flow) noexcept nogil:
-    # The server agreed to talk: it answered, and with more than a reset.
+    # The server answered, and with more than a reset.
     return flow.side[1 - flow.client].spoke
 
 

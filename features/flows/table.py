@@ -39,13 +39,14 @@ from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
 from nidsd.features.flows.store import slots_for
 
-AGES = (1, 4, 12, 28, 60, 120)  # seconds; the timer's stages, of which the last ends the flow
-LAST_STAGE = cython.declare(cython.int, len(AGES) - 1)
-LINGER_STAGE = cython.declare(cython.int, len(AGES))
+# In seconds. Each is a stage of the flow's timer, and the last ends the flow.
+OBSERVATION_AGES = (1, 4, 12, 28, 60, 120)
+LAST_STAGE = cython.declare(cython.int, len(OBSERVATION_AGES) - 1)
+LINGER_STAGE = cython.declare(cython.int, len(OBSERVATION_AGES))
 LIFETIME = cython.declare(int64_t, 120 * SECOND)
 TIME_WAIT = cython.declare(int64_t, 240 * SECOND)
 TIME_WAIT_PER_FLOW = 10
-MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow that are no news
+MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow, before it is observed
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
 
@@ -78,7 +79,10 @@ def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cyth
 @cython.final
 @cython.cclass
 class FlowTable:
-    """Its methods stop early when a stream's batch is full: clear both, and call again."""
+    """The flow tracker: it takes packets, and fills batches of rows and of observations.
+
+    Its methods stop early when either batch is full: clear both, and call again.
+    """
 
     rows = cython.declare(Snapshots, visibility="readonly")
     observations = cython.declare(Snapshots, visibility="readonly")
@@ -104,7 +108,7 @@ class FlowTable:
         self.wants_rows = True
         self.store = FlowStore(capacity)
         self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
-        delays = [(later - age) * SECOND for age, later in pairwise((0, *AGES))]
+        delays = [(later - age) * SECOND for age, later in pairwise((0, *OBSERVATION_AGES))]
         self.timers = Timers(slots_for(capacity), [*delays, SECOND])
         extensions: Block = Block(slots_for(capacity) * cython.sizeof(Extension))
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
@@ -199,7 +203,7 @@ class FlowTable:
     def on_timer(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
         if stage == LAST_STAGE or (
-            flow.pool == ROWLESS and not observation.talks_on(flow, lingered)
+            flow.pool == ROWLESS and not observation.is_still_active(flow, lingered)
         ):
             self.end(flow)
             return
@@ -294,7 +298,7 @@ class FlowTable:
     @cython.cfunc
     @cython.nogil
     def make_room(self, pool: cython.int) -> cython.void:
-        flow: cython.pointer[Flow] = self.store.in_the_way(pool)
+        flow: cython.pointer[Flow] = self.store.next_to_evict(pool)
         if flow:
             prefetching.prefetch_evictions(self.store, self.time_wait, flow.slot)
             self.evicted += pool != ROWLESS

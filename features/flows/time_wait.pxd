@@ -28,5 +28,5 @@ cdef class TimeWaitTable:
     cdef TimeWaitEntry* add(self, uint64_t hash, int64_t now) noexcept nogil
 
 
-cdef inline TimeWaitEntry* bucket_of(TimeWaitTable tuples, uint64_t hash) noexcept nogil:
-    return tuples.entries + (hash & tuples.mask) * WAYS
+cdef inline TimeWaitEntry* bucket_of(TimeWaitTable table, uint64_t hash) noexcept nogil:
+    return table.entries + (hash & table.mask) * WAYS

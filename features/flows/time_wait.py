@@ -15,6 +15,8 @@ from nidsd.features.native.memory import power_of_two_above
 @cython.final
 @cython.cclass
 class TimeWaitTable:
+    """A set-associative hash table of the tuples whose flows ended lately."""
+
     def __init__(self, capacity: int) -> None:
         buckets = power_of_two_above(capacity // WAYS)
         self.block = Block(buckets * WAYS * cython.sizeof(TimeWaitEntry))
@@ -34,7 +36,7 @@ class TimeWaitTable:
         """The entry to fill in for a tuple."""
         tag: uint32_t = hash >> 32
         bucket: cython.pointer[TimeWaitEntry] = bucket_of(self, hash)
-        # The least rank is chosen without a branch, because which way it has cannot be foretold.
+        # The least rank is chosen without a branch, because the CPU could not predict it.
         least: uint64_t = UINT64_MAX
         way: cython.int
         for way in range(WAYS):

@@ -17,6 +17,8 @@ SLACK = cython.declare(uint32_t, 1024)
 @cython.final
 @cython.cclass
 class Timers:
+    """The flows' timers, in one first-in, first-out queue for each delay."""
+
     def __init__(self, slots: int, delays: Sequence[int]) -> None:
         if len(delays) > MAX_STAGES:
             raise ValueError("too many stages")

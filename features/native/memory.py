@@ -13,7 +13,7 @@ COLLAPSE = 25  # madvise(2), since Linux 6.1
 @cython.final
 @cython.cclass
 class Block:
-    """Zeroed and page-aligned. A page costs memory only once it has been written."""
+    """A block of zeroed, page-aligned memory. A page costs nothing until it is written."""
 
     def __init__(self, size: int) -> None:
         size += -size % HUGE_PAGE if size > HUGE_PAGE else 0  # the kernel then aligns it

@@ -7,14 +7,14 @@ cdef enum:
     NO_TIME = -1
 
 cdef struct Frame:
-    int64_t time        # since 1970, or NO_TIME
-    uint32_t offset     # into the batch's data
+    int64_t time         # since 1970, or NO_TIME
+    uint32_t offset      # into the batch's data
     uint32_t captured
-    uint32_t length     # on the wire
+    uint32_t length      # on the wire
     uint16_t link
     uint16_t interface
 
-cdef struct Address:    # as a 128-bit number; IPv4 is in the low 32 bits
+cdef struct Address:     # as a 128-bit number; IPv4 is in the low 32 bits
     uint64_t high
     uint64_t low
 
@@ -22,34 +22,34 @@ cdef struct Host:
     Address address
     uint8_t version
 
-cdef struct Tuple:      # end 0 is the sender, end 1 the receiver
+cdef struct Tuple:       # end 0 is the sender, end 1 the receiver
     Address address[2]
     uint16_t port[2]
     uint8_t protocol
     uint8_t version
 
-cdef struct Outer:      # the ends of the outermost tunnel
+cdef struct Outer:       # the ends of the outermost tunnel
     Address address[2]
-    uint8_t version     # 0 outside tunnels
+    uint8_t version      # 0 outside tunnels
 
 cdef struct Packet:
     Tuple tuple
-    int64_t time        # as captured; once through the clock, steady time
-    int64_t skew        # steady time less captured time
-    uint64_t hash       # of the tuple, the same in both directions
-    uint32_t payload    # transport payload bytes
+    int64_t time         # as captured; once through the clock, steady time
+    int64_t skew         # steady time less captured time
+    uint64_t hash        # of the tuple, the same in both directions
+    uint32_t payload     # transport payload bytes
     uint32_t sequence
     uint32_t acknowledged
-    uint32_t frame      # bytes on the wire
-    uint16_t ip_header  # with options and extensions
-    uint16_t identifier # IPv4's
+    uint32_t frame       # bytes on the wire
+    uint16_t ip_header   # with options and extensions
+    uint16_t identifier  # IPv4's
     uint16_t window
     uint16_t interface
-    uint8_t header      # transport header bytes
-    uint8_t flags       # TCP's
+    uint8_t header       # transport header bytes
+    uint8_t flags        # TCP's
     uint8_t icmp_type
     uint8_t icmp_code
-    uint8_t direction   # 0 or 1: opposite in the two directions of a tuple
+    uint8_t direction    # 0 or 1: opposite in the two directions of a tuple
     Outer outer
 
 

@@ -21,7 +21,7 @@ class Captured(NamedTuple):
 @cython.final
 @cython.cclass
 class Frames:
-    """Where frames lie in a borrowed buffer. Valid until their source is read again."""
+    """A batch of frames in a borrowed buffer. Valid until their source is read again."""
 
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Frame))
@@ -53,7 +53,7 @@ class Frames:
 @cython.final
 @cython.cclass
 class Packets:
-    """Decoded headers, which no longer refer to the frames' buffer."""
+    """A batch of decoded headers, which no longer refer to the frames' buffer."""
 
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Packet))

@@ -15,14 +15,16 @@ from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Packet, Packets
 
 BIG_JUMP = cython.declare(int64_t, 10 * SECOND)
-WITNESSES = cython.declare(cython.int, 3)
-MAX_WAITING = WITNESSES
+LOOKAHEAD = cython.declare(cython.int, 3)  # later packets that must confirm a big jump
+MAX_WAITING = LOOKAHEAD
 
 
 @cython.final
 @cython.cclass
 class Clock:
-    latest: int64_t  # the highest stamp believed since the last jump back
+    """The capture's clock, which gives each packet its steady time and counts bad stamps."""
+
+    latest: int64_t  # the highest stamp accepted since the last jump back
     previous: int64_t
     skew: int64_t
     resume_at: int64_t
@@ -38,14 +40,14 @@ class Clock:
         }
 
     def settle(self, packets: Packets, no_more: cython.bint) -> int:
-        """Give the packets steady times. Returns how many have one; the rest await witnesses."""
+        """Give the packets steady times. Returns how many have one; the rest await later ones."""
         index: cython.Py_ssize_t = 0
         with cython.nogil:
             while index < packets.count:
                 later: cython.Py_ssize_t = packets.count - index - 1
-                if self.jumps(packets.items[index].time) and later < WITNESSES and not no_more:
+                if self.jumps(packets.items[index].time) and later < LOOKAHEAD and not no_more:
                     break
-                self.stamp(packets.items + index, min(later, WITNESSES))
+                self.stamp(packets.items + index, min(later, LOOKAHEAD))
                 index += 1
         return index
 
@@ -60,8 +62,8 @@ class Clock:
         self.resume_at = steady
 
     def tick(self, time: int64_t) -> int:
-        """Believe a time that no packet carries, as on a quiet link. Returns steady time."""
-        self.believe(time)
+        """Accept a time that no packet carries, as on a quiet link. Returns steady time."""
+        self.accept(time)
         return self.latest + self.skew
 
     @cython.cfunc
@@ -71,15 +73,15 @@ class Clock:
 
     @cython.cfunc
     @cython.nogil
-    def stamp(self, packet: cython.pointer[Packet], witnesses: cython.int) -> cython.void:
+    def stamp(self, packet: cython.pointer[Packet], following: cython.int) -> cython.void:
         if packet.time == NO_TIME:
             packet.time = self.previous
-        elif self.jumps(packet.time) and self.contradicted(packet, witnesses):
+        elif self.jumps(packet.time) and self.contradicted(packet, following):
             self.bad_stamps += 1
             packet.time = self.previous
         else:
             self.steps_back += packet.time < self.previous
-            self.believe(packet.time)
+            self.accept(packet.time)
             self.previous = packet.time
         if self.resume_at:
             self.skew = self.resume_at - packet.time
@@ -89,11 +91,11 @@ class Clock:
 
     @cython.cfunc
     @cython.nogil
-    def contradicted(self, packet: cython.pointer[Packet], witnesses: cython.int) -> cython.bint:
+    def contradicted(self, packet: cython.pointer[Packet], following: cython.int) -> cython.bint:
         if not self.latest:  # the first packet has no old time to return to
             return False
         index: cython.int
-        for index in range(1, witnesses + 1):
+        for index in range(1, following + 1):
             time: int64_t = packet[index].time
             carries_on: cython.bint = time != NO_TIME and time >= self.latest - BIG_JUMP
             if carries_on and (packet.time < self.latest or time < packet.time - BIG_JUMP):
@@ -102,7 +104,7 @@ class Clock:
 
     @cython.cfunc
     @cython.nogil
-    def believe(self, time: int64_t) -> cython.void:
+    def accept(self, time: int64_t) -> cython.void:
         if time < self.latest - BIG_JUMP:
             self.jumps_back += 1
             self.skew += self.latest - time

@@ -8,8 +8,8 @@ cdef class Cursor:
     cdef Bytes data
     cdef int64_t at
     cdef int64_t captured_end
-    cdef int64_t claimed_end    # by the IP header; before one is read, by the length on the wire
-    cdef bint is_partial        # the claim is a first fragment's, so what it holds may go on
+    cdef int64_t declared_end   # by the IP header; before one is read, by the length on the wire
+    cdef bint is_partial        # that end is a first fragment's, so what it holds may go on
 
 
 cdef inline bint lacks(Cursor cursor, int64_t size) noexcept nogil:

@@ -5,4 +5,4 @@ import cython
 
 @cython.cclass
 class Cursor:
-    pass
+    """A position in a frame, with the ends of its captured and its declared bytes."""

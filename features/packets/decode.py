@@ -42,6 +42,8 @@ def knows_link(link: int) -> bool:
 @cython.final
 @cython.cclass
 class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported is Any
+    """The header parser, which turns batches of frames into packets and counts those skipped."""
+
     frames = cython.declare(uint64_t, visibility="readonly")
     bytes = cython.declare(uint64_t, visibility="readonly")
     opens_tunnels = cython.declare(cython.bint, visibility="public")
@@ -93,7 +95,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.packet.outer.version = 0
         self.at = frame.offset
         self.captured_end = self.at + frame.captured
-        self.claimed_end = self.at + self.packet.frame
+        self.declared_end = self.at + self.packet.frame
         self.is_partial = self.in_tunnel = False
         self.first_count = 0
         is_ethernet: cython.bint = frame.link == wire.LINK_ETHERNET
@@ -201,8 +203,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.nogil
     def begin_ip(self, version: cython.int, protocol: cython.int, total: cython.int) -> cython.bint:
         """False if the packet cannot be what its tunnel holds. Offloads leave `total` 0."""
-        if total and (not self.in_tunnel or self.at + total <= self.claimed_end):
-            self.claimed_end = self.at + total
+        if total and (not self.in_tunnel or self.at + total <= self.declared_end):
+            self.declared_end = self.at + total
         elif total and not self.is_partial:
             return False
         packet: cython.pointer[Packet] = self.packet
@@ -255,7 +257,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.nogil
     def tcp(self) -> cython.int:
         # A scanner may cut the header itself into fragments; the first still has the ports.
-        if self.is_partial and self.claimed_end - self.at < 16:
+        if self.is_partial and self.declared_end - self.at < 16:
             return self.ports(20)
         if lacks(self, 16):
             return steps.SKIP_TRUNCATED
@@ -286,7 +288,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.packet.tuple.port[0] = u16(self, 0)
         self.packet.tuple.port[1] = u16(self, 2)
         if self.is_partial:
-            header = max(min(header, self.claimed_end - self.at), 4)
+            header = max(min(header, self.declared_end - self.at), 4)
         return self.finish(header)
 
     @cython.cfunc
@@ -303,11 +305,11 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.inline
     @cython.nogil
     def finish(self, header: cython.int) -> cython.int:
-        if self.claimed_end < self.at + header:
+        if self.declared_end < self.at + header:
             return steps.SKIP_MALFORMED
         self.packet.ip_header = self.at - self.ip_start
         self.packet.header = header
-        self.packet.payload = self.claimed_end - self.at - header
+        self.packet.payload = self.declared_end - self.at - header
         return steps.DONE
 
     @cython.cfunc
@@ -318,7 +320,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         if outcome != steps.DONE or not self.opens_tunnels:
             return outcome
         self.carrier = self.packet[0]
-        self.captured_end = min(self.captured_end, self.claimed_end)
+        self.captured_end = min(self.captured_end, self.declared_end)
         if not self.in_tunnel:
             self.packet.outer.address = self.packet.tuple.address
             self.packet.outer.version = self.packet.tuple.version

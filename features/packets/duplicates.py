@@ -30,6 +30,8 @@ def fingerprint(packet: cython.pointer[Packet]) -> uint64_t:
 @cython.final
 @cython.cclass
 class Duplicates:
+    """A filter that remembers recent packets by fingerprint, and drops their copies."""
+
     def __init__(self) -> None:
         self.block = Block(BUCKETS * WAYS * cython.sizeof(Sighting))
         self.sightings = cython.cast(cython.pointer[Sighting], self.block.start)

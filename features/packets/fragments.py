@@ -20,6 +20,8 @@ LIFETIME = cython.declare(int64_t, 30 * SECOND)
 @cython.final
 @cython.cclass
 class Fragments:
+    """A set-associative hash table of the tuples of recent first fragments."""
+
     def __init__(self) -> None:
         self.block = Block(BUCKETS * WAYS * cython.sizeof(Datagram))
         self.datagrams = cython.cast(cython.pointer[Datagram], self.block.start)

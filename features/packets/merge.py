@@ -14,7 +14,7 @@ LOOKAHEAD = cython.declare(cython.int, 4)
 @cython.final
 @cython.cclass
 class MergeQueue:
-    """One source's packets, waiting for their turn. If `awaited`, the source has more to give."""
+    """A queue of one source's packets, to be merged. If `awaited`, the source has more to give."""
 
     packets = cython.declare(Packets, visibility="readonly")
     awaited = cython.declare(cython.bint, visibility="public")
@@ -50,12 +50,12 @@ class MergeQueue:
 def merge(queues: Sequence[MergeQueue], out: Packets, until: int64_t) -> int:
     """Move packets to `out` in order, and return how many. Of equal times, the first queue's go."""
     before: cython.Py_ssize_t = out.count
-    rivals: list[MergeQueue] = list(queues)
+    candidates: list[MergeQueue] = list(queues)
     queue: MergeQueue
     while out.count < out.capacity:
         first: MergeQueue | None = None
         first_time: int64_t = INT64_MAX
-        for queue in rivals:
+        for queue in candidates:
             if queue.awaited and queue.packets.count - queue.taken < LOOKAHEAD:
                 return out.count - before
             time: int64_t = queue.next_time()

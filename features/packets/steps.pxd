@@ -91,7 +91,9 @@ cdef inline int after_ip(int protocol, int version) noexcept nogil:
         return EXTENSION
     if version == 6 and protocol == wire.IP_FRAGMENT:
         return IPV6_FRAGMENT
-    if version == 6 and protocol in (wire.IP_HOP_BY_HOP, wire.IP_ROUTING, wire.IP_DESTINATION_OPTIONS):
+    if version == 6 and protocol in (
+        wire.IP_HOP_BY_HOP, wire.IP_ROUTING, wire.IP_DESTINATION_OPTIONS
+    ):
         return EXTENSION
     return PORTLESS
 

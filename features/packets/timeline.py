@@ -12,7 +12,7 @@ BINS = cython.declare(cython.int, 256)
 @cython.final
 @cython.cclass
 class Timeline:
-    """Times are steady. `start` less `skew` is the first packet's stamp."""
+    """A histogram of traffic over steady time. `start` less `skew` is the first packet's stamp."""
 
     start = cython.declare(int64_t, visibility="readonly")
     skew = cython.declare(int64_t, visibility="readonly")

@@ -71,7 +71,7 @@ def gtp_u(cursor: Cursor) -> cython.int:
     end: int64_t = cursor.at + 8 + u16(cursor, 2)
     if flags & 0xF0 != 0x30 or u8(cursor, 1) != 0xFF:  # version 1, and a user's packet
         return steps.SKIP_NOT_IP
-    if end > cursor.claimed_end and not cursor.is_partial:
+    if end > cursor.declared_end and not cursor.is_partial:
         return steps.SKIP_MALFORMED
     if not flags & 0x04:
         return past(cursor, 12 if flags & 0x03 else 8, steps.ANY_IP)

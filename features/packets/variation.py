@@ -9,7 +9,10 @@ from cython.cimports.nidsd.features.packets.batches import NO_TIME, Address, Pac
 @cython.final
 @cython.cclass
 class Variation:
-    """Times are multiplied by `stretch`. A `half` of 1 or -1 keeps one direction of each pair."""
+    """A transform of packets, for data augmentation.
+
+    Times are multiplied by `stretch`. A `half` of 1 or -1 keeps one direction of each pair.
+    """
 
     stretch: cython.double
     half: cython.int

@@ -1,4 +1,4 @@
-# Statistics of a RunningStats. One of no values is 0, and so is a ratio whose divisor is 0.
+# What a RunningStats gives. A statistic of no values is 0, and so is a ratio whose divisor is 0.
 from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
