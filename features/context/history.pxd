@@ -24,7 +24,7 @@ cdef struct Activity:    # one key's counts, in one cache line
     float flows_long
     float failed_long
     float novel_long
-    float novel_other_long
+    float novel_failed_long
     float alike_long
     int32_t held         # connections open now
     uint16_t first_size  # of the latest flow, when first seen and when ended

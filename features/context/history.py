@@ -150,5 +150,5 @@ class History:
         activity.flows_long = faded(activity.flows_long, lasting)
         activity.failed_long = faded(activity.failed_long, lasting)
         activity.novel_long = faded(activity.novel_long, lasting)
-        activity.novel_other_long = faded(activity.novel_other_long, lasting)
+        activity.novel_failed_long = faded(activity.novel_failed_long, lasting)
         activity.alike_long = faded(activity.alike_long, lasting)

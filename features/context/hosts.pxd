@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from nidsd.features.context.history cimport Activity
 
@@ -27,3 +27,8 @@ cdef struct Event:       # what one observation adds to each of its keys
     int held
     uint16_t first_size  # 0 for none
     uint16_t final_size
+
+cdef struct Retention:   # in ticks: how long one observation's keys are to be kept
+    uint32_t source
+    uint32_t target
+    uint32_t others

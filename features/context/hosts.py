@@ -10,7 +10,7 @@ from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
-from cython.cimports.nidsd.features.context.hosts import Event
+from cython.cimports.nidsd.features.context.hosts import Event, Retention
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, scramble
@@ -96,27 +96,49 @@ class Context:
         event: Event = event_of(snapshot)
         if predicates.begins_with_answer(flow) and self.was_asked_for(flow, tick):
             snapshot.solicited = True
-            event = Event(0, 0, 0, 0, 0, snapshot.hold, 0, 0)
+            event = Event(
+                flows=0,
+                failed=0,
+                unserved=0,
+                packets=0,
+                bytes=0,
+                held=snapshot.hold,
+                first_size=0,
+                final_size=0,
+            )
+        keep: Retention = self.retention_of(flow, tick)
 
-        # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
+        # A new channel is a new port to its pair, a new host to its sweep and a new source to its
+        # service. A new pair is a new host to both of its ends.
+        new_channel: cython.bint = self.update(
+            hosts.CHANNEL, tick, keep.others, event, novel=False, novel_failed=False
+        )
+        failed: cython.bint = new_channel and event.failed > 0
+        new_pair: cython.bint = self.update(
+            hosts.PAIR, tick, keep.others, event, novel=new_channel, novel_failed=failed
+        )
+        self.update(hosts.SWEEP, tick, keep.others, event, novel=new_channel, novel_failed=failed)
+        self.update(hosts.SERVICE, tick, keep.others, event, novel=new_channel, novel_failed=False)
+        self.update(hosts.SOURCE, tick, keep.source, event, novel=new_pair, novel_failed=failed)
+        self.update(hosts.TARGET, tick, keep.target, event, novel=new_pair, novel_failed=False)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def retention_of(self, flow: cython.pointer[Flow], tick: uint32_t) -> Retention:
+        """In a flood or a sweep, an unproven flow keeps only the key of the host at its centre."""
         target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
+        if predicates.is_proven(flow):
+            return Retention(source=KEEP_PROVEN, target=KEEP_PROVEN, others=KEEP_PROVEN)
         target_flooded: cython.bint = target != cython.NULL and target.novel_recent > FLOOD_FLOWS
         source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > FLOOD_FLOWS
-        keep: uint32_t = KEEP_PROVEN if predicates.is_proven(flow) else KEEP_UNPROVEN
-        lesser: uint32_t = (
-            0 if keep == KEEP_UNPROVEN and (target_flooded or source_sweeping) else keep
+        others: uint32_t = 0 if target_flooded or source_sweeping else KEEP_UNPROVEN
+        return Retention(
+            source=KEEP_UNPROVEN if source_sweeping else others,
+            target=KEEP_UNPROVEN if target_flooded else others,
+            others=others,
         )
-
-        new_channel: cython.bint = self.note(hosts.CHANNEL, tick, lesser, event, False, False)
-        new_failure: cython.bint = new_channel and event.failed > 0
-        new_pair: cython.bint = self.note(hosts.PAIR, tick, lesser, event, new_channel, new_failure)
-        self.note(hosts.SWEEP, tick, lesser, event, new_channel, new_failure)
-        new_port: cython.bint = self.note(hosts.SERVICE, tick, lesser, event, new_channel, False)
-        self.note(
-            hosts.SOURCE, tick, keep if source_sweeping else lesser, event, new_pair, new_failure
-        )
-        self.note(hosts.TARGET, tick, keep if target_flooded else lesser, event, new_pair, new_port)
 
     @cython.cfunc
     @cython.nogil
@@ -153,16 +175,20 @@ class Context:
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def note(
+    def update(
         self,
         key: cython.int,
         tick: uint32_t,
         keep: uint32_t,
         event: Event,
         novel: cython.bint,
-        novel_other: cython.bint,
+        novel_failed: cython.bint,
     ) -> cython.bint:
-        """Returns whether the key is new."""
+        """Add the event to one key's counts. Returns whether the key is new.
+
+        `novel`: the flow brings the key a new host or port. `novel_failed`: it is the first to its
+        channel, and it failed.
+        """
         activity: cython.pointer[Activity] = self.history.find_or_add(self.keys[key], tick, keep)
         new: cython.bint = event.flows > 0 and activity.flows_long < NEW_KEY_FLOWS
         activity.packets_now += event.packets
@@ -177,7 +203,7 @@ class Context:
             activity.unserved_recent += event.unserved
             activity.novel_recent += novel
             activity.novel_long += novel
-            activity.novel_other_long += novel_other
+            activity.novel_failed_long += novel_failed
             activity.alike_recent += are_alike(activity.first_size, event.first_size)
             activity.first_size = event.first_size
         if event.final_size:
@@ -227,6 +253,7 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
         and flow.conversation.handshake == ESTABLISHED
     )
     sent: uint64_t = flow.side[flow.client].lengths.sum - flow.observed.bytes
+    loose: uint32_t = flow.conversation.peer[0].loose - flow.observed.loose
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     streams: cython.bint = is_tcp and flow.conversation.turns > 1
     # What piled up over many seconds is not happening now.
@@ -234,14 +261,14 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
         2.0 * SECOND / max(snapshot.time - flow.start - flow.observed.time, 2 * SECOND)
     )
     return Event(
-        first,
-        first and predicates.has_failed(flow),
-        first and predicates.is_proven(flow) and not server_bytes,
-        pace * (flow.conversation.peer[0].loose - flow.observed.loose) if not streams else first,
-        pace * sent if not is_tcp else 0,
-        snapshot.hold,
-        size_step(server_bytes or client_bytes) if first else 0,
-        size_step(client_bytes + server_bytes) if ends_session else 0,
+        flows=first,
+        failed=first and predicates.has_failed(flow),
+        unserved=first and predicates.is_proven(flow) and not server_bytes,
+        packets=first if streams else pace * loose,
+        bytes=0 if is_tcp else pace * sent,
+        held=snapshot.hold,
+        first_size=size_step(server_bytes or client_bytes) if first else 0,
+        final_size=size_step(client_bytes + server_bytes) if ends_session else 0,
     )
 
 
@@ -293,7 +320,7 @@ def put_breadth(
     out: cython.pointer[cython.float], activity: cython.pointer[Activity]
 ) -> cython.pointer[cython.float]:
     out[0] = min(activity.novel_long, MANY_PLACES)
-    out[1] = min(activity.novel_other_long, MANY_PLACES)
+    out[1] = min(activity.novel_failed_long, MANY_PLACES)
     out[2] = share(activity.novel_long, activity.flows_long)
     out[3] = share(activity.failed_long, activity.flows_long)
     return out + 4

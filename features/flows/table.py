@@ -76,6 +76,25 @@ def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cyth
     )
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def is_in_time_wait(
+    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+) -> cython.bint:
+    """Its tuple was closed lately, and it does not open it again."""
+    return known != cython.NULL and known.marks & CLOSED != 0 and not opens(packet)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def is_client_data(
+    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+) -> cython.bint:
+    return packet.payload > 0 and packet.direction == known.client and not closes(packet)
+
+
 @cython.final
 @cython.cclass
 class FlowTable:
@@ -241,28 +260,39 @@ class FlowTable:
     def place(
         self, packet: cython.pointer[Packet], rowless: cython.pointer[Flow]
     ) -> cython.pointer[Flow]:
-        """The flow for a packet whose tuple has no open row, if it joins any."""
+        """The flow for a packet whose tuple has no open row, or NULL if it joins none."""
         known: cython.pointer[TimeWaitEntry] = self.time_wait.find(packet.hash, packet.time)
-        quiet: cython.bint = known != cython.NULL and known.marks & CLOSED and not opens(packet)
-        if not quiet and not closes(packet):
+        in_time_wait: cython.bint = is_in_time_wait(packet, known)
+        if not in_time_wait and not closes(packet):
             if rowless:
                 self.end(rowless)
             return self.begin(packet, known, UNCONFIRMED)
 
-        news: cython.bint = known == cython.NULL
-        if news:
-            known = self.time_wait.add(packet.hash, self.now)
-            known[0] = TimeWaitEntry(0, known.tag, 0, 0, packet.direction, 0)
-        if not quiet:
-            known.until = packet.time + TIME_WAIT
-            known.marks |= CLOSED
+        # The packet is a stray: it starts no row, but the detector may want to see it.
+        is_new_tuple: cython.bint = known == cython.NULL
+        if not in_time_wait:
+            known = self.start_time_wait(packet, known)
         if rowless != cython.NULL or not self.wants_observations:
             return rowless
         known.strays += known.strays < MAX_STRAYS
-        speaks: cython.bint = packet.payload > 0 and packet.direction == known.client
-        if news or (speaks and not closes(packet)) or known.strays == MAX_STRAYS:
+        if is_new_tuple or is_client_data(packet, known) or known.strays == MAX_STRAYS:
             return self.begin(packet, known, ROWLESS)
         return cython.NULL
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def start_time_wait(
+        self, packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+    ) -> cython.pointer[TimeWaitEntry]:
+        """For a FIN or RST that has no flow to close. Returns its tuple's entry."""
+        if known == cython.NULL:
+            known = self.time_wait.add(packet.hash, self.now)
+            known.marks = known.forward = known.strays = 0
+            known.client = packet.direction
+        known.until = packet.time + TIME_WAIT
+        known.marks |= CLOSED
+        return known
 
     @cython.cfunc
     @cython.nogil
