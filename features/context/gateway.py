@@ -17,8 +17,13 @@ from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import mean
 from numpy.typing import NDArray
 
-from nidsd.features.context.feature_names import GATEWAY_FEATURES
+from nidsd.features.context.feature_names import (
+    CONVERSATION_FEATURES,
+    GATEWAY_FEATURES,
+    STEADY_LYCOS_FEATURES,
+)
 from nidsd.features.context.hosts import Context
+from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 # Shorter times tell the distance between two hosts, not what they do.
 SHORTEST_TIME = cython.declare(cython.float, SECOND // 4)
@@ -47,6 +52,7 @@ def gateway_features(observations: Snapshots, context: Context) -> NDArray[np.fl
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 def put_lycos(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow]
@@ -64,6 +70,7 @@ def put_lycos(
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 def put_state(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow]
@@ -90,10 +97,11 @@ def put_state(
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 def put_turns(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow], age: uint32_t
-) -> cython.void:
+) -> cython.pointer[cython.float]:
     conversation: cython.pointer[Conversation] = cython.address(flow.conversation)
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     is_open: cython.bint = conversation.handshake == structs.ESTABLISHED and not conversation.closer
@@ -117,6 +125,7 @@ def put_turns(
     out[12] = min(conversation.slow_answers, MANY_TURNS)
     lately: cython.float = conversation.peer[0].loose - flow.observed.loose if out[13] > 1 else 0
     out[15] = min(lately / max(seconds(age - flow.observed.time), 1), MANY_PACKETS)
+    return out + 16
 
 
 @cython.cfunc
@@ -124,3 +133,16 @@ def put_turns(
 @cython.nogil
 def seconds(time: uint32_t) -> cython.float:
     return max(time, SHORTEST_TIME) / SECOND
+
+
+def _check_names() -> None:
+    blank: Snapshots = Snapshots(1)
+    flow: cython.pointer[Flow] = cython.address(blank.items.flow)
+    row: Floats = np.empty((1, MAX_COLUMNS), dtype=np.float32)
+    start: cython.pointer[cython.float] = cython.address(row[0, 0])
+    check_columns("steady Lycos", put_lycos(start, flow) - start, STEADY_LYCOS_FEATURES)
+    end: cython.pointer[cython.float] = put_turns(put_state(start, flow), flow, 0)
+    check_columns("conversation", end - start, CONVERSATION_FEATURES)
+
+
+_check_names()

@@ -6,6 +6,7 @@ novelty: a port is new to a pair when the pair has no history with it.
 """
 
 import cython
+import numpy as np
 from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.context import hosts, predicates
@@ -13,11 +14,13 @@ from cython.cimports.nidsd.features.context.history import Activity, History, ti
 from cython.cimports.nidsd.features.context.hosts import Event, Retention
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import hash_address
 
 from nidsd.features.context.feature_names import CONTEXT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
 LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
@@ -61,7 +64,7 @@ class Context:
                     self.keys = self.keys_of(at)
                     self.count(snapshot)
                     if snapshot.row >= 0:
-                        self.put(cython.address(features[snapshot.row, FIRST_COLUMN]))
+                        put_context(cython.address(features[snapshot.row, FIRST_COLUMN]), self.seen)
         if self.rows <= LOADED_ROWS < self.rows + observations.described:
             for block in self.history.blocks:
                 block.expect_load()
@@ -212,23 +215,6 @@ class Context:
         self.seen[key] = activity[0]
         return new
 
-    @cython.cfunc
-    @cython.nogil
-    def put(self, out: cython.pointer[cython.float]) -> cython.void:
-        """In the order of `CONTEXT_FEATURES`."""
-        seen: cython.pointer[Activity] = cython.address(self.seen[0])
-        out = put_breadth(put_outcomes(out, seen + hosts.SOURCE), seen + hosts.SOURCE)
-        out = put_breadth(put_outcomes(out, seen + hosts.SWEEP), seen + hosts.SWEEP)
-        out = put_breadth(put_outcomes(out, seen + hosts.PAIR), seen + hosts.PAIR)
-        out = put_load(put_outcomes(out, seen + hosts.CHANNEL), seen + hosts.CHANNEL)
-        out[0] = min(seen[hosts.CHANNEL].flows_long, MANY_LOGINS)
-        out[1] = min(seen[hosts.CHANNEL].alike_long, MANY_LOGINS)
-        out = put_load(put_outcomes(out + 2, seen + hosts.SERVICE), seen + hosts.SERVICE)
-        out[0] = share(seen[hosts.SERVICE].novel_recent, seen[hosts.SERVICE].flows_recent)
-        out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
-        out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
-        out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
-
 
 @cython.cfunc
 @cython.inline
@@ -303,6 +289,27 @@ def share(part: cython.float, whole: cython.float) -> cython.float:
 @cython.cfunc
 @cython.inline
 @cython.nogil
+def put_context(
+    out: cython.pointer[cython.float], seen: cython.pointer[Activity]
+) -> cython.pointer[cython.float]:
+    """Writes the columns in the order of `CONTEXT_FEATURES`, and returns the place of the next."""
+    out = put_breadth(put_outcomes(out, seen + hosts.SOURCE), seen + hosts.SOURCE)
+    out = put_breadth(put_outcomes(out, seen + hosts.SWEEP), seen + hosts.SWEEP)
+    out = put_breadth(put_outcomes(out, seen + hosts.PAIR), seen + hosts.PAIR)
+    out = put_load(put_outcomes(out, seen + hosts.CHANNEL), seen + hosts.CHANNEL)
+    out[0] = min(seen[hosts.CHANNEL].flows_long, MANY_LOGINS)
+    out[1] = min(seen[hosts.CHANNEL].alike_long, MANY_LOGINS)
+    out = put_load(put_outcomes(out + 2, seen + hosts.SERVICE), seen + hosts.SERVICE)
+    out[0] = share(seen[hosts.SERVICE].novel_recent, seen[hosts.SERVICE].flows_recent)
+    out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
+    out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
+    out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
+    return out + 2
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
 def put_outcomes(
     out: cython.pointer[cython.float], activity: cython.pointer[Activity]
 ) -> cython.pointer[cython.float]:
@@ -337,3 +344,14 @@ def put_load(
     out[2] = min(activity.held, MANY_PLACES)
     out[3] = share(activity.unserved_recent, activity.flows_recent)
     return out + 4
+
+
+def _check_names() -> None:
+    blank: Block = Block(hosts.KEYS * cython.sizeof(Activity))
+    seen: cython.pointer[Activity] = cython.cast(cython.pointer[Activity], blank.start)
+    row: Floats = np.empty((1, MAX_COLUMNS), dtype=np.float32)
+    start: cython.pointer[cython.float] = cython.address(row[0, 0])
+    check_columns("context", put_context(start, seen) - start, CONTEXT_FEATURES)
+
+
+_check_names()

@@ -10,6 +10,8 @@ from cython.cimports.nidsd.features.native.primitives import SECOND, Doubles
 from cython.cimports.nidsd.features.rows.statistics import mean, merged, ratio, variance
 from numpy.typing import NDArray
 
+from nidsd.features.native.columns import MAX_COLUMNS, check_columns
+
 _OF_A_SIDE = ("least_payload", "window", "iat_std_of_all", "ip_header_tot", "ip_header_min")
 _OF_FRAMES = tuple(f"frame_{name}" for name in ("tot", "max", "min", "mean", "var", "std"))
 EXTRA_FEATURES = (
@@ -31,8 +33,11 @@ def extra_features(rows: Snapshots) -> NDArray[np.float64]:
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
-def put_flow(out: cython.pointer[cython.double], row: cython.pointer[Snapshot]) -> cython.void:
+def put_flow(
+    out: cython.pointer[cython.double], row: cython.pointer[Snapshot]
+) -> cython.pointer[cython.double]:
     flow: cython.pointer[Flow] = cython.address(row.flow)
     turn: cython.int
     for turn in range(2):
@@ -52,6 +57,7 @@ def put_flow(out: cython.pointer[cython.double], row: cython.pointer[Snapshot]) 
     out[1] = sqrt(variance_of_all(cython.address(flow.gaps)))
     out[2] = sqrt(variance_of_all(cython.address(flow.active)))
     out[3] = sqrt(variance_of_all(cython.address(flow.idle)))
+    return out + 4
 
 
 @cython.cfunc
@@ -72,3 +78,13 @@ def put_frames(
 @cython.nogil
 def variance_of_all(stats: cython.pointer[RunningStats]) -> cython.double:
     return variance(stats) * ratio(stats.count - 1.0, stats.count) if stats.count else 0
+
+
+def _check_names() -> None:
+    blank: Snapshots = Snapshots(1)
+    row: Doubles = np.empty((1, MAX_COLUMNS))
+    start: cython.pointer[cython.double] = cython.address(row[0, 0])
+    check_columns("extra", put_flow(start, blank.items) - start, EXTRA_FEATURES)
+
+
+_check_names()

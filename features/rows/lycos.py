@@ -15,6 +15,7 @@ from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import deviation, mean, merged, ratio, variance
 from numpy.typing import NDArray
 
+from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 
 
@@ -29,8 +30,11 @@ def lycos_features(snapshots: Snapshots) -> NDArray[np.float64]:
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
-def put_flow(out: cython.pointer[cython.double], flow: cython.pointer[Flow]) -> cython.void:
+def put_flow(
+    out: cython.pointer[cython.double], flow: cython.pointer[Flow]
+) -> cython.pointer[cython.double]:
     forward: cython.pointer[Side] = cython.address(flow.side[flow.forward])
     backward: cython.pointer[Side] = cython.address(flow.side[1 - flow.forward])
     out = put_whole_flow(out, flow, forward, backward)
@@ -51,6 +55,7 @@ def put_flow(out: cython.pointer[cython.double], flow: cython.pointer[Flow]) -> 
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     out[0] = forward.first_window if is_tcp else -1.0
     out[1] = backward.first_window if is_tcp and backward.lengths.count else -1.0
+    return out + 2
 
 
 @cython.cfunc
@@ -152,3 +157,15 @@ def put_subflow(
     out[0] = side.lengths.sum / subflows
     out[1] = side.lengths.count / subflows
     return out + 2
+
+
+def _check_names() -> None:
+    blank: Snapshots = Snapshots(1)
+    row: Doubles = np.empty((1, MAX_COLUMNS))
+    start: cython.pointer[cython.double] = cython.address(row[0, 0])
+    check_columns(
+        "Lycos", put_flow(start, cython.address(blank.items.flow)) - start, LYCOS_FEATURES
+    )
+
+
+_check_names()
