@@ -1,4 +1,4 @@
-"""The names of the default model's inputs. docs/detection.md explains them."""
+"""The names of the default model's inputs. docs/features.md explains them."""
 
 # The Lycos features that neither offloads nor a host's make can change. Forward is the client.
 STEADY_LYCOS_FEATURES = (

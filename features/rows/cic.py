@@ -106,7 +106,7 @@ CICFLOWMETER_SECONDS = [
     if any(part in name for part in ("duration", "iat", "active", "idle"))
 ]
 # That program's deviations are of the population, not of a sample.
-_POPULATION = {
+CICFLOWMETER_QUANTITIES = CICFLOWMETER_FEATURES | {
     name: f"{source}_of_all"
     for name, source in CICFLOWMETER_FEATURES.items()
     if name in CICFLOWMETER_SECONDS and name.endswith("_std")
@@ -121,7 +121,7 @@ def cic_features(rows: Snapshots) -> Values:
 
 
 def cicflowmeter_features(rows: Snapshots) -> Values:
-    values = _gather(rows, CICFLOWMETER_FEATURES | _POPULATION)
+    values = _gather(rows, CICFLOWMETER_QUANTITIES)
     values /= [1e6 if name in CICFLOWMETER_SECONDS else 1 for name in CICFLOWMETER_FEATURES]
     return values
 
