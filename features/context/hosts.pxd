@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from nidsd.features.context.history cimport Activity
 
@@ -18,12 +18,17 @@ ctypedef uint64_t Keys[<int>KEYS]
 ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 
-cdef struct Event:      # what one observation adds to each of its keys
-    float flows         # 1 at the flow's first observation; so are the next two, if they hold
+cdef struct Event:       # what one observation adds to each of its keys
+    float flows          # 1 at the flow's first observation; so are the next two, if they hold
     float failed
     float unserved
     float packets
     float bytes
     int held
-    uint16_t first_size # 0 for none
+    uint16_t first_size  # 0 for none
     uint16_t final_size
+
+cdef struct Retention:   # in ticks: how long one observation's keys are to be kept
+    uint32_t source
+    uint32_t target
+    uint32_t others

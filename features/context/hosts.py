@@ -6,23 +6,27 @@ novelty: a port is new to a pair when the pair has no history with it.
 """
 
 import cython
+import numpy as np
 from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
-from cython.cimports.nidsd.features.context.hosts import Event
+from cython.cimports.nidsd.features.context.hosts import Event, Retention
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
+from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import hash_address
 
 from nidsd.features.context.feature_names import CONTEXT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
 LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
-STRANGER = cython.declare(cython.float, 0.05)  # a lone flow fades to this in twelve minutes
-CROWD = cython.declare(cython.float, 1500)  # recent novelty: a hundred a second
+# A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
+NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
+FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
 KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))
 KEEP_PROVEN = cython.declare(uint32_t, tick_of(600 * SECOND))
 SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps are alike
@@ -31,12 +35,14 @@ SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps
 @cython.final
 @cython.cclass
 class Context:
+    """The recent activity of hosts and ports, which gives each observation its context features."""
+
     history: History
     seed: uint64_t
     keys_ahead: hosts.KeysAhead
     keys: cython.pointer[uint64_t]  # of the observation in hand
     rows: uint64_t
-    seen: hosts.Activities  # copies: one key's claim may displace another of the same flow
+    seen: hosts.Activities  # copies: adding one key may evict another of the same flow
 
     def __init__(self, seed: int) -> None:
         self.history = History()
@@ -53,12 +59,12 @@ class Context:
         with cython.nogil:
             for at in range(-hosts.AHEAD + 1, observations.count):
                 self.prefetch_history(observations, at)
-                if counts(observations, at):
+                if is_counted(observations, at):
                     snapshot: cython.pointer[Snapshot] = observations.items + at
                     self.keys = self.keys_of(at)
                     self.count(snapshot)
                     if snapshot.row >= 0:
-                        self.put(cython.address(features[snapshot.row, FIRST_COLUMN]))
+                        put_context(cython.address(features[snapshot.row, FIRST_COLUMN]), self.seen)
         if self.rows <= LOADED_ROWS < self.rows + observations.described:
             for block in self.history.blocks:
                 block.expect_load()
@@ -76,12 +82,12 @@ class Context:
         far: cython.Py_ssize_t = at + hosts.AHEAD - 1
         near: cython.Py_ssize_t = at + hosts.AHEAD // 2 - 1
         key: cython.int
-        if counts(observations, far):
+        if is_counted(observations, far):
             flow: cython.pointer[Flow] = cython.address(observations.items[far].flow)
             self.set_keys(self.keys_of(far), flow, flow.client)
             for key in range(hosts.KEYS):
                 self.history.prefetch_bucket(self.keys_of(far)[key])
-        if counts(observations, near):
+        if is_counted(observations, near):
             for key in range(hosts.KEYS):
                 self.history.prefetch_activity(self.keys_of(near)[key])
 
@@ -93,27 +99,49 @@ class Context:
         event: Event = event_of(snapshot)
         if predicates.begins_with_answer(flow) and self.was_asked_for(flow, tick):
             snapshot.solicited = True
-            event = Event(0, 0, 0, 0, 0, snapshot.hold, 0, 0)
+            event = Event(
+                flows=0,
+                failed=0,
+                unserved=0,
+                packets=0,
+                bytes=0,
+                held=snapshot.hold,
+                first_size=0,
+                final_size=0,
+            )
+        keep: Retention = self.retention_of(flow, tick)
 
-        # In a crowd of new sources or of new targets, no key but the crowd's own is worth keeping.
+        # A new channel is a new port to its pair, a new host to its sweep and a new source to its
+        # service. A new pair is a new host to both of its ends.
+        new_channel: cython.bint = self.update(
+            hosts.CHANNEL, tick, keep.others, event, novel=False, novel_failed=False
+        )
+        failed: cython.bint = new_channel and event.failed > 0
+        new_pair: cython.bint = self.update(
+            hosts.PAIR, tick, keep.others, event, novel=new_channel, novel_failed=failed
+        )
+        self.update(hosts.SWEEP, tick, keep.others, event, novel=new_channel, novel_failed=failed)
+        self.update(hosts.SERVICE, tick, keep.others, event, novel=new_channel, novel_failed=False)
+        self.update(hosts.SOURCE, tick, keep.source, event, novel=new_pair, novel_failed=failed)
+        self.update(hosts.TARGET, tick, keep.target, event, novel=new_pair, novel_failed=False)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def retention_of(self, flow: cython.pointer[Flow], tick: uint32_t) -> Retention:
+        """In a flood or a sweep, an unproven flow keeps only the key of the host at its centre."""
         target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
-        target_flooded: cython.bint = target != cython.NULL and target.novel_recent > CROWD
-        source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > CROWD
-        keep: uint32_t = KEEP_PROVEN if predicates.is_proven(flow) else KEEP_UNPROVEN
-        lesser: uint32_t = (
-            0 if keep == KEEP_UNPROVEN and (target_flooded or source_sweeping) else keep
+        if predicates.is_proven(flow):
+            return Retention(source=KEEP_PROVEN, target=KEEP_PROVEN, others=KEEP_PROVEN)
+        target_flooded: cython.bint = target != cython.NULL and target.novel_recent > FLOOD_FLOWS
+        source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > FLOOD_FLOWS
+        others: uint32_t = 0 if target_flooded or source_sweeping else KEEP_UNPROVEN
+        return Retention(
+            source=KEEP_UNPROVEN if source_sweeping else others,
+            target=KEEP_UNPROVEN if target_flooded else others,
+            others=others,
         )
-
-        new_channel: cython.bint = self.note(hosts.CHANNEL, tick, lesser, event, False, False)
-        new_failure: cython.bint = new_channel and event.failed > 0
-        new_pair: cython.bint = self.note(hosts.PAIR, tick, lesser, event, new_channel, new_failure)
-        self.note(hosts.SWEEP, tick, lesser, event, new_channel, new_failure)
-        new_port: cython.bint = self.note(hosts.SERVICE, tick, lesser, event, new_channel, False)
-        self.note(
-            hosts.SOURCE, tick, keep if source_sweeping else lesser, event, new_pair, new_failure
-        )
-        self.note(hosts.TARGET, tick, keep if target_flooded else lesser, event, new_pair, new_port)
 
     @cython.cfunc
     @cython.nogil
@@ -141,7 +169,7 @@ class Context:
         asking: cython.pointer[Activity] = self.history.find(reverse[hosts.SOURCE], tick)
         answered: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
         receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
-        if asked != cython.NULL and asked.flows_long > STRANGER:
+        if asked != cython.NULL and asked.flows_long > NEW_KEY_FLOWS:
             return answered == cython.NULL or 2 * asked.flows_recent >= answered.flows_recent
         if asking == cython.NULL or not predicates.is_icmp(flow):
             return False
@@ -150,18 +178,22 @@ class Context:
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def note(
+    def update(
         self,
         key: cython.int,
         tick: uint32_t,
         keep: uint32_t,
         event: Event,
         novel: cython.bint,
-        novel_other: cython.bint,
+        novel_failed: cython.bint,
     ) -> cython.bint:
-        """Returns whether the key is new."""
-        activity: cython.pointer[Activity] = self.history.claim(self.keys[key], tick, keep)
-        new: cython.bint = event.flows > 0 and activity.flows_long < STRANGER
+        """Add the event to one key's counts. Returns whether the key is new.
+
+        `novel`: the flow brings the key a new host or port. `novel_failed`: it is the first to its
+        channel, and it failed.
+        """
+        activity: cython.pointer[Activity] = self.history.find_or_add(self.keys[key], tick, keep)
+        new: cython.bint = event.flows > 0 and activity.flows_long < NEW_KEY_FLOWS
         activity.packets_now += event.packets
         activity.bytes_now += event.bytes
         activity.held = max(activity.held + event.held, 0)
@@ -174,7 +206,7 @@ class Context:
             activity.unserved_recent += event.unserved
             activity.novel_recent += novel
             activity.novel_long += novel
-            activity.novel_other_long += novel_other
+            activity.novel_failed_long += novel_failed
             activity.alike_recent += are_alike(activity.first_size, event.first_size)
             activity.first_size = event.first_size
         if event.final_size:
@@ -183,28 +215,11 @@ class Context:
         self.seen[key] = activity[0]
         return new
 
-    @cython.cfunc
-    @cython.nogil
-    def put(self, out: cython.pointer[cython.float]) -> cython.void:
-        """In the order of `CONTEXT_FEATURES`."""
-        seen: cython.pointer[Activity] = cython.address(self.seen[0])
-        out = put_breadth(put_outcomes(out, seen + hosts.SOURCE), seen + hosts.SOURCE)
-        out = put_breadth(put_outcomes(out, seen + hosts.SWEEP), seen + hosts.SWEEP)
-        out = put_breadth(put_outcomes(out, seen + hosts.PAIR), seen + hosts.PAIR)
-        out = put_load(put_outcomes(out, seen + hosts.CHANNEL), seen + hosts.CHANNEL)
-        out[0] = min(seen[hosts.CHANNEL].flows_long, MANY_LOGINS)
-        out[1] = min(seen[hosts.CHANNEL].alike_long, MANY_LOGINS)
-        out = put_load(put_outcomes(out + 2, seen + hosts.SERVICE), seen + hosts.SERVICE)
-        out[0] = share(seen[hosts.SERVICE].novel_recent, seen[hosts.SERVICE].flows_recent)
-        out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
-        out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
-        out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
-
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
+def is_counted(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
     if not 0 <= at < observations.count:
         return False
     return observations.items[at].row >= 0 or observations.items[at].hold != 0
@@ -215,12 +230,16 @@ def counts(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
 def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
     flow: cython.pointer[Flow] = cython.address(snapshot.flow)
     first: cython.bint = not flow.observed.packets
-    asked: uint64_t = flow.conversation.peer[0].bytes
-    answered: uint64_t = flow.conversation.peer[1].bytes
-    talked: cython.bint = (
-        snapshot.final and flow.conversation.closer and flow.conversation.turns > 2
+    client_bytes: uint64_t = flow.conversation.peer[0].bytes
+    server_bytes: uint64_t = flow.conversation.peer[1].bytes
+    ends_session: cython.bint = (
+        snapshot.final
+        and flow.conversation.closer
+        and flow.conversation.turns > 2
+        and flow.conversation.handshake == ESTABLISHED
     )
     sent: uint64_t = flow.side[flow.client].lengths.sum - flow.observed.bytes
+    loose: uint32_t = flow.conversation.peer[0].loose - flow.observed.loose
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     streams: cython.bint = is_tcp and flow.conversation.turns > 1
     # What piled up over many seconds is not happening now.
@@ -228,14 +247,14 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
         2.0 * SECOND / max(snapshot.time - flow.start - flow.observed.time, 2 * SECOND)
     )
     return Event(
-        first,
-        first and predicates.has_failed(flow),
-        first and predicates.is_proven(flow) and not answered,
-        pace * (flow.conversation.peer[0].loose - flow.observed.loose) if not streams else first,
-        pace * sent if not is_tcp else 0,
-        snapshot.hold,
-        size_step(answered or asked) if first else 0,
-        size_step(asked + answered) if talked and flow.conversation.handshake == ESTABLISHED else 0,
+        flows=first,
+        failed=first and predicates.has_failed(flow),
+        unserved=first and predicates.is_proven(flow) and not server_bytes,
+        packets=first if streams else pace * loose,
+        bytes=0 if is_tcp else pace * sent,
+        held=snapshot.hold,
+        first_size=size_step(server_bytes or client_bytes) if first else 0,
+        final_size=size_step(client_bytes + server_bytes) if ends_session else 0,
     )
 
 
@@ -270,6 +289,27 @@ def share(part: cython.float, whole: cython.float) -> cython.float:
 @cython.cfunc
 @cython.inline
 @cython.nogil
+def put_context(
+    out: cython.pointer[cython.float], seen: cython.pointer[Activity]
+) -> cython.pointer[cython.float]:
+    """Writes the columns in the order of `CONTEXT_FEATURES`, and returns the place of the next."""
+    out = put_breadth(put_outcomes(out, seen + hosts.SOURCE), seen + hosts.SOURCE)
+    out = put_breadth(put_outcomes(out, seen + hosts.SWEEP), seen + hosts.SWEEP)
+    out = put_breadth(put_outcomes(out, seen + hosts.PAIR), seen + hosts.PAIR)
+    out = put_load(put_outcomes(out, seen + hosts.CHANNEL), seen + hosts.CHANNEL)
+    out[0] = min(seen[hosts.CHANNEL].flows_long, MANY_LOGINS)
+    out[1] = min(seen[hosts.CHANNEL].alike_long, MANY_LOGINS)
+    out = put_load(put_outcomes(out + 2, seen + hosts.SERVICE), seen + hosts.SERVICE)
+    out[0] = share(seen[hosts.SERVICE].novel_recent, seen[hosts.SERVICE].flows_recent)
+    out = put_load(put_outcomes(out + 1, seen + hosts.TARGET), seen + hosts.TARGET)
+    out[0] = share(seen[hosts.TARGET].novel_recent, seen[hosts.TARGET].flows_recent)
+    out[1] = min(seen[hosts.TARGET].novel_recent, MANY_FLOWS)
+    return out + 2
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
 def put_outcomes(
     out: cython.pointer[cython.float], activity: cython.pointer[Activity]
 ) -> cython.pointer[cython.float]:
@@ -287,7 +327,7 @@ def put_breadth(
     out: cython.pointer[cython.float], activity: cython.pointer[Activity]
 ) -> cython.pointer[cython.float]:
     out[0] = min(activity.novel_long, MANY_PLACES)
-    out[1] = min(activity.novel_other_long, MANY_PLACES)
+    out[1] = min(activity.novel_failed_long, MANY_PLACES)
     out[2] = share(activity.novel_long, activity.flows_long)
     out[3] = share(activity.failed_long, activity.flows_long)
     return out + 4
@@ -304,3 +344,14 @@ def put_load(
     out[2] = min(activity.held, MANY_PLACES)
     out[3] = share(activity.unserved_recent, activity.flows_recent)
     return out + 4
+
+
+def _check_names() -> None:
+    blank: Block = Block(hosts.KEYS * cython.sizeof(Activity))
+    seen: cython.pointer[Activity] = cython.cast(cython.pointer[Activity], blank.start)
+    row: Floats = np.empty((1, MAX_COLUMNS), dtype=np.float32)
+    start: cython.pointer[cython.float] = cython.address(row[0, 0])
+    check_columns("context", put_context(start, seen) - start, CONTEXT_FEATURES)
+
+
+_check_names()

@@ -39,13 +39,14 @@ from cython.cimports.nidsd.features.packets.batches import Packet, Packets
 
 from nidsd.features.flows.store import slots_for
 
-AGES = (1, 4, 12, 28, 60, 120)  # seconds; the timer's stages, of which the last ends the flow
-LAST_STAGE = cython.declare(cython.int, len(AGES) - 1)
-LINGER_STAGE = cython.declare(cython.int, len(AGES))
+# In seconds. Each is a stage of the flow's timer, and the last ends the flow.
+OBSERVATION_AGES = (1, 4, 12, 28, 60, 120)
+LAST_STAGE = cython.declare(cython.int, len(OBSERVATION_AGES) - 1)
+LINGER_STAGE = cython.declare(cython.int, len(OBSERVATION_AGES))
 LIFETIME = cython.declare(int64_t, 120 * SECOND)
 TIME_WAIT = cython.declare(int64_t, 240 * SECOND)
 TIME_WAIT_PER_FLOW = 10
-MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow that are no news
+MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow, before it is observed
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
 
@@ -75,10 +76,32 @@ def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cyth
     )
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def is_in_time_wait(
+    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+) -> cython.bint:
+    """Its tuple was closed lately, and it does not open it again."""
+    return known != cython.NULL and known.marks & CLOSED != 0 and not opens(packet)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def is_client_data(
+    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+) -> cython.bint:
+    return packet.payload > 0 and packet.direction == known.client and not closes(packet)
+
+
 @cython.final
 @cython.cclass
 class FlowTable:
-    """Its methods stop early when a stream's batch is full: clear both, and call again."""
+    """The flow tracker: it takes packets, and fills batches of rows and of observations.
+
+    Its methods stop early when either batch is full: clear both, and call again.
+    """
 
     rows = cython.declare(Snapshots, visibility="readonly")
     observations = cython.declare(Snapshots, visibility="readonly")
@@ -104,7 +127,7 @@ class FlowTable:
         self.wants_rows = True
         self.store = FlowStore(capacity)
         self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
-        delays = [(later - age) * SECOND for age, later in pairwise((0, *AGES))]
+        delays = [(later - age) * SECOND for age, later in pairwise((0, *OBSERVATION_AGES))]
         self.timers = Timers(slots_for(capacity), [*delays, SECOND])
         extensions: Block = Block(slots_for(capacity) * cython.sizeof(Extension))
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
@@ -199,7 +222,7 @@ class FlowTable:
     def on_timer(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
         if stage == LAST_STAGE or (
-            flow.pool == ROWLESS and not observation.talks_on(flow, lingered)
+            flow.pool == ROWLESS and not observation.is_still_active(flow, lingered)
         ):
             self.end(flow)
             return
@@ -237,28 +260,39 @@ class FlowTable:
     def place(
         self, packet: cython.pointer[Packet], rowless: cython.pointer[Flow]
     ) -> cython.pointer[Flow]:
-        """The flow for a packet whose tuple has no open row, if it joins any."""
+        """The flow for a packet whose tuple has no open row, or NULL if it joins none."""
         known: cython.pointer[TimeWaitEntry] = self.time_wait.find(packet.hash, packet.time)
-        quiet: cython.bint = known != cython.NULL and known.marks & CLOSED and not opens(packet)
-        if not quiet and not closes(packet):
+        in_time_wait: cython.bint = is_in_time_wait(packet, known)
+        if not in_time_wait and not closes(packet):
             if rowless:
                 self.end(rowless)
             return self.begin(packet, known, UNCONFIRMED)
 
-        news: cython.bint = known == cython.NULL
-        if news:
-            known = self.time_wait.add(packet.hash, self.now)
-            known[0] = TimeWaitEntry(0, known.tag, 0, 0, packet.direction, 0)
-        if not quiet:
-            known.until = packet.time + TIME_WAIT
-            known.marks |= CLOSED
+        # The packet is a stray: it starts no row, but the detector may want to see it.
+        is_new_tuple: cython.bint = known == cython.NULL
+        if not in_time_wait:
+            known = self.start_time_wait(packet, known)
         if rowless != cython.NULL or not self.wants_observations:
             return rowless
         known.strays += known.strays < MAX_STRAYS
-        speaks: cython.bint = packet.payload > 0 and packet.direction == known.client
-        if news or (speaks and not closes(packet)) or known.strays == MAX_STRAYS:
+        if is_new_tuple or is_client_data(packet, known) or known.strays == MAX_STRAYS:
             return self.begin(packet, known, ROWLESS)
         return cython.NULL
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def start_time_wait(
+        self, packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
+    ) -> cython.pointer[TimeWaitEntry]:
+        """For a FIN or RST that has no flow to close. Returns its tuple's entry."""
+        if known == cython.NULL:
+            known = self.time_wait.add(packet.hash, self.now)
+            known.marks = known.forward = known.strays = 0
+            known.client = packet.direction
+        known.until = packet.time + TIME_WAIT
+        known.marks |= CLOSED
+        return known
 
     @cython.cfunc
     @cython.nogil
@@ -294,7 +328,7 @@ class FlowTable:
     @cython.cfunc
     @cython.nogil
     def make_room(self, pool: cython.int) -> cython.void:
-        flow: cython.pointer[Flow] = self.store.in_the_way(pool)
+        flow: cython.pointer[Flow] = self.store.next_to_evict(pool)
         if flow:
             prefetching.prefetch_evictions(self.store, self.time_wait, flow.slot)
             self.evicted += pool != ROWLESS
