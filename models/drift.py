@@ -32,7 +32,10 @@ def reference_of(inputs: Floats) -> dict[str, Floats]:
 
 
 class Drift:
-    """`share` is about 0.01 on familiar traffic and rises toward 1. Without a reference it is 0."""
+    """A running estimate of the share of rows that are unlike the model's training data.
+
+    `share` is about 0.01 on familiar traffic and rises toward 1. Without a reference it is 0.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model

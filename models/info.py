@@ -13,6 +13,8 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 
 
 class Record(BaseModel):
+    """The base of a model file's fields: frozen, and with no unknown key."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
@@ -36,12 +38,16 @@ class Family(Record):
 
 
 class Architecture(Record):
+    """A model's structure: its name, the code that runs it, and that code's settings."""
+
     name: Name
     kind: Name = "dense"  # which arithmetic turns the tensors into scores
     settings: dict[str, JsonValue] = {}
 
 
 class Training(Record):
+    """A model's provenance: the data and settings that it was trained with."""
+
     data: list[str]  # the names of files, without their folders
     rows: int
     dataset: str | None = None  # the published layout that they were recognised as
@@ -50,6 +56,8 @@ class Training(Record):
 
 
 class ModelInfo(Record):
+    """A model's description: everything in its file but the tensors."""
+
     format_version: Literal[1] = 1
     name: Name
     architecture: Architecture

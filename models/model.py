@@ -13,7 +13,10 @@ from nidsd.models.preprocessing import PIECE_ROWS, Floats, Numbers, Preprocessor
 
 
 class Model:
-    """Raises KeyError or ValueError if the tensors do not fit the description."""
+    """A trained classifier: its description, its weights and its preprocessing.
+
+    Raises KeyError or ValueError if the tensors do not fit the description.
+    """
 
     def __init__(self, info: ModelInfo, tensors: Mapping[str, Floats]) -> None:
         self.info = info

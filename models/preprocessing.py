@@ -1,4 +1,4 @@
-"""Raw features to a model's inputs: repairs, an optional logarithm, and z-scores."""
+"""Raw features to a model's inputs: imputation, an optional logarithm, and z-scores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ LARGEST = 1e38
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """An infinity becomes its column's extreme and a NaN its median, as seen in training."""
+    """The imputation, logarithm and scaling that were fitted to the training rows.
+
+    An infinity becomes its column's extreme and a NaN its median, as seen in training.
+    """
 
     logarithm: bool
     least: Floats
@@ -35,12 +38,12 @@ class Preprocessor:
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Floats], logarithm: bool, inputs: int) -> Self:
-        preparation = cls(logarithm, *(tensors[PREFIX + name] for name in TENSORS))
-        if any(tensor.shape != (inputs,) for tensor in preparation.tensors().values()):
+        preprocessor = cls(logarithm, *(tensors[PREFIX + name] for name in TENSORS))
+        if any(tensor.shape != (inputs,) for tensor in preprocessor.tensors().values()):
             raise ValueError("the preparation does not fit the features")
-        if not (preparation.deviation > 0).all():
+        if not (preprocessor.deviation > 0).all():
             raise ValueError("a deviation is not above 0")
-        return preparation
+        return preprocessor
 
     def tensors(self) -> dict[str, Floats]:
         return {PREFIX + name: getattr(self, name) for name in TENSORS}
@@ -53,7 +56,7 @@ class Preprocessor:
         return inputs
 
     def impute_and_log(self, rows: Numbers, out: Floats) -> Floats:
-        """The repairs and the logarithm."""
+        """Every step but the z-scores."""
         if self.logarithm and rows.size and rows.min() >= 0 and rows.max() < LARGEST:
             np.add(rows, 1, out=out, dtype=np.float32, casting="same_kind")
             return np.log(out, out=out)

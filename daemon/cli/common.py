@@ -12,7 +12,7 @@ from nidsd.daemon.cli.terminal import occasional_log, progress_bar
 from nidsd.features.errors import UsageError
 from nidsd.models.classes import Task
 from nidsd.models.datasets.capture_labels import Capture, lists_captures, read_labels
-from nidsd.models.datasets.columns import Reading
+from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.datasets.dataset import Dataset
 from nidsd.models.datasets.known import key_of
 from nidsd.models.model import Model
@@ -66,18 +66,20 @@ def recipe_of(flags: argparse.Namespace, schedule: Schedule = TABLE_SCHEDULE) ->
     is_paper = flags.recipe == "paper"
     schedule = PAPER_SCHEDULE if is_paper else schedule
     schedule = replace(schedule, max_epochs=flags.epochs or schedule.max_epochs)
-    tell = occasional_log()
+    log_progress = occasional_log()
 
     def on_epoch(epoch: Epoch) -> None:
-        tell(f"training: validation loss {epoch.validation_loss:.4f}, F1 {epoch.validation_f1:.4f}")
+        log_progress(
+            f"training: validation loss {epoch.validation_loss:.4f}, F1 {epoch.validation_f1:.4f}"
+        )
 
     return Recipe(
         schedule, loss=flags.loss, as_published=is_paper, seed=flags.seed, on_epoch=on_epoch
     )
 
 
-def reading_of(flags: argparse.Namespace, features: Sequence[str] | None = None) -> Reading:
-    return Reading(
+def reading_of(flags: argparse.Namespace, features: Sequence[str] | None = None) -> ReadOptions:
+    return ReadOptions(
         label=flags.label,
         benign=flags.benign,
         group=getattr(flags, "group", None),
@@ -88,7 +90,9 @@ def reading_of(flags: argparse.Namespace, features: Sequence[str] | None = None)
     )
 
 
-def read_dataset(paths: Sequence[Path], reading: Reading, model: Model | None = None) -> Dataset:
+def read_dataset(
+    paths: Sequence[Path], reading: ReadOptions, model: Model | None = None
+) -> Dataset:
     """`model` is the one whose inputs are being read."""
     from nidsd.models.datasets.tables import read_tables
 

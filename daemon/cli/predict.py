@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nidsd.daemon.cli import common
 from nidsd.daemon.escaping import csv_cell
-from nidsd.models.datasets.columns import Reading
+from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.model_file import load_model
 
 
@@ -23,7 +23,7 @@ def run(flags: argparse.Namespace) -> None:
     if flags.out:
         common.check_output(flags.out, [*flags.data, flags.model])
     model = load_model(flags.model)
-    reading = Reading(needs_labels=False, features=model.info.features)
+    reading = ReadOptions(needs_labels=False, features=model.info.features)
     probabilities = model.table_probabilities(common.read_dataset(flags.data, reading, model).rows)
     names = [csv_cell(name) for name in model.info.classes]
     verdicts = zip(

@@ -14,13 +14,17 @@ BLOCK_ROWS = 96
 
 
 class Scorer(Protocol):
+    """The forward pass of one architecture."""
+
     def scores(self, values: Floats) -> Floats:
         """Logits, for whole blocks of rows that are prepared but for their z-scores."""
 
 
 def scorer_for(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Scorer:
     if architecture.kind not in KINDS:
         raise ValueError(f"this version of nidsd has no architecture {architecture.kind!r}")
-    return import_module(f"{__name__}.{architecture.kind}").load(architecture, tensors, preparation)
+    return import_module(f"{__name__}.{architecture.kind}").load(
+        architecture, tensors, preprocessor
+    )

@@ -28,11 +28,13 @@ def squared_distances(rows: Floats, vectors: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Codebook:
+    """A nearest-prototype classifier."""
+
     tensors: Mapping[str, Floats]
-    preparation: Preprocessor
+    preprocessor: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
-        squares = squared_distances(self.preparation.standardise(values), self.tensors["vectors"])
+        squares = squared_distances(self.preprocessor.standardise(values), self.tensors["vectors"])
         nearest = [
             squares[:, own > 0].min(axis=1, initial=FAR) for own in self.tensors["classes"].T
         ]
@@ -40,6 +42,6 @@ class Codebook:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Codebook:
-    return Codebook(tensors, preparation)
+    return Codebook(tensors, preprocessor)

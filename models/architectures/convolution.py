@@ -14,11 +14,13 @@ WIDTH, POOL = 3, 2
 
 @dataclass(frozen=True)
 class Convolution:
+    """The forward pass of the convolutional network."""
+
     tensors: Mapping[str, Floats]
-    preparation: Preprocessor
+    preprocessor: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
-        inputs = self.preparation.standardise(values)
+        inputs = self.preprocessor.standardise(values)
         padded = np.pad(inputs, ((0, 0), (WIDTH // 2, WIDTH // 2 + -inputs.shape[1] % POOL)))
         windows = np.lib.stride_tricks.sliding_window_view(padded, WIDTH, axis=1)
         filters = self.tensors["filters.weight"][:, 0].T
@@ -31,6 +33,6 @@ class Convolution:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Convolution:
-    return Convolution(tensors, preparation)
+    return Convolution(tensors, preprocessor)

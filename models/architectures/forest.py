@@ -13,17 +13,19 @@ MAX_DEPTH = 40
 
 @dataclass(frozen=True)
 class Forest:
+    """A random forest, which averages the class shares of each tree's leaf."""
+
     tensors: Mapping[str, Floats]
-    preparation: Preprocessor
+    preprocessor: Preprocessor
 
     def __post_init__(self) -> None:
-        nodes, inputs = len(self.tensors["threshold"]), len(self.preparation.mean)
+        nodes, inputs = len(self.tensors["threshold"]), len(self.preprocessor.mean)
         for name, limit in {"children": nodes, "roots": nodes, "feature": inputs}.items():
             if not 0 <= self.tensors[name].min() <= self.tensors[name].max() < limit:
                 raise ValueError(f"a tree's {name} is out of range")
 
     def scores(self, values: Floats) -> Floats:
-        inputs = self.preparation.standardise(values)
+        inputs = self.preprocessor.standardise(values)
         roots, children, feature = (
             self.tensors[name].astype(np.intp, copy=False)
             for name in ("roots", "children", "feature")
@@ -36,6 +38,6 @@ class Forest:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Forest:
-    return Forest(tensors, preparation)
+    return Forest(tensors, preprocessor)

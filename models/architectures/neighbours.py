@@ -15,19 +15,21 @@ VOTERS = 5
 
 @dataclass(frozen=True)
 class Neighbours:
+    """A k-nearest-neighbours classifier."""
+
     tensors: Mapping[str, Floats]
-    preparation: Preprocessor
+    preprocessor: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
         vectors, votes = self.tensors["vectors"], []
         voters = min(VOTERS, len(vectors))
-        for block in np.split(self.preparation.standardise(values), len(values) // BLOCK_ROWS):
+        for block in np.split(self.preprocessor.standardise(values), len(values) // BLOCK_ROWS):
             nearest = np.argpartition(squared_distances(block, vectors), voters - 1)[:, :voters]
             votes.append(self.tensors["classes"][nearest].mean(axis=1, dtype=np.float32))
         return np.log(np.concatenate(votes) + 1e-6)
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Neighbours:
-    return Neighbours(tensors, preparation)
+    return Neighbours(tensors, preprocessor)

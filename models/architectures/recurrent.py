@@ -21,16 +21,16 @@ def rnn(new: Floats, old: Floats, state: Floats, memory: Floats) -> tuple[Floats
 
 
 def lstm(new: Floats, old: Floats, state: Floats, memory: Floats) -> tuple[Floats, Floats]:
-    admit, keep, candidate, emit = np.split(new + old, 4, axis=1)
-    memory = sigmoid(keep) * memory + sigmoid(admit) * np.tanh(candidate)
-    return sigmoid(emit) * np.tanh(memory), memory
+    input_gate, forget_gate, candidate, output_gate = np.split(new + old, 4, axis=1)
+    memory = sigmoid(forget_gate) * memory + sigmoid(input_gate) * np.tanh(candidate)
+    return sigmoid(output_gate) * np.tanh(memory), memory
 
 
 def gru(new: Floats, old: Floats, state: Floats, memory: Floats) -> tuple[Floats, Floats]:
-    reset, keep, _ = np.split(sigmoid(new + old), 3, axis=1)
+    reset, update, _ = np.split(sigmoid(new + old), 3, axis=1)
     width = state.shape[1]
     candidate = np.tanh(new[:, -width:] + reset * old[:, -width:])
-    return keep * state + (1 - keep) * candidate, memory
+    return update * state + (1 - update) * candidate, memory
 
 
 CELLS = {"rnn": rnn, "lstm": lstm, "gru": gru}
@@ -38,12 +38,14 @@ CELLS = {"rnn": rnn, "lstm": lstm, "gru": gru}
 
 @dataclass(frozen=True)
 class Recurrent:
+    """The forward pass of an RNN, LSTM or GRU."""
+
     cell: str
     tensors: Mapping[str, Floats]
-    preparation: Preprocessor
+    preprocessor: Preprocessor
 
     def scores(self, values: Floats) -> Floats:
-        tensors, inputs = self.tensors, self.preparation.standardise(values)
+        tensors, inputs = self.tensors, self.preprocessor.standardise(values)
         steps = np.pad(inputs, ((0, 0), (0, -inputs.shape[1] % STEP))).reshape(
             len(inputs), -1, STEP
         )
@@ -56,6 +58,6 @@ class Recurrent:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Recurrent:
-    return Recurrent(architecture.name, tensors, preparation)
+    return Recurrent(architecture.name, tensors, preprocessor)

@@ -21,20 +21,20 @@ QUANTILE_ROWS = 2000
 
 
 class Wisard:
-    """A cell has a bit for each class, eight classes to a plane."""
+    """A WiSARD classifier. A RAM cell has a bit for each class, eight classes to a plane."""
 
     def __init__(
-        self, tensors: Mapping[str, NDArray[Any]], classes: int, preparation: Preprocessor
+        self, tensors: Mapping[str, NDArray[Any]], classes: int, preprocessor: Preprocessor
     ) -> None:
         self._cuts, self._wiring, self._cells = (
             tensors[name] for name in ("cuts", "wiring", "cells")
         )
-        self._classes, self._preparation = classes, preparation
+        self._classes, self._preprocessor = classes, preprocessor
         if self._cells.shape != (-(-classes // 8), self._cuts.shape[1] << TUPLE_BITS):
             raise ValueError("the RAMs do not fit the features and classes")
 
     @classmethod
-    def blank(cls, inputs: Floats, classes: int, preparation: Preprocessor, seed: int) -> Self:
+    def blank(cls, inputs: Floats, classes: int, preprocessor: Preprocessor, seed: int) -> Self:
         generator, features = np.random.default_rng(seed), inputs.shape[1]
         sample = np.sort(inputs[generator.integers(len(inputs), size=QUANTILE_ROWS)], axis=0)
         # Half the cuts part the rows evenly, and half the range, where the rare values lie.
@@ -46,14 +46,14 @@ class Wisard:
             "wiring": generator.permutation(features * LEVELS).reshape(TUPLE_BITS, features),
             "cells": np.zeros((-(-classes // 8), features << TUPLE_BITS), dtype=np.uint8),
         }
-        return cls(tensors, classes, preparation)
+        return cls(tensors, classes, preprocessor)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {"cuts": self._cuts, "wiring": self._wiring, "cells": self._cells}
 
     def learn(self, inputs: Floats, labels: NDArray[np.intp]) -> None:
         """Any number of rows at a time, in any order, with the same result."""
-        self.__dict__.pop("_handicaps", None)
+        self.__dict__.pop("_tie_breakers", None)
         for start in range(0, len(labels), PIECE_ROWS):
             piece = slice(start, start + PIECE_ROWS)
             addresses = self._addresses(inputs[piece])
@@ -61,15 +61,15 @@ class Wisard:
                 self._cells[label // 8][addresses[:, labels[piece] == label]] |= 1 << label % 8
 
     def scores(self, values: Floats) -> Floats:
-        marks = self._cells.take(self._addresses(self._preparation.standardise(values)), axis=1)
+        marks = self._cells.take(self._addresses(self._preprocessor.standardise(values)), axis=1)
         counts = [
             (marks[label // 8] >> label % 8 & 1).sum(axis=0, dtype=np.uint16)
             for label in range(self._classes)
         ]
-        return np.column_stack(counts) - self._handicaps
+        return np.column_stack(counts) - self._tie_breakers
 
     @cached_property
-    def _handicaps(self) -> Floats:
+    def _tie_breakers(self) -> Floats:
         """Less than one mark each."""
         marked = [
             np.count_nonzero(self._cells[at // 8] & 1 << at % 8) for at in range(self._classes)
@@ -88,6 +88,6 @@ class Wisard:
 
 
 def load(
-    architecture: Architecture, tensors: Mapping[str, Floats], preparation: Preprocessor
+    architecture: Architecture, tensors: Mapping[str, Floats], preprocessor: Preprocessor
 ) -> Wisard:
-    return Wisard(tensors, int(str(architecture.settings["classes"])), preparation)
+    return Wisard(tensors, int(str(architecture.settings["classes"])), preprocessor)

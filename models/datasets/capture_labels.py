@@ -24,7 +24,10 @@ LAB = "lab"  # the origin that is never held out
 
 @dataclass(frozen=True)
 class Capture:
-    """The first rule that matches a flow labels it. A flow that none matches has no label."""
+    """A capture file, with the rules that label its flows.
+
+    The first rule that matches a flow labels it. A flow that none matches has no label.
+    """
 
     path: Path
     rules: list[LabelRule]

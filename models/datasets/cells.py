@@ -1,4 +1,4 @@
-"""An Arrow column as numbers, or as words."""
+"""An Arrow column as numbers, or as categories."""
 
 import math
 import re
@@ -17,7 +17,9 @@ SPREADSHEET_NUMBER = re.compile(
 )
 
 
-class Words(NamedTuple):
+class Categorical(NamedTuple):
+    """A dictionary-encoded column: its distinct texts, and each row's index into them."""
+
     distinct: list[str]
     codes: Indices
 
@@ -25,14 +27,14 @@ class Words(NamedTuple):
         return np.array(chosen, dtype=bool)[self.codes]
 
 
-def words_of(column: Any) -> Words:
+def categorical_of(column: Any) -> Categorical:
     is_bytes = pa.types.is_binary(column.type)
     encoded = pc.dictionary_encode(column if is_bytes else pc.cast(column, pa.string()), "encode")
     texts = [
         one.decode(errors="replace") if is_bytes else one or ""
         for one in encoded.dictionary.to_pylist()
     ]
-    return Words([text.strip() for text in texts], encoded.indices.to_numpy().astype(np.intp))
+    return Categorical([text.strip() for text in texts], encoded.indices.to_numpy().astype(np.intp))
 
 
 def numbers_of(column: Any) -> Floats | None:

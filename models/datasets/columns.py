@@ -9,14 +9,14 @@ from nidsd.models.datasets.known import key_of
 from nidsd.models.info import MAX_FEATURES
 
 IDENTIFIER = "identifiers"
-GIVEAWAY = "they give the label away"
+LEAKAGE = "they give the label away"
 REPEATED = "repeated"
 UNSERVABLE = "nidsd cannot compute them from packets; --recipe paper keeps them"
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the user has said of a table."""
+class ReadOptions:
+    """The options for reading a table."""
 
     label: str | None = None
     benign: str | None = None
@@ -29,9 +29,9 @@ class Reading:
 
 
 class Columns:
-    """Each field holds places in the header."""
+    """The role of each column of one file, as places in its header."""
 
-    def __init__(self, source: str, header: Sequence[str], reading: Reading) -> None:
+    def __init__(self, source: str, header: Sequence[str], options: ReadOptions) -> None:
         if len(header) > MAX_FEATURES:
             raise NidsdError(
                 f"{source}: it has {len(header):,} columns; the limit is {MAX_FEATURES:,}"
@@ -40,20 +40,20 @@ class Columns:
         self.header = [name.strip() for name in header]
         self._source = source
         self._names = known.proper_names(header, self.kind)
-        self.labels = self._find_labels(reading)
-        by_column = reading.group and reading.group != "file"
-        self.group = self._place_of(reading.group or "", "--group") if by_column else None
+        self.labels = self._find_labels(options)
+        by_column = options.group and options.group != "file"
+        self.group = self._place_of(options.group or "", "--group") if by_column else None
         self.features: dict[str, int] = {}
         self.dropped: dict[str, str] = {}
-        if reading.features is None:
-            self._choose(reading)
+        if options.features is None:
+            self._choose(options)
         else:
-            self._take(reading.features)
+            self._take(options.features)
 
-    def _find_labels(self, reading: Reading) -> list[int]:
-        if not reading.needs_labels:
+    def _find_labels(self, options: ReadOptions) -> list[int]:
+        if not options.needs_labels:
             return []
-        wanted = [reading.label] if reading.label else self.kind.labels
+        wanted = [options.label] if options.label else self.kind.labels
         return [self._place_of(name, "--label") for name in wanted]
 
     def _place_of(self, name: str, flag: str) -> int:
@@ -76,29 +76,27 @@ class Columns:
             )
         return places[0]
 
-    def _choose(self, reading: Reading) -> None:
-        unwanted = {self._place_of(name, "--drop"): "as asked" for name in reading.drop}
+    def _choose(self, options: ReadOptions) -> None:
+        unwanted = {self._place_of(name, "--drop"): "as asked" for name in options.drop}
         if self.group is not None:
             unwanted[self.group] = "the group"
         for at, name in enumerate(self._names):
             if at in self.labels:
                 continue
-            if reason := unwanted.get(at) or self._reason_against(at, reading):
+            if reason := unwanted.get(at) or self._reason_against(at, options):
                 self.dropped[self.header[at] or "(unnamed)"] = reason
             elif name in self.features and self.kind.layout:
                 self.dropped[self.header[at]] = REPEATED
             else:
                 self.features[f"{name}.1" if name in self.features else name] = at
 
-    def _reason_against(self, at: int, reading: Reading) -> str | None:
+    def _reason_against(self, at: int, options: ReadOptions) -> str | None:
         key, kind = key_of(self.header[at]), self.kind
-        if key in known.GIVEAWAYS | kind.giveaways or (
-            kind is not known.OTHER and key in kind.labels
-        ):
-            return GIVEAWAY
+        if key in known.LEAKY | kind.leaky or (kind is not known.OTHER and key in kind.labels):
+            return LEAKAGE
         if not key or key.startswith("unnamed") or key in known.IDENTIFIERS | kind.identifiers:
             return IDENTIFIER
-        return UNSERVABLE if key in kind.unservable and not reading.keep_unservable else None
+        return UNSERVABLE if key in kind.unservable and not options.keep_unservable else None
 
     def _take(self, features: Sequence[str]) -> None:
         places: dict[str, int] = {}

@@ -16,6 +16,8 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Dataset:
+    """A feature matrix, with a label for each row."""
+
     features: list[str]
     rows: Floats
     classes: list[str]

@@ -27,6 +27,8 @@ Columns = list[Any]  # Arrow arrays of one length
 
 
 class Source(NamedTuple):
+    """One table to read: a file, or a member of a zip file."""
+
     name: str
     size: int
     open: Callable[[], IO[bytes]]
@@ -35,7 +37,7 @@ class Source(NamedTuple):
 def sources_in(paths: Sequence[Path]) -> list[Source]:
     sources: list[Source] = []
     for path in paths:
-        with _naming_faults(str(path)):
+        with _errors_named(str(path)):
             files = [path]
             if path.is_dir():
                 files = [one for one in sorted(path.rglob("*")) if _is_table(one.relative_to(path))]
@@ -47,8 +49,8 @@ def sources_in(paths: Sequence[Path]) -> list[Source]:
 
 
 def _is_table(path: PurePath) -> bool:
-    is_litter = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
-    return not is_litter and bool(ENDINGS & set(PurePath(path.name.lower()).suffixes[-2:]))
+    is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    return not is_hidden and bool(ENDINGS & set(PurePath(path.name.lower()).suffixes[-2:]))
 
 
 def _sources_of(path: Path) -> list[Source]:
@@ -65,7 +67,7 @@ def _sources_of(path: Path) -> list[Source]:
 def read_source(source: Source) -> Iterator[tuple[list[str], Columns, int]]:
     """The header, some rows, and how many of the source's bytes have been read."""
     endings = PurePath(source.name.lower()).suffixes[-2:]
-    with _naming_faults(source.name), source.open() as file:
+    with _errors_named(source.name), source.open() as file:
         if ".parquet" in endings:
             batches = pyarrow.parquet.ParquetFile(file).iter_batches(BATCH_ROWS)
         elif ".xlsx" in endings:
@@ -121,7 +123,7 @@ def _csv_batches(file: IO[bytes]) -> Iterator[Any]:
 
 
 @contextmanager
-def _naming_faults(name: str) -> Iterator[None]:
+def _errors_named(name: str) -> Iterator[None]:
     try:
         yield
     except (NidsdError, ImportError, MemoryError):

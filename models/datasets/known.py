@@ -23,7 +23,7 @@ IDENTIFIERS = keys_of(
     "id index flow_id community_id timestamp time stime ltime StartTime LastTime src_ip dst_ip"
     " source_ip destination_ip dest_ip src_addr dst_addr saddr daddr smac dmac"
 )
-GIVEAWAYS = keys_of("verdict score attempted_category")
+LEAKY = keys_of("verdict score attempted_category")
 _SOURCE_PORT = keys_of("src_port source_port")
 _FAULTY = (
     "its flag counts stop at 1 and are in the wrong columns, its lengths count Ethernet padding"
@@ -32,11 +32,13 @@ _FAULTY = (
 
 
 class Kind(NamedTuple):
+    """A known dataset or layout: how its header is recognised, and how to treat its columns."""
+
     name: str
     signature: frozenset[str]  # columns that it always has
     labels: tuple[str, ...] = ("label",)  # joined, if there are several
     identifiers: frozenset[str] = frozenset()
-    giveaways: frozenset[str] = frozenset()
+    leaky: frozenset[str] = frozenset()
     layout: str | None = None  # whose names its columns are given
     # Columns that nidsd does not compute, or not as this dataset has them.
     unservable: frozenset[str] = frozenset()
@@ -89,7 +91,7 @@ KINDS = (
     Kind(
         "ISCXTor2016",
         keys_of("source_ip flow_iat_mean idle_min"),
-        giveaways=keys_of("source_port destination_port"),
+        leaky=keys_of("source_port destination_port"),
         layout="cic",
         mismatch="its flows are cut after as little as 10 s, and nidsd's after 120 s",
     ),
@@ -98,13 +100,13 @@ KINDS = (
         keys_of("saddr stddev category subcategory"),
         labels=("category", "subcategory"),
         identifiers=keys_of("pkSeqID seq srcid soui doui sco dco record"),
-        giveaways=keys_of("attack"),
+        leaky=keys_of("attack"),
     ),
     Kind(
         "WUSTL-IIOT-2021",
         keys_of("SrcJitAct Traffic"),
         labels=("traffic",),
-        giveaways=keys_of("sIpId dIpId Target"),
+        leaky=keys_of("sIpId dIpId Target"),
     ),
 )
 OTHER = Kind("a table of no known layout", frozenset())

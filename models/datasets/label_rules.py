@@ -35,6 +35,8 @@ Protocol = Annotated[int, Field(ge=0, le=255), BeforeValidator(_protocol)]
 
 
 class LabelRule(BaseModel):
+    """One line of a labels.csv: a label, and the flows that get it."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     file: str = Field(min_length=1)

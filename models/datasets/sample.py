@@ -7,6 +7,8 @@ from nidsd.models.preprocessing import Floats
 
 
 class Sample:
+    """A reservoir sample of at most `size` rows."""
+
     def __init__(self, size: int) -> None:
         self.seen = 0
         self._size = size
@@ -22,7 +24,7 @@ class Sample:
             self.rows()
 
     def rows(self) -> Floats:
-        rows, lots = map(np.concatenate, zip(*self._batches, strict=True))
-        kept = np.sort(np.argsort(lots)[: self._size])
-        self._batches, self._held = [(rows[kept], lots[kept])], len(kept)
+        rows, priorities = map(np.concatenate, zip(*self._batches, strict=True))
+        kept = np.sort(np.argsort(priorities)[: self._size])
+        self._batches, self._held = [(rows[kept], priorities[kept])], len(kept)
         return self._batches[0][0]

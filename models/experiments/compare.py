@@ -32,6 +32,8 @@ def group_of(label: str) -> str:
 
 @dataclass
 class Comparison:
+    """The experiments that compare architectures or losses on one dataset."""
+
     dataset: Dataset
     recipe: Recipe
     architectures: Sequence[str]

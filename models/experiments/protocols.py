@@ -20,7 +20,7 @@ LEAST_FOR_FOLDS = 2 * FOLDS  # rows of a class, for each half of each fold to ha
 
 
 class Tested(NamedTuple):
-    """The test rows of every fold, together."""
+    """The true labels and predicted probabilities of the test rows of every fold."""
 
     classes: list[str]
     labels: Indices
@@ -38,6 +38,8 @@ class Tested(NamedTuple):
 
 
 class Run(NamedTuple):
+    """The result of training and testing by one protocol."""
+
     model: Model  # of the first fold, as is the history
     history: list[Epoch]
     tested: Tested
@@ -75,14 +77,14 @@ def splits_of(dataset: Dataset, protocol: str, seed: int) -> Iterator[list[Indic
 
 
 def run_protocol(name: str, dataset: Dataset, recipe: Recipe, protocol: str = "split") -> Run:
-    prints, fitted, folds, copies = _fingerprints(dataset.rows), [], [], 0
+    hashes, fitted, folds, copies = _row_hashes(dataset.rows), [], [], 0
     for training, validation, test in splits_of(dataset, protocol, recipe.seed):
         if not len(test):
             raise NidsdError("there are too few rows to keep any for a test")
         fitted.append(fit(name, dataset.take(training), dataset.take(validation), recipe))
         probabilities = fitted[-1].model.table_probabilities(dataset.rows[test])
         folds.append(Tested(dataset.classes, dataset.labels[test], probabilities))
-        copies += int(np.isin(prints[test], prints[training]).sum())
+        copies += int(np.isin(hashes[test], hashes[training]).sum())
     labels = np.concatenate([fold.labels for fold in folds])
     tested = Tested(dataset.classes, labels, np.concatenate([fold.probabilities for fold in folds]))
     metrics = tested.metrics() | {
@@ -94,6 +96,6 @@ def run_protocol(name: str, dataset: Dataset, recipe: Recipe, protocol: str = "s
     return Run(fitted[0].model.with_info(scores=brief), fitted[0].history, tested, metrics)
 
 
-def _fingerprints(rows: Floats) -> NDArray[np.int64]:
+def _row_hashes(rows: Floats) -> NDArray[np.int64]:
     pieces = (rows[at : at + PIECE_ROWS] for at in range(0, len(rows), PIECE_ROWS))
     return np.fromiter((hash(row.tobytes()) for piece in pieces for row in piece), np.int64)

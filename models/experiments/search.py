@@ -20,6 +20,8 @@ Layers = tuple[int, ...]
 
 
 class Search(NamedTuple):
+    """The result of a search: the chosen hidden layers, and each size that was tried."""
+
     hidden: Layers
     steps: dict[str, list[dict[str, Any]]]  # by width and by depth, with their validation scores
 

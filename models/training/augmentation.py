@@ -18,6 +18,8 @@ BUSY_FLOWS = 12
 
 
 class Augmentation(NamedTuple):
+    """One altered replay of a capture, and its weight in training."""
+
     weight: float
     stretch: float = 1
     half: int = 0

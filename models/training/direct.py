@@ -1,4 +1,4 @@
-"""The models that need no descent: WiSARD, k-NN and the random forest."""
+"""The models that need no gradient descent: WiSARD, k-NN and the random forest."""
 
 import numpy as np
 
@@ -7,49 +7,47 @@ from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.architectures.forest import MAX_DEPTH
 from nidsd.models.architectures.wisard import Wisard
 from nidsd.models.info import Architecture
-from nidsd.models.training.recipe import Examples, Trained, TrainingInput
+from nidsd.models.training.recipe import LabelledInputs, Trained, TrainingInput
 
 MAX_NEIGHBOURS = 100_000  # rows that k-NN keeps
 MAX_TREE_ROWS = 300_000
 TREES = 100
 
 
-def train(lesson: TrainingInput) -> Trained:
-    return {"wisard": _wisard, "knn": _neighbours, "forest": _forest}[lesson.recipe.architecture](
-        lesson
-    )
+def train(job: TrainingInput) -> Trained:
+    return {"wisard": _wisard, "knn": _neighbours, "forest": _forest}[job.recipe.architecture](job)
 
 
-def _wisard(lesson: TrainingInput) -> Trained:
-    inputs, labels, _ = lesson.training
-    if parent := lesson.recipe.parent:
-        if len(parent.info.classes) != lesson.classes:
+def _wisard(job: TrainingInput) -> Trained:
+    inputs, labels, _ = job.training
+    if parent := job.recipe.parent:
+        if len(parent.info.classes) != job.classes:
             raise NidsdError(f"model {parent.info.name}: it cannot be given further classes")
         tensors = {name: tensor.copy() for name, tensor in parent.tensors.items()}
-        network = Wisard(tensors, lesson.classes, lesson.preparation)
+        network = Wisard(tensors, job.classes, job.preprocessor)
     else:
-        network = Wisard.blank(inputs, lesson.classes, lesson.preparation, lesson.recipe.seed)
+        network = Wisard.blank(inputs, job.classes, job.preprocessor, job.recipe.seed)
     network.learn(inputs, labels)
-    architecture = Architecture(name="wisard", kind="wisard", settings={"classes": lesson.classes})
+    architecture = Architecture(name="wisard", kind="wisard", settings={"classes": job.classes})
     return Trained(architecture, network.tensors(), [])
 
 
-def _neighbours(lesson: TrainingInput) -> Trained:
-    inputs, labels, _ = _at_most(MAX_NEIGHBOURS, lesson)
-    tensors = labelled_vectors(inputs, labels, lesson.classes)
+def _neighbours(job: TrainingInput) -> Trained:
+    inputs, labels, _ = _at_most(MAX_NEIGHBOURS, job)
+    tensors = labelled_vectors(inputs, labels, job.classes)
     return Trained(Architecture(name="knn", kind="neighbours"), tensors, [])
 
 
-def _forest(lesson: TrainingInput) -> Trained:
+def _forest(job: TrainingInput) -> Trained:
     from sklearn.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(TREES, max_depth=MAX_DEPTH, random_state=lesson.recipe.seed)
-    trees = [one.tree_ for one in forest.fit(*_at_most(MAX_TREE_ROWS, lesson)[:2]).estimators_]
+    forest = RandomForestClassifier(TREES, max_depth=MAX_DEPTH, random_state=job.recipe.seed)
+    trees = [one.tree_ for one in forest.fit(*_at_most(MAX_TREE_ROWS, job)[:2]).estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     children = np.concatenate([np.c_[tree.children_left, tree.children_right] for tree in trees])
     itself = np.arange(len(children))[:, np.newaxis]
-    shares = np.zeros((len(children), lesson.classes), dtype=np.float32)
+    shares = np.zeros((len(children), job.classes), dtype=np.float32)
     shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
     tensors = {
         "roots": roots,
@@ -63,7 +61,7 @@ def _forest(lesson: TrainingInput) -> Trained:
     return Trained(Architecture(name="forest", kind="forest"), tensors, [])
 
 
-def _at_most(count: int, lesson: TrainingInput) -> Examples:
-    inputs, labels, _ = lesson.training
-    kept = np.sort(np.random.default_rng(lesson.recipe.seed).permutation(len(labels))[:count])
-    return Examples(inputs[kept], labels[kept], None)
+def _at_most(count: int, job: TrainingInput) -> LabelledInputs:
+    inputs, labels, _ = job.training
+    kept = np.sort(np.random.default_rng(job.recipe.seed).permutation(len(labels))[:count])
+    return LabelledInputs(inputs[kept], labels[kept], None)

@@ -14,7 +14,14 @@ from nidsd.models.drift import reference_of
 from nidsd.models.info import MAX_NAME, Family, ModelInfo, Training
 from nidsd.models.model import Model
 from nidsd.models.preprocessing import Preprocessor
-from nidsd.models.training.recipe import TRAINERS, Epoch, Examples, Recipe, Trained, TrainingInput
+from nidsd.models.training.recipe import (
+    TRAINERS,
+    Epoch,
+    LabelledInputs,
+    Recipe,
+    Trained,
+    TrainingInput,
+)
 from nidsd.models.training.rehearsal import rehearsal_of, with_rehearsal
 from nidsd.models.training.scores import confusion_of, summarise
 
@@ -22,6 +29,8 @@ SAMPLE_ROWS = 30_000
 
 
 class Fitted(NamedTuple):
+    """A newly trained model, with its learning curve and training time."""
+
     model: Model
     history: list[Epoch]
     seconds: float  # in the trainer alone
@@ -38,17 +47,17 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
     training = with_rehearsal(parent, training) if parent else training
     sample = _draw(training, recipe.seed)
     basis = training if training.weights is None else sample
-    preparation = (
+    preprocessor = (
         parent.preparation if parent else Preprocessor.fit(basis.rows, not recipe.as_published)
     )
     parts = (training, validation if len(validation) else sample)
-    taught, checked = (
-        Examples(preparation.apply(one.rows), one.labels, one.weights) for one in parts
+    training_set, validation_set = (
+        LabelledInputs(preprocessor.apply(one.rows), one.labels, one.weights) for one in parts
     )
     trainer = import_module(f"nidsd.models.training.{TRAINERS[recipe.architecture]}")
     began = time.perf_counter()
     trained: Trained = trainer.train(
-        TrainingInput(taught, checked, len(training.classes), preparation, recipe)
+        TrainingInput(training_set, validation_set, len(training.classes), preprocessor, recipe)
     )
     seconds = time.perf_counter() - began
 
@@ -62,7 +71,7 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
         name=name[:MAX_NAME],
         architecture=trained.architecture,
         features=training.features,
-        preparation="log_z" if preparation.logarithm else "z",
+        preparation="log_z" if preprocessor.logarithm else "z",
         classes=training.classes,
         families=_families(training.classes, parent),
         training=Training(
@@ -73,9 +82,11 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
             parent=parent.title if parent else None,
         ),
     )
-    tensors = preparation.tensors() | trained.tensors | reference_of(preparation.apply(sample.rows))
+    tensors = (
+        preprocessor.tensors() | trained.tensors | reference_of(preprocessor.apply(sample.rows))
+    )
     return Fitted(
-        Model(info, tensors | rehearsal_of(sample, preparation)), trained.history, seconds
+        Model(info, tensors | rehearsal_of(sample, preprocessor)), trained.history, seconds
     )
 
 

@@ -11,7 +11,7 @@ from nidsd.models.architectures.codebook import labelled_vectors
 from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Architecture
 from nidsd.models.preprocessing import Floats
-from nidsd.models.training.recipe import Examples, Trained, TrainingInput
+from nidsd.models.training.recipe import LabelledInputs, Trained, TrainingInput
 
 SIDE = 10  # of the map's lattice; LVQ has as many vectors
 FIRST_RATE = 0.05  # it falls evenly to 0
@@ -66,7 +66,7 @@ def _offsets(vectors: Floats, row: Floats) -> tuple[Floats, Floats]:
 
 
 # Kohonen has LVQ2 and LVQ3 refine what LVQ1 has placed.
-COURSES: dict[str, list[Rule]] = {
+PHASES: dict[str, list[Rule]] = {
     "lvq1": [lvq1],
     "lvq2": [lvq1, lvq2],
     "lvq3": [lvq1, lvq3],
@@ -74,13 +74,13 @@ COURSES: dict[str, list[Rule]] = {
 }
 
 
-def train(lesson: TrainingInput) -> Trained:
-    examples, name = lesson.training, lesson.recipe.architecture
-    generator = np.random.default_rng(lesson.recipe.seed)
+def train(job: TrainingInput) -> Trained:
+    examples, name = job.training, job.recipe.architecture
+    generator = np.random.default_rng(job.recipe.seed)
     first = _first_vectors(examples, generator)
     vectors, classes = examples.inputs[first], examples.labels[first]
-    steps = min(MAX_PASSES * len(examples.labels), MAX_STEPS) // len(COURSES[name])
-    for rule in COURSES[name]:
+    steps = min(MAX_PASSES * len(examples.labels), MAX_STEPS) // len(PHASES[name])
+    for rule in PHASES[name]:
         for step, at in enumerate(generator.integers(len(examples.labels), size=steps)):
             rule(
                 vectors,
@@ -89,11 +89,11 @@ def train(lesson: TrainingInput) -> Trained:
                 examples.labels[at],
                 FIRST_RATE * (1 - step / steps),
             )
-    tensors = labelled_vectors(vectors, classes, lesson.classes)
+    tensors = labelled_vectors(vectors, classes, job.classes)
     return Trained(Architecture(name=name, kind="codebook"), tensors, [])
 
 
-def _first_vectors(examples: Examples, generator: np.random.Generator) -> Indices:
+def _first_vectors(examples: LabelledInputs, generator: np.random.Generator) -> Indices:
     """Rows of each class in turn, as many as the root of its size earns."""
     labels, sizes = np.unique(examples.labels, return_counts=True)
     ends = np.round(np.cumsum(sizes**0.5) / np.sum(sizes**0.5) * SIDE**2).astype(int)

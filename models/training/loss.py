@@ -20,8 +20,8 @@ def loss_named(name: str, as_published: bool) -> Loss:
 
 
 def attack_sharing(logits: Tensor, labels: Tensor) -> Tensor:
-    """Dong et al.'s: one price on calling benign rows attacks, and attack rows benign."""
-    return _priced(logits, labels, torch.full(logits.shape[1:], DONG_LAMBDA))
+    """Dong et al.'s: one penalty for calling benign rows attacks, and attack rows benign."""
+    return _penalised(logits, labels, torch.full(logits.shape[1:], DONG_LAMBDA))
 
 
 def improved_attack_sharing(logits: Tensor, labels: Tensor, lone_share: float = 0) -> Tensor:
@@ -32,16 +32,16 @@ def improved_attack_sharing(logits: Tensor, labels: Tensor, lone_share: float = 
     """
     counts = torch.bincount(labels, minlength=logits.shape[1])
     shares = 1 - counts / counts[1:].sum().clamp(min=1)
-    prices = torch.where(shares > 0, BETA * shares, lone_share)
-    prices[0] = ALPHA
-    return _priced(logits, labels, prices)
+    penalties = torch.where(shares > 0, BETA * shares, lone_share)
+    penalties[0] = ALPHA
+    return _penalised(logits, labels, penalties)
 
 
-def _priced(logits: Tensor, labels: Tensor, prices: Tensor) -> Tensor:
+def _penalised(logits: Tensor, labels: Tensor, penalties: Tensor) -> Tensor:
     log_probabilities = torch.log_softmax(logits, dim=1)
     log_attack = torch.logsumexp(log_probabilities[:, 1:], dim=1)  # log(1 - p) stays finite so
     right_side = torch.where(labels == 0, log_probabilities[:, 0], log_attack)
     return (
         torch.nn.functional.nll_loss(log_probabilities, labels)
-        - (prices[labels] * right_side).mean()
+        - (penalties[labels] * right_side).mean()
     )

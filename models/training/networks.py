@@ -18,6 +18,8 @@ WEIGHTS = 2000  # the review sizes its networks to about this many
 
 
 class DenseNetwork(nn.Module):
+    """A multilayer perceptron."""
+
     def __init__(
         self, inputs: int, hidden: Sequence[int], classes: int, selu: bool = False
     ) -> None:
@@ -36,6 +38,8 @@ class DenseNetwork(nn.Module):
 
 
 class ConvolutionalNetwork(nn.Module):
+    """A one-dimensional convolution, max pooling and a dense layer."""
+
     def __init__(self, inputs: int, filters: int, classes: int) -> None:
         super().__init__()
         self.filters = nn.Conv1d(1, filters, WIDTH, padding="same")
@@ -48,6 +52,8 @@ class ConvolutionalNetwork(nn.Module):
 
 
 class RecurrentNetwork(nn.Module):
+    """One RNN, LSTM or GRU layer and a dense layer."""
+
     def __init__(self, cell: str, width: int, classes: int) -> None:
         super().__init__()
         self.cell = getattr(nn, cell.upper())(STEP, width, batch_first=True)
@@ -58,13 +64,13 @@ class RecurrentNetwork(nn.Module):
         return self.out(self.cell(steps)[0][:, -1])
 
 
-def train(lesson: TrainingInput) -> Trained:
-    torch.manual_seed(lesson.recipe.seed)
+def train(job: TrainingInput) -> Trained:
+    torch.manual_seed(job.recipe.seed)
     torch.set_num_threads(1)  # the networks are too small to gain from more, and runs then repeat
-    architecture, network = build(lesson.recipe, lesson.training.inputs.shape[1], lesson.classes)
-    if lesson.recipe.parent:
-        _inherit(network, lesson.recipe.parent)
-    history = train_sgd(network, lesson)
+    architecture, network = build(job.recipe, job.training.inputs.shape[1], job.classes)
+    if job.recipe.parent:
+        _inherit(network, job.recipe.parent)
+    history = train_sgd(network, job)
     tensors = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
     return Trained(architecture, tensors, history)
 

@@ -32,6 +32,8 @@ LOSSES = ("improved", "dong", "cross-entropy")
 
 @dataclass(frozen=True)
 class Schedule:
+    """The hyperparameters of gradient descent."""
+
     batch_size: int = 256
     learning_rate: float = 0.001
     weight_decay: float = 0
@@ -59,6 +61,8 @@ TUNING_SCHEDULE = Schedule(max_epochs=8, anneal=True, noise=0.15, epoch_rows=30_
 
 
 class Epoch(NamedTuple):
+    """The losses and scores after one epoch."""
+
     training_loss: float
     validation_loss: float
     validation_f1: float
@@ -67,6 +71,8 @@ class Epoch(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
+    """The choices for one training run: architecture, loss, schedule and seed."""
+
     schedule: Schedule = TABLE_SCHEDULE
     architecture: str = "shallow"
     hidden: tuple[int, ...] | None = None  # in place of the architecture's own layers
@@ -83,23 +89,27 @@ class Recipe:
         )
 
 
-class Examples(NamedTuple):
+class LabelledInputs(NamedTuple):
+    """Preprocessed rows, with their labels and sampling weights."""
+
     inputs: Floats
     labels: Indices
     weights: Floats | None
 
 
 class TrainingInput(NamedTuple):
-    """What a trainer is given."""
+    """A trainer's argument: the data, its preprocessor and the recipe."""
 
-    training: Examples
-    validation: Examples
+    training: LabelledInputs
+    validation: LabelledInputs
     classes: int
-    preparation: Preprocessor
+    preprocessor: Preprocessor
     recipe: Recipe
 
 
 class Trained(NamedTuple):
+    """A trainer's result: the architecture, its tensors and the learning curve."""
+
     architecture: Architecture
     tensors: dict[str, NDArray[Any]]
     history: list[Epoch]

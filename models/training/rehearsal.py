@@ -17,15 +17,15 @@ ROUNDS = 4
 SHARE = 0.5  # of the rows drawn in fine-tuning
 
 
-def rehearsal_of(sample: Dataset, preparation: Preprocessor) -> dict[str, Floats]:
+def rehearsal_of(sample: Dataset, preprocessor: Preprocessor) -> dict[str, Floats]:
     """The k-means centres of each class, as raw features."""
-    inputs = preparation.apply(sample.rows)
+    inputs = preprocessor.apply(sample.rows)
     centres = {
         label: _centres(inputs[sample.labels == label]) for label in np.unique(sample.labels)
     }
     labels = np.repeat(list(centres), [len(found) for found in centres.values()])
     return {
-        ROWS: preparation.undo(np.concatenate(list(centres.values()))),
+        ROWS: preprocessor.undo(np.concatenate(list(centres.values()))),
         LABELS: labels.astype(np.float32),
     }
 

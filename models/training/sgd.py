@@ -9,13 +9,13 @@ from torch import nn
 
 from nidsd.models.preprocessing import PIECE_ROWS
 from nidsd.models.training.loss import Loss, loss_named
-from nidsd.models.training.recipe import Epoch, Examples, Schedule, TrainingInput
+from nidsd.models.training.recipe import Epoch, LabelledInputs, Schedule, TrainingInput
 from nidsd.models.training.scores import confusion_of, macro_f1
 
 
-def train_sgd(network: nn.Module, lesson: TrainingInput) -> list[Epoch]:
+def train_sgd(network: nn.Module, job: TrainingInput) -> list[Epoch]:
     """Train, and leave the network with the weights of its best epoch on the validation rows."""
-    recipe, schedule = lesson.recipe, lesson.recipe.schedule
+    recipe, schedule = job.recipe, job.recipe.schedule
     loss = loss_named(recipe.loss_name, recipe.as_published)
     optimiser = torch.optim.NAdam(
         network.parameters(),
@@ -32,8 +32,8 @@ def train_sgd(network: nn.Module, lesson: TrainingInput) -> list[Epoch]:
             optimiser.param_groups[0]["lr"] = schedule.learning_rate * left
         elif schedule.halve_after and stale and stale % schedule.halve_after == 0:
             optimiser.param_groups[0]["lr"] /= 2
-        training_loss = _run_epoch(network, loss, optimiser, lesson.training, schedule)
-        epoch = Epoch(training_loss, *_validate(network, loss, lesson.validation))
+        training_loss = _run_epoch(network, loss, optimiser, job.training, schedule)
+        epoch = Epoch(training_loss, *_validate(network, loss, job.validation))
         history.append(epoch)
         recipe.on_epoch(epoch)
         rank = (epoch.validation_f1, -epoch.validation_loss)
@@ -49,7 +49,7 @@ def _run_epoch(
     network: nn.Module,
     loss: Loss,
     optimiser: torch.optim.Optimizer,
-    examples: Examples,
+    examples: LabelledInputs,
     schedule: Schedule,
 ) -> float:
     if examples.weights is None:
@@ -74,7 +74,9 @@ def _run_epoch(
 
 
 @torch.no_grad()
-def _validate(network: nn.Module, loss: Loss, examples: Examples) -> tuple[float, float, float]:
+def _validate(
+    network: nn.Module, loss: Loss, examples: LabelledInputs
+) -> tuple[float, float, float]:
     inputs, labels = torch.from_numpy(examples.inputs), torch.from_numpy(examples.labels)
     logits = torch.cat([network(part) for part in torch.split(inputs, PIECE_ROWS)])
     predicted = logits.argmax(dim=1).numpy()

@@ -88,14 +88,14 @@ def test_wisard_counts_the_rams_that_have_seen_the_same_tuple():
 
 
 def test_wisard_learns_the_same_row_by_row_with_many_classes():
-    rows, preparation = blobs(200, classes=11), trained("wisard").preparation
-    inputs = preparation.apply(rows.rows)
-    whole, stepwise = (Wisard.blank(inputs, 11, preparation, 0) for _ in range(2))
+    rows, preprocessor = blobs(200, classes=11), trained("wisard").preprocessor
+    inputs = preprocessor.apply(rows.rows)
+    whole, stepwise = (Wisard.blank(inputs, 11, preprocessor, 0) for _ in range(2))
     whole.learn(inputs, rows.labels)
     for at in reversed(range(200)):
         stepwise.learn(inputs[at : at + 1], rows.labels[at : at + 1])
     assert (whole.tensors()["cells"] == stepwise.tensors()["cells"]).all()
-    marks = whole.scores(preparation.impute_and_log(rows.rows, np.empty_like(rows.rows)))
+    marks = whole.scores(preprocessor.impute_and_log(rows.rows, np.empty_like(rows.rows)))
     assert (np.ceil(marks[np.arange(200), rows.labels]) == 13).all()
 
 

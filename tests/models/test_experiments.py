@@ -26,10 +26,10 @@ def metrics_in(folder):
 
 
 def test_repairs_and_scales_come_from_the_training_rows_alone():
-    preparation = Preprocessor.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
+    preprocessor = Preprocessor.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
     repaired = np.array([1, 2, 6, 6, 2])
     expected = (np.array([6, 2, 1, 100]) - repaired.mean()) / repaired.std()
-    assert preparation.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[
+    assert preprocessor.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[
         :, 0
     ] == pytest.approx(expected)
 

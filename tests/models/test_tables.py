@@ -14,7 +14,7 @@ from nidsd.features.errors import NidsdError
 from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 from nidsd.models.datasets import files
-from nidsd.models.datasets.columns import Reading
+from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.datasets.tables import read_tables
 from tests.paths import DEMO, SHARED
 
@@ -33,7 +33,7 @@ CSE_2018 = (
 
 
 def read(*paths, **options):
-    return read_tables(paths, Reading(**options))
+    return read_tables(paths, ReadOptions(**options))
 
 
 def assert_clean(path):
