@@ -12,6 +12,7 @@ from safetensors.numpy import save
 from nidsd.features.errors import NidsdError
 from nidsd.models.info import FORMAT_VERSION, ModelInfo
 from nidsd.models.model import Model
+from nidsd.models.validation import first_problem
 
 SHIPPED = Path(__file__).with_name("shipped")
 SUFFIX = ".safetensors"
@@ -37,8 +38,8 @@ def load_model(name_or_path: str | Path) -> Model:
     except SafetensorError as error:
         cause = f"damaged, or not a safetensors file ({error})"
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"invalid description: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        problem = first_problem(error)
+        cause = f"invalid description: {'.'.join(map(str, problem.location))}: {problem.message}"
     except KeyError as error:
         cause = f"damaged: {error} is missing"
     except (ValueError, TypeError, IndexError, RecursionError) as error:

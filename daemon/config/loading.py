@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from nidsd.daemon.config.schema import Config
 from nidsd.features.errors import UsageError
+from nidsd.models.validation import first_problem
 
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
@@ -89,13 +90,12 @@ def _split(key: str, text: str) -> str | list[str]:
 
 
 def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
-    problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ")
-    if not problem["loc"]:
-        return message
-    key, *inner = problem["loc"]
+    problem = first_problem(error)
+    if not problem.location:
+        return problem.cause
+    key, *inner = problem.location
     place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
-    if problem["type"] != "extra_forbidden":
-        return f"{place}: {message} (got {problem['input']!r})"
+    if not problem.is_unknown_key:
+        return f"{place}: {problem.cause} (got {problem.value!r})"
     alike = [] if inner else difflib.get_close_matches(str(key), Config.model_fields, n=1)
     return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

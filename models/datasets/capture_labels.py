@@ -15,6 +15,7 @@ from nidsd.features.rows.identities import Identities
 from nidsd.models.classes import BENIGN, class_of
 from nidsd.models.datasets.known import delimiter_of
 from nidsd.models.datasets.label_rules import LabelRule
+from nidsd.models.validation import first_problem
 
 REQUIRED = ("file", "label")
 UNLABELLED = -1
@@ -106,9 +107,8 @@ def _read_rules(path: Path) -> Iterator[LabelRule]:
             try:
                 yield LabelRule.model_validate(dict(zip(header, cells, strict=False)))
             except ValidationError as error:
-                first = error.errors()[0]
-                cause = first["msg"].removeprefix("Value error, ")
-                raise NidsdError(f"{place}: {first['loc'][0]}: {cause}") from None
+                problem = first_problem(error)
+                raise NidsdError(f"{place}: {problem.location[0]}: {problem.cause}") from None
 
 
 def _check_header(path: Path, header: list[str]) -> None:
