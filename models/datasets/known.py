@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.rows.layouts import LAYOUTS
+
+_FEATURES = {name: one.features for name, one in LAYOUTS.items()} | {"gateway": GATEWAY_FEATURES}
 
 
 def key_of(name: str) -> str:
@@ -47,6 +50,12 @@ class Kind(NamedTuple):
 
 
 KINDS = (
+    Kind(
+        "gateway layout",
+        keys_of("observed_at solicited"),
+        identifiers=keys_of("src_port dst_port ip_prot observed_at solicited"),
+        layout="gateway",
+    ),
     Kind("Lycos-IDS2017 layout", keys_of("fwd_pkt_hdr_len_min src_port"), layout="lycos"),
     Kind("LycoS-Unicas-IDS2018", keys_of("fwd_pkt_hdr_len_min"), layout="lycos"),
     Kind(
@@ -138,6 +147,6 @@ def _words_of(name: str) -> str:
 def proper_names(header: Sequence[str], kind: Kind) -> list[str]:
     """A known layout's columns get nidsd's names for them. Others lose their padding."""
     simplify = _words_of if kind.layout == "cic" else key_of
-    proper = {simplify(name): name for name in LAYOUTS[kind.layout].features} if kind.layout else {}
+    proper = {simplify(name): name for name in _FEATURES[kind.layout]} if kind.layout else {}
     names = [re.sub(r"\.1$", "", name) if kind.layout else name for name in map(str.strip, header)]
     return [proper.get(simplify(name), name) for name in names]

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.models.experiments.protocols import run_protocol, splits_of
 from nidsd.models.model_file import load_model
 from nidsd.models.preprocessing import Preprocessor
@@ -14,6 +15,10 @@ from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
 from tests.paths import DEMO, SHARED
 from tests.running import run_program
+
+GATEWAY_IDENTIFIERS = (
+    "flow_id,src_addr,src_port,dst_addr,dst_port,ip_prot,timestamp,observed_at,solicited"
+)
 
 
 @pytest.fixture
@@ -163,6 +168,28 @@ def test_every_architecture_is_served_without_torch(nidsd, export, tmp_path, nam
     )
     assert [alert["src_ip"] for alert in result.alerts] == ["192.168.1.66"]
     assert "torch" not in result.stderr
+
+
+@pytest.fixture
+def gateway_table(save):
+    dataset = replace(blobs(features=len(GATEWAY_FEATURES)), features=list(GATEWAY_FEATURES))
+    header, *rows = as_csv(dataset, "label").splitlines()
+    lines = [f"{GATEWAY_IDENTIFIERS},{header},verdict,score,community_id"]
+    lines += [
+        f"f{at},10.0.0.1,{1024 + at},10.0.0.2,{at % 7},6,{at},{at + 1},{at % 2},{row},dos,0.5,1:a="
+        for at, row in enumerate(rows)
+    ]
+    return save("\n".join(lines), "gateway.csv")
+
+
+def test_a_model_of_a_gateway_table_reads_its_features_alone_and_is_served(
+    nidsd, gateway_table, tmp_path
+):
+    assert nidsd("train", gateway_table, "--arch", "lvq1", "--out", tmp_path / "model").status == 0
+    info = load_model(tmp_path / "model").info
+    assert (info.training.dataset, tuple(info.features)) == ("gateway layout", GATEWAY_FEATURES)
+    served = nidsd("--pcap", DEMO, "--model", tmp_path / "model")
+    assert (served.status, "trained on" in served.stderr) == (0, False)
 
 
 @pytest.mark.needs("shared")
