@@ -16,21 +16,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("data", nargs="+", type=Path, metavar="DATA", help="Flow tables; they need no labels.")
     add("--model", required=True, metavar="NAME|PATH", help="A model whose inputs they have.")
     add("--out", type=Path, metavar="PATH", help="Write the CSV here, not to standard output.")
+    add("--label", metavar="COLUMN", help="The label's column, in a table of no known layout.")
 
 
 def run(flags: argparse.Namespace) -> None:
     """A line for each row that is neither empty nor a header, in their order."""
+    from nidsd.models.datasets.predictions import PredictionWriter
+
     if flags.out:
         common.check_output(flags.out, [*flags.data, flags.model])
     model = load_model(flags.model)
-    reading = ReadOptions(needs_labels=False, features=model.info.features)
-    probabilities = model.table_probabilities(common.read_dataset(flags.data, reading, model).rows)
-    names = [csv_cell(name) for name in model.info.classes]
-    verdicts = zip(
-        probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist(), strict=True
+    writer = PredictionWriter(model.info.classes, csv_cell)
+    options = ReadOptions(
+        label=flags.label, needs_labels=False, features=model.info.features, on_rows=writer.add
     )
+    probabilities = model.table_probabilities(common.read_dataset(flags.data, options, model).rows)
     with flags.out.open("w", encoding="utf-8") if flags.out else nullcontext(sys.stdout) as file:
-        file.write("row,class,score\n")
-        file.writelines(
-            f"{row},{names[best]},{score:.4f}\n" for row, (best, score) in enumerate(verdicts, 1)
-        )
+        file.writelines(writer.text(probabilities))

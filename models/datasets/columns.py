@@ -1,7 +1,8 @@
 """What becomes of each column of a table: a feature, the label, or nothing, with the reason."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from nidsd.features.errors import NidsdError
 from nidsd.models.datasets import known
@@ -12,6 +13,14 @@ IDENTIFIER = "identifiers"
 LEAKAGE = "they give the label away"
 REPEATED = "repeated"
 UNSERVABLE = "nidsd cannot compute them from packets; --recipe paper keeps them"
+
+
+class Passthrough(NamedTuple):
+    """A column that is copied to the predictions: an identifier, or the label."""
+
+    key: str  # the same in every file, however each spells the name
+    name: str
+    place: int
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class ReadOptions:
     needs_labels: bool = True
     keep_unservable: bool = False
     features: Sequence[str] | None = None  # a model's, in place of all that would be chosen
+    # Is given each batch's count of rows, and its passthrough columns with their Arrow arrays.
+    on_rows: Callable[[int, list[tuple[Passthrough, Any]]], None] | None = None
 
 
 class Columns:
@@ -43,6 +54,7 @@ class Columns:
         self.labels = self._find_labels(options)
         by_column = options.group and options.group != "file"
         self.group = self._place_of(options.group or "", "--group") if by_column else None
+        self.passthrough = self._find_passthrough(options) if options.on_rows else []
         self.features: dict[str, int] = {}
         self.dropped: dict[str, str] = {}
         if options.features is None:
@@ -55,6 +67,21 @@ class Columns:
             return []
         wanted = [options.label] if options.label else self.kind.labels
         return [self._place_of(name, "--label") for name in wanted]
+
+    def _find_passthrough(self, options: ReadOptions) -> list[Passthrough]:
+        wanted = known.IDENTIFIERS | known.DESCRIPTIVE | self.kind.identifiers
+        wanted |= set(self.kind.labels)
+        label = self._place_of(options.label, "--label") if options.label else None
+        found: dict[str, Passthrough] = {}
+        for at, name in enumerate(self.header):
+            key = key_of(name)
+            is_index = at == 0 and key in ("", "unnamed0")  # as pandas writes its index
+            if key in wanted or at == label or is_index:
+                key, name = ("index", "index") if is_index else (key, name)
+                while key in found:
+                    key += "_"
+                found[key] = Passthrough(key, name, at)
+        return list(found.values())
 
     def _place_of(self, name: str, flag: str) -> int:
         places = [

@@ -27,6 +27,12 @@ IDENTIFIERS = keys_of(
     " source_ip destination_ip dest_ip src_addr dst_addr saddr daddr smac dmac"
 )
 LEAKY = keys_of("verdict score attempted_category")
+# Columns that say which flow a row is, or what was made of it, and that may be inputs as well.
+DESCRIPTIVE = keys_of(
+    "src_port source_port sport dst_port dest_port destination_port dport dsport protocol proto"
+    " ip_prot ts uid id.orig_h id.orig_p id.resp_h id.resp_p ipv4_src_addr ipv4_dst_addr"
+    " l4_src_port l4_dst_port row class verdict score"
+)
 _SOURCE_PORT = keys_of("src_port source_port")
 _FAULTY = (
     "its flag counts stop at 1 and are in the wrong columns, its lengths count Ethernet padding"

@@ -99,6 +99,10 @@ class DatasetBuilder:
             values[:, place] = self._values_of(source, name, cells[at])
         self._chunks.append(Chunk(list(columns.features), values))
         self._labels.append(labels[kept])
+        if self._options.on_rows:
+            self._options.on_rows(
+                len(values), [(one, cells[one.place]) for one in columns.passthrough]
+            )
         if self._options.group:
             groups = categorical_of(cells[columns.group]) if columns.group is not None else None
             names, codes = groups or ([source], np.zeros(len(values), dtype=np.intp))
