@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from dataclasses import asdict
 from typing import Any
 
 from nidsd.daemon.cli import common, results
@@ -30,6 +31,8 @@ def run(flags: argparse.Namespace) -> None:
     results.make_folder(flags.report)
     dataset = common.read_dataset(flags.data, common.reading_of(flags)).for_task(flags.classes)
     comparison = Comparison(dataset, common.recipe_of(flags), flags.arch or REVIEWED, flags.attacks)
+    resolved = {"arch": comparison.architectures, "attacks": comparison.attacks}
+    resolved |= asdict(comparison.recipe.schedule)
     metrics: dict[str, Any] = {}
     for name in flags.experiments:
         log.info("the %s experiment", name)
@@ -37,7 +40,7 @@ def run(flags: argparse.Namespace) -> None:
             continue
         metrics[name] = rows
         results.show_table(rows, flags.report, name)
-        results.write_metrics(flags.report, metrics)
+        results.write_metrics(flags, metrics, dataset.classes, resolved)
         if flags.report and name in PLOTS:
             from nidsd.models.experiments import plots
 

@@ -61,7 +61,8 @@ def _on_tables(flags: argparse.Namespace, model: Model) -> None:
         results.show_table(unknown, flags.report, "unknown")
     if not known.any():
         raise NidsdError(f"no row is of the model's classes, which are {', '.join(classes)}")
-    results.show_test(tested, tested.metrics() | {"unknown_classes": unknown}, flags.report)
+    metrics = tested.metrics() | {"unknown_classes": unknown}
+    results.show_test(tested, metrics, flags, {"model": model.title})
 
 
 def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Config) -> None:
@@ -76,7 +77,13 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
         card["mixed"][path] = {"rightly_named": len(lines) - len(missed), "missed": missed}
         found = f"Mixed into {path}: {len(lines) - len(missed)} of {len(lines)} rightly named"
         print(printable("; missed ".join([found, *missed])))
-    results.write_metrics(flags.report, card)
+    resolved = (
+        common.recipe_of(flags, CAPTURE_SCHEDULE).settings()
+        if flags.cross_validate
+        else {"model": load_model(config.model).title}
+    )
+    resolved |= config.model_dump(mode="json", by_alias=True, include={"suppress", "max_flows"})
+    results.write_metrics(flags, card, card["by_class"], resolved)
 
 
 def _try_model(

@@ -29,13 +29,12 @@ def run(flags: argparse.Namespace) -> None:
     for kind, rows in steps.items():
         results.show_table(rows, flags.report, kind)
     print(f"\nchosen on the validation rows: hidden layers of {', '.join(map(str, hidden))}")
-    chosen = run_protocol(
-        flags.out.stem if flags.out else "search", dataset, replace(recipe, hidden=hidden)
-    )
+    recipe = replace(recipe, hidden=hidden)
+    chosen = run_protocol(flags.out.stem if flags.out else "search", dataset, recipe)
     if flags.out:
         save_model(chosen.model, flags.out)
     metrics = chosen.metrics | {"hidden": hidden, "search": steps}
-    results.show_test(chosen.tested, metrics, flags.report)
+    results.show_test(chosen.tested, metrics, flags, recipe.settings())
     if flags.report:
         from nidsd.models.experiments.plots import plot_search
 

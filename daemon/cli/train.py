@@ -84,7 +84,7 @@ def _on_captures(
         folds_for(name, captures, sources, flags.classes, flags.features, recipe)
     )
     log.info("macro F1 %.4f on %s", metrics["macro_f1"], metrics["tested_on"])
-    results.write_metrics(flags.report, metrics)
+    results.write_metrics(flags, metrics, metrics["by_class"], recipe.settings())
     return model
 
 
@@ -102,7 +102,7 @@ def _on_tables(flags: argparse.Namespace, out: Path, recipe: Recipe) -> Model:
         log.warning("a class has under %d rows, so there is one split, not five", LEAST_FOR_FOLDS)
         protocol = "split"
     run = run_protocol(out.stem, dataset, recipe, protocol)
-    results.show_test(run.tested, run.metrics, flags.report)
+    results.show_test(run.tested, run.metrics, flags, recipe.settings() | {"protocol": protocol})
     if flags.report and run.history:
         from nidsd.models.experiments.plots import plot_learning
 

@@ -1,7 +1,7 @@
 """Every choice in training a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -87,6 +87,15 @@ class Recipe:
         return self.loss or {"shallow": "improved", "dong": "dong"}.get(
             self.architecture, "cross-entropy"
         )
+
+    def settings(self) -> dict[str, Any]:
+        """The choices that this architecture's trainer reads, with their defaults filled in."""
+        settings = {"arch": self.architecture, "parent": self.parent and self.parent.title}
+        if TRAINERS[self.architecture] != "networks":
+            return settings
+        hidden = HIDDEN_LAYERS.get(self.architecture)
+        network = {"hidden": hidden and (self.hidden or hidden), "loss": self.loss_name}
+        return {**settings, **network, **asdict(self.schedule)}
 
 
 class LabelledInputs(NamedTuple):

@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from nidsd.models.preprocessing import Preprocessor
 from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
 from tests.paths import DEMO, SHARED
-from tests.running import run_program
+from tests.running import pick, run_program
 
 GATEWAY_IDENTIFIERS = (
     "flow_id,src_addr,src_port,dst_addr,dst_port,ip_prot,timestamp,observed_at,solicited"
@@ -222,3 +223,37 @@ def test_the_default_model_predicts_on_a_gateway_table(nidsd, gateway_table):
     )
     assert ",f0,10.0.0.1,1024,10.0.0.2,0,6,0,1,0,benign,dos,0.5,1:a=," in first
     assert len(rest) == 599
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("train --out m --epochs 2", {"arch": "shallow", "hidden": [110], "loss": "improved"}),
+        ("train --out m --arch knn --drop x0", {"drop": ["x0"], "protocol": "split"}),
+        ("search --epochs 1 --least-gain 1", {"least_gain": 1, "hidden": [2], "max_epochs": 1}),
+        ("compare --arch wisard --experiments binary", {"attacks": ["attack1", "attack2"]}),
+    ],
+)
+def test_metrics_say_how_they_were_made(nidsd, table, tmp_path, monkeypatch, command, settings):
+    monkeypatch.chdir(tmp_path)
+    assert nidsd(*command.split(), "--seed", 7, table, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert pick(metrics, "version", "data", "seed") == (version("nidsd"), ["blobs.csv"], 7)
+    assert metrics["classes"] == ["benign", "attack1", "attack2"]
+    assert {key: metrics["settings"][key] for key in settings} == settings
+    assert tmp_path.name not in json.dumps(metrics)
+
+
+def test_an_evaluation_names_its_model_and_no_folder(nidsd, gateway_table, save, tmp_path):
+    model = load_model("gateway")
+    assert nidsd("evaluate", gateway_table, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert (metrics["settings"]["model"], metrics["classes"]) == (model.title, model.info.classes)
+
+    labels = save(f"file,label,attacker\n{DEMO},portscan,192.168.1.66\n", "labels.csv")
+    config = save('suppress = "src=10.0.0.0/8 class=dos"', "nidsd.toml")
+    assert nidsd("evaluate", labels, "--config", config, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert (metrics["data"], metrics["classes"]) == (["labels.csv"], list(metrics["by_class"]))
+    assert pick(metrics["settings"], "model", "config") == (model.title, "nidsd.toml")
+    assert pick(metrics["settings"]["suppress"][0], "src", "class") == ("10.0.0.0/8", "dos")
