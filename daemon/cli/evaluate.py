@@ -7,7 +7,7 @@ from nidsd.daemon.cli import common, results
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.evaluation import Outcome, try_capture
-from nidsd.daemon.corpus.scorecard import lines_of, scorecard
+from nidsd.daemon.corpus.scorecard import scorecard
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError, UsageError
@@ -69,7 +69,7 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
     trials = _cross_validate if flags.cross_validate else _try_model
     (plain, *mixed), families = trials(flags, captures, config)
     card = scorecard(plain, families)
-    print("\n".join(map(printable, lines_of(card))))
+    results.show_scorecard(card)
     card["mixed"] = {}
     for path, outcomes in zip(flags.background, mixed, strict=True):
         lines = [line for line in scorecard(outcomes, families)["attacks"] if line["scored"]]

@@ -1,11 +1,16 @@
 """Results as text on standard output, and as files in a report's folder."""
 
 import argparse
+import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from nidsd.daemon.escaping import csv_cell, printable
 
@@ -14,6 +19,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, Any]
 
+UNLIMITED_WIDTH = 1 << 20  # so that rich neither wraps nor cuts a cell
 NOT_SETTINGS = {"data", "seed", "report", "out", "setting_flags"}
 FILE_FLAGS = {"config", "model", "parent", "background"}
 
@@ -61,10 +67,8 @@ def show_table(rows: Sequence[Row], folder: Path | None, name: str) -> None:
         key for key, value in rows[0].items() if key == "hidden" or not isinstance(value, list)
     ]
     cells = [columns, *([_text(row[key]) for key in columns] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     print()
-    for line in cells:
-        print(printable("  ".join(map(str.ljust, line, widths)).rstrip()))
+    _print_table(columns, cells[1:])
     if folder:
         lines = [",".join(map(csv_cell, line)) + "\n" for line in cells]
         (folder / f"{name}.csv").write_text("".join(lines), encoding="utf-8")
@@ -87,6 +91,58 @@ def show_test(tested: "Tested", metrics: Row, flags: argparse.Namespace, resolve
 
         plots.plot_confusion(tested, folder / "confusion.png")
         plots.plot_roc(tested, folder / "roc.png")
+
+
+def show_scorecard(card: Row) -> None:
+    attacks = [
+        [
+            *(line["file"], line["class"], " ".join(line["named"]), str(line["alerts"])),
+            "missed" if line["delay_s"] is None else f"{line['delay_s']:.1f} s",
+            "" if line["scored"] else "(not scored)",
+        ]
+        for line in card["attacks"]
+    ]
+    _print_table(["attack capture", "class", "named", "alerts", "delay", ""], attacks, (3, 4))
+    print()
+    benign = [
+        [
+            *(line["file"], f"{line['flows']:,}", f"{line['flagged']:,}"),
+            *(f"{line['hours']:.1f}", str(len(line["false_alerts"]))),
+        ]
+        for line in card["benign"]
+    ]
+    header = ["benign capture", "flows", "flagged", "hours", "false alerts"]
+    _print_table(header, benign, range(1, 5))
+    for line in card["benign"]:
+        for alert in line["false_alerts"]:
+            print(printable(f"    {line['file']}: {alert}"))
+    print()
+    flows = [
+        [name, *(_text(one[key]) for key in ("precision", "recall", "f1")), f"{one['rows']:,}"]
+        for name, one in card["by_class"].items()
+    ]
+    _print_table(["flows", "precision", "recall", "F1", "count"], flows, range(1, 5))
+    print(
+        "\nOf {attack_captures} scored attack captures, {detected} were detected and"
+        " {rightly_named} rightly named, with a median of {median_alerts:g} alerts each."
+        "\nAlerts against victims: {victims_blamed}; against bystanders: {bystanders_blamed}."
+        "\nFalse alerts: {false_alerts} in {benign_flows:,} benign flows and"
+        " {benign_hours:.1f} hours with traffic.".format(**card)
+    )
+
+
+def _print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], right_aligned: Sequence[int] = ()
+) -> None:
+    """Cells are `Text`, because rich reads a plain string as markup."""
+    table = Table(box=None, pad_edge=False)
+    for at, title in enumerate(header):
+        table.add_column(Text(printable(title)), justify="right" if at in right_aligned else "left")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    text = io.StringIO()
+    Console(file=text, width=UNLIMITED_WIDTH, force_terminal=False).print(table)
+    print(*map(str.rstrip, text.getvalue().splitlines()), sep="\n")
 
 
 def _text(value: object) -> str:

@@ -1,7 +1,7 @@
 """The figures of a model card, from the outcomes of captures."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
@@ -72,34 +72,3 @@ def _benign_line(outcome: Outcome) -> dict[str, Any]:
         "hours": len(outcome.minutes) / 60,
         "false_alerts": [f"{alert.attack}, {alert.summary}" for alert in false],
     }
-
-
-def lines_of(card: dict[str, Any]) -> Iterator[str]:
-    """The card as text."""
-    yield f"{'attack capture':64}{'class':12}{'named':24}{'alerts':>6}{'delay':>10}"
-    for line in card["attacks"]:
-        delay = "missed" if line["delay_s"] is None else f"{line['delay_s']:.1f} s"
-        note = "" if line["scored"] else "  (not scored)"
-        named = " ".join(line["named"])
-        yield f"{line['file']:63} {line['class']:11} {named:24}{line['alerts']:6}{delay:>10}{note}"
-    yield ""
-    yield f"{'benign capture':64}{'flows':>10}{'flagged':>10}{'hours':>8}{'false alerts':>14}"
-    for line in card["benign"]:
-        figures = f"{line['flows']:10,}{line['flagged']:10,}{line['hours']:8.1f}"
-        yield f"{line['file']:63} {figures}{len(line['false_alerts']):14}"
-        yield from (f"    {words}" for words in line["false_alerts"])
-    yield ""
-    yield f"{'flows':16}{'precision':>10}{'recall':>8}{'F1':>8}{'count':>12}"
-    for name, one in card["by_class"].items():
-        yield f"{name:16}" + "{precision:10.4f}{recall:8.4f}{f1:8.4f}{rows:12,}".format(**one)
-    yield from (
-        (
-            "\nOf {attack_captures} scored attack captures, {detected} were detected and"
-            " {rightly_named} rightly named, with a median of {median_alerts:g} alerts each."
-            "\nAlerts against victims: {victims_blamed}; against bystanders: {bystanders_blamed}."
-            "\nFalse alerts: {false_alerts} in {benign_flows:,} benign flows and"
-            " {benign_hours:.1f} hours with traffic."
-        )
-        .format(**card)
-        .splitlines()
-    )
