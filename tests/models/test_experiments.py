@@ -10,7 +10,7 @@ import pytest
 
 from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.models.experiments.protocols import run_protocol, splits_of
-from nidsd.models.model_file import load_model
+from nidsd.models.model_file import load_model, save_model
 from nidsd.models.preprocessing import Preprocessor
 from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
@@ -80,19 +80,20 @@ def test_a_report_and_the_papers_recipe(nidsd, table, tmp_path):
     }
 
 
-def test_labels_stay_text_in_tables_and_plots(nidsd, save, tmp_path):
-    table = save(as_csv(replace(blobs(), classes=["benign", "=cmd|$\\x{$", "<b>"])), "odd.csv")
-    assert (
-        nidsd(
-            "train", table, "--out", tmp_path / "m", "--arch", "k-NN", "--report", tmp_path
-        ).status
-        == 0
-    )
-    assert [row[0] for row in csv.reader((tmp_path / "classes.csv").open())][1:] == [
-        "benign",
-        "b",
-        "cmd_x",
-    ]
+def test_class_names_stay_text_in_tables_and_plots(nidsd, table, tmp_path):
+    """Training cleans labels, so only a model file can bring such names."""
+    model = run_protocol("odd", blobs(), Recipe(architecture="knn")).model
+    classes = ["benign", "=cmd|$\\x{$", 'a,"b"\x1b[2J']
+    save_model(model.with_info(classes=classes, families=[]), tmp_path / "model")
+    options = table, "--model", tmp_path / "model"
+    result = nidsd("evaluate", *options, "--report", tmp_path)  # matplotlib raises on $\x{$
+    assert (result.status, "\x1b" in result.stdout) == (0, False)
+    escaped = ["benign", "'=cmd|$\\x{$", 'a,"b"\\x1b[2J']
+    written = csv.DictReader((tmp_path / "classes.csv").read_text().splitlines())
+    assert [row["class"] for row in written] == escaped
+    predicted = list(csv.DictReader(nidsd("predict", *options).stdout.splitlines()))
+    assert [row["class"] for row in predicted[:3]] == escaped
+    assert list(predicted[0])[-1] == "p_" + escaped[-1]
 
 
 def test_predict_and_evaluate_find_columns_by_name(nidsd, save, table, tmp_path):
