@@ -80,6 +80,7 @@ def test_a_report_and_the_papers_recipe(nidsd, table, tmp_path):
     }
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 def test_class_names_stay_text_in_tables_and_plots(nidsd, table, tmp_path):
     """Training cleans labels, so only a model file can bring such names."""
     model = run_protocol("odd", blobs(), Recipe(architecture="knn")).model
