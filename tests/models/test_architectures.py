@@ -88,7 +88,7 @@ def test_wisard_counts_the_rams_that_have_seen_the_same_tuple():
 
 
 def test_wisard_learns_the_same_row_by_row_with_many_classes():
-    rows, preprocessor = blobs(200, classes=11), trained("wisard").preprocessor
+    rows, preprocessor = blobs(200, classes=11), trained("wisard").preparation
     inputs = preprocessor.apply(rows.rows)
     whole, stepwise = (Wisard.blank(inputs, 11, preprocessor, 0) for _ in range(2))
     whole.learn(inputs, rows.labels)
