@@ -7,7 +7,7 @@ from nidsd.daemon.cli import common, results
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.evaluation import Outcome, try_capture
-from nidsd.daemon.corpus.scorecard import lines_of, scorecard
+from nidsd.daemon.corpus.scorecard import scorecard
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError, UsageError
@@ -61,14 +61,15 @@ def _on_tables(flags: argparse.Namespace, model: Model) -> None:
         results.show_table(unknown, flags.report, "unknown")
     if not known.any():
         raise NidsdError(f"no row is of the model's classes, which are {', '.join(classes)}")
-    results.show_test(tested, tested.metrics() | {"unknown_classes": unknown}, flags.report)
+    metrics = tested.metrics() | {"unknown_classes": unknown}
+    results.show_test(tested, metrics, flags, {"model": model.title})
 
 
 def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Config) -> None:
     trials = _cross_validate if flags.cross_validate else _try_model
     (plain, *mixed), families = trials(flags, captures, config)
     card = scorecard(plain, families)
-    print("\n".join(map(printable, lines_of(card))))
+    results.show_scorecard(card)
     card["mixed"] = {}
     for path, outcomes in zip(flags.background, mixed, strict=True):
         lines = [line for line in scorecard(outcomes, families)["attacks"] if line["scored"]]
@@ -76,7 +77,13 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
         card["mixed"][path] = {"rightly_named": len(lines) - len(missed), "missed": missed}
         found = f"Mixed into {path}: {len(lines) - len(missed)} of {len(lines)} rightly named"
         print(printable("; missed ".join([found, *missed])))
-    results.write_metrics(flags.report, card)
+    resolved = (
+        common.recipe_of(flags, CAPTURE_SCHEDULE).settings()
+        if flags.cross_validate
+        else {"model": load_model(config.model).title}
+    )
+    resolved |= config.model_dump(mode="json", by_alias=True, include={"suppress", "max_flows"})
+    results.write_metrics(flags, card, card["by_class"], resolved)
 
 
 def _try_model(

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.rows.layouts import LAYOUTS
+
+_FEATURES = {name: one.features for name, one in LAYOUTS.items()} | {"gateway": GATEWAY_FEATURES}
 
 
 def key_of(name: str) -> str:
@@ -23,7 +26,13 @@ IDENTIFIERS = keys_of(
     "id index flow_id community_id timestamp time stime ltime StartTime LastTime src_ip dst_ip"
     " source_ip destination_ip dest_ip src_addr dst_addr saddr daddr smac dmac"
 )
-GIVEAWAYS = keys_of("verdict score attempted_category")
+LEAKY = keys_of("verdict score attempted_category")
+# Columns that say which flow a row is, or what was made of it, and that may be inputs as well.
+DESCRIPTIVE = keys_of(
+    "src_port source_port sport dst_port dest_port destination_port dport dsport protocol proto"
+    " ip_prot ts uid id.orig_h id.orig_p id.resp_h id.resp_p ipv4_src_addr ipv4_dst_addr"
+    " l4_src_port l4_dst_port row class verdict score"
+)
 _SOURCE_PORT = keys_of("src_port source_port")
 _FAULTY = (
     "its flag counts stop at 1 and are in the wrong columns, its lengths count Ethernet padding"
@@ -32,11 +41,13 @@ _FAULTY = (
 
 
 class Kind(NamedTuple):
+    """A known dataset or layout: how its header is recognised, and how to treat its columns."""
+
     name: str
     signature: frozenset[str]  # columns that it always has
     labels: tuple[str, ...] = ("label",)  # joined, if there are several
     identifiers: frozenset[str] = frozenset()
-    giveaways: frozenset[str] = frozenset()
+    leaky: frozenset[str] = frozenset()
     layout: str | None = None  # whose names its columns are given
     # Columns that nidsd does not compute, or not as this dataset has them.
     unservable: frozenset[str] = frozenset()
@@ -45,6 +56,12 @@ class Kind(NamedTuple):
 
 
 KINDS = (
+    Kind(
+        "gateway layout",
+        keys_of("observed_at solicited"),
+        identifiers=keys_of("src_port dst_port ip_prot observed_at solicited"),
+        layout="gateway",
+    ),
     Kind("Lycos-IDS2017 layout", keys_of("fwd_pkt_hdr_len_min src_port"), layout="lycos"),
     Kind("LycoS-Unicas-IDS2018", keys_of("fwd_pkt_hdr_len_min"), layout="lycos"),
     Kind(
@@ -89,7 +106,7 @@ KINDS = (
     Kind(
         "ISCXTor2016",
         keys_of("source_ip flow_iat_mean idle_min"),
-        giveaways=keys_of("source_port destination_port"),
+        leaky=keys_of("source_port destination_port"),
         layout="cic",
         mismatch="its flows are cut after as little as 10 s, and nidsd's after 120 s",
     ),
@@ -98,13 +115,13 @@ KINDS = (
         keys_of("saddr stddev category subcategory"),
         labels=("category", "subcategory"),
         identifiers=keys_of("pkSeqID seq srcid soui doui sco dco record"),
-        giveaways=keys_of("attack"),
+        leaky=keys_of("attack"),
     ),
     Kind(
         "WUSTL-IIOT-2021",
         keys_of("SrcJitAct Traffic"),
         labels=("traffic",),
-        giveaways=keys_of("sIpId dIpId Target"),
+        leaky=keys_of("sIpId dIpId Target"),
     ),
 )
 OTHER = Kind("a table of no known layout", frozenset())
@@ -136,6 +153,6 @@ def _words_of(name: str) -> str:
 def proper_names(header: Sequence[str], kind: Kind) -> list[str]:
     """A known layout's columns get nidsd's names for them. Others lose their padding."""
     simplify = _words_of if kind.layout == "cic" else key_of
-    proper = {simplify(name): name for name in LAYOUTS[kind.layout].features} if kind.layout else {}
+    proper = {simplify(name): name for name in _FEATURES[kind.layout]} if kind.layout else {}
     names = [re.sub(r"\.1$", "", name) if kind.layout else name for name in map(str.strip, header)]
     return [proper.get(simplify(name), name) for name in names]

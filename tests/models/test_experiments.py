@@ -3,17 +3,23 @@
 import csv
 import json
 from dataclasses import replace
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.models.experiments.protocols import run_protocol, splits_of
-from nidsd.models.model_file import load_model
+from nidsd.models.model_file import load_model, save_model
 from nidsd.models.preprocessing import Preprocessor
 from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
 from tests.paths import DEMO, SHARED
-from tests.running import run_program
+from tests.running import pick, run_program
+
+GATEWAY_IDENTIFIERS = (
+    "flow_id,src_addr,src_port,dst_addr,dst_port,ip_prot,timestamp,observed_at,solicited"
+)
 
 
 @pytest.fixture
@@ -26,10 +32,10 @@ def metrics_in(folder):
 
 
 def test_repairs_and_scales_come_from_the_training_rows_alone():
-    preparation = Preprocessor.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
+    preprocessor = Preprocessor.fit(np.array([[1], [2], [6], [np.inf], [np.nan]]), logarithm=False)
     repaired = np.array([1, 2, 6, 6, 2])
     expected = (np.array([6, 2, 1, 100]) - repaired.mean()) / repaired.std()
-    assert preparation.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[
+    assert preprocessor.apply(np.array([[np.inf], [np.nan], [-np.inf], [100]]))[
         :, 0
     ] == pytest.approx(expected)
 
@@ -74,19 +80,21 @@ def test_a_report_and_the_papers_recipe(nidsd, table, tmp_path):
     }
 
 
-def test_labels_stay_text_in_tables_and_plots(nidsd, save, tmp_path):
-    table = save(as_csv(replace(blobs(), classes=["benign", "=cmd|$\\x{$", "<b>"])), "odd.csv")
-    assert (
-        nidsd(
-            "train", table, "--out", tmp_path / "m", "--arch", "k-NN", "--report", tmp_path
-        ).status
-        == 0
-    )
-    assert [row[0] for row in csv.reader((tmp_path / "classes.csv").open())][1:] == [
-        "benign",
-        "b",
-        "cmd_x",
-    ]
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_class_names_stay_text_in_tables_and_plots(nidsd, table, tmp_path):
+    """Training cleans labels, so only a model file can bring such names."""
+    model = run_protocol("odd", blobs(), Recipe(architecture="knn")).model
+    classes = ["benign", "=cmd|$\\x{$", 'a,"b"\x1b[2J']
+    save_model(model.with_info(classes=classes, families=[]), tmp_path / "model")
+    options = table, "--model", tmp_path / "model"
+    result = nidsd("evaluate", *options, "--report", tmp_path)  # matplotlib raises on $\x{$
+    assert (result.status, "\x1b" in result.stdout) == (0, False)
+    escaped = ["benign", "'=cmd|$\\x{$", 'a,"b"\\x1b[2J']
+    written = csv.DictReader((tmp_path / "classes.csv").read_text().splitlines())
+    assert [row["class"] for row in written] == escaped
+    predicted = list(csv.DictReader(nidsd("predict", *options).stdout.splitlines()))
+    assert [row["class"] for row in predicted[:3]] == escaped
+    assert list(predicted[0])[-1] == "p_" + escaped[-1]
 
 
 def test_predict_and_evaluate_find_columns_by_name(nidsd, save, table, tmp_path):
@@ -165,6 +173,28 @@ def test_every_architecture_is_served_without_torch(nidsd, export, tmp_path, nam
     assert "torch" not in result.stderr
 
 
+@pytest.fixture
+def gateway_table(save):
+    dataset = replace(blobs(features=len(GATEWAY_FEATURES)), features=list(GATEWAY_FEATURES))
+    header, *rows = as_csv(dataset, "label").splitlines()
+    lines = [f"{GATEWAY_IDENTIFIERS},{header},verdict,score,community_id"]
+    lines += [
+        f"f{at},10.0.0.1,{1024 + at},10.0.0.2,{at % 7},6,{at},{at + 1},{at % 2},{row},dos,0.5,1:a="
+        for at, row in enumerate(rows)
+    ]
+    return save("\n".join(lines), "gateway.csv")
+
+
+def test_a_model_of_a_gateway_table_reads_its_features_alone_and_is_served(
+    nidsd, gateway_table, tmp_path
+):
+    assert nidsd("train", gateway_table, "--arch", "lvq1", "--out", tmp_path / "model").status == 0
+    info = load_model(tmp_path / "model").info
+    assert (info.training.dataset, tuple(info.features)) == ("gateway layout", GATEWAY_FEATURES)
+    served = nidsd("--pcap", DEMO, "--model", tmp_path / "model")
+    assert (served.status, "trained on" in served.stderr) == (0, False)
+
+
 @pytest.mark.needs("shared")
 def test_a_model_of_the_original_cic_ids2017_is_never_served_in_silence(nidsd, tmp_path):
     table, model = SHARED / "datasets/as-published/cicids2017-thursday.csv", tmp_path / "model"
@@ -185,3 +215,47 @@ def test_the_samples_reach_their_scores(nidsd, tmp_path, name, least):
     assert (nidsd("--pcap", DEMO, "--model", tmp_path / "model").status == 0) == (
         "corrected" in name
     )
+
+
+def test_the_default_model_predicts_on_a_gateway_table(nidsd, gateway_table):
+    header, first, *rest = nidsd("predict", gateway_table, "--model", "gateway").stdout.splitlines()
+    assert header == (
+        f"row,class,score,{GATEWAY_IDENTIFIERS},label,verdict,input_score,community_id,"
+        "p_benign,p_bruteforce,p_ddos,p_dos,p_portscan"
+    )
+    assert ",f0,10.0.0.1,1024,10.0.0.2,0,6,0,1,0,benign,dos,0.5,1:a=," in first
+    assert len(rest) == 599
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("train --out m --epochs 2", {"arch": "shallow", "hidden": [110], "loss": "improved"}),
+        ("train --out m --arch knn --drop x0", {"drop": ["x0"], "protocol": "split"}),
+        ("search --epochs 1 --least-gain 1", {"least_gain": 1, "hidden": [2], "max_epochs": 1}),
+        ("compare --arch wisard --experiments binary", {"attacks": ["attack1", "attack2"]}),
+    ],
+)
+def test_metrics_say_how_they_were_made(nidsd, table, tmp_path, monkeypatch, command, settings):
+    monkeypatch.chdir(tmp_path)
+    assert nidsd(*command.split(), "--seed", 7, table, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert pick(metrics, "version", "data", "seed") == (version("nidsd"), ["blobs.csv"], 7)
+    assert metrics["classes"] == ["benign", "attack1", "attack2"]
+    assert {key: metrics["settings"][key] for key in settings} == settings
+    assert tmp_path.name not in json.dumps(metrics)
+
+
+def test_an_evaluation_names_its_model_and_no_folder(nidsd, gateway_table, save, tmp_path):
+    model = load_model("gateway")
+    assert nidsd("evaluate", gateway_table, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert (metrics["settings"]["model"], metrics["classes"]) == (model.title, model.info.classes)
+
+    labels = save(f"file,label,attacker\n{DEMO},portscan,192.168.1.66\n", "labels.csv")
+    config = save('suppress = "src=10.0.0.0/8 class=dos"', "nidsd.toml")
+    assert nidsd("evaluate", labels, "--config", config, "--report", tmp_path).status == 0
+    metrics = metrics_in(tmp_path)
+    assert (metrics["data"], metrics["classes"]) == (["labels.csv"], list(metrics["by_class"]))
+    assert pick(metrics["settings"], "model", "config") == (model.title, "nidsd.toml")
+    assert pick(metrics["settings"]["suppress"][0], "src", "class") == ("10.0.0.0/8", "dos")
