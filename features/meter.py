@@ -32,8 +32,8 @@ class Batch(NamedTuple):
 class FlowMeter:
     """The decoder, the clock and the flow table. It calls `consume` with each batch.
 
-    The snapshots are valid during that call alone, unless it returns another batch to fill. Their order
-    and content depend on the packets and the seed, never on the size of any batch.
+    The snapshots are valid during that call alone, unless it returns another batch to fill.
+    Their order and content depend on the packets and the seed, never on the size of any batch.
     """
 
     def __init__(

@@ -1,15 +1,16 @@
 """Writes the references in docs/ from the code. Run it as `python -m tests.reference`."""
 
 import json
-import os
+from dataclasses import replace
 
-from nidsd.daemon.capture.live.source import LiveSource
-from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.loading import LISTS
 from nidsd.daemon.config.schema import FIXED_AT_START, Config
+from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.stats import InterfaceStats, OutputStats
+from tests import feature_dictionary
 from tests.paths import ROOT
 
 INTRODUCTION = """# Settings and metrics
@@ -20,7 +21,8 @@ This page is generated: change the code, and run `python -m tests.reference`.
 
 A setting such as `max_flows` is the flag `--max-flows`, the variable `NIDSD_MAX_FLOWS`, or that key
 in the TOML file given to `--config`. Flags beat variables, which beat the file. For a list, repeat
-the flag, or put commas in the variable. A switch is turned off with `--no-`.
+the flag, or put commas in the variable. A switch is turned off with `--no-`. As in tcpdump, `-i`
+is `--iface` and `-r` is `--pcap`. `python -m nidsd` is the same as `nidsd`.
 
 Standard output carries data alone; messages go to standard error. The exit status is 0 for work
 done, with or without alerts, 1 for a failure and 2 for wrong usage.
@@ -46,7 +48,7 @@ def setting_lines():
         )
         default = "" if field.default in (None, []) else f"`{json.dumps(field.default)}`"
         reload = (
-            "kept"
+            "needs a restart"
             if key in FIXED_AT_START
             else ""
             if key in ("pcap", "report", "flow_labels")
@@ -56,18 +58,23 @@ def setting_lines():
 
 
 def metric_lines():
-    config, names = Config(iface=["lo"], alerts=os.devnull), InterfaceNames()
-    pipeline = Pipeline(config, names)
-    taps = LiveSource(config, names, pipeline.meter)  # never opened
-    for metric in Metrics(pipeline, taps.members, {"applied": 0}).collect():
+    config = Config()
+    with Pipeline(config, detectors_for(config, model_for(config)), []) as pipeline:
+        stats = replace(
+            pipeline.stats(),
+            outputs={"alerts": OutputStats(0, 0, 0)},
+            interfaces={"lo": InterfaceStats(False, 0, 0, 0)},
+            reloads={"applied": 0},
+        )
+    for metric in Metrics(lambda: stats).collect():
         name = metric.name + "_total" * (metric.type == "counter")
         labels = ", ".join(label for label in metric.samples[0].labels if label != "le")
         yield f"| `{name}` | {metric.type} | {labels} | {metric.documentation} |\n"
-    pipeline.outputs.close()
 
 
 def pages():
     return {
+        ROOT / "docs/features.md": feature_dictionary.page(),
         ROOT / "docs/reference.md": "".join(
             [INTRODUCTION, *setting_lines(), METRICS, *metric_lines()]
         ),

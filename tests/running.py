@@ -9,6 +9,7 @@ from nidsd.features.meter import MAX_FRAMES, FlowMeter
 from nidsd.features.packets.batches import Captured, Frames
 from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.features.rows.lines import LineWriter
+from nidsd.features.rows.lycos import lycos_features
 from tests.paths import NIDSD
 from tests.traffic import RAW
 
@@ -63,7 +64,7 @@ def _number(cell):
 
 
 def lycos_lines(rows):
-    return LYCOS.lines_of(rows, {"label": b"NeedLabel"})
+    return LYCOS.lines_of(rows, lycos_features(rows), {"label": b"NeedLabel"})
 
 
 def feed(meter, packets, frames_at_once=MAX_FRAMES):

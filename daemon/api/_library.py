@@ -1,5 +1,6 @@
 """The library's functions. They run on the caller's thread, and touch no signal and no file."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 __all__ = ["Alert", "alerts", "iter_flows", "read_flows"]
+
+log = logging.getLogger(__name__)
 
 PathName = str | os.PathLike[str]
 Captures = PathName | Iterable[PathName]
@@ -91,7 +94,7 @@ def alerts(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
-    settings = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
+    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     config = _config(
         captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings
@@ -200,6 +203,8 @@ def _run(
         except InputError as error:
             faults.append(str(error))  # its traceback would keep the tables alive
         pipeline.finish()
+        if evicted := pipeline.stats().flows.evicted:
+            log.warning("%d flows ended early in a full table; raise max_flows", evicted)
     yield from sink.take()
     if faults:
         raise InputError(faults[0])

@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -129,13 +128,3 @@ def captures_in(paths: Sequence[Path]) -> list[Capture]:
     if len(kinds) > 1:
         raise UsageError("give either flow tables or lists of captures, not both")
     return [capture for path in paths if True in kinds for capture in read_labels(path)]
-
-
-def check_output(path: Path, inputs: Sequence[Path | str]) -> None:
-    """Before the work, so that none is lost."""
-    if path.is_dir():
-        raise UsageError(f"{path}: it is a folder; name a file")
-    if not os.access(path.parent, os.W_OK):
-        raise UsageError(f"{path}: its folder is missing or cannot be written")
-    if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
-        raise UsageError(f"{path}: that file is also an input")

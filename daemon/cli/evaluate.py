@@ -4,6 +4,7 @@ import argparse
 import os
 
 from nidsd.daemon.cli import common, results
+from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.evaluation import Outcome, try_capture
@@ -91,7 +92,10 @@ def _try_model(
 ) -> tuple[list[list[Outcome]], list[str]]:
     model = load_model(config.model)
     found = run_all(
-        "Replaying", lambda one: _try_mixes(one, model, config, flags.background), captures
+        "Replaying",
+        lambda one: _try_mixes(one, model, config, flags.background),
+        captures,
+        progress_bar,
     )
     return _by_mix(found, flags), [family.name for family in model.info.families]
 
@@ -105,7 +109,9 @@ def _cross_validate(
         raise UsageError("--cross-validate trains its own models, so it takes no --model")
     sources = [path.name for path in flags.data]
     recipe = common.recipe_of(flags, CAPTURE_SCHEDULE)
-    folds = folds_for("fold", captures, sources, flags.classes, flags.features, recipe)
+    folds = folds_for(
+        "fold", captures, sources, flags.classes, flags.features, recipe, progress_bar
+    )
     if not folds.possible:
         raise NidsdError("to cross-validate, each class needs captures from two origins or more")
     found = folds.cross_validate(

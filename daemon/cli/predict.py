@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nidsd.daemon.cli import common
 from nidsd.daemon.escaping import csv_cell
+from nidsd.daemon.outputs.paths import check_writable
 from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.model_file import load_model
 
@@ -24,7 +25,7 @@ def run(flags: argparse.Namespace) -> None:
     from nidsd.models.datasets.predictions import PredictionWriter
 
     if flags.out:
-        common.check_output(flags.out, [*flags.data, flags.model])
+        check_writable(flags.out, [*flags.data, flags.model])
     model = load_model(flags.model)
     writer = PredictionWriter(model.info.classes, csv_cell)
     options = ReadOptions(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nidsd.daemon.cli import common, results
+from nidsd.daemon.outputs.paths import check_writable
 from nidsd.models.experiments.protocols import run_protocol
 from nidsd.models.experiments.search import search
 from nidsd.models.model_file import save_model
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> None:
     if flags.out:
-        common.check_output(flags.out, flags.data)
+        check_writable(flags.out, flags.data)
     results.make_folder(flags.report)
     dataset = common.read_dataset(flags.data, common.reading_of(flags)).for_task(flags.classes)
     recipe = common.recipe_of(flags)

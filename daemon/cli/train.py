@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from nidsd.daemon.cli import common, results
+from nidsd.daemon.cli.terminal import progress_bar
+from nidsd.daemon.outputs.paths import check_writable
 from nidsd.features.errors import UsageError
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
@@ -45,7 +47,7 @@ def run(flags: argparse.Namespace) -> None:
     out = flags.out or Path("model.safetensors")
     if not flags.out and out.exists():
         raise UsageError(f"{out} exists; name the file to write with --out")
-    common.check_output(out, flags.data)
+    check_writable(out, flags.data)
     results.make_folder(flags.report)
     captures = common.captures_in(flags.data)
     recipe = _recipe(flags, bool(captures))
@@ -81,7 +83,7 @@ def _on_captures(
 
     sources = [path.name for path in flags.data]
     model, metrics = train(
-        folds_for(name, captures, sources, flags.classes, flags.features, recipe)
+        folds_for(name, captures, sources, flags.classes, flags.features, recipe, progress_bar)
     )
     log.info("macro F1 %.4f on %s", metrics["macro_f1"], metrics["tested_on"])
     results.write_metrics(flags, metrics, metrics["by_class"], recipe.settings())

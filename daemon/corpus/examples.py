@@ -23,7 +23,12 @@ from nidsd.models.datasets.capture_labels import ANSWER, Capture
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.sample import Sample
 from nidsd.models.preprocessing import Floats
-from nidsd.models.training.augmentation import Augmentation, augmentations_of, can_teach, emphasis
+from nidsd.models.training.augmentation import (
+    Augmentation,
+    augmentations_of,
+    benign_weights,
+    trainable_rows,
+)
 
 BENIGN_SHARE = 0.7  # of the rows drawn in training; the attack families share the rest equally
 MAX_ROWS = {True: 60_000, False: 12_000}  # of one kind of traffic: if benign, and if not
@@ -68,7 +73,9 @@ def dataset_of(
     sizes = [len(part.rows) for part in parts]
     weights = []
     for part, share in zip(parts, _shares(parts), strict=True):
-        own = emphasis(part.rows, features) if part.label == BENIGN else np.ones(len(part.rows))
+        own = (
+            benign_weights(part.rows, features) if part.label == BENIGN else np.ones(len(part.rows))
+        )
         weights.append(own * share / own.sum())
     return Dataset(
         features=list(features),
@@ -142,14 +149,14 @@ class Sampler(Sink):
 
     def _keep(self, label: str | None, rows: Floats) -> None:
         if label == BENIGN:
-            rows = rows[can_teach(rows, self._inputs.features, self._augmentation)]
+            rows = rows[trainable_rows(rows, self._inputs.features, self._augmentation)]
         if label and len(rows):
             size = max(round(MAX_ROWS[label == BENIGN] * self._share), 100)
             self.samples.setdefault(label, Sample(size)).add(rows)
 
 
 def _past_innocence(chosen: Indices, flows: Identities, first: list[int], label: str) -> Indices:
-    """Leave out the attack's first flows, at their first observation. `first` gathers their serials."""
+    """Leave out the attack's first flows. `first` gathers their serials."""
     limit = INNOCENT_FLOWS.get(family_of(label), 0)
     for at, index in enumerate(chosen):
         if len(first) >= limit or flows.packets[index] >= HEAVY_PACKETS:

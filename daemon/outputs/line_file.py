@@ -14,7 +14,7 @@ STANDARD_ERROR = "\0"  # no path can be this
 
 
 class LineFile:
-    """A destination that appends. `header` starts the file, again whenever rotation has emptied it."""
+    """A destination that appends. `header` starts the file, and again after rotation."""
 
     def __init__(self, path: str, header: bytes = b"", *, replace: bool = False) -> None:
         self.path = path

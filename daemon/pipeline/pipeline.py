@@ -91,7 +91,8 @@ class Pipeline:
 
     def _subscribe(self, config: Config) -> None:
         needs = Needs.NOTHING
-        for reader in (*self._detectors, *self._sinks):
+        readers: list[Detector | Sink] = [*self._detectors, *self._sinks]
+        for reader in readers:
             needs |= reader.needs
         self.meter.subscribe(needs)
         self.meter.decoder.opens_tunnels = config.opens_tunnels

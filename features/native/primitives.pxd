@@ -1,5 +1,5 @@
 # Primitives that must be inlined into every extension that uses them.
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 cdef extern from *:
     """
@@ -13,6 +13,8 @@ ctypedef const uint8_t[::1] Bytes
 ctypedef uint8_t[::1] WritableBytes
 ctypedef uint8_t Octets[16]
 ctypedef uint64_t[:, ::1] UInt64Matrix
+ctypedef int32_t[::1] Int32s
+ctypedef int64_t[::1] Int64s
 ctypedef double[:, ::1] Doubles
 ctypedef float[:, ::1] Floats
 

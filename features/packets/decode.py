@@ -25,14 +25,7 @@ from cython.cimports.nidsd.features.packets.fragments import MAX_NESTED, Fragmen
 from cython.cimports.nidsd.features.packets.links import after_link, take_link
 from cython.cimports.nidsd.features.packets.tunnels import take_tunnel
 
-SKIP_REASONS = (
-    "not_ip",
-    "unknown_link_type",
-    "truncated_header",
-    "malformed_header",
-    "too_deep",
-    "filtered",
-)
+from nidsd.features.packets.skips import DECODER_SKIPS
 
 
 def knows_link(link: int) -> bool:
@@ -66,7 +59,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.opens_tunnels = True
 
     def skips(self) -> dict[str, int]:
-        return {reason: self.outcomes[1 + index] for index, reason in enumerate(SKIP_REASONS)}
+        return {reason: self.outcomes[1 + index] for index, reason in enumerate(DECODER_SKIPS)}
 
     def decode(self, frames: Frames, packets: Packets) -> None:
         """Append the frames' packets."""

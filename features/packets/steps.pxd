@@ -5,7 +5,7 @@ from nidsd.features.packets cimport wire
 
 cdef enum Step:
     DONE
-    # In the order of decode.SKIP_REASONS.
+    # In the order of skips.DECODER_SKIPS.
     SKIP_NOT_IP
     SKIP_UNKNOWN_LINK
     SKIP_TRUNCATED

@@ -5,7 +5,7 @@ import numpy as np
 from cython.cimports.libc.math import fabs, trunc
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.native.primitives import Doubles, WritableBytes
+from cython.cimports.nidsd.features.native.primitives import Doubles, Int32s, Int64s, WritableBytes
 from cython.cimports.nidsd.features.rows import cells
 from numpy.typing import NDArray
 
@@ -42,7 +42,7 @@ def rounded(value: cython.double, scale: cython.double) -> cython.double:
 
 def number_column(snapshots: Snapshots, cell: cython.int, client_first: bool) -> NDArray[np.int64]:
     column = np.empty(snapshots.described, dtype=np.int64)
-    view: int64_t[::1] = column
+    view: Int64s = column
     index: cython.Py_ssize_t
     for index in range(snapshots.count):
         snapshot: cython.pointer[Snapshot] = snapshots.items + index
@@ -56,7 +56,7 @@ def text_column(
 ) -> tuple[NDArray[np.int32], bytes]:
     """As Arrow lays strings out: where each begins and the last ends, and all their bytes."""
     offsets = np.zeros(snapshots.described + 1, dtype=np.int32)
-    ends: cython.int[::1] = offsets  # type: ignore[valid-type]
+    ends: Int32s = offsets
     buffer: WritableBytes = np.empty(len(offsets) * cells.MAX_CELL, dtype=np.uint8)
     start: cython.p_char = cython.cast(cython.p_char, cython.address(buffer[0]))
     out: cython.p_char = start

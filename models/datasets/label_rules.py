@@ -1,16 +1,15 @@
 """A rule that labels the flows of a capture."""
 
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
+from nidsd.features import addresses, protocols
 from nidsd.features.rows.identities import End, Identities
 
 Mask = NDArray[np.bool_]
-PROTOCOLS = {"icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "icmpv6": 58, "sctp": 132}
 
 
 def _words(text: Any) -> Any:
@@ -19,16 +18,14 @@ def _words(text: Any) -> Any:
 
 
 def _protocol(word: str) -> object:
-    return PROTOCOLS.get(word.lower(), word)
+    return protocols.NUMBERS.get(word.lower(), word)
 
 
 def _yes_unless_said(text: str) -> str:
     return text or "yes"
 
 
-Network = Annotated[
-    IPv4Network | IPv6Network, PlainValidator(lambda word: ip_network(word, strict=False))
-]
+Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 Networks = Annotated[list[Network], BeforeValidator(_words)]
 Ports = Annotated[list[Annotated[int, Field(ge=0, le=65535)]], BeforeValidator(_words)]
 Protocol = Annotated[int, Field(ge=0, le=255), BeforeValidator(_protocol)]
@@ -71,11 +68,11 @@ def _among(column: NDArray[np.uint64], allowed: list[int]) -> Mask:
     return np.isin(column, allowed) if allowed else np.ones(len(column), dtype=bool)
 
 
-def _within(flows: Identities, end: End, networks: list[IPv4Network | IPv6Network]) -> Mask:
+def _within(flows: Identities, end: End, networks: list[addresses.Network]) -> Mask:
     inside = np.full(len(end.low), not networks)
     for network in networks:
-        high, low = divmod(int(network.network_address), 1 << 64)
-        high_mask, low_mask = divmod(int(network.netmask), 1 << 64)
+        high, low = addresses.halves(network.network_address)
+        high_mask, low_mask = addresses.halves(network.netmask)
         same = (end.high & high_mask == high) & (end.low & low_mask == low)
         inside |= same & (flows.version == network.version)
     return inside

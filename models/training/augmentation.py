@@ -26,7 +26,7 @@ class Augmentation(NamedTuple):
     rounds: int = 1
 
 
-def can_teach(
+def trainable_rows(
     rows: Floats, features: Sequence[str], augmentation: Augmentation
 ) -> NDArray[np.bool_]:
     """False for benign rows that the augmentation has made the very same as an attack's.
@@ -44,7 +44,7 @@ def can_teach(
     return (is_tcp > 0) | ~(like_flood | like_scan)
 
 
-def emphasis(rows: Floats, features: Sequence[str]) -> Floats:
+def benign_weights(rows: Floats, features: Sequence[str]) -> Floats:
     """Only busy hosts can raise a false alert, so their benign rows count for more."""
     busiest = np.maximum(*_columns(rows, features, "source_flows_15s", "target_flows_15s"))
     return np.clip(busiest, 1, BUSY_FLOWS)

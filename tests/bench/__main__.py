@@ -11,7 +11,7 @@ from tests.bench import files, live
 from tests.bench.captures import write_flood, write_gateway
 from tests.paths import PEERS
 
-PARTS = ("gateway", "flood", "live")
+PARTS = ("gateway", "library", "flood", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -31,7 +31,7 @@ if flags.wisard:
 with tempfile.TemporaryDirectory() as folder:
     Path(folder).chmod(0o755)
     capture = Path(folder) / "capture.pcap"
-    if "gateway" in flags.only:
+    if {"gateway", "library"} & set(flags.only):
         if not flags.capture:
             write_gateway(capture, flags.copies)
         probe = PEERS / "python", "-c", "import nfstream"
@@ -39,8 +39,11 @@ with tempfile.TemporaryDirectory() as folder:
             probe[0].exists() and not subprocess.run(probe, capture_output=True).returncode
         )
         title = flags.capture.name if flags.capture else f"gateway, {flags.copies} copies"
-        files.compare(title, flags.capture or capture, flags.rounds, has_nfstream)
-        files.scale(title, flags.capture or capture)
+        if "gateway" in flags.only:
+            files.compare(title, flags.capture or capture, flags.rounds, has_nfstream)
+            files.scale(title, flags.capture or capture)
+        if "library" in flags.only:
+            files.data_frames(title, flags.capture or capture, flags.rounds, has_nfstream)
     if "flood" in flags.only:
         write_flood(capture)
         files.compare("flood", capture, flags.rounds, with_nfstream=False)

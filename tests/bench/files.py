@@ -13,6 +13,11 @@ NFSTREAM = (
     "import sys, nfstream\n"
     "for _ in nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0): pass"
 )
+DATA_FRAMES = {
+    "nidsd.read_flows": "import sys, nidsd; nidsd.read_flows(sys.argv[1]).to_pandas()",
+    "nfstream": "import sys, nfstream\n"
+    "nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0).to_pandas()",
+}
 ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
 BASE = "nidsd, one core"
 
@@ -32,19 +37,30 @@ def compare(title, capture, rounds, with_nfstream):
         print(f"{name} is not installed, so it is left out", file=sys.stderr)
         del commands[name]
     measure(commands[BASE])  # to have the file in memory
-    costs = race(commands, rounds, slow=("argus", "nfstream"))
-    print(f"\n| {title} | CPU s | times nidsd's | wall s | peak MB |")
+    show(title, race(commands, rounds, slow=("argus", "nfstream")))
+
+
+def data_frames(title, capture, rounds, with_nfstream):
+    """From a capture to a pandas DataFrame, in a new Python process."""
+    pythons = {"nidsd.read_flows": sys.executable}
+    pythons |= {"nfstream": PEERS / "python"} if with_nfstream else {}
+    commands = {name: [path, "-c", DATA_FRAMES[name], capture] for name, path in pythons.items()}
+    show(f"{title}, to pandas", race(commands, rounds, slow=("nfstream",)))
+
+
+def show(title, costs):
+    base = next(iter(costs.values()))
+    print(f"\n| {title} | CPU s | CPU ÷ the first row's | wall s | peak MB |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for name, (cpu, wall, megabytes) in costs.items():
-        print(
-            f"| {name} | {cpu:.2f} | {cpu / costs[BASE].cpu:.2f} | {wall:.2f} | {megabytes:.0f} |"
-        )
+        print(f"| {name} | {cpu:.2f} | {cpu / base.cpu:.2f} | {wall:.2f} | {megabytes:.0f} |")
 
 
 def scale(title, capture):
     command = *ONE_CORE, NIDSD, "--pcap", "-"
     once, tenfold = (measure(command, partial(pour, capture, times)) for times in (1, 10))
     print(
-        f"\n{title}, piped in ten times over: {tenfold.cpu / 10 / once.cpu:.2f} times the CPU"
+        f"\n{title}, read ten times from one pipe, against once:"
+        f" {tenfold.cpu / 10 / once.cpu:.2f} times the CPU"
         f" for each packet, and {tenfold.megabytes:.0f} MB against {once.megabytes:.0f} MB."
     )

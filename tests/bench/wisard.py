@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from nidsd.models.datasets.columns import Reading
+from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.datasets.tables import read_tables
 from nidsd.models.training.fit import fit
 from nidsd.models.training.recipe import TABLE_SCHEDULE, Recipe
@@ -15,7 +15,7 @@ ROWS = 20_000
 
 
 def run(table, rounds):
-    dataset = read_tables([table], Reading()).for_task("binary")
+    dataset = read_tables([table], ReadOptions()).for_task("binary")
     rows = dataset.take(np.random.default_rng(0).choice(len(dataset), ROWS))
     few = rows.take(np.arange(100))  # so that MLP-1 spends nothing on validation
     five_epochs = Recipe(replace(TABLE_SCHEDULE, max_epochs=5), "mlp-1")

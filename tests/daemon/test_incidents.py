@@ -157,13 +157,12 @@ def test_suppression_is_exact_and_counted(replay, rule, left):
 
 def test_the_rate_cap_delays_routine_alerts_and_spares_grave_ones(replay):
     scans = [scan(n / 10, f"203.0.113.{n}", f"10.0.1.{n}", 100) for n in range(1, 11)]
-    result = replay(in_order(*scans, scan(at=2)), "--max-alerts-per-minute", 3)
-    assert [alert["alert"]["severity"] for alert in result.alerts if moment(alert) < 10] == [
-        3,
-        3,
-        3,
-        1,
-    ]
+    later = [udp(240, "10.0.0.9:1", "10.0.0.8:1")]
+    result = replay(in_order(*scans, scan(at=2), later), "--max-alerts-per-minute", 3)
+    prompt, late = result.alerts[:4], result.alerts[4:]
+    assert [alert["alert"]["severity"] for alert in prompt] == [3, 3, 3, 1]
+    assert max(map(moment, prompt)) < 10
+    assert [round(moment(alert) / 60) for alert in late] == [1, 1, 1, 2, 2, 2, 3]
     assert "7 suppressed (rate 7)" in result.stderr
 
 

@@ -106,7 +106,8 @@ def test_a_packet_on_two_interfaces_counts_once(office, second):
 
 def test_without_af_packet_scapy_captures(office):
     launcher = (
-        "import sys; from nidsd.daemon.cli import main; from nidsd.daemon.capture.live import device;"
+        "import sys; from nidsd.daemon.cli import main;"
+        "from nidsd.daemon.capture.live import device;"
         "device.HAS_PACKET_SOCKETS = False; sys.exit(main.main(sys.argv[2:]))"
     )
     sensor = office.watch(*ONLY_PROBES, under=(sys.executable, "-c", launcher))

@@ -34,11 +34,8 @@ def chatter(count=3000):
 
 
 def test_calibration_quiets_a_mild_false_alert_and_says_so(nidsd, save, tmp_path):
-    mild = next(
-        path
-        for ports in range(20, 80, 4)
-        if nidsd("--pcap", path := save(pcap(scan(ports=ports)))).alerts
-    )
+    mild = save(pcap(scan(ports=40)))
+    assert nidsd("--pcap", mild).alerts
     result = nidsd("calibrate", "--pcap", mild, "--out", tmp_path / "site")
     assert result.status == 0, result.stderr
     assert "portscan: threshold" in result.stderr

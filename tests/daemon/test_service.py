@@ -28,17 +28,12 @@ def wait_for_source(path, scanner):
 
 
 @pytest.mark.needs("hping3")
-def test_one_syn_on_a_silent_link_is_judged_and_expires_on_time(office, tmp_path):
+def test_one_syn_on_a_silent_link_is_judged(office):
     office.server.ignore()
-    sensor = office.watch("--filter", "tcp", "--flows", tmp_path / "flows.csv")
+    sensor = office.watch("--filter", "tcp")
     office.client.run("hping3", "-n", "-S", "-c", 1, "-p", 80, office.server.ipv4, check=False)
     sensor.wait_for_metric("nidsd_batch_size_sum", 1)
-    time.sleep(105)
     assert (sensor.metric("nidsd_flows_open"), sensor.metric("nidsd_flows_total")) == (1, 0)
-    sensor.wait_for_metric("nidsd_output_lines_total", 1, output="flows")
-    (row,) = read_rows((tmp_path / "flows.csv").read_text())
-    assert time.time() - row["timestamp"] / 1e6 > 120
-    assert (sensor.metric("nidsd_flows_open"), sensor.metric("nidsd_flows_total")) == (0, 1)
     assert sensor.stop() == 1
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.deploy.container import boot_and_run, make_debian, run
+from tests.library_examples import run_examples
 from tests.paths import DEMO, ROOT
 from tests.running import alerts_in
 
@@ -39,13 +40,15 @@ def bundle(tmp_path_factory):
     return bundle
 
 
-def test_a_wheel_built_from_a_git_url_replays_a_capture(bundle, tmp_path):
+def test_a_wheel_built_from_a_git_url_replays_a_capture_and_is_a_library(bundle, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path)
     run(tmp_path / "bin/pip", "install", "--no-index", *(bundle / "wheels").iterdir())
     assert len(alerts_in(run(tmp_path / "bin/nidsd", "--pcap", DEMO, cwd=tmp_path))) == 1
     installed = {path.name for path in tmp_path.glob("lib/*/site-packages/*")}
     assert "nidsd" in installed
     assert not installed & {"daemon", "features", "models", "tests", "torch"}
+    run(tmp_path / "bin/pip", "install", "pandas")
+    run_examples(tmp_path / "bin/python", tmp_path)
 
 
 @pytest.mark.needs("root", "debootstrap", "systemd-nspawn")

@@ -5,9 +5,7 @@ import pytest
 from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.rows.dictionary import DICTIONARY, describe_feature
 from nidsd.features.rows.layouts import LAYOUTS
-from tests.feature_dictionary import page
 from tests.features.test_observations import DOWN, UP, observations
-from tests.paths import ROOT
 from tests.traffic import CLIENT, SERVER, conversation, in_order, scan, tcp, udp
 
 FEATURES = {name: layout.features for name, layout in LAYOUTS.items()}
@@ -76,7 +74,3 @@ def test_the_floors_and_caps_are_the_least_and_greatest_values():
             assert max(values) == entry.cap, name
         if entry.unit in ("share", "0 or 1"):
             assert max(values) <= 1, name
-
-
-def test_the_page_is_current():
-    assert (ROOT / "docs/features.md").read_text() == page(), "run: python -m tests.reference"

@@ -4,8 +4,8 @@ import sys
 from contextlib import suppress
 
 from nidsd.daemon.capture.files.savefile import FormatError, scanner_for
-from nidsd.features.context.gateway import gateway_features
 from nidsd.features.context.hosts import Context
+from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.meter import FlowMeter
 from nidsd.features.packets.batches import Captured, Frames
 from nidsd.features.rows.layouts import LAYOUTS
@@ -17,7 +17,7 @@ INPUTS_PER_METER = 500  # a long-lived table meets more states; a new one forget
 class Target:
     def __init__(self):
         self._frames = Frames(64)
-        self._writers = [LineWriter(layout) for layout in LAYOUTS.values()]
+        self._writers = {name: LineWriter(layout) for name, layout in LAYOUTS.items()}
         self._context = Context(0)
         self._inputs = 0
         self._meter = None
@@ -46,12 +46,14 @@ class Target:
         self._meter.table.wants_observations = self._meter.table.wants_framing = True
 
     def _consume(self, table):
-        features = gateway_features(table.observations, self._context)
+        batch = FlowBatch(table, self._context)
+        features = batch.features(LAYOUTS["gateway"])
         assert (features >= 0).all()
         assert (features < 1e12).all()
-        for writer in self._writers if table.rows.count else ():
-            lines = writer.lines_of(table.rows, {"label": b"", "Label": b""})
-            assert lines.count(b"\n") == table.rows.count
+        for name, layout in LAYOUTS.items():
+            rows, values = batch.snapshots(layout), batch.features(layout).astype(float)
+            lines = self._writers[name].lines_of(rows, values, {layout.label: b""})
+            assert lines.count(b"\n") == rows.described
 
     def _as_frame(self, data):
         """Alone in its buffer, so that a read past the frame is a read past the buffer."""

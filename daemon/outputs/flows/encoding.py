@@ -32,7 +32,7 @@ class TextColumn(NamedTuple):
 
 
 class FlowEncoder(ABC):
-    """What the formats share: the layout, labels and verdicts. The first rule that matches counts."""
+    """What the formats share: the layout, labels and verdicts."""
 
     def __init__(self, config: Config) -> None:
         self.rules: Sequence[LabelRule] = ()
