@@ -41,10 +41,10 @@ def occasional_log() -> Callable[[str], None]:
     """For long work with no known end: a function that logs a line at most every ten seconds."""
     due = time.monotonic() + LOG_SECONDS
 
-    def tell(text: str) -> None:
+    def log_line(text: str) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + LOG_SECONDS
             log.info("%s", text)
 
-    return tell
+    return log_line

@@ -8,10 +8,14 @@ Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6
 
 
 class Part(BaseModel):
+    """A part of the record. Its fields' docstrings go into the schema."""
+
     model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
 
 
 class Signature(Part):
+    """EVE's `alert` object."""
+
     action: Literal["allowed"]
     gid: int
     signature_id: int
@@ -25,18 +29,24 @@ class Signature(Part):
 
 
 class TopAddress(Part):
+    """One of the busiest hosts."""
+
     ip: str
     packets: int
     """At least this many."""
 
 
 class TopPort(Part):
+    """One of the busiest ports."""
+
     port: int
     packets: int
     """At least this many."""
 
 
 class Input(Part):
+    """One of the model's inputs."""
+
     name: str
     value: float
     weight: float
@@ -44,6 +54,8 @@ class Input(Part):
 
 
 class Evidence(Part):
+    """What the incident has seen so far."""
+
     summary: str
     first_seen: Timestamp
     last_seen: Timestamp
@@ -66,11 +78,15 @@ class Evidence(Part):
 
 
 class ModelName(Part):
+    """The model that judged it."""
+
     name: str
     hash: str
 
 
 class Finding(Part):
+    """nidsd's own fields."""
+
     attack: str = Field(serialization_alias="class")
     score: float
     """The mean probability that the model gave the incident's flows."""
@@ -82,6 +98,8 @@ class Finding(Part):
 
 
 class Tunnel(Part):
+    """The ends of a tunnel."""
+
     src_ip: str
     dest_ip: str
 
