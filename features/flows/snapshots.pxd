@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from nidsd.features.flows.structs cimport Extension, Flow
 from nidsd.features.native.memory cimport Block
@@ -17,6 +17,7 @@ cdef class Snapshots:
     cdef Block block
     cdef Snapshot* items
     cdef Extension* extensions  # the table's, by slot
+    cdef uint64_t slots  # in the table that fills it
     cdef readonly Py_ssize_t count, described, capacity
 
     cdef void add(self, Flow* flow, int64_t now, bint final, bint describe, int hold) noexcept nogil

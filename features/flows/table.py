@@ -167,6 +167,7 @@ class FlowTable:
         if min(rows.capacity, observations.capacity) < self.rows.capacity:
             raise ValueError("the batches are too small")
         self.rows, self.observations = rows, observations
+        self.rows.slots = self.observations.slots = slots_for(self.store.capacity)
         self.rows.extensions = self.observations.extensions = self.extensions
 
     @cython.cfunc

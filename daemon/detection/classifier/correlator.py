@@ -19,7 +19,7 @@ class Correlator:
     def __init__(
         self, info: ModelInfo, model: ModelName, config: Config, serials: Iterator[int], seed: int
     ) -> None:
-        self.counter = VoteCounter(info, slots_for(config.max_flows), seed)
+        self.counter = VoteCounter(info, slots_for(config.max_flows), seed, config.flow_verdicts)
         self.incidents = Incidents(self.counter, serials)
         self.configure(info, model, config)
 

@@ -54,6 +54,7 @@ class VoteCounter:
     lost_votes = cython.declare(uint64_t, visibility="readonly")
     names: list[str]
     slots: uint64_t
+    keeps_verdicts: cython.bint
     so_far: Floats  # the class and score of each snapshot's flow, in the batch in hand
     counters: DecayingCounters
     blocks: list[Block]
@@ -68,7 +69,8 @@ class VoteCounter:
     hit_family: cython.int
     hit_suppressed: cython.bint
 
-    def __init__(self, info: ModelInfo, slots: int, seed: int) -> None:
+    def __init__(self, info: ModelInfo, slots: int, seed: int, keeps_verdicts: bool) -> None:
+        self.keeps_verdicts = keeps_verdicts
         self.classes, self.families = len(info.classes), len(info.families)
         states: Block = Block(slots * cython.sizeof(FlowVoteState))
         rules: Block = Block((self.families + 1) * cython.sizeof(VoteRule))
@@ -100,10 +102,8 @@ class VoteCounter:
         return {name: self.flows[attack] for attack, name in enumerate(self.names)}
 
     def begin_batch(self, snapshots: Snapshots) -> None:
-        at: cython.Py_ssize_t
-        for at in range(snapshots.count):
-            if snapshots.items[at].flow.slot >= self.slots:
-                raise ValueError("the flow table is larger than the one that this was made for")
+        if snapshots.slots > self.slots:
+            raise ValueError("the flow table is larger than the one that this was made for")
         if self.so_far.shape[1] < snapshots.capacity:
             self.so_far = np.zeros((2, snapshots.capacity), dtype=np.float32)
 
@@ -138,7 +138,10 @@ class VoteCounter:
                     prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
-                self.record_verdict(snapshot, at)
+                if snapshot.final and snapshot.flow.has_row:
+                    self.flows[self.state_of(snapshot).attack] += 1
+                if self.keeps_verdicts:
+                    self.record_verdict(snapshot, at)
                 at += 1
         if not self.hit:
             return at, None
@@ -166,13 +169,14 @@ class VoteCounter:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         vote = cython.declare(Vote)
         family: cython.int = self.verdict(probabilities, cython.address(vote))
-        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
-        state.score = max(state.score, vote.score)
+        if self.keeps_verdicts:
+            self.state_of(snapshot).score = max(self.state_of(snapshot).score, vote.score)
         if family < 0:
             return
         # Answers and announcements can drown hosts, but they neither probe one nor guess.
         if not self.rules[family].by_target and (begins_with_answer(flow) or is_to_a_group(flow)):
             return
+        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
         if not state.attack or self.family_of[state.attack] == family:
             report(snapshot, state, cython.address(vote))
             if vote.packets:
@@ -184,7 +188,6 @@ class VoteCounter:
         state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
         self.so_far[0, at] = state.attack
         self.so_far[1, at] = state.score
-        self.flows[state.attack] += snapshot.final and snapshot.flow.has_row
 
     @cython.cfunc
     @cython.nogil
