@@ -169,7 +169,7 @@ def test_nidsds_own_exports(nidsd, save, tmp_path, layout, ending):
     path = tmp_path / f"flows.{ending}"
     nidsd("--flow-labels", labels, "--flows", path, "--flow-format", layout, "--flow-verdicts")
     dataset = read(path).for_task("all")
-    assert dataset.features == list(LAYOUTS[layout].features[layout != "lycos" :])
+    assert dataset.features == list(LAYOUTS[layout].features[layout.startswith("cic") :])
     assert (dataset.labels == 1).sum() == 1003  # the scan, and how nmap found the host
 
 
