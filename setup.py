@@ -27,6 +27,13 @@ def link_tree() -> None:
             link.symlink_to("../../.." / path)
 
 
+def headers_changed() -> bool:
+    """Cython misses a .pxd that is cimported as a whole module, and would keep stale code."""
+    headers = [path.stat().st_mtime for folder in FOLDERS for path in folder.rglob("*.pxd")]
+    made = [path.with_suffix(".c") for path in map(Path("build/c").joinpath, sources)]
+    return any(path.exists() and path.stat().st_mtime < max(headers) for path in made)
+
+
 link_tree()
 sources = sorted(path for folder in FOLDERS for path in folder.rglob("*.py"))
 extensions = [
@@ -40,6 +47,7 @@ setup(
         [*extensions, Extension(RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=FLAGS)],
         shared_utility_qualified_name=RUNTIME,
         build_dir="build/c",
+        force=headers_changed(),
         include_path=[str(TREE)],
         compiler_directives={
             "auto_pickle": False,

@@ -1,6 +1,7 @@
 """IP addresses, between Python's objects and the two 64-bit halves that the tables hold."""
 
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from typing import TypeGuard
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -17,3 +18,8 @@ def halves(address: Address) -> tuple[int, int]:
 def parse_network(text: object) -> Network:
     """An address is a network of one, and host bits are ignored."""
     return ip_network(str(text).strip(), strict=False)
+
+
+def is_narrow(network: Network | None) -> TypeGuard[Network]:
+    """Whether it is no wider than one site's: a /16, or a /48."""
+    return network is not None and network.prefixlen >= (16 if network.version == 4 else 48)

@@ -84,7 +84,9 @@ class FlowMeter:
             self._take_new_packets(waiting)
 
     def skips(self) -> dict[str, int]:
-        return self.decoder.skips() | {DUPLICATE: self.duplicates.count}
+        skips = self.decoder.skips() | {DUPLICATE: self.duplicates.count}
+        skips["not_ip"] += self.table.arp_packets  # it is watched for sweeps, but makes no flow
+        return skips
 
     def tick(self, time: int) -> None:
         """Say that every packet captured before `time` has been fed."""

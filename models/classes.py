@@ -20,7 +20,13 @@ _SIMPLIFIED = {
 _FAMILY_OF = {"dos": "flood", "ddos": "flood"}
 _RULES: dict[str, dict[str, Any]] = {
     "flood": {"group_by": "target", "votes": 15, "window_s": 30, "lone_packets": 1500},
-    "portscan": {"votes": 15, "window_s": 240, "quiet_s": 300, "severity": 3},
+    "portscan": {
+        "votes": 15,
+        "window_s": 240,
+        "quiet_s": 300,
+        "severity": 3,
+        "trusts_counts": True,
+    },
     "bruteforce": {"votes": 6, "window_s": 240, "quiet_s": 300},
 }
 

@@ -1,10 +1,11 @@
 """What a model file says about itself. It is validated whenever one is opened."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, Field, IPvAnyNetwork, JsonValue, model_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MAX_QUIET = 1024
 MAX_CLASSES = 256
 MAX_FEATURES = 4096
 MAX_NAME = 200
@@ -35,6 +36,18 @@ class Family(Record):
     quiet_s: float = Field(default=180, ge=1, le=86_400)
     # When the source is outside the home networks. From inside, it is always 1.
     severity: int = Field(default=2, ge=1, le=3)
+    # Facts far beyond what an alert needs are enough, even where the model disagrees.
+    trusts_counts: bool = False
+
+
+class QuietChannel(Record):
+    """Traffic that calibration has seen, and that is no longer an attack of this family."""
+
+    family: Name
+    source: IPvAnyNetwork
+    target: IPvAnyNetwork | None = None
+    port: int | None = Field(default=None, ge=0, le=65535)
+    up_to: float | None = Field(default=None, gt=0)  # the strength of the facts
 
 
 class Architecture(Record):
@@ -58,15 +71,21 @@ class Training(Record):
 class ModelInfo(Record):
     """A model's description: everything in its file but the tensors."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: Name
     architecture: Architecture
     features: list[Name] = Field(min_length=1, max_length=MAX_FEATURES)
     preparation: Literal["z", "log_z"]
     classes: list[Name] = Field(min_length=2, max_length=MAX_CLASSES)  # the first is benign
     families: list[Family]
+    quiet: list[QuietChannel] = Field(default=[], max_length=MAX_QUIET)
     training: Training
     scores: dict[str, JsonValue] = {}
+
+    def stored_fields(self) -> dict[str, Any]:
+        """As a file of its format has them."""
+        since_2: Any = {"quiet": True, "families": {"__all__": {"trusts_counts"}}}
+        return self.model_dump(mode="json", exclude=since_2 if self.format_version == 1 else None)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

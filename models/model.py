@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from nidsd.models.architectures import BLOCK_ROWS, scorer_for
-from nidsd.models.info import ModelInfo
+from nidsd.models.info import FORMAT_VERSION, ModelInfo
 from nidsd.models.preprocessing import PIECE_ROWS, Floats, Numbers, Preprocessor
 
 
@@ -35,7 +35,7 @@ class Model:
     @cached_property
     def hash(self) -> str:
         """Twelve hex digits of a SHA-256 over everything in the model."""
-        digest = hashlib.sha256(json.dumps(self.info.model_dump(), sort_keys=True).encode())
+        digest = hashlib.sha256(json.dumps(self.info.stored_fields(), sort_keys=True).encode())
         for name in sorted(self.tensors):
             digest.update(name.encode() + self.tensors[name].tobytes())
         return digest.hexdigest()[:12]
@@ -45,7 +45,8 @@ class Model:
         return f"{self.info.name} {self.hash}"
 
     def with_info(self, **changes: object) -> "Model":
-        return Model(ModelInfo.model_validate({**dict(self.info), **changes}), self.tensors)
+        fields = {**dict(self.info), "format_version": FORMAT_VERSION, **changes}
+        return Model(ModelInfo.model_validate(fields), self.tensors)
 
     def probabilities(self, rows: Numbers, position: int = 0) -> Floats:
         """One row of class probabilities for each row of raw features.

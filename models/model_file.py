@@ -52,7 +52,7 @@ def save_model(model: Model, path: Path) -> None:
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in model.tensors.items()}
     temporary = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        temporary.write_bytes(save(tensors, {METADATA_KEY: model.info.model_dump_json()}))
+        temporary.write_bytes(save(tensors, {METADATA_KEY: json.dumps(model.info.stored_fields())}))
         temporary.replace(path)
     except OSError as error:
         temporary.unlink(missing_ok=True)

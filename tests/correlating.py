@@ -53,11 +53,15 @@ class Events(Sink, list):
 
     @property
     def starts(self):
-        return [event for event in self if event.state == "start"]
+        return [one for one in self if one.state == "start" and not one.incident.is_lead]
+
+    @property
+    def leads(self):
+        return [one for one in self if one.state == "start" and one.incident.is_lead]
 
 
 def correlate(packets, model, **settings):
-    config, events = Config(threads=1, **settings), Events()
+    config, events = Config(**{"threads": 1} | settings), Events()
     with Pipeline(config, [Classifier(model, config)], [events]) as pipeline:
         feed(pipeline.meter, in_order(packets))
         pipeline.finish()

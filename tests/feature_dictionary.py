@@ -79,6 +79,7 @@ GATEWAY_GROUPS = {
     "### Times and sizes\n\n": feature_names.STEADY_LYCOS_FEATURES,
     "### Conversation\n\n": feature_names.CONVERSATION_FEATURES,
     "### Context\n\n" + CONTEXT: feature_names.CONTEXT_FEATURES,
+    "### Facts\n\nSee [the facts](detection.md#the-facts).\n\n": feature_names.FACT_FEATURES,
 }
 
 FLOW_ID = Entry("text", "both addresses, both ports and the protocol, forward first, with dashes")

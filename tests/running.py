@@ -11,7 +11,7 @@ from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.features.rows.lines import LineWriter
 from nidsd.features.rows.lycos import lycos_features
 from tests.paths import NIDSD
-from tests.traffic import RAW
+from tests.traffic import ETHERNET, FRAMINGS, RAW, ethertype
 
 LYCOS = LineWriter(LAYOUTS["lycos"])
 
@@ -69,7 +69,9 @@ def lycos_lines(rows):
 
 def feed(meter, packets, frames_at_once=MAX_FRAMES):
     frames = Frames(frames_at_once)
-    captured = [Captured(one.microseconds, one.ip, len(one.ip), RAW) for one in packets]
+    links = [ETHERNET if ethertype(one.ip) == b"\x08\x06" else RAW for one in packets]
+    framed = [(one, FRAMINGS[link](one.ip), link) for one, link in zip(packets, links, strict=True)]
+    captured = [Captured(one.microseconds, data, len(data), link) for one, data, link in framed]
     for start in range(0, len(captured), frames_at_once):
         frames.fill(captured[start : start + frames_at_once])
         meter.feed(frames)

@@ -26,12 +26,14 @@ def _end(text):
     return ip_address(host.strip("[]")).packed, int(port)
 
 
-def ip(at, source, target, protocol, body, *, identifier=0, fragment=0):
+def ip(at, source, target, protocol, body, *, identifier=0, fragment=0, hops=64):
     source, target = _end(source)[0], _end(target)[0]
     if len(source) == 16:
-        header = struct.pack("!IHBB", 6 << 28, len(body), protocol, 64)
+        header = struct.pack("!IHBB", 6 << 28, len(body), protocol, hops)
     else:
-        header = struct.pack("!BxHHHBB2x", 0x45, 20 + len(body), identifier, fragment, 64, protocol)
+        header = struct.pack(
+            "!BxHHHBB2x", 0x45, 20 + len(body), identifier, fragment, hops, protocol
+        )
     return Sent(at, header + source + target + body)
 
 
@@ -52,14 +54,24 @@ def icmp(at, source, target, kind=8, code=0, payload=56):
     return ip(at, source, target, protocol, bytes([kind, code]) + bytes(6 + payload))
 
 
-def conversation(at=0, client=CLIENT, server=SERVER):
-    """A handshake, a request, a reply and a close, 10 ms apart."""
+def arp(at, sender, target, operation=1):
+    hosts = (bytes(6) + ip_address(host).packed for host in (sender, target))
+    return Sent(at, struct.pack("!HHBBH", 1, 0x0800, 6, 4, operation) + b"".join(hosts))
+
+
+def conversation(at=0, client=CLIENT, server=SERVER, turns=(100, 200), waits=None):
+    """A handshake, turns and a close, 10 ms apart but for `waits` before some turns.
+
+    The client speaks first, unless its first turn is 0.
+    """
     up, down = (client, server), (server, client)
-    steps = [(up, "S", 0), (down, "SA", 0), (up, "A", 0), (up, "PA", 100), (down, "PA", 200)]
+    talk = [((up, down)[turn % 2], "PA", size) for turn, size in enumerate(turns)]
+    steps = [(up, "S", 0), (down, "SA", 0), (up, "A", 0), *talk]
     steps += [(up, "FA", 0), (down, "FA", 0), (up, "A", 0)]
     sent = {up: 1000, down: 5000}
     packets = []
     for step, (ends, flags, payload) in enumerate(steps):
+        at += (waits or {}).get(step - 3, 0)
         numbers = {"seq": sent[ends], "ack": sent[ends[::-1]] * ("A" in flags)}
         packets.append(tcp(at + step / 100, *ends, flags, payload, **numbers))
         sent[ends] += payload + (flags[0] in "SF")
@@ -81,7 +93,7 @@ def in_order(*groups):
 
 
 def ethertype(packet):
-    return b"\x86\xdd" if packet[0] >> 4 == 6 else b"\x08\x00"
+    return {6: b"\x86\xdd", 0: b"\x08\x06"}.get(packet[0] >> 4, b"\x08\x00")
 
 
 FRAMINGS = {

@@ -122,7 +122,7 @@ class Starts(Collector[Alert]):
     """The collector of alerts."""
 
     def write_event(self, event: IncidentEvent) -> None:
-        if event.state == "start":
+        if event.state == "start" and not event.incident.is_lead:
             self.ready.append(record_of(event))
 
 

@@ -9,6 +9,7 @@ from nidsd.daemon.cli import common
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.corpus.calibration import Calibration
+from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.outputs.paths import check_writable
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import load_model, save_model
@@ -30,20 +31,21 @@ def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ).without_outputs()
     config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
     check_writable(flags.out, config.pcap)
-    calibration = Calibration(load_model(config.model), config)
+    parent = load_model(config.model)
+    calibration = Calibration(parent)
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
         capture(
             lambda: config,
-            lambda _, seed: calibration.detectors(seed),
+            lambda _, seed: detectors_for(config, parent, seed),
             [calibration],
             flags.seconds,
         )
     elif config.pcap:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, calibration.detectors(), [calibration], progress_bar)
+        replay(config, detectors_for(config, parent), [calibration], progress_bar)
     else:
         raise UsageError("give known-good traffic with --pcap PATH or --iface NAME")
     model, changes = calibration.finish(flags.out.stem, flags.force)

@@ -36,7 +36,11 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "filter", partial(_filter, config.filter)
     if config.model != NO_MODEL:
         yield "model", partial(_model, config)
-    for name, path in {"alerts": config.alerts, "flows": config.flows}.items():
+    for name, path in {
+        "alerts": config.alerts,
+        "leads": config.leads,
+        "flows": config.flows,
+    }.items():
         if path:
             yield name, partial(_log_file, config, path)
     if config.syslog:

@@ -2,21 +2,30 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 from nidsd.daemon.cli import common, results
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.corpus.evaluation import Outcome, try_capture
+from nidsd.daemon.corpus.evaluation import Outcome, Trial, try_capture
+from nidsd.daemon.corpus.mixing import Mix
 from nidsd.daemon.corpus.scorecard import scorecard
 from nidsd.daemon.corpus.workers import run_all
+from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError, UsageError
-from nidsd.models.classes import default_families
+from nidsd.models.classes import class_of, default_families
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
 from nidsd.models.model_file import load_model
 from nidsd.models.training.recipe import CAPTURE_SCHEDULE
+
+TITLES = {"mixed": "Mixed into {}", "desktop": "From the desktop of {}", "alone": "The {} alone"}
+
+TryAll = Callable[[Capture, Model], dict[object, Outcome]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, only=("model", "suppress", "max_flows"))
     text = "Also try each attack with this capture mixed in. May be repeated."
     parser.add_argument("--background", action="append", default=[], metavar="PCAP", help=text)
+    text = "Also try each attack with this capture's busiest client at the attacker's address."
+    parser.add_argument("--desktop", action="append", default=[], metavar="PCAP", help=text)
+    text = "Also score the model alone and the facts alone."
+    parser.add_argument("--each-witness", action="store_true", help=text)
     text = "Train and test by origin, with the options below, instead of scoring one model."
     parser.add_argument("--cross-validate", action="store_true", help=text)
     common.add_training(parser)
@@ -37,7 +50,7 @@ def run(flags: argparse.Namespace) -> None:
     captures = common.captures_in(flags.data)
     if captures:
         _on_captures(flags, captures, config)
-    elif flags.cross_validate or flags.background:
+    elif flags.cross_validate or _trials(flags):
         raise UsageError("those options are for captures; for tables, see nidsd train --protocol")
     else:
         _on_tables(flags, load_model(config.model))
@@ -66,18 +79,53 @@ def _on_tables(flags: argparse.Namespace, model: Model) -> None:
     results.show_test(tested, metrics, flags, {"model": model.title})
 
 
+def _trials(flags: argparse.Namespace) -> dict[tuple[str, str], Trial]:
+    """The trials beside the plain one, by their place in metrics.json."""
+    alone: list[Witnesses] = ["model", "facts"] if flags.each_witness else []
+    return {
+        **{("mixed", path): Trial(background=[path]) for path in flags.background},
+        **{("desktop", path): Trial(mix=Mix(Path(path))) for path in flags.desktop},
+        **{("alone", witness): Trial(witness) for witness in alone},
+    }
+
+
 def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Config) -> None:
-    trials = _cross_validate if flags.cross_validate else _try_model
-    (plain, *mixed), families = trials(flags, captures, config)
-    card = scorecard(plain, families)
+    trials = _trials(flags)
+
+    def try_all(capture: Capture, model: Model) -> dict[object, Outcome]:
+        """Traffic is mixed into scored attacks alone."""
+        rules = [rule for rule in capture.attacks if class_of(rule.label, flags.classes)]
+        is_scored = any(rule.scored for rule in rules)
+        wanted = {key: trial for key, trial in trials.items() if is_scored or key[0] == "alone"}
+        found: dict[object, Outcome] = {None: try_capture(capture, model, config)}
+        return found | {
+            key: try_capture(capture, model, config, one) for key, one in wanted.items()
+        }
+
+    found, families = (_cross_validate if flags.cross_validate else _try_model)(
+        flags, captures, config, try_all
+    )
+
+    def card_of(key: object) -> dict[str, Any]:
+        return scorecard([one[key] for one in found if key in one], families, flags.classes)
+
+    card: dict[str, Any] = card_of(None) | {"mixed": {}, "desktop": {}, "alone": {}}
     results.show_scorecard(card)
-    card["mixed"] = {}
-    for path, outcomes in zip(flags.background, mixed, strict=True):
-        lines = [line for line in scorecard(outcomes, families)["attacks"] if line["scored"]]
-        missed = [line["file"] for line in lines if line["delay_s"] is None]
-        card["mixed"][path] = {"rightly_named": len(lines) - len(missed), "missed": missed}
-        found = f"Mixed into {path}: {len(lines) - len(missed)} of {len(lines)} rightly named"
-        print(printable("; missed ".join([found, *missed])))
+    for kind, name in trials:
+        other, title = card_of((kind, name)), TITLES[kind].format(name)
+        missed = [
+            one["file"] for one in other["attacks"] if one["scored"] and one["delay_s"] is None
+        ]
+        card[kind][name] = {"rightly_named": other["rightly_named"], "missed": missed}
+        words = "{rightly_named} of {attack_captures} rightly named"
+        if kind == "alone":
+            figures = "false_alerts", "grave_false_alerts"
+            card[kind][name] |= {figure: other[figure] for figure in figures}
+            words += ", {false_alerts} false alerts ({grave_false_alerts} of severity 1)"
+        elif kind == "desktop":
+            card[kind][name]["bystanders_blamed"] = other["bystanders_blamed"]
+            words += ", {bystanders_blamed} alerts on the desktop's own traffic"
+        print(printable("; missed ".join([f"{title}: {words.format(**other)}", *missed])))
     resolved = (
         common.recipe_of(flags, CAPTURE_SCHEDULE).settings()
         if flags.cross_validate
@@ -88,21 +136,16 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
 
 
 def _try_model(
-    flags: argparse.Namespace, captures: list[Capture], config: Config
-) -> tuple[list[list[Outcome]], list[str]]:
+    flags: argparse.Namespace, captures: list[Capture], config: Config, try_all: TryAll
+) -> tuple[list[dict[object, Outcome]], list[str]]:
     model = load_model(config.model)
-    found = run_all(
-        "Replaying",
-        lambda one: _try_mixes(one, model, config, flags.background),
-        captures,
-        progress_bar,
-    )
-    return _by_mix(found, flags), [family.name for family in model.info.families]
+    found = run_all("Replaying", lambda one: try_all(one, model), captures, progress_bar)
+    return found, [family.name for family in model.info.families]
 
 
 def _cross_validate(
-    flags: argparse.Namespace, captures: list[Capture], config: Config
-) -> tuple[list[list[Outcome]], list[str]]:
+    flags: argparse.Namespace, captures: list[Capture], config: Config, try_all: TryAll
+) -> tuple[list[dict[object, Outcome]], list[str]]:
     from nidsd.daemon.corpus.training import folds_for
 
     if flags.model:
@@ -114,21 +157,5 @@ def _cross_validate(
     )
     if not folds.possible:
         raise NidsdError("to cross-validate, each class needs captures from two origins or more")
-    found = folds.cross_validate(
-        lambda one, model: _try_mixes(one, model, config, flags.background)
-    )
-    return _by_mix(found, flags), [one.name for one in default_families(folds.dataset.classes)]
-
-
-def _try_mixes(
-    capture: Capture, model: Model, config: Config, backgrounds: list[str]
-) -> list[Outcome]:
-    """Alone, and then in each background if it is a scored attack."""
-    scored = any(rule.scored for rule in capture.attacks)
-    mixes = [[], *([path] for path in backgrounds if scored)]
-    return [try_capture(capture, [model], config, mix) for mix in mixes]
-
-
-def _by_mix(found: list[list[Outcome]], flags: argparse.Namespace) -> list[list[Outcome]]:
-    mixes = range(1 + len(flags.background))
-    return [[outcomes[mix] for outcomes in found if mix < len(outcomes)] for mix in mixes]
+    families = default_families(folds.dataset.classes)
+    return folds.cross_validate(try_all), [family.name for family in families]

@@ -19,7 +19,7 @@ COMMANDS = {
     "predict": "judge each row of flow tables",
     "search": "find the width and depth that a dataset needs",
     "compare": "compare architectures or losses on a dataset",
-    "calibrate": "fit a model's thresholds to known-good traffic",
+    "calibrate": "quiet a model on the channels of known-good traffic",
     "doctor": "check the configuration, model, permissions, interfaces, port and logs",
 }
 EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module

@@ -21,7 +21,7 @@ Row = Mapping[str, Any]
 
 UNLIMITED_WIDTH = 1 << 20  # so that rich neither wraps nor cuts a cell
 NOT_SETTINGS = {"data", "seed", "report", "out", "setting_flags"}
-FILE_FLAGS = {"config", "model", "parent", "background"}
+FILE_FLAGS = {"config", "model", "parent", "background", "desktop"}
 
 
 def make_folder(folder: Path | None) -> None:
@@ -97,7 +97,11 @@ def show_scorecard(card: Row) -> None:
     attacks = [
         [
             *(line["file"], line["class"], " ".join(line["named"]), str(line["alerts"])),
-            "missed" if line["delay_s"] is None else f"{line['delay_s']:.1f} s",
+            f"{line['delay_s']:.1f} s"
+            if line["delay_s"] is not None
+            else "a lead"
+            if line["leads"]
+            else "missed",
             "" if line["scored"] else "(not scored)",
         ]
         for line in card["attacks"]
@@ -107,12 +111,12 @@ def show_scorecard(card: Row) -> None:
     benign = [
         [
             *(line["file"], f"{line['flows']:,}", f"{line['flagged']:,}"),
-            *(f"{line['hours']:.1f}", str(len(line["false_alerts"]))),
+            *(f"{line['hours']:.1f}", str(len(line["false_alerts"])), str(len(line["leads"]))),
         ]
         for line in card["benign"]
     ]
-    header = ["benign capture", "flows", "flagged", "hours", "false alerts"]
-    _print_table(header, benign, range(1, 5))
+    header = ["benign capture", "flows", "flagged", "hours", "false alerts", "leads"]
+    _print_table(header, benign, range(1, 6))
     for line in card["benign"]:
         for alert in line["false_alerts"]:
             print(printable(f"    {line['file']}: {alert}"))
@@ -127,7 +131,8 @@ def show_scorecard(card: Row) -> None:
         " {rightly_named} rightly named, with a median of {median_alerts:g} alerts each."
         "\nAlerts against victims: {victims_blamed}; against bystanders: {bystanders_blamed}."
         "\nFalse alerts: {false_alerts} in {benign_flows:,} benign flows and"
-        " {benign_hours:.1f} hours with traffic.".format(**card)
+        " {benign_hours:.1f} hours with traffic; {grave_false_alerts} of severity 1."
+        "\nLeads there: {benign_leads} in {device_days:,} device-days.".format(**card)
     )
 
 

@@ -83,7 +83,8 @@ def _on_captures(
 
     sources = [path.name for path in flags.data]
     model, metrics = train(
-        folds_for(name, captures, sources, flags.classes, flags.features, recipe, progress_bar)
+        folds_for(name, captures, sources, flags.classes, flags.features, recipe, progress_bar),
+        flags.classes,
     )
     log.info("macro F1 %.4f on %s", metrics["macro_f1"], metrics["tested_on"])
     results.write_metrics(flags, metrics, metrics["by_class"], recipe.settings())

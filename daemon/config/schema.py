@@ -102,6 +102,9 @@ class Config(Settings):
         False, "", "Run a model whose training table has columns that no correct tool reproduces."
     )
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
+    leads: Text | None = setting(
+        None, "PATH", "Append leads here as JSON lines: what is worth a look, but is no alert."
+    )
     syslog: Text | None = setting(
         None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
@@ -190,7 +193,9 @@ class Config(Settings):
 
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
-        return self.model_copy(update=nowhere | dict.fromkeys(("user", "report", "flow_labels")))
+        return self.model_copy(
+            update=nowhere | dict.fromkeys(("user", "leads", "report", "flow_labels"))
+        )
 
     @property
     def opens_tunnels(self) -> bool:

@@ -1,54 +1,54 @@
-"""Finds the least strict rules under which a model is quiet on known-good traffic.
-
-Each family is tried on every rung of a ladder at once, so live traffic need be seen only once.
-"""
-
-from collections.abc import Iterator
-from functools import partial
+"""Makes a model quiet on the channels of known-good traffic, and changes nothing for any other."""
 
 import numpy as np
 
-from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.detection.wording import describe
 from nidsd.daemon.pipeline.sink import Sink
+from nidsd.features.addresses import Network, is_narrow
 from nidsd.features.errors import NidsdError
+from nidsd.features.facts.patterns import REPETITION
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.models.datasets.sample import Sample
 from nidsd.models.drift import reference_of
-from nidsd.models.info import Family
+from nidsd.models.info import MAX_QUIET, QuietChannel
 from nidsd.models.model import Model
 
-# The least threshold, and the factor on the votes.
-LADDER = ((0, 1), (0.98, 1), (0.99, 2), (0.997, 4), (0.997, 8), (0.999, 64), (0.999, 4096))
-LAST_MILD_RUNG = 4
-MAX_KEPT = 1000  # incidents of one family on one rung
+HEADROOM = 4  # a flood's channel is quiet up to this many times what was seen, or what alerts
+OBVIOUS_STRENGTH = 10
+OBVIOUS_FLOWS = 50  # where there are no facts
+FEW = 3  # ports, which each get a channel of their own
 DRIFT_ROWS = 20_000
 LEAST_DRIFT_ROWS = 500
+ADVICE = "Leave it out with --filter or --suppress"
 
 
 class Calibration(Sink):
-    """The sink that notes what each rung would alert on. Its detectors are named by their rungs."""
+    """The sink that notes each alert and lead of the good traffic, and a sample of its rows."""
 
-    def __init__(self, model: Model, config: Config) -> None:
-        self._model, self._config = model, config
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._inputs = Inputs(model.info.features, model.info.name)
         self._sample = Sample(DRIFT_ROWS)
-        self._ended: dict[tuple[str, int], list[IncidentEvent]] = {}
-
-    def detectors(self, seed: int = 0) -> list[Detector]:
-        families = len(self._model.info.families)
-        rungs = range(len(LADDER))
-        models = [self._on_rungs([rung] * families).with_info(name=str(rung)) for rung in rungs]
-        return [Classifier(model, self._config, seed) for model in models]
+        self._seen: dict[tuple[object, ...], tuple[QuietChannel, IncidentEvent]] = {}
+        self._refusal: str | None = None
+        self._obvious: IncidentEvent | None = None
 
     def write_event(self, event: IncidentEvent) -> None:
-        kept = self._ended.setdefault((event.incident.family, int(event.model.name)), [])
-        if event.state == "end" and len(kept) < MAX_KEPT:
-            kept.append(event)
+        if event.state != "end":
+            return
+        self._obvious = self._obvious or (event if _is_obvious(event) else None)
+        channels = _channels_of(event)
+        if not channels and not event.incident.is_lead:
+            self._refusal = f"its sources are too scattered to be a channel: {_words(event)}"
+        for channel in channels:
+            key = channel.family, channel.source, channel.target, channel.port
+            known = self._seen.get(key)
+            if not known and len(self._seen) + len(self._model.info.quiet) >= MAX_QUIET:
+                self._refusal = f"there are more than {MAX_QUIET:,} channels to quiet"
+            elif not known or (known[0].up_to or 0) < (channel.up_to or 0):
+                self._seen[key] = channel, event
 
     def write_flows(self, batch: FlowBatch) -> None:
         if len(rows := self._inputs.rows_of(batch)):
@@ -56,61 +56,60 @@ class Calibration(Sink):
 
     def finish(self, name: str, force: bool) -> tuple[Model, list[str]]:
         """The calibrated model, and what changed, in words."""
-        if not self._sample.seen:
+        if not self._sample.seen and not self._seen:
             raise NidsdError("there were no flows to calibrate on")
-        rungs = [self._quiet_rung(family, force) for family in self._model.info.families]
-        training = self._model.info.training.model_copy(update={"parent": self._model.title})
-        model = self._on_rungs(rungs).with_info(name=name, training=training)
-        changes = list(self._changes(model))
+        if self._obvious and not force:
+            raise NidsdError(
+                f"this looks like a real attack: {_words(self._obvious)}. {ADVICE}, or give"
+                " --force to quiet it"
+            )
+        if self._refusal:
+            raise NidsdError(f"{self._refusal}. {ADVICE}")
+        info = self._model.info
+        model = self._model.with_info(
+            name=name,
+            training=info.training.model_copy(update={"parent": self._model.title}),
+            quiet=[*info.quiet, *(channel for channel, _ in self._seen.values())],
+        )
+        events = {event.incident: event for _, event in self._seen.values()}
+        changes = [f"now quiet: {_words(event)}" for event in events.values()]
+        changes = changes or ["it was already quiet on this traffic"]
         if self._sample.seen >= LEAST_DRIFT_ROWS:
             reference = reference_of(model.preparation.apply(self._sample.rows()))
             model = Model(model.info, model.tensors | reference)
             changes.append("drift: now measured against this traffic")
         return model, changes
 
-    def _on_rungs(self, rungs: list[int]) -> Model:
-        pairs = zip(self._model.info.families, rungs, strict=True)
-        return self._model.with_info(families=[_raised(one, *LADDER[rung]) for one, rung in pairs])
 
-    def _quiet_rung(self, family: Family, force: bool) -> int:
-        found = [self._ended.get((family.name, rung), []) for rung in range(len(LADDER))]
-        advice = "Leave it out with --filter or --suppress"
-        if found[-1]:
-            raise NidsdError(f"no threshold is quiet on this: {_words(found[-1][0])}. {advice}")
-        obvious = [*found[LAST_MILD_RUNG], *filter(partial(_is_obvious, family), found[0])]
-        if obvious and not force:
-            raise NidsdError(
-                f"this looks like a real attack: {_words(obvious[0])}. {advice}, or give --force"
-                " to learn it away, and attacks like it too"
-            )
-        return found.index([])
-
-    def _changes(self, model: Model) -> Iterator[str]:
-        for old, new in zip(self._model.info.families, model.info.families, strict=True):
-            if old == new:
-                yield f"{old.name}: already quiet, and unchanged"
-                continue
-            yield (
-                f"{old.name}: threshold {old.threshold:g} to {new.threshold:g}, votes"
-                f" {old.votes:g} to {new.votes:g}. These, and their like, no longer alert:"
-            )
-            yield from (f"  {_words(event)}" for event in self._ended[old.name, 0])
+def _channels_of(event: IncidentEvent) -> list[QuietChannel]:
+    """As narrow as the incident. There are none if its sources share no narrow network."""
+    evidence, family = event.evidence, event.incident.family
+    if not is_narrow(evidence.source_network):
+        return []
+    target: Network | None = evidence.target_network if is_narrow(evidence.target_network) else None
+    ports = [port for port, _ in evidence.top_ports] if 0 < evidence.ports <= FEW else [None]
+    # A poller that speeds up would turn into a flood.
+    families = [family, "flood"] if family == REPETITION else [family]
+    limit = HEADROOM * max(evidence.strength, 1)
+    return [
+        QuietChannel(
+            family=name,
+            source=evidence.source_network,
+            target=target,
+            port=port,
+            up_to=limit if name == "flood" else None,
+        )
+        for name in families
+        for port in ports
+    ]
 
 
-def _raised(family: Family, threshold: float, factor: int) -> Family:
-    changes = {
-        "threshold": max(family.threshold, threshold),
-        "votes": min(family.votes * factor, 1e6),
-        "lone_packets": family.lone_packets and min(family.lone_packets * factor, 2**32 - 1),
-    }
-    return family.model_copy(update=changes)
-
-
-def _is_obvious(family: Family, event: IncidentEvent) -> bool:
-    """The model was sure of it, and it went well beyond what opens an incident."""
+def _is_obvious(event: IncidentEvent) -> bool:
+    """It alerted, and went far beyond what an alert needs."""
     evidence = event.evidence
-    heavy = family.lone_packets is not None and evidence.packets >= 3 * family.lone_packets
-    return evidence.score >= 0.98 and (evidence.flows >= 3 * family.votes or heavy)
+    is_large = evidence.flows >= OBVIOUS_FLOWS and evidence.score >= 0.98
+    is_far_beyond = evidence.strength >= OBVIOUS_STRENGTH if evidence.pattern else is_large
+    return is_far_beyond and not event.incident.is_lead
 
 
 def _words(event: IncidentEvent) -> str:

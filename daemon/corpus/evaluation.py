@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus.mixing import Mix, play
+from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.classifier.inputs import Inputs
-from nidsd.daemon.detection.detectors import detectors_for
+from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.detection.wording import describe
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -18,19 +19,21 @@ from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 from nidsd.features.rows.identities import identities_of, identity_of
-from nidsd.features.units import MINUTE
+from nidsd.features.units import HOUR, MINUTE
 from nidsd.models.classes import BENIGN, class_of, family_of
-from nidsd.models.datasets.capture_labels import ANSWER, UNLABELLED, Capture
+from nidsd.models.datasets.capture_labels import ANSWER, MIXED, UNLABELLED, Capture
+from nidsd.models.datasets.label_rules import within
 from nidsd.models.model import Model
 
 
 class Alert(NamedTuple):
-    """An alert, and the truth about the flow that it names."""
+    """An alert or a lead, and the truth about the flow that it names."""
 
     time: int
     attack: str
     truth: str  # the class of its flow; "answer" if that is the target's, "" if it has none
     summary: str
+    severity: int
 
 
 @dataclass
@@ -38,37 +41,41 @@ class Outcome:
     """What the pipeline made of one capture."""
 
     capture: Capture
-    alerts: list[list[Alert]]  # under each model given
+    alerts: list[Alert] = field(default_factory=list)
+    leads: list[Alert] = field(default_factory=list)
     attack_start: int | None = None
     flows: Counter[tuple[str, str]] = field(default_factory=Counter)  # true and judged family
     minutes: set[int] = field(default_factory=set)  # in which a flow began
+    device_days: set[tuple[int, ...]] = field(default_factory=set)  # of clients at home
 
 
-def try_capture(
-    capture: Capture, models: Sequence[Model], config: Config, background: Sequence[str] = ()
-) -> Outcome:
-    """Flows are scored under the first model."""
+class Trial(NamedTuple):
+    """The conditions under which a capture is tried."""
+
+    witnesses: Witnesses = "both"
+    mix: Mix | None = None
+    background: Sequence[str] = ()
+
+
+def try_capture(capture: Capture, model: Model, config: Config, trial: Trial = Trial()) -> Outcome:  # noqa: B008
     config = config.model_copy(update={"flow_verdicts": True, "flow_format": "lycos", "threads": 1})
-    outcomes = []
-    for model in models:
-        scorer = Scorer(capture, model)
-        with Pipeline(config, detectors_for(config, model), [scorer]) as pipeline:
-            FileSource([str(capture.path), *background]).play_all(pipeline.meter)
-            pipeline.finish()
-        outcomes.append(scorer.outcome)
-    outcomes[0].alerts = [outcome.alerts[0] for outcome in outcomes]
-    return outcomes[0]
+    scorer = Scorer(capture, model, config)
+    with Pipeline(config, [Classifier(model, config, 0, trial.witnesses)], [scorer]) as pipeline:
+        play(capture, pipeline.meter, trial.mix, trial.background)
+        pipeline.finish()
+    return scorer.outcome
 
 
 class Scorer(Sink):
     """The sink that holds the pipeline's alerts and verdicts against a capture's labels."""
 
-    def __init__(self, capture: Capture, model: Model) -> None:
-        self.outcome = Outcome(capture, [[]])
+    def __init__(self, capture: Capture, model: Model, config: Config) -> None:
+        self._home = config.home_networks
+        self.outcome = Outcome(capture)
         self._layout = Inputs(model.info.features).layout
         truths = {at: class_of(rule.label, "all") or "" for at, rule in enumerate(capture.rules)}
         self._attacks = [at for at, truth in truths.items() if truth != BENIGN]
-        self._truths = truths | {UNLABELLED: "", ANSWER: "answer"}
+        self._truths = truths | {UNLABELLED: "", ANSWER: "answer", MIXED: BENIGN}
 
     @property
     def needs(self) -> Needs:
@@ -79,7 +86,8 @@ class Scorer(Sink):
             truth = self._truths[self.outcome.capture.label(identity_of(event.flow))[0]]
             summary = f"{event.flow.client} to {event.flow.server}: {describe(event)}"
             time = event.time + event.incident.skew
-            self.outcome.alerts[0].append(Alert(time, event.attack, truth, summary))
+            kept = self.outcome.leads if event.incident.is_lead else self.outcome.alerts
+            kept.append(Alert(time, event.attack, truth, summary, event.severity))
 
     def write_flows(self, batch: FlowBatch) -> None:
         outcome, verdicts = self.outcome, batch.row_verdicts
@@ -93,5 +101,8 @@ class Scorer(Sink):
         # Some attacks, such as FIN scans, are observed but make no row.
         flows = identities_of(batch.snapshots(self._layout))
         outcome.minutes.update(np.unique(flows.start // MINUTE).tolist())
+        client, at_home = flows.client, within(flows, flows.client, self._home)
+        days = np.column_stack([client.high, client.low, flows.start // (24 * HOUR)])
+        outcome.device_days.update(map(tuple, days[at_home & (flows.version == 4)].tolist()))
         if len(starts := flows.start[np.isin(outcome.capture.label(flows), self._attacks)]):
             outcome.attack_start = min(int(starts.min()), outcome.attack_start or int(starts.min()))

@@ -1,13 +1,14 @@
 """Runs labelled captures through the daemon's own stages, to make training rows."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus.mixing import Mix, play, traffic_of
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -19,7 +20,7 @@ from nidsd.features.needs import Needs
 from nidsd.features.packets.variation import Variation
 from nidsd.features.rows.identities import Identities, identities_of
 from nidsd.models.classes import BENIGN, Task, class_of, family_of
-from nidsd.models.datasets.capture_labels import ANSWER, Capture
+from nidsd.models.datasets.capture_labels import ANSWER, LAB, MIXED, Capture
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.sample import Sample
 from nidsd.models.preprocessing import Floats
@@ -40,7 +41,7 @@ HEAVY_PACKETS = 400  # a flow this heavy is not innocent, even as the first
 class Part(NamedTuple):
     """A sample of the rows of one class in one replay of a capture."""
 
-    origin: str
+    origins: tuple[str, str]
     label: str
     rows: Floats
     weight: float
@@ -57,10 +58,16 @@ def dataset_of(
     siblings = Counter(_technique(capture) for capture in captures)
     inputs = Inputs(features)
 
+    lenders = [one for one in captures if not one.attacks and one.origin != LAB]
+
     def sample(capture: Capture) -> list[Part]:
-        replays = augmentations_of(capture, inputs.layout.observes)
-        share = 1 / siblings[_technique(capture)] / sum(replay.weight for replay in replays)
-        return [part for one in replays for part in _parts_of(capture, one, task, inputs, share)]
+        ways = [
+            (one, _lender(capture, one, lenders))
+            for one in augmentations_of(capture, inputs.layout.observes)
+        ]
+        ways = [(one, lender) for one, lender in ways if lender or not one.busy]
+        share = 1 / siblings[_technique(capture)] / sum(one.weight for one, _ in ways)
+        return [part for way in ways for part in _parts_of(capture, *way, task, inputs, share)]
 
     wanted = [one for one in captures if any(class_of(rule.label, task) for rule in one.rules)]
     parts = [
@@ -83,7 +90,8 @@ def dataset_of(
         classes=classes,
         labels=np.repeat([classes.index(part.label) for part in parts], sizes),
         sources=sources,
-        groups=np.repeat([origins.index(part.origin) for part in parts], sizes),
+        groups=np.repeat([origins.index(part.origins[0]) for part in parts], sizes),
+        second_groups=np.repeat([origins.index(part.origins[1]) for part in parts], sizes),
         weights=np.concatenate(weights).astype(np.float32),
     )
 
@@ -96,20 +104,36 @@ def _technique(capture: Capture) -> tuple[str, str]:
     return capture.origin, capture.rules[0].technique
 
 
+def _lender(
+    capture: Capture, augmentation: Augmentation, lenders: Sequence[Capture]
+) -> Capture | None:
+    """The benign capture whose traffic this augmentation mixes in."""
+    order = random.Random(f"{capture.name} {augmentation.busy}").sample(lenders, len(lenders))
+    return next((one for one in order if augmentation.busy and traffic_of(one.path)), None)
+
+
 def _parts_of(
-    capture: Capture, augmentation: Augmentation, task: Task, inputs: Inputs, share: float
+    capture: Capture,
+    augmentation: Augmentation,
+    lender: Capture | None,
+    task: Task,
+    inputs: Inputs,
+    share: float,
 ) -> list[Part]:
     share *= augmentation.weight
     sampler = Sampler(capture, augmentation, task, inputs, share)
     variation = Variation(augmentation.stretch, augmentation.half)
+    mix = Mix(lender.path, augmentation.busy == "target") if lender else None
     with Pipeline(Config(threads=1), [], [sampler], alter=variation.apply) as pipeline:
         for _ in range(augmentation.rounds):
-            FileSource([str(capture.path)]).play_all(pipeline.meter)
+            play(capture, pipeline.meter, mix)
             variation.begin_again()
         pipeline.finish()
+    # Rows of a mix are of two origins, and are held out with either.
+    origins = capture.origin, (lender or capture).origin
     return [
         Part(
-            capture.origin,
+            origins,
             label,
             sample.rows(),
             share * (min(sample.seen, 10_000) if label == BENIGN else 1) ** 0.35,
@@ -140,7 +164,7 @@ class Sampler(Sink):
         flows = identities_of(batch.snapshots(layout))
         rules, voters = self._capture.label(flows), flows.solicited == 0
         if layout.observes:
-            self._keep(BENIGN, rows[voters & (rules == ANSWER)])
+            self._keep(BENIGN, rows[voters & ((rules == ANSWER) | (rules == MIXED))])
         for number, label in enumerate(self._labels):
             chosen = np.flatnonzero(voters & (rules == number))
             if layout.observes and label and label != BENIGN:

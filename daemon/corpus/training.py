@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus.evaluation import try_capture
 from nidsd.daemon.corpus.examples import dataset_of
-from nidsd.daemon.corpus.folds import Folds, with_best_thresholds
+from nidsd.daemon.corpus.folds import Folds
 from nidsd.daemon.corpus.scorecard import scorecard
 from nidsd.daemon.progress import Progress, no_progress
 from nidsd.features.rows.layouts import LAYOUTS
@@ -33,13 +35,13 @@ def folds_for(
     return Folds(name, captures, classed, recipe, progress)
 
 
-def train(folds: Folds) -> tuple[Model, dict[str, Any]]:
+def train(folds: Folds, task: Task) -> tuple[Model, dict[str, Any]]:
     """A model, and scores of rows that were not trained on."""
     if folds.possible:
-        model, outcomes = folds.fit_all()
-        metrics = scorecard(outcomes, [family.name for family in model.info.families])
+        outcomes = folds.cross_validate(lambda one, model: try_capture(one, model, Config()))
+        model = folds.fit()
+        metrics = scorecard(outcomes, [family.name for family in model.info.families], task)
         metrics["tested_on"] = "the flows of each origin, under a model trained without it"
-        model = with_best_thresholds(model, outcomes)
     else:
         dataset = folds.dataset
         parts = stratified(dataset.labels, [0.8, 0.1, 0.1], folds.recipe.seed)

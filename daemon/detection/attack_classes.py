@@ -17,6 +17,7 @@ CLASSES = {
     "dos": AttackClass(1_900_002, "denial of service", "Attempted Denial of Service"),
     "ddos": AttackClass(1_900_003, "distributed denial of service", "Attempted Denial of Service"),
     "bruteforce": AttackClass(1_900_004, "password guessing", "Attempted User Privilege Gain"),
+    "repetition": AttackClass(1_900_005, "one request, repeated", "Potentially Bad Traffic"),
 }
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from nidsd.features.addresses import Address
+from nidsd.features.addresses import Address, Network
+from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
 
 State = Literal["start", "update", "end"]
@@ -15,19 +16,31 @@ class Evidence(NamedTuple):
 
     start: int
     last: int
-    voted: int
     flows: int
     accepted: int
+    refused: int
     packets: int
     payload_bytes: int
     score: float
     example: FlowKey
+    verified: bool  # the example's client has completed a handshake, so it is not forged
+    pattern: Pattern
+    strength: float  # of the facts, at their greatest; from 1 on, they hold
+    tries: int  # of a login
+    open_ports: tuple[int, ...]
+    source_network: Network | None  # the least that holds them all
+    target_network: Network | None
     sources: int
     targets: int
     ports: int
     top_sources: tuple[tuple[Address, int], ...]  # each with its packets
     top_targets: tuple[tuple[Address, int], ...]
     top_ports: tuple[tuple[int, int], ...]
+
+    @property
+    def rank(self) -> float:
+        """How near the two witnesses come to an alert, from 0 to 1."""
+        return (self.score + min(self.strength, 1) * bool(self.pattern)) / 2
 
 
 class Input(NamedTuple):
@@ -36,6 +49,7 @@ class Input(NamedTuple):
     name: str
     value: float
     weight: float
+    meaning: str
 
 
 class ModelName(NamedTuple):
@@ -56,7 +70,8 @@ class Incident:
     opened: int  # steady time
     skew: int  # steady time less the capture's
     family: str
-    by_target: bool  # whether it is a target's, and not a source's
+    by_target: bool  # whether it is a crowd's, and not one source's
+    is_lead: bool = False
     suppressed: bool = False
     inputs: tuple[Input, ...] = ()
 

@@ -6,7 +6,8 @@
     alerted               of more packets          alerted    an update
     alerted               the last                 gone       its end
 
-A withheld incident is tried again at each report, so the cap delays an alert that lasts.
+Leads go the same way, under a cap of their own. A withheld incident is tried again at each report,
+so the cap delays an alert that lasts.
 """
 
 from collections import Counter
@@ -25,6 +26,7 @@ class AlertStats:
     raised: Mapping[tuple[str, int], int]  # by class and severity
     open: Mapping[tuple[str, int], int]
     withheld: Mapping[str, int]  # by reason
+    leads: Mapping[str, int]  # by class
 
 
 class RateLimiter:
@@ -50,6 +52,7 @@ class Policy:
         self._alerted: dict[Incident, IncidentEvent] = {}  # the latest event of each
         self._withheld: set[Incident] = set()
         self._raised: Counter[tuple[str, int]] = Counter()
+        self._leads: Counter[str] = Counter()
         self._reasons = {"rule": 0, "rate": 0}
 
     def reconfigure(self, config: Config) -> None:
@@ -59,7 +62,10 @@ class Policy:
         incident, events = report.incident, []
         if incident not in self._alerted and self._admits(report):
             self._alerted[incident] = self._start(report)
-            self._raised[report.attack, report.severity] += 1
+            if incident.is_lead:
+                self._leads[report.attack] += 1
+            else:
+                self._raised[report.attack, report.severity] += 1
             events.append(self._alerted[incident])
         latest = self._alerted.get(incident)
         if latest and (report.is_last or report.evidence.packets > latest.evidence.packets):
@@ -77,14 +83,16 @@ class Policy:
         return events
 
     def stats(self) -> AlertStats:
-        under_way = Counter((one.attack, one.severity) for one in list(self._alerted.values()))
-        return AlertStats(dict(self._raised), under_way, dict(self._reasons))
+        alerts = [one for one in list(self._alerted.values()) if not one.incident.is_lead]
+        under_way = Counter((one.attack, one.severity) for one in alerts)
+        return AlertStats(dict(self._raised), under_way, dict(self._reasons), dict(self._leads))
 
     def _admits(self, report: Detection) -> bool:
         suppressed = report.incident.suppressed
-        if not suppressed and self._limiter.take(report.severity, report.time, self._per_minute):
+        bucket = 0 if report.incident.is_lead else report.severity
+        if not suppressed and self._limiter.take(bucket, report.time, self._per_minute):
             return True
-        if report.incident not in self._withheld:
+        if report.incident not in self._withheld and not report.incident.is_lead:
             self._withheld.add(report.incident)
             self._reasons["rule" if suppressed else "rate"] += 1
         return False

@@ -31,7 +31,8 @@ class ModelStats:
 class DetectorStats:
     """The counters of one detector."""
 
-    classes: tuple[str, ...]  # that it can report
+    classes: tuple[str, ...]  # that it can alert on
+    lead_classes: tuple[str, ...] = ()
     incidents_evicted: int = 0
     votes_lost: int = 0
     model: ModelStats | None = None

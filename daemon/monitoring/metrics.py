@@ -91,6 +91,10 @@ def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
 
     yield counter("alerts", "Alerts raised.", by_class(alerts.raised), "class", "severity")
     yield gauge("incidents_open", "Attacks under way.", by_class(alerts.open), "class", "severity")
+    leads = dict.fromkeys((name for one in detectors for name in one.lead_classes), 0)
+    yield counter(
+        "leads", "Leads: worth a look, but no alert.", leads | dict(alerts.leads), "class"
+    )
     text = "Alerts withheld by a suppression rule or by the cap on their rate."
     yield counter("alerts_suppressed", text, alerts.withheld, "reason")
     evicted = sum(detector.incidents_evicted for detector in detectors)

@@ -53,6 +53,8 @@ def _log_alerts(stats: AlertStats) -> None:
     withheld = sum(stats.withheld.values())
     rest = f"; {withheld:,} suppressed{_parts(stats.withheld)}" if withheld else ""
     log.info("%s%s%s", counted(alerts.total(), "alert"), _parts(alerts), rest)
+    if stats.leads:
+        log.info("%s%s", counted(sum(stats.leads.values()), "lead"), _parts(stats.leads))
 
 
 def _parts(counts: Mapping[str, int]) -> str:

@@ -28,8 +28,15 @@ def refuse_clashes(config: Config, inputs: Iterable[str]) -> None:
         raise UsageError(
             "flows and alerts cannot share standard output; give --alerts a path, or --model none"
         )
+    if config.flows == config.leads == STANDARD_OUTPUT:
+        raise UsageError("flows and leads cannot share standard output")
     taken = {_identity(path): "an input" for path in inputs}
-    outputs = {"--alerts": config.alerts, "--flows": config.flows, "--report": config.report}
+    outputs = {
+        "--alerts": config.alerts,
+        "--leads": config.leads,
+        "--flows": config.flows,
+        "--report": config.report,
+    }
     for flag, path in outputs.items():
         if path and path != STANDARD_OUTPUT and not Path(path).is_char_device():
             if other := taken.get(_identity(path)):

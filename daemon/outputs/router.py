@@ -21,11 +21,12 @@ from nidsd.features.needs import Needs
 from nidsd.models.datasets.label_rules import LabelRule
 
 # Named as their settings are. The alerts' hold about 5,000 records; the flows', 60,000 rows.
-QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "flows": 32 << 20}
+QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "leads": 8 << 20, "flows": 32 << 20}
+RETRIED = ("alerts", "syslog")  # the others give way to these on a full disk
 
 
 class Router(Sink):
-    """The alert log, syslog and the flow file. Make it last, since that opens them."""
+    """The alert log, syslog, the leads and the flow file. Make it last, since that opens them."""
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
@@ -47,6 +48,10 @@ class Router(Sink):
         return self._encoder.needs if self._encoder else Needs.NOTHING
 
     def write_event(self, event: IncidentEvent) -> None:
+        if event.incident.is_lead:
+            if event.state == "start" and (leads := self._writers.get("leads")):
+                leads.put(Lines(line_of(record_of(event))))
+            return
         line = line_of(record_of(event))
         self._writers["alerts"].put(Lines(line))
         if syslog := self._writers.get("syslog"):
@@ -111,7 +116,7 @@ class Router(Sink):
             del writers[name]
             old.begin_closing()
         elif destination and self._live:
-            writers[name] = QueuedWriter(destination, QUEUE_BYTES[name], retry=name != "flows")
+            writers[name] = QueuedWriter(destination, QUEUE_BYTES[name], retry=name in RETRIED)
         elif destination:
             writers[name] = DirectWriter(destination)
         if name == "flows" and isinstance(destination, LineFile):

@@ -95,6 +95,7 @@ class Pipeline:
         for reader in readers:
             needs |= reader.needs
         self.meter.subscribe(needs)
+        self._context.facts.set_home(config.home_networks)
         self.meter.decoder.opens_tunnels = config.opens_tunnels
 
     def _consume(self, snapshots: Batch) -> None:

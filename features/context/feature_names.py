@@ -35,4 +35,17 @@ _COUNTS = {
 }
 CONTEXT_FEATURES = tuple(f"{key}_{name}" for key, names in _COUNTS.items() for name in names)
 
-GATEWAY_FEATURES = (*STEADY_LYCOS_FEATURES, *CONVERSATION_FEATURES, *CONTEXT_FEATURES)
+# The counts of features/facts, which other traffic cannot dilute and which last for hours.
+FACT_FEATURES = (
+    *("to_web_port", "to_login_port", "from_service_port", "hop_limit_climbs"),
+    *("scan_ports", "scan_hosts", "scan_subnet", "scan_scatter"),
+    *("login_tries", "login_sessions", "login_gap_s", "login_varied_share"),
+    *("flood_pair_load", "flood_crowd_load", "flood_prefix_load"),
+)
+
+GATEWAY_FEATURES = (
+    *STEADY_LYCOS_FEATURES,
+    *CONVERSATION_FEATURES,
+    *CONTEXT_FEATURES,
+    *FACT_FEATURES,
+)

@@ -48,6 +48,7 @@ def gateway_features(observations: Snapshots, context: Context) -> NDArray[np.fl
                 out = put_state(put_lycos(out, flow), flow)
                 put_turns(out, flow, snapshot.time - flow.start)
     context.add(observations, features)
+    context.facts.add(observations, features)
     return features
 
 

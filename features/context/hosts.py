@@ -20,9 +20,10 @@ from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import hash_address
 
 from nidsd.features.context.feature_names import CONTEXT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.facts.counter import FactCounter
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
-FIRST_COLUMN = cython.declare(cython.int, len(GATEWAY_FEATURES) - len(CONTEXT_FEATURES))
+FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(CONTEXT_FEATURES[0]))
 LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
 # A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
 NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
@@ -37,6 +38,7 @@ SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps
 class Context:
     """The recent activity of hosts and ports, which gives each observation its context features."""
 
+    facts = cython.declare(object, visibility="readonly")
     history: History
     seed: uint64_t
     keys_ahead: hosts.KeysAhead
@@ -46,6 +48,7 @@ class Context:
 
     def __init__(self, seed: int) -> None:
         self.history = History()
+        self.facts = FactCounter(seed)
         self.seed = seed
 
     def add(self, observations: Snapshots, features: Floats) -> None:

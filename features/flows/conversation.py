@@ -75,6 +75,8 @@ def follow_flags(
     elif flags == wire.TCP_SYN | wire.TCP_ACK and party:
         conversation.handshake = max(conversation.handshake, structs.OFFERED)
     elif not party and flags & ~wire.TCP_FIN == wire.TCP_ACK:
+        if conversation.handshake == structs.OFFERED:
+            conversation.verified = packet.acknowledged == conversation.peer[1].sequence
         # Where one direction alone is seen, the client's ACK is all there is of the answer.
         conversation.handshake = (
             structs.ESTABLISHED if conversation.handshake else structs.NO_HANDSHAKE
@@ -117,7 +119,9 @@ def end_turn(conversation: cython.pointer[Conversation], now: uint32_t) -> cytho
     if not conversation.speaker:
         wait: uint32_t = now - conversation.last_payload
         conversation.longest_wait = max(conversation.longest_wait, wait)
-        conversation.slow_answers += wait > SLOW_ANSWER
+        if wait > SLOW_ANSWER:
+            conversation.slow_answers += 1
+            conversation.slow_turn = min(conversation.turns + 1, 255)
     conversation.turns += 1
     conversation.turn_bytes = 0
     conversation.speaker = 1 - conversation.speaker

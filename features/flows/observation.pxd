@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint32_t
 from nidsd.features.flows.snapshots cimport Snapshots
 from nidsd.features.flows.structs cimport ESTABLISHED, REQUESTED, Flow, Observed
 from nidsd.features.native.primitives cimport SECOND
+from nidsd.features.packets.batches cimport is_arp
 from nidsd.features.packets.wire cimport TCP_RST
 
 cdef enum:
@@ -33,13 +34,15 @@ cdef inline bint is_bursting(const Flow* flow, int64_t now) noexcept nogil:
 
 cdef inline bint is_still_active(const Flow* flow, bint had_tail) noexcept nogil:
     # Whether a flow whose row is done has traffic that is worth observing.
+    if is_arp(&flow.tuple):
+        return False
     cdef uint32_t loose = flow.conversation.peer[0].loose - flow.observed.loose
     cdef uint32_t packets = loose if had_tail else flow.packets - flow.observed.packets
     return packets > TAIL_PACKETS or (flow.conversation.turns > 0 and not flow.conversation.closer)
 
 
 cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) noexcept nogil:
-    cdef bint changed = flow.packets != flow.observed.packets
+    cdef bint changed = flow.packets != flow.observed.packets and not is_arp(&flow.tuple)
     cdef bint was_holding = flow.observed.holding
     cdef bint holding = not final and (is_open_connection(flow) if changed else was_holding)
     cdef bint describe = changed or (holding and age_of(flow, now) < IDLE_OBSERVED_AGE * SECOND)
@@ -53,5 +56,7 @@ cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) no
         flow.conversation.peer[0].loose,
         flow.packets,
         age_of(flow, now),
+        min(flow.conversation.turns, 0xFFFF),
+        min(flow.conversation.slow_answers, 0xFF),
         holding,
     )

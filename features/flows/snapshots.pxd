@@ -1,5 +1,6 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
+from nidsd.features.facts.structs cimport Facts
 from nidsd.features.flows.structs cimport Extension, Flow
 from nidsd.features.native.memory cimport Block
 
@@ -9,7 +10,8 @@ cdef struct Snapshot:
     uint8_t final        # the flow's last in this stream
     int8_t hold          # 1 as it becomes an open connection, -1 as it stops being one
     uint8_t solicited    # set by the context: it only answers what its server sent
-    Flow flow            # its head alone, if there is neither a row nor a hold
+    Facts facts          # set by features/facts
+    Flow flow            # its head alone, unless it has a row or a hold, or is of ARP
     Extension extension  # if the flow has one
 
 

@@ -2,10 +2,11 @@
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Flow, head_size
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.packets.batches import is_arp
 
 
 @cython.final
@@ -37,7 +38,9 @@ class Snapshots:
         snapshot.final = final
         snapshot.hold = hold
         snapshot.solicited = False
-        size: cython.size_t = cython.sizeof(Flow) if describe or hold else head_size(flow)
+        memset(cython.address(snapshot.facts), 0, cython.sizeof(snapshot.facts))
+        is_whole: cython.bint = describe or hold != 0 or is_arp(cython.address(flow.tuple))
+        size: cython.size_t = cython.sizeof(Flow) if is_whole else head_size(flow)
         memcpy(cython.address(snapshot.flow), flow, size)
         if flow.has_extension:
             snapshot.extension = self.extensions[flow.slot]

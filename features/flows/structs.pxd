@@ -57,10 +57,12 @@ cdef struct Conversation:   # handshake, turns and close: the same however segme
     uint32_t last_payload
     uint32_t longest_wait   # for the server's turn
     uint16_t slow_answers
+    uint8_t slow_turn       # the number of the latest slow answer, up to 255
     uint8_t speaker
     uint8_t first_speaker
     uint8_t closer          # who closed first: 1 the client, 2 the server, 0 neither
     uint8_t handshake
+    uint8_t verified        # the client acknowledged the very SYN that the server sent
     uint8_t first_flags
     uint8_t bare_syn        # without options, which no TCP stack sends
     uint8_t window_shut     # by the client
@@ -70,6 +72,8 @@ cdef struct Observed:       # the flow as it was when last observed
     uint32_t loose
     uint32_t packets        # both sides'; 0 before the first observation
     uint32_t time
+    uint16_t turns          # at most 65,535
+    uint8_t slow_answers    # at most 255
     uint8_t holding         # it counts as an open connection
 
 cdef struct Flow:
@@ -87,6 +91,7 @@ cdef struct Flow:
     uint8_t client          # the side that began the conversation, as far as is known
     uint8_t icmp_type       # of the first packet
     uint8_t icmp_code
+    uint8_t hops            # its hop limit
     uint8_t has_row         # false if it began with a packet that the row rules leave out
     uint8_t has_extension
     uint8_t row_waits       # for its last observation

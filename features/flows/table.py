@@ -35,7 +35,7 @@ from cython.cimports.nidsd.features.flows.timers import Timers, slot_ahead
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets import wire
-from cython.cimports.nidsd.features.packets.batches import Packet, Packets
+from cython.cimports.nidsd.features.packets.batches import ARP_REQUEST, Packet, Packets, is_arp
 
 from nidsd.features.flows.store import slots_for
 
@@ -118,6 +118,7 @@ class FlowTable:
     deferred: cython.pointer[Flow]
     now = cython.declare(int64_t, visibility="readonly")
     packets = cython.declare(uint64_t, visibility="readonly")
+    arp_packets = cython.declare(uint64_t, visibility="readonly")
     finished = cython.declare(uint64_t, visibility="readonly")
     evicted = cython.declare(uint64_t, visibility="readonly")
 
@@ -145,7 +146,6 @@ class FlowTable:
                 self.prefetch_packets(packets.items + index, stop - index)
                 self.take(packets.items + index)
                 index += 1
-        self.packets += index - start
         return index
 
     def advance(self, time: int64_t) -> bool:
@@ -222,6 +222,9 @@ class FlowTable:
     @cython.nogil
     def on_timer(self, flow: cython.pointer[Flow], stage: cython.int) -> cython.void:
         lingered: cython.bint = stage == LINGER_STAGE
+        if is_arp(cython.address(flow.tuple)) and not stage:
+            self.timers.start(flow.slot, 1, self.now)
+            return
         if stage == LAST_STAGE or (
             flow.pool == ROWLESS and not observation.is_still_active(flow, lingered)
         ):
@@ -235,6 +238,10 @@ class FlowTable:
     @cython.nogil
     def take(self, packet: cython.pointer[Packet]) -> cython.void:
         flow: cython.pointer[Flow] = self.store.find(packet)
+        if is_arp(cython.address(packet.tuple)):
+            self.take_arp(packet, flow)
+            return
+        self.packets += 1
         if flow != cython.NULL and flow.pool != ROWLESS and packet.time - flow.start >= LIFETIME:
             self.end(flow)
             flow = cython.NULL
@@ -255,6 +262,16 @@ class FlowTable:
             self.store.move(flow, CONFIRMED)
         if self.wants_observations and observation.is_bursting(flow, self.now):
             observation.observe(flow, self.now, False, self.observations)
+
+    @cython.cfunc
+    @cython.nogil
+    def take_arp(self, packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.void:
+        """The requests for one address, and their answers, are a rowless flow of four seconds."""
+        self.arp_packets += 1
+        if flow == cython.NULL and self.wants_observations and packet.icmp_type == ARP_REQUEST:
+            flow = self.begin(packet, cython.NULL, ROWLESS)
+        if flow:
+            add_packet(flow, packet)
 
     @cython.cfunc
     @cython.nogil
@@ -313,6 +330,7 @@ class FlowTable:
         flow.interface = packet.interface
         flow.icmp_type = packet.icmp_type
         flow.icmp_code = packet.icmp_code
+        flow.hops = packet.hops
         flow.has_row = pool != ROWLESS
         flow.forward = answers_syn if past.marks & CLOSED else past.forward ^ packet.direction
         if answers_syn or not opens(packet):

@@ -5,6 +5,12 @@ from nidsd.features.native.primitives cimport Bytes, scramble
 
 cdef enum:
     NO_TIME = -1
+    MIXED_IN = 0xFFFF   # the interface of packets that training and evaluation add to a capture
+    # ARP passes as a packet between the two addresses that it names, with its operation as the
+    # ICMP type. No IP packet has this protocol together with ports.
+    ARP_PROTOCOL = 255
+    ARP_PORT = 0x0806
+    ARP_REQUEST = 1
 
 cdef struct Frame:
     int64_t time         # since 1970, or NO_TIME
@@ -49,8 +55,13 @@ cdef struct Packet:
     uint8_t flags        # TCP's
     uint8_t icmp_type
     uint8_t icmp_code
+    uint8_t hops        # the hop limit, or time to live
     uint8_t direction    # 0 or 1: opposite in the two directions of a tuple
     Outer outer
+
+
+cdef inline bint is_arp(const Tuple* ends) noexcept nogil:
+    return ends.protocol == ARP_PROTOCOL and ends.port[0] == ARP_PORT
 
 
 cdef inline uint64_t hash_address(uint64_t seed, const Address* address) noexcept nogil:

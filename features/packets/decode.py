@@ -13,6 +13,8 @@ from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
+    ARP_PORT,
+    ARP_PROTOCOL,
     Address,
     Frame,
     Frames,
@@ -137,6 +139,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return self.icmp()
         elif step == steps.PORTLESS:
             return self.finish(0)
+        elif step == steps.ARP:
+            return self.arp()
         elif step == steps.IP_TUNNEL:
             return self.enter(self.finish(0), steps.inside_ip(self.packet.tuple.protocol))
         return take_tunnel(self, step) if step > steps.FIRST_TUNNEL else take_link(self, step)
@@ -170,6 +174,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.packet.tuple.address[0] = Address(0, u32(self, 12))
         self.packet.tuple.address[1] = Address(0, u32(self, 16))
         self.packet.identifier = u16(self, 4)
+        self.packet.hops = u8(self, 8)
         place: cython.int = u16(self, 6)
         self.at += size
         if place & 0x3FFF:
@@ -189,7 +194,26 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return steps.SKIP_MALFORMED
         self.packet.tuple.address[0] = Address(u64(self, 8), u64(self, 16))
         self.packet.tuple.address[1] = Address(u64(self, 24), u64(self, 32))
+        self.packet.hops = u8(self, 7)
         return past(self, 40, steps.after_ip(protocol, 6))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def arp(self) -> cython.int:
+        if self.in_tunnel or lacks(self, 28):
+            return steps.SKIP_NOT_IP
+        sender: uint32_t = u32(self, 14)
+        target: uint32_t = u32(self, 24)
+        # IPv4 over Ethernet; and no host that probes for, or announces, an address of its own.
+        if u32(self, 2) != 0x0800_0604 or not sender or sender == target:
+            return steps.SKIP_NOT_IP
+        self.begin_ip(4, ARP_PROTOCOL, 28)
+        self.packet.tuple.address[0] = Address(0, sender)
+        self.packet.tuple.address[1] = Address(0, target)
+        self.packet.tuple.port[0] = self.packet.tuple.port[1] = ARP_PORT
+        self.packet.icmp_type = u8(self, 7)
+        return self.finish(28)
 
     @cython.cfunc
     @cython.inline

@@ -28,6 +28,7 @@ cdef enum Step:
     ICMP
     PORTLESS
     IP_TUNNEL
+    ARP
     FIRST_LINK
     # In links.py.
     SLL
@@ -69,6 +70,8 @@ cdef inline int after_ethertype(int ethertype) noexcept nogil:
         return VLAN
     if ethertype in (wire.ETHER_MPLS, wire.ETHER_MPLS_MULTICAST):
         return MPLS
+    if ethertype == wire.ETHER_ARP:
+        return ARP
     if ethertype == wire.ETHER_PPPOE:
         return PPPOE
     if ethertype == wire.ETHER_BRIDGED:

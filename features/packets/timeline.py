@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.features.native.primitives import UInt64Matrix
-from cython.cimports.nidsd.features.packets.batches import Packet, Packets
+from cython.cimports.nidsd.features.packets.batches import Packet, Packets, is_arp
 
 BINS = cython.declare(cython.int, 256)
 
@@ -27,6 +27,8 @@ class Timeline:
         index: cython.Py_ssize_t
         for index in range(count):
             packet: cython.pointer[Packet] = packets.items + index
+            if is_arp(cython.address(packet.tuple)):
+                continue
             if not self.width:
                 self.start, self.skew, self.width = packet.time, packet.skew, 1000
             self.last = max(self.last, packet.time)

@@ -31,6 +31,7 @@ cdef enum:
 cdef enum:
     ETHER_LONGEST = 1500  # up to here it is a length, and LLC follows
     ETHER_IPV4 = 0x0800
+    ETHER_ARP = 0x0806
     ETHER_ERSPAN_3 = 0x22EB
     ETHER_BRIDGED = 0x6558
     ETHER_VLAN = 0x8100

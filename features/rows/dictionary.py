@@ -256,8 +256,36 @@ def _context() -> Entries:
         yield name, entry._replace(meaning=f"{entry.meaning}, over about {span}") if span else entry
 
 
+_LOAD = "percent"
+_FACTS = {
+    "to_web_port": Entry(_FLAG, "the server's port is one of HTTP's"),
+    "to_login_port": Entry(_FLAG, "the server's port is of a service that asks for a password"),
+    "from_service_port": Entry(_FLAG, "the client's port is a service's, as in a reflected answer"),
+    "hop_limit_climbs": Entry(
+        _FLAG, "the probes' hop limits are small and rising, as in traceroute"
+    ),
+    "scan_ports": Entry("score", "new ports of the target on which this source failed", 100),
+    "scan_hosts": Entry("score", "new hosts on which this source failed at this port", 300),
+    "scan_subnet": Entry("score", "new services of the subnet at which this source failed", 100),
+    "scan_scatter": Entry(
+        "score", "failures of this source at scattered hosts and ports, as in peer-to-peer", 100
+    ),
+    "login_tries": Entry(
+        "tries", "logins by this source at this service that look like guesses", 25
+    ),
+    "login_sessions": Entry("flows", "small, alike sessions of this source at this service", 25),
+    "login_gap_s": Entry("seconds", "usual time between those sessions", 600),
+    "login_varied_share": Entry(
+        "share", "share of those sessions in which the client's size differed a little"
+    ),
+    "flood_pair_load": Entry(_LOAD, "this source's load on the target, of a flood's", 300),
+    "flood_crowd_load": Entry(_LOAD, "a crowd's load on the target, of a flood's", 300),
+    "flood_prefix_load": Entry(_LOAD, "the load on the target's whole prefix, of a flood's", 300),
+}
+
+
 def _layouts() -> dict[str, Mapping[str, Entry]]:
-    inputs = dict([*_steady_lycos(), *_conversation(), *_context()])
+    inputs = dict([*_steady_lycos(), *_conversation(), *_context(), *_FACTS.items()])
     quantities = dict(_quantities())
     java = {name: quantities[source] for name, source in cic.CIC_FEATURES.items()}
     for name in cic.CIC_ROUNDED_DOWN:

@@ -13,7 +13,7 @@ from nidsd.features.addresses import address_of, halves
 from nidsd.features.flow_key import FlowKey
 
 Column = NDArray[np.uint64]
-FIELDS = 19
+FIELDS = 20
 
 
 class End(NamedTuple):
@@ -42,6 +42,7 @@ class Identities(NamedTuple):
     packets_back: Column
     payload_back: Column
     client_sent_first: Column
+    interface: Column
 
 
 def identities_of(snapshots: Snapshots) -> Identities:
@@ -72,6 +73,7 @@ def identities_of(snapshots: Snapshots) -> Identities:
         view[16, at] = flow.side[1 - flow.client].lengths.count
         view[17, at] = flow.side[1 - flow.client].lengths.sum
         view[18, at] = not flow.client
+        view[19, at] = flow.interface
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])
 
 
@@ -87,8 +89,9 @@ def keys_of(flows: Identities) -> list[FlowKey]:
 
 
 def identity_of(key: FlowKey) -> Identities:
-    """One flow, of which only the ends and the protocol are known."""
+    """One flow, of which only the ends, the protocol and the interface are known."""
     table = np.zeros((FIELDS, 1), dtype=np.uint64)
     ends = *halves(key.client), key.client_port, *halves(key.server), key.server_port
     table[:8, 0] = np.array([*ends, key.client.version, key.protocol], dtype=np.uint64)
+    table[19] = key.interface
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from nidsd.features.errors import NidsdError
+from nidsd.features.packets.host_traffic import MIXED_IN
 from nidsd.features.rows.identities import Identities
 from nidsd.models.classes import BENIGN, class_of
 from nidsd.models.datasets.known import delimiter_of
@@ -20,6 +21,7 @@ from nidsd.models.validation import first_problem
 REQUIRED = ("file", "label")
 UNLABELLED = -1
 ANSWER = -2  # a flow that the victim of an attack began, toward the attacker
+MIXED = -3  # a flow of the ordinary traffic that was mixed in
 LAB = "lab"  # the origin that is never held out
 
 
@@ -46,11 +48,12 @@ class Capture:
         return [rule for rule in self.rules if class_of(rule.label, "all") != BENIGN]
 
     def label(self, flows: Identities) -> NDArray[np.intp]:
-        """The number of each flow's rule, or UNLABELLED, or ANSWER."""
+        """The number of each flow's rule, or UNLABELLED, ANSWER or MIXED."""
         numbers = np.full(len(flows.serial), UNLABELLED)
         for number, rule in reversed(list(enumerate(self.rules))):
             numbers[rule.matches(flows)] = ANSWER if rule in self.attacks else number
             numbers[rule.matches_onward(flows)] = number
+        numbers[flows.interface == MIXED_IN] = MIXED
         return numbers
 
 

@@ -25,6 +25,7 @@ class Dataset:
     sources: list[str]  # file names, for the model's description
     groups: Indices | None = None  # rows of one group are too alike to be on both sides of a split
     weights: Floats | None = None  # how often each row is drawn in training
+    second_groups: Indices | None = None  # for rows that are of two groups at once
     kind: str | None = None  # the name of a known.Kind
 
     def __len__(self) -> int:
@@ -36,6 +37,7 @@ class Dataset:
             rows=self.rows[chosen],
             labels=self.labels[chosen],
             groups=None if self.groups is None else self.groups[chosen],
+            second_groups=None if self.second_groups is None else self.second_groups[chosen],
             weights=None if self.weights is None else self.weights[chosen],
         )
 

@@ -57,9 +57,9 @@ class LabelRule(BaseModel):
     def _matches(self, flows: Identities, attacker: End, victim: End) -> Mask:
         return (
             _among(flows.protocol, self.proto)
-            & _within(flows, attacker, self.attacker)
+            & within(flows, attacker, self.attacker)
             & _among(attacker.port, self.attacker_port)
-            & _within(flows, victim, self.victim)
+            & within(flows, victim, self.victim)
             & _among(victim.port, self.victim_port)
         )
 
@@ -68,7 +68,7 @@ def _among(column: NDArray[np.uint64], allowed: list[int]) -> Mask:
     return np.isin(column, allowed) if allowed else np.ones(len(column), dtype=bool)
 
 
-def _within(flows: Identities, end: End, networks: list[addresses.Network]) -> Mask:
+def within(flows: Identities, end: End, networks: list[addresses.Network]) -> Mask:
     inside = np.full(len(end.low), not networks)
     for network in networks:
         high, low = addresses.halves(network.network_address)

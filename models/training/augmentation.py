@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from nidsd.models.preprocessing import Floats
 LONG_CAPTURE_BYTES = 2_000_000  # such a capture is not repeated
 FLOOD_FLOWS, FLOOD_PACKETS = 60, 3000  # in two seconds
 SCAN_PORTS, SCAN_LIKENESS = 12, 0.6
+HALF_A_FLOOD = 50
 BUSY_FLOWS = 12
 
 
@@ -24,6 +25,7 @@ class Augmentation(NamedTuple):
     stretch: float = 1
     half: int = 0
     rounds: int = 1
+    busy: Literal["source", "target"] | None = None  # that end also gets a real host's traffic
 
 
 def trainable_rows(
@@ -41,7 +43,9 @@ def trainable_rows(
     ports, alike = _columns(rows, features, "pair_ports_4m", "pair_alike_share_15s")
     like_flood = (flows >= FLOOD_FLOWS) | (packets >= FLOOD_PACKETS)
     like_scan = (ports >= SCAN_PORTS) & (alike >= SCAN_LIKENESS)
-    return (is_tcp > 0) | ~(like_flood | like_scan)
+    crowd, ports, hosts = _columns(rows, features, "flood_crowd_load", "scan_ports", "scan_hosts")
+    has_facts = (crowd >= HALF_A_FLOOD) | (np.maximum(ports, hosts) >= SCAN_PORTS)
+    return ((is_tcp > 0) | ~(like_flood | like_scan)) & ~has_facts
 
 
 def benign_weights(rows: Floats, features: Sequence[str]) -> Floats:
@@ -69,8 +73,10 @@ def augmentations_of(capture: Capture, with_context: bool) -> list[Augmentation]
         # For minutes on end, so that lasting does not come to mean attack either.
         Augmentation(0.5, generator.uniform(0.7, 1.5), rounds=5 if small else 1),
     ]
+    if family:
+        augmentations += [Augmentation(0.7, busy="source"), Augmentation(0.4, busy="target")]
     if family == "portscan":
-        return [*augmentations, Augmentation(0.5, stretch=10 ** generator.uniform(0.5, 1.3))]
+        return [*augmentations, Augmentation(0.5, stretch=10 ** generator.uniform(0.5, 2))]
     if family == "bruteforce":
         return [*augmentations, Augmentation(0.5, stretch=generator.uniform(1.2, 2.5))]
     # The lab's benign traffic is already as busy as it can be without being an attack.

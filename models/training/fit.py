@@ -74,6 +74,7 @@ def fit(name: str, training: Dataset, validation: Dataset, recipe: Recipe) -> Fi
         preparation="log_z" if preprocessor.logarithm else "z",
         classes=training.classes,
         families=_families(training.classes, parent),
+        quiet=parent.info.quiet if parent else [],
         training=Training(
             data=training.sources,
             rows=rows,

@@ -66,5 +66,6 @@ def with_rehearsal(parent: Model, dataset: Dataset) -> Dataset:
         rows=np.concatenate([dataset.rows, parent.tensors[ROWS]]),
         labels=np.concatenate([dataset.labels, labels]),
         groups=None,
+        second_groups=None,
         weights=np.concatenate(weights).astype(np.float32),
     )

@@ -76,13 +76,23 @@ def test_updates_come_each_minute_while_it_grows_and_events_are_frozen():
 
 @pytest.mark.parametrize("extra", [0, 3])
 def test_past_the_bound_the_least_severe_incident_ends_early(extra):
-    crowd = [flows(5, host(n), at=2 + n / 100) for n in range(MAX_INCIDENTS - 1 + extra)]
+    crowd = [flows(5, host(n), at=2 + n / 100) for n in range(MAX_INCIDENTS - 1)]
+    crowd += [flows(5, host(MAX_INCIDENTS + n), at=20 + n) for n in range(extra)]
     packets = flows(5) + [packet for some in crowd for packet in some]
     events = correlate(packets, model(), **UNCAPPED)
     assert len(events.starts) == MAX_INCIDENTS + extra
     early = [event for event in events if event.state == "end" and seconds(event) < 100]
     assert [str(event.flow.client) for event in early] == list(map(host, range(extra)))
     assert events.stats.detectors[0].incidents_evicted == extra
+
+
+def test_in_a_full_table_a_crowd_displaces_little_and_a_graver_incident_still_finds_room():
+    crowd = [flows(5, host(n), at=n / 1000, pace=0) for n in range(MAX_INCIDENTS + 1000)]
+    packets = [packet for some in crowd for packet in some] + flows(5, at=1.5, pace=0)
+    events = correlate(packets, model(), **UNCAPPED)
+    (stats,) = events.stats.detectors
+    assert (stats.incidents_evicted, stats.votes_lost) == (11, 990)
+    assert [event.severity for event in events.starts].count(1) == 1
 
 
 def test_a_crowd_of_single_votes_does_not_displace_a_host_that_votes_again():

@@ -104,7 +104,7 @@ def test_a_slow_scan_is_one_incident_with_updates_and_totals(replay):
     evidence = records[-1]["nidsd"]["evidence"]
     assert evidence["flows"] == evidence["ports"] > 75
     assert evidence["summary"].startswith(f"{evidence['ports']} ports on 1 host in ")
-    assert evidence["summary"].endswith(" min, none accepted")
+    assert evidence["summary"].endswith(" min: 100 refused")
     assert evidence["top_sources"] == [{"ip": "10.0.0.66", "packets": evidence["packets"]}]
 
 

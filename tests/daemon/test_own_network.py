@@ -28,21 +28,40 @@ def browsing(seed, count=600):
     return in_order(*talks)
 
 
-def chatter(count=3000):
+def chatter(count=3000, rate=300, source="10.0.0.5"):
     """A site's own protocol: a stream of small unanswered datagrams, each from a new port."""
-    return [udp(n / 300, f"10.0.0.5:{1024 + n}", "10.0.0.6:7777", 64) for n in range(count)]
+    return [udp(n / rate, f"{source}:{1024 + n}", "10.0.0.6:7777", 64) for n in range(count)]
 
 
-def test_calibration_quiets_a_mild_false_alert_and_says_so(nidsd, save, tmp_path):
-    mild = save(pcap(scan(ports=40)))
-    assert nidsd("--pcap", mild).alerts
-    result = nidsd("calibrate", "--pcap", mild, "--out", tmp_path / "site")
+def test_calibration_quiets_the_channels_that_it_saw_and_no_other(nidsd, save, tmp_path):
+    site = tmp_path / "site"
+    good = save(pcap(in_order(chatter(), scan(ports=45))), "good.pcap")
+    assert len(nidsd("--pcap", good).alerts) == 2
+    result = nidsd("calibrate", "--pcap", good, "--out", site)
     assert result.status == 0, result.stderr
-    assert "portscan: threshold" in result.stderr
-    assert "portscan from 10.0.0.66 to 10.0.0.2" in result.stderr
-    assert "flood: already quiet, and unchanged" in result.stderr
-    assert nidsd("--pcap", mild, "--model", tmp_path / "site").alerts == []
-    assert len(nidsd("--pcap", DEMO, "--model", tmp_path / "site").alerts) == 1
+    assert "now quiet: portscan from 10.0.0.66 to 10.0.0.2" in result.stderr
+
+    def alerts(packets):
+        return len(nidsd("--pcap", save(pcap(packets)), "--model", site).alerts)
+
+    assert alerts(in_order(chatter(), scan(ports=45))) == 0
+    assert alerts(chatter(rate=600)) == 0
+    assert alerts(chatter(20_000, rate=10_000)) == 1
+    assert alerts(chatter(source="10.0.0.7")) == 1
+    assert alerts(scan(ports=45, scanner="10.0.0.67")) == 1
+    assert alerts(scan(ports=45, target="10.0.0.3")) == 1
+
+
+def test_a_calibrated_poller_is_no_lead_even_when_faster(nidsd, save, tmp_path):
+    def leads(rate, *options):
+        polls = [conversation(n / rate, f"10.0.0.5:{1024 + n}") for n in range(60 * rate)]
+        path = save(pcap(in_order(*polls)))
+        return path, nidsd("--pcap", path, "--leads", "-", *options).records
+
+    path, (lead,) = leads(5)
+    assert (lead["event_type"], lead["nidsd"]["class"]) == ("lead", "repetition")
+    assert nidsd("calibrate", "--pcap", path, "--out", tmp_path / "site").status == 0
+    assert leads(15, "--model", tmp_path / "site")[1] == []
 
 
 def test_calibration_refuses_an_obvious_attack_unless_forced(nidsd, tmp_path):
@@ -52,8 +71,8 @@ def test_calibration_refuses_an_obvious_attack_unless_forced(nidsd, tmp_path):
     assert "looks like a real attack: portscan from 192.168.1.66" in refusal.stderr
     assert not (tmp_path / "site").exists()
     assert nidsd(*command, "--suppress", "src=192.168.1.66").status == 0
-    assert load_model(tmp_path / "site").info.families == load_model("gateway").info.families
-    assert "no longer alert" in nidsd(*command, "--force").stderr
+    assert load_model(tmp_path / "site").info.quiet == []
+    assert "now quiet" in nidsd(*command, "--force").stderr
     assert nidsd("--pcap", DEMO, "--model", tmp_path / "site").alerts == []
 
 

@@ -58,6 +58,15 @@ def extremes():
     for n in range(70):
         yield from (udp(n, *UP), udp(n + 0.9, *DOWN))
     yield from (tcp(0, "10.0.0.4:1", SERVER, "S") for _ in range(10))
+    for n in range(200):
+        yield tcp(n / 100, "10.0.0.7:1", f"10.2.{n}.1:{2000 + n}", "S")
+        yield tcp(n / 100, "10.0.0.8:1", f"10.3.0.{n % 20}:{n // 20 + 1}", "S")
+    for n in range(20_000):
+        yield udp(n / 10_000, f"10.4.{n // 250}.{n % 250}:123", f"10.5.0.{n % 250}:9000", 1400)
+    for n in range(30):
+        yield from conversation(
+            n * 700 if n < 3 else 1400 + n, f"10.0.0.9:{1024 + n}", "10.0.0.2:3389", (200,) * 8
+        )
     # Data after a close, and then a new SYN, end a connection that is still open, and young.
     ends = "10.0.0.5:1", SERVER
     yield from conversation(0, *ends)[:6]

@@ -54,7 +54,7 @@ def rewritten(path, tensors=(), **changes):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "format version is 2.*upgrade nidsd"),
+        ({"format_version": 3}, "format version is 3.*upgrade nidsd"),
         ({"classes": ["benign"]}, "invalid description: classes"),
         ({"features": ["one"]}, "does not fit the features"),
         ({"tensors": {"layers.1.bias": np.full(5, np.nan, np.float32)}}, "not a finite number"),
@@ -93,3 +93,12 @@ def test_a_file_of_format_1_still_opens_and_judges_as_it_did(save, name):
 def test_a_calibration_of_format_1_still_serves(nidsd, save):
     model = save(RELEASED["calibrated.safetensors"], "model")
     assert len(nidsd("--pcap", DEMO, "--model", model).alerts) == 1
+
+
+def test_a_file_of_format_1_keeps_its_hash_and_can_be_calibrated_again(nidsd, save, tmp_path):
+    path = save(RELEASED["calibrated.safetensors"], "model")
+    assert load_model(path).hash == "cf610134b69c"
+    options = "--model", path, "--force", "--out", tmp_path / "again"
+    assert nidsd("calibrate", "--pcap", DEMO, *options).status == 0
+    assert load_model(tmp_path / "again").info.families == load_model(path).info.families
+    assert nidsd("--pcap", DEMO, "--model", tmp_path / "again").alerts == []

@@ -13,6 +13,7 @@ from nidsd.daemon.capture.files.stream import STANDARD_INPUT, StoppedError
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.features.errors import InputError
 from nidsd.features.meter import MAX_FRAMES, FlowMeter
+from nidsd.features.packets.batches import Frames
 from nidsd.features.packets.merge import MergeQueue
 from nidsd.features.units import END_OF_TIME
 
@@ -73,6 +74,15 @@ class FileSource:
     def play_all(self, meter: FlowMeter) -> None:
         for _ in self.play(meter, self.entries):
             pass
+
+    def batches(self) -> Iterator[Frames]:
+        """Each input's frames in turn, unmerged. A batch is valid until the next."""
+        for entry in self.entries:
+            file = entry.opened or self._open(entry.path)
+            while file.frames.count or file.read():
+                yield file.frames
+                file.frames.give_back()
+            self._finish(file)
 
     def _step(self, meter: FlowMeter, waiting: deque[Entry], on_wait: Callable[[], None]) -> None:
         queues = list(self._reading)

@@ -8,12 +8,15 @@ from itertools import count
 import numpy as np
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.correlator import Correlator
-from nidsd.daemon.detection.classifier.inputs import inputs_for
-from nidsd.daemon.detection.classifier.suppression import Suppression
+from nidsd.daemon.detection.classifier.correlator import Correlator, families_of
+from nidsd.daemon.detection.classifier.incidents import Explain
+from nidsd.daemon.detection.classifier.inputs import Inputs, inputs_for
+from nidsd.daemon.detection.classifier.suppression import suppressed_by
+from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.detection.events import Detection, Input, ModelName
 from nidsd.daemon.detection.histogram import Histogram
 from nidsd.daemon.detection.protocol import Change, DetectorStats, ModelStats
+from nidsd.features.facts.patterns import REPETITION
 from nidsd.features.flow_batch import FlowBatch, Verdicts
 from nidsd.features.needs import Needs
 from nidsd.models.drift import Drift
@@ -26,11 +29,14 @@ INPUTS_SHOWN = 5
 class Classifier:
     """The detector that runs a model on every flow. It also gives each batch its verdicts."""
 
-    def __init__(self, model: Model, config: Config, seed: int = 0) -> None:
-        self._model, self._seed = model, seed
+    def __init__(
+        self, model: Model, config: Config, seed: int = 0, witnesses: Witnesses = "both"
+    ) -> None:
+        """One witness alone is for measuring what the other adds."""
+        self._model, self._seed, self._witnesses = model, seed, witnesses
         self._inputs = inputs_for(model.info, config)
         self._serials = count(1)
-        self._correlator = Correlator(model.info, _name_of(model), config, self._serials, seed)
+        self._correlator = self._correlator_for(model, self._inputs, config)
         self._drift = Drift(model)
         self._gives_verdicts = config.flow_verdicts
         self._position = 0  # rows so far
@@ -52,7 +58,7 @@ class Classifier:
             probabilities = self._model.probabilities(features, self._position)
             self._drift.add(features, self._position)
         snapshots = batch.snapshots(self._inputs.layout)
-        explain = partial(self._weightiest_inputs, features, probabilities)
+        explain = partial(self._explainer, features, probabilities)
         reports = list(self._correlator.process(snapshots, probabilities, batch.now, explain))
         if self._gives_verdicts:
             ended, described = self._correlator.counter.verdicts(snapshots)
@@ -71,7 +77,9 @@ class Classifier:
         """Votes and incidents carry over, unless the model's inputs or families are others."""
         assert model
         inputs = inputs_for(model.info, config)
-        Suppression(config.suppress, model.info.families)  # it refuses a class that is unknown
+        suppressed_by(
+            config.suppress, families_of(model.info)
+        )  # it refuses a class that is unknown
 
         def change(now: int) -> list[Detection]:
             reports, name = [], _name_of(model)
@@ -82,7 +90,7 @@ class Classifier:
                 self._earlier_flows = self._flows_by_class()
                 self._earlier_evicted = so_far.incidents_evicted
                 self._earlier_lost = so_far.votes_lost
-                self._correlator = Correlator(model.info, name, config, self._serials, self._seed)
+                self._correlator = self._correlator_for(model, inputs, config)
             if model.hash != self._model.hash:
                 self._drift = Drift(model)
             self._model, self._inputs = model, inputs
@@ -94,6 +102,7 @@ class Classifier:
         model, correlator = self._model, self._correlator
         return DetectorStats(
             classes=tuple(model.info.classes[1:]),
+            lead_classes=(*model.info.classes[1:], REPETITION),
             incidents_evicted=self._earlier_evicted + correlator.incidents.evicted,
             votes_lost=self._earlier_lost + correlator.counter.lost_votes,
             model=ModelStats(
@@ -111,16 +120,30 @@ class Classifier:
         flows.update(self._correlator.counter.flows_by_class())
         return flows
 
-    def _weightiest_inputs(
-        self, features: Numbers, probabilities: Floats, row: int
-    ) -> tuple[Input, ...]:
-        attack = 1 + int(probabilities[row, 1:].argmax())
-        weights = self._model.weigh_inputs(features[row], attack)
-        return tuple(
-            Input(self._model.info.features[at], float(features[row, at]), float(weights[at]))
-            for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
-            if weights[at] > 0
-        )
+    def _correlator_for(self, model: Model, inputs: Inputs, config: Config) -> Correlator:
+        # The facts are of observations, so a model of finished flows is the only witness.
+        witnesses = self._witnesses if inputs.layout.observes else "model"
+        correlator = Correlator(model.info, config, self._serials, self._seed, witnesses)
+        correlator.configure(model.info, _name_of(model), config)
+        return correlator
+
+    def _explainer(self, features: Numbers, probabilities: Floats, row: int) -> Explain:
+        """Most incidents are never reported, so the work is put off."""
+        if row < 0:
+            return tuple
+        attack, layout = 1 + int(probabilities[row, 1:].argmax()), self._inputs.layout.name
+        return partial(_weightiest_inputs, self._model, layout, features[row].copy(), attack)
+
+
+def _weightiest_inputs(model: Model, layout: str, row: Numbers, attack: int) -> tuple[Input, ...]:
+    from nidsd.features.rows.dictionary import describe_feature
+
+    weights, names = model.weigh_inputs(row, attack), model.info.features
+    return tuple(
+        Input(names[at], float(row[at]), float(weights[at]), describe_feature(names[at], layout)[1])
+        for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
+        if weights[at] > 0
+    )
 
 
 def _name_of(model: Model) -> ModelName:

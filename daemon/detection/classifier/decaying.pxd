@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint64_t
 
 from nidsd.daemon.detection.classifier.totals cimport IncidentTotals
 from nidsd.daemon.detection.classifier.votes cimport Vote
@@ -7,9 +7,12 @@ cdef struct DecayingCounter:
     uint64_t key
     int64_t time
     uint64_t newest     # the serial of its latest vote in the journal
-    float weight        # at `time`
+    float weight        # of its flows, at `time`
+    float votes         # of those that the model found an attack
+    float share         # theirs, of the latest
     float window
-    int incident         # 1 more than the number of its open incident, or 0
+    uint8_t level
+    int16_t incident    # 1 more than the number of its open incident, or 0
 
 cdef struct Entry:
     Vote vote
@@ -25,5 +28,5 @@ cdef class DecayingCounters:
 
     cdef DecayingCounter* find(self, uint64_t key) noexcept nogil
     cdef DecayingCounter* add(self, uint64_t key, float window, int64_t now) noexcept nogil
-    cdef void cast(self, DecayingCounter* counter, Vote* vote, int64_t now) noexcept nogil
+    cdef void cast(self, DecayingCounter* counter, Vote* vote, bint agrees, int64_t now) noexcept nogil
     cdef void promote(self, DecayingCounter* counter, IncidentTotals incidents, int number) noexcept nogil

@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Votes that do not make an incident yet, gathered by family and host.
+"""Fading counts of votes, one for each incident that is open or may become so.
 
 A full bucket gives up its lightest counter, so a crowd of single votes from spoofed hosts
 displaces itself and not a host that votes again and again. The votes themselves lie in one
@@ -12,11 +12,15 @@ from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.detection.classifier.decaying import DecayingCounter, Entry
 from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
 from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
+from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.packets.batches import same_host
 
 BUCKETS = cython.declare(cython.int, 8192)
 WAYS = cython.declare(cython.int, 8)
 JOURNAL_SIZE = cython.declare(cython.int, 32768)
+TELLING_STRENGTH = cython.declare(cython.float, 0.15)  # below it, a flow is like anyone's
+SHARE_VOTES = cython.declare(cython.float, 8)
 REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has faded to 5%
 
 
@@ -60,17 +64,29 @@ class DecayingCounters:
             if not bucket[way].incident and (chosen == cython.NULL or weight < lightest):
                 chosen, lightest = bucket + way, weight
         if chosen:
-            chosen[0] = DecayingCounter(key, now, 0, 0, window, 0)
+            chosen[0] = DecayingCounter(key, now, 0, 0, 0, 0, window, 0, 0)
         return chosen
 
     def cast(
-        self, counter: cython.pointer[DecayingCounter], vote: cython.pointer[Vote], now: int64_t
+        self,
+        counter: cython.pointer[DecayingCounter],
+        vote: cython.pointer[Vote],
+        agrees: cython.bint,
+        now: int64_t,
     ) -> cython.void:
-        self.serial += 1
-        self.journal[self.serial % JOURNAL_SIZE] = Entry(vote[0], now, counter.newest)
-        counter.weight = weight_at(counter, now) + vote.first
+        """`agrees` is whether the model found the flow an attack."""
+        if not counter.incident:
+            self.serial += 1
+            self.journal[self.serial % JOURNAL_SIZE] = Entry(vote[0], now, counter.newest)
+            counter.newest = self.serial
+        left: cython.float = expf((counter.time - now) / counter.window)
+        # With facts, a flow that goes on is news again.
+        weight: cython.float = max(vote.facts.tries, 1) if vote.facts.pattern else vote.first
+        counter.weight = counter.weight * left + weight
+        counter.votes = counter.votes * left + weight * agrees
+        if vote.facts.strength >= TELLING_STRENGTH:
+            counter.share += (agrees - counter.share) * min(weight / SHARE_VOTES, 1)
         counter.time = now
-        counter.newest = self.serial
 
     def promote(
         self,
@@ -78,14 +94,37 @@ class DecayingCounters:
         incidents: IncidentTotals,
         number: cython.int,
     ) -> cython.void:
-        """Make the counter an incident, which starts with its recent votes."""
+        """Make the counter an incident, which starts with its recent votes of the same kind."""
         incidents.clear(number)
         serial: uint64_t = counter.newest
+        newest: cython.pointer[Entry] = self.journal + serial % JOURNAL_SIZE
         while serial and self.serial - serial < cython.cast(uint64_t, JOURNAL_SIZE):
             entry: cython.pointer[Entry] = self.journal + serial % JOURNAL_SIZE
             if counter.time - entry.time > REMEMBERED_WINDOWS * counter.window:
                 break
-            incidents.add(number, cython.address(entry.vote), counter.time)
+            if is_akin(cython.address(entry.vote), cython.address(newest.vote)):
+                entry.vote.facts.pattern = newest.vote.facts.pattern
+                incidents.add(number, cython.address(entry.vote), counter.time)
             serial = entry.previous
         counter.incident = number + 1
-        counter.weight = counter.newest = 0
+        counter.newest = 0
+
+
+@cython.cfunc
+@cython.nogil
+def is_akin(earlier: cython.pointer[Vote], latest: cython.pointer[Vote]) -> cython.bint:
+    """A scanner's or a guesser's ordinary failures elsewhere are no part of its attack."""
+    pattern: cython.int = latest.facts.pattern
+    same_server: cython.bint = same_host(
+        cython.address(earlier.server), cython.address(latest.server)
+    )
+    same_port: cython.bint = (
+        earlier.server_port == latest.server_port and earlier.protocol == latest.protocol
+    )
+    if pattern == structs.SUBNET:
+        return earlier.server.address.low >> 8 == latest.server.address.low >> 8
+    if pattern in (structs.HOSTS, structs.ARP):
+        return same_port
+    if pattern == structs.LOGINS:
+        return same_server and same_port
+    return same_server or pattern != structs.PORTS

@@ -1,35 +1,38 @@
 # cython: legacy_implicit_noexcept=True
-"""The operator's suppression rules, matched against each vote.
+"""The operator's suppression rules and a calibration's quiet channels, matched against each vote.
 
-Matching votes, not alerts, means that a suppressed source cannot hide others that attack the
-same victim.
+Matching votes, not alerts, means that an exempt source cannot hide others that attack the same
+target.
 """
 
+import math
 from collections.abc import Sequence
-from ipaddress import IPv4Network, IPv6Network
+from typing import Any
 
 import cython
-from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemption, Network
+from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemption
 from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
+from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.packets.batches import Host
 
 from nidsd.daemon.config.schema import Suppress
-from nidsd.features.addresses import halves
 from nidsd.features.errors import UsageError
-from nidsd.models.info import Family
+from nidsd.models.info import Family, QuietChannel
 
 
-@cython.cfunc
-def network_of(network: IPv4Network | IPv6Network | None) -> Network:
-    result = cython.declare(Network)
-    result.version = network.version if network else 0
-    result.address.high, result.address.low = halves(network.network_address) if network else (0, 0)
-    result.mask.high, result.mask.low = halves(network.netmask) if network else (0, 0)
-    return result
+def suppressed_by(rules: Sequence[Suppress], families: Sequence[Family]) -> Any:
+    numbers = [_family_number(rule.attack, families) for rule in rules]
+    pairs = zip(rules, numbers, strict=True)
+    return Exemptions([(rule.src, rule.dest, rule.port, number, None) for rule, number in pairs])
 
 
-def family_number(name: str | None, families: Sequence[Family]) -> int:
+def quieted_by(channels: Sequence[QuietChannel], families: Sequence[Family]) -> Any:
+    numbers = {family.name: number for number, family in enumerate(families)}
+    known = [one for one in channels if one.family in numbers]
+    return Exemptions([(c.source, c.target, c.port, numbers[c.family], c.up_to) for c in known])
+
+
+def _family_number(name: str | None, families: Sequence[Family]) -> int:
     if name is None:
         return -1
     for number, family in enumerate(families):
@@ -39,29 +42,20 @@ def family_number(name: str | None, families: Sequence[Family]) -> int:
     raise UsageError(f"suppress: the model has no class {name!r}; its classes are {known}")
 
 
-@cython.cfunc
-@cython.nogil
-def contains(network: cython.pointer[Network], host: cython.pointer[Host]) -> cython.bint:
-    return not network.version or (
-        network.version == host.version
-        and host.address.high & network.mask.high == network.address.high
-        and host.address.low & network.mask.low == network.address.low
-    )
-
-
 @cython.final
 @cython.cclass
-class Suppression:
-    """The rules, in a form that is matched without the GIL."""
+class Exemptions:
+    """Rules in a form that is matched without the GIL. A part that is None matches anything."""
 
-    def __init__(self, rules: Sequence[Suppress], families: Sequence[Family]) -> None:
+    def __init__(self, rules: Sequence[tuple[Any, ...]]) -> None:
         self.block = Block((len(rules) + 1) * cython.sizeof(Exemption))
         self.rules = cython.cast(cython.pointer[Exemption], self.block.start)
         self.count = len(rules)
-        for index, rule in enumerate(rules):
-            port = -1 if rule.port is None else rule.port
-            family = family_number(rule.attack, families)
-            self.rules[index] = Exemption(network_of(rule.src), network_of(rule.dest), port, family)
+        for index, (source, target, port, family, up_to) in enumerate(rules):
+            port, up_to = -1 if port is None else port, up_to or math.inf
+            self.rules[index] = Exemption(
+                network_of(source), network_of(target), port, family, up_to
+            )
 
     def covers(self, vote: cython.pointer[Vote], family: cython.int) -> cython.bint:
         index: cython.int
@@ -70,6 +64,7 @@ class Suppression:
             if (
                 rule.family in (-1, family)
                 and rule.port in (-1, vote.server_port)
+                and vote.facts.strength <= rule.up_to
                 and contains(cython.address(rule.source), cython.address(vote.client))
                 and contains(cython.address(rule.target), cython.address(vote.server))
             ):

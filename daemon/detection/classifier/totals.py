@@ -1,17 +1,28 @@
 # cython: legacy_implicit_noexcept=True
-"""The running totals of each open incident, in 26 KiB however large the attack."""
+"""The running totals of each open incident, in 28 KiB however large the attack."""
+
+from ipaddress import ip_network
+from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.daemon.detection.classifier import sketches
-from cython.cimports.nidsd.daemon.detection.classifier.totals import Example, Totals
-from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
+from cython.cimports.nidsd.daemon.detection.classifier.totals import (
+    MAX_OPEN_PORTS,
+    Example,
+    Senders,
+    Span,
+    Totals,
+)
+from cython.cimports.nidsd.daemon.detection.classifier.votes import ACCEPTED, REFUSED, Vote
+from cython.cimports.nidsd.features.facts.trackers import quiet_time
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
 from nidsd.daemon.detection.events import Evidence
 from nidsd.features.addresses import address_of
+from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
 
 
@@ -31,30 +42,42 @@ class IncidentTotals:
 
     def add(self, number: cython.int, vote: cython.pointer[Vote], now: int64_t) -> cython.void:
         totals: cython.pointer[Totals] = self.items + number
-        totals.start = min(totals.start, vote.start) if totals.packets else vote.start
+        totals.start = min(totals.start, vote.start) if totals.votes else vote.start
         totals.last = max(totals.last, vote.last)
         totals.voted = now
+        totals.votes += 1
         totals.packets += vote.packets
         totals.bytes += vote.bytes
         totals.flows += vote.first
-        totals.accepted += vote.first and vote.accepted
-        totals.scores += vote.score * vote.first
+        totals.outcomes[vote.outcome] += vote.first
+        totals.verified += vote.first and vote.verified
+        totals.tries += vote.facts.tries
+        totals.patterns[vote.facts.pattern] += 1
+        totals.strength = max(totals.strength, vote.facts.strength)
+        totals.scores += vote.score
         source: cython.pointer[Host] = cython.address(vote.client)
         target: cython.pointer[Host] = cython.address(vote.server)
+        widen(cython.address(totals.source_span), source)
+        widen(cython.address(totals.target_span), target)
         sketches.add_distinct(cython.address(totals.sources), hash_host(self.seed, source))
         sketches.add_distinct(cython.address(totals.targets), hash_host(self.seed, target))
-        sketches.add_weight(cython.address(totals.top_targets), target, vote.packets)
-        add_number(cython.address(totals.top_classes), vote.attack, vote.packets)
-        has_ports: cython.bint = vote.client_port != 0 or vote.server_port != 0
-        if has_ports:
+        packets: uint64_t = vote.packets
+        if not packets:
+            return
+        sketches.add_weight(cython.address(totals.top_targets), target, packets)
+        add_number(cython.address(totals.top_classes), vote.attack, packets)
+        if vote.client_port or vote.server_port:
             add_port(totals, vote)
-        weight: uint64_t
-        weight = sketches.add_weight(cython.address(totals.top_sources), source, vote.packets)
-        example: cython.pointer[Example] = cython.address(totals.examples[has_ports])
-        example.votes += 1
-        if weight > example.weight:
-            example.weight = weight
-            example.vote = vote[0]
+        weight: uint64_t = sketches.add_weight(cython.address(totals.top_sources), source, packets)
+        add_example(cython.address(totals.senders[vote.facts.is_home]), vote, weight)
+
+    def voted(self, number: cython.int) -> tuple[int, int, int]:
+        """The time of the latest vote, the votes so far, and the quiet time of a slow attack."""
+        totals: cython.pointer[Totals] = self.slot(number)
+        return totals.voted, totals.votes, quiet_time(totals.last - totals.start, totals.flows)
+
+    def example(self, number: cython.int) -> FlowKey:
+        return key_of(example_of(self.slot(number)))
 
     def commonest_class(self, number: cython.int) -> int:
         return ranking(cython.address(self.slot(number).top_classes))[0][0][2]
@@ -69,20 +92,29 @@ class IncidentTotals:
         sources = ranking(cython.address(totals.top_sources))
         targets = ranking(cython.address(totals.top_targets))
         ports = ranking(cython.address(totals.top_ports))
-        # Ports say more, and a flood's stray fragments and error messages have none.
-        has_ports: cython.bint = 20 * totals.examples[1].votes > totals.examples[0].votes
-        example: cython.pointer[Vote] = cython.address(totals.examples[has_ports].vote)
+        example: cython.pointer[Vote] = example_of(totals)
         flows: uint64_t = totals.flows or 1
+        patterns = list(totals.patterns)
+        is_one_source: cython.bint = not totals.source_span.differing.high and (
+            example.client.version == 6 or not totals.source_span.differing.low
+        )
         return Evidence(
             start=totals.start,
             last=totals.last,
-            voted=totals.voted,
             flows=flows,
-            accepted=totals.accepted,
+            accepted=totals.outcomes[cython.cast(cython.int, ACCEPTED)],
+            refused=totals.outcomes[cython.cast(cython.int, REFUSED)],
             packets=totals.packets,
             payload_bytes=totals.bytes,
-            score=totals.scores / totals.flows if totals.flows else example.score,
+            score=totals.scores / max(totals.votes, 1),
             example=key_of(example),
+            verified=bool(totals.verified if is_one_source else example.verified),
+            pattern=Pattern(patterns.index(max(patterns))),
+            strength=totals.strength,
+            tries=totals.tries,
+            open_ports=tuple(sorted([totals.open_ports[at] for at in range(totals.open_count)])),
+            source_network=network_of(cython.address(totals.source_span)),
+            target_network=network_of(cython.address(totals.target_span)),
             # An estimate must not claim more hosts than there were flows.
             sources=min(sketches.distinct_count(cython.address(totals.sources)), flows),
             targets=min(sketches.distinct_count(cython.address(totals.targets)), flows),
@@ -111,6 +143,66 @@ def add_port(totals: cython.pointer[Totals], vote: cython.pointer[Vote]) -> cyth
     totals.port_count += not totals.ports[vote.server_port // 64] & bit
     totals.ports[vote.server_port // 64] |= bit
     add_number(cython.address(totals.top_ports), vote.server_port, vote.packets)
+    if vote.outcome != ACCEPTED or totals.open_count == MAX_OPEN_PORTS:
+        return
+    at: cython.int
+    for at in range(totals.open_count):
+        if totals.open_ports[at] == vote.server_port:
+            return
+    totals.open_ports[totals.open_count] = vote.server_port
+    totals.open_count += 1
+
+
+@cython.cfunc
+@cython.nogil
+def add_example(
+    senders: cython.pointer[Senders], vote: cython.pointer[Vote], weight: uint64_t
+) -> cython.void:
+    """`weight` is what the vote's source is certain to have sent."""
+    senders.packets += vote.packets
+    has_ports: cython.bint = vote.client_port != 0 or vote.server_port != 0
+    example: cython.pointer[Example] = cython.address(senders.heaviest[has_ports])
+    example.votes += 1
+    if weight > example.weight:
+        example.weight, example.vote = weight, vote[0]
+    if weight == vote.packets and has_ports:
+        senders.newest.votes += 1
+        senders.newest.vote = vote[0]
+
+
+@cython.cfunc
+@cython.nogil
+def example_of(totals: cython.pointer[Totals]) -> cython.pointer[Vote]:
+    """A flow from the side that sent more, so that no bystander gives the direction."""
+    at_home: cython.bint = totals.senders[1].packets > totals.senders[0].packets
+    senders: cython.pointer[Senders] = cython.address(totals.senders[at_home])
+    # Among forged sources, each seen once, the heaviest is a real client that is retrying.
+    sources: uint64_t = sketches.distinct_count(cython.address(totals.sources))
+    if sources > 100 and 2 * sources > totals.flows and senders.newest.votes:
+        return cython.address(senders.newest.vote)
+    # Ports say more, and a flood's stray fragments and error messages have none.
+    has_ports: cython.bint = 20 * senders.heaviest[1].votes > senders.heaviest[0].votes
+    return cython.address(senders.heaviest[has_ports].vote)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def widen(span: cython.pointer[Span], host: cython.pointer[Host]) -> cython.void:
+    if not span.first.version:
+        span.first = host[0]
+    span.is_mixed |= host.version != span.first.version
+    span.differing.high |= host.address.high ^ span.first.address.high
+    span.differing.low |= host.address.low ^ span.first.address.low
+
+
+@cython.cfunc
+def network_of(span: cython.pointer[Span]) -> Any:
+    if span.is_mixed:
+        return None
+    first = address_of(span.first.version, span.first.address.high, span.first.address.low)
+    differing = int(address_of(6, span.differing.high, span.differing.low))
+    return ip_network((first, first.max_prefixlen - differing.bit_length()), strict=False)
 
 
 @cython.cfunc

@@ -1,57 +1,85 @@
 # cython: legacy_implicit_noexcept=True
-"""Turns each flow's probabilities into at most one vote, and finds when enough votes agree."""
+"""Hears the two witnesses, and finds when they make a lead or an alert.
 
-from typing import NamedTuple
+    the facts            the model     make
+    hold                 agrees        an alert
+    are decisive         says either   an alert, if the family trusts its counts
+    hold, or are near    says either   a lead
+    are absent           agrees        a lead; an alert if the family has no facts
+
+The model agrees when it has found the family's number of the incident's flows an attack, and at
+least half of the latest. The facts name the family, and say whose incident it is.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
+from cython.cimports.nidsd.daemon.detection.classifier import votes
 from cython.cimports.nidsd.daemon.detection.classifier.decaying import (
     DecayingCounter,
     DecayingCounters,
 )
-from cython.cimports.nidsd.daemon.detection.classifier.suppression import Suppression
+from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemptions
 from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
 from cython.cimports.nidsd.daemon.detection.classifier.votes import (
     Counts,
     Families,
     FlowVoteState,
+    Times,
     Vote,
+    Voted,
     VoteRule,
 )
 from cython.cimports.nidsd.features.context.predicates import begins_with_answer, is_to_a_group
+from cython.cimports.nidsd.features.facts import structs
+from cython.cimports.nidsd.features.facts.structs import Facts
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow, RunningStats, accepted
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch
+from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
 from numpy.typing import NDArray
 
-from nidsd.models.info import ModelInfo
+from nidsd.features.facts.patterns import FAMILIES
+from nidsd.models.info import Family
+
+Witnesses = Literal["both", "model", "facts"]
 
 MAX_INCIDENTS = 1024  # open at once
+LEAD_RANK = votes.LEAD_RANK
+FACTS_WINDOWS = {"portscan": 86_400, "bruteforce": 3 * 3600}  # seconds, as the facts remember
 AHEAD = cython.declare(cython.int, 8)
+LEAST_DECISIVE = cython.declare(cython.float, 10)  # flows, so that an alert has evidence
+FAINT_LOAD = cython.declare(cython.float, 0.02)  # most ordinary failures; not worth a counter
 
 
 class ThresholdHit(NamedTuple):
-    """A counter that has just reached its family's number of votes."""
+    """A counter that has just become a lead or an alert."""
 
     key: int
     family: int
+    rank: int  # an alert's severity, or LEAD_RANK
+    by_target: bool
+    has_facts: bool
     suppressed: bool
     time: int
     skew: int
-    row: int  # of the features of the last vote
+    row: int  # of the features of the last vote, or -1
 
 
 @cython.final
 @cython.cclass
 class VoteCounter:
-    """The votes of flows, counted by family and host, and the totals of open incidents."""
+    """The votes of flows, counted by incident, and the totals of those that are open."""
 
     incidents = cython.declare(IncidentTotals, visibility="readonly")
-    suppression: Suppression
     lost_votes = cython.declare(uint64_t, visibility="readonly")
+    suppression: Exemptions
+    quiet: Exemptions
     names: list[str]
     slots: uint64_t
     keeps_verdicts: cython.bint
@@ -64,39 +92,69 @@ class VoteCounter:
     classes: cython.int
     families: cython.int
     family_of: Families  # -1 for a class that never votes
+    family_of_pattern: Families
+    hears_model: cython.bint
     flows: Counts
+    room_from: Times
+    # Of the observation in hand.
     hit: cython.pointer[DecayingCounter]
     hit_family: cython.int
+    hit_rank: cython.int
     hit_suppressed: cython.bint
+    hit_facts: Facts
 
-    def __init__(self, info: ModelInfo, slots: int, seed: int, keeps_verdicts: bool) -> None:
-        self.keeps_verdicts = keeps_verdicts
-        self.classes, self.families = len(info.classes), len(info.families)
+    def __init__(
+        self, classes: list[str], families: int, slots: int, seed: int, keeps_verdicts: bool
+    ) -> None:
+        self.names, self.classes, self.families = classes, len(classes), families
         states: Block = Block(slots * cython.sizeof(FlowVoteState))
-        rules: Block = Block((self.families + 1) * cython.sizeof(VoteRule))
+        rules: Block = Block((families + 1) * cython.sizeof(VoteRule))
         self.blocks = [states, rules]
         self.states = cython.cast(cython.pointer[FlowVoteState], states.start)
         self.rules = cython.cast(cython.pointer[VoteRule], rules.start)
-        self.slots, self.names = slots, info.classes
+        self.slots, self.seed, self.keeps_verdicts = slots, seed, keeps_verdicts
         self.counters = DecayingCounters()
         self.incidents = IncidentTotals(MAX_INCIDENTS, seed)
-        self.seed = seed
         self.so_far = np.zeros((2, 0), dtype=np.float32)
-        self.configure(info, Suppression([], []))
 
-    def configure(self, info: ModelInfo, suppression: Suppression) -> None:
-        if (len(info.classes), len(info.families)) != (self.classes, self.families):
-            raise ValueError("these rules are for other classes")
-        self.suppression = suppression
-        for attack in range(self.classes):
-            self.family_of[attack] = -1
-        for number, family in enumerate(info.families):
-            lone: uint64_t = family.lone_packets or UINT64_MAX
-            by_target: cython.bint = family.group_by == "target"
-            window: cython.float = family.window_s * SECOND
-            self.rules[number] = VoteRule(family.threshold, family.votes, window, lone, by_target)
-            for name in family.classes:
-                self.family_of[info.classes.index(name)] = number
+    def configure(
+        self,
+        families: Sequence[Family],
+        suppression: Exemptions,
+        quiet: Exemptions,
+        witnesses: Witnesses,
+    ) -> None:
+        """Call it before the first batch."""
+        if len(families) != self.families:
+            raise ValueError("these rules are for other families")
+        self.suppression, self.quiet = suppression, quiet
+        self.hears_model = witnesses != "facts"
+        for index in range(256):
+            self.family_of[index] = self.family_of_pattern[index] = -1
+        for number, family in enumerate(families):
+            patterns = [one for one, name in FAMILIES.items() if name == family.name]
+            patterns *= witnesses != "model"
+            self.rules[number] = VoteRule(
+                family.threshold,
+                family.votes,
+                family.window_s * SECOND,
+                FACTS_WINDOWS.get(family.name, family.window_s) * SECOND,
+                family.lone_packets or UINT64_MAX,
+                family.severity,
+                family.group_by == "target",
+                bool(patterns),
+                family.trusts_counts,
+            )
+            for pattern in patterns:
+                self.family_of_pattern[pattern] = number
+            for name in set(family.classes) & set(self.names):
+                self.family_of[self.names.index(name)] = number
+
+    def admit(self, rank: cython.int, time: int64_t) -> None:
+        """Say from when an incident of this rank will find room."""
+        if not 0 <= rank <= votes.LEAD_RANK:
+            raise IndexError(rank)
+        self.room_from[rank] = time
 
     def flows_by_class(self) -> dict[str, int]:
         return {name: self.flows[attack] for attack, name in enumerate(self.names)}
@@ -121,7 +179,7 @@ class VoteCounter:
     def take(
         self, snapshots: Snapshots, probabilities: Floats, start: cython.int, deadline: int64_t
     ) -> tuple[int, ThresholdHit | None]:
-        """Count from `start` until past the deadline, or until a counter passes.
+        """Count from `start` until past the deadline, or until there is a hit.
 
         Returns the index of the first snapshot not counted.
         """
@@ -138,16 +196,28 @@ class VoteCounter:
                     prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
+                elif snapshot.facts.pattern == structs.ARP:
+                    self.judge(snapshot, cython.NULL)
                 if snapshot.final and snapshot.flow.has_row:
                     self.flows[self.state_of(snapshot).attack] += 1
                 if self.keeps_verdicts:
-                    self.record_verdict(snapshot, at)
+                    self.so_far[0, at] = self.state_of(snapshot).attack
+                    self.so_far[1, at] = self.state_of(snapshot).score
                 at += 1
         if not self.hit:
             return at, None
         last: cython.pointer[Snapshot] = snapshots.items + at - 1
-        counter = self.hit.key, self.hit_family, self.hit_suppressed
-        return at, ThresholdHit(*counter, self.hit.time, last.flow.skew, last.row)
+        return at, ThresholdHit(
+            self.hit.key,
+            self.hit_family,
+            self.hit_rank,
+            bool(self.hit_facts.by_target),
+            bool(self.hit_facts.pattern),
+            self.hit_suppressed,
+            last.time,
+            last.flow.skew,
+            last.row,
+        )
 
     def open(self, key: uint64_t, slot: cython.int) -> None:
         counter: cython.pointer[DecayingCounter] = self.counters.find(key)
@@ -159,112 +229,174 @@ class VoteCounter:
         counter: cython.pointer[DecayingCounter] = self.counters.find(key)
         if not counter:
             raise KeyError(key)
-        counter.incident = 0
+        memset(counter, 0, cython.sizeof(DecayingCounter))
 
     @cython.cfunc
     @cython.nogil
     def judge(
         self, snapshot: cython.pointer[Snapshot], probabilities: cython.pointer[cython.float]
     ) -> cython.void:
+        attack: cython.int = self.likeliest(probabilities) if probabilities else 0
+        score: cython.float = 1 - probabilities[0] if probabilities else 0
+        family: cython.int = self.family_of[attack]
+        is_sure: cython.bint = family >= 0 and score >= self.rules[family].threshold
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-        vote = cython.declare(Vote)
-        family: cython.int = self.verdict(probabilities, cython.address(vote))
-        if self.keeps_verdicts:
-            self.state_of(snapshot).score = max(self.state_of(snapshot).score, vote.score)
-        if family < 0:
-            return
         # Answers and announcements can drown hosts, but they neither probe one nor guess.
-        if not self.rules[family].by_target and (begins_with_answer(flow) or is_to_a_group(flow)):
+        if is_sure and not self.rules[family].by_target:
+            is_sure = not begins_with_answer(flow) and not is_to_a_group(flow)
+        named: cython.int = self.family_of_pattern[snapshot.facts.pattern]
+        if named >= 0 and self.rules[named].by_target and snapshot.facts.strength < FAINT_LOAD:
+            named = named if snapshot.facts.standing else -1
+        if not is_sure and named < 0 and not self.keeps_verdicts:
             return
         state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
-        if not state.attack or self.family_of[state.attack] == family:
-            report(snapshot, state, cython.address(vote))
-            if vote.packets:
-                self.cast(cython.address(vote), family, state.packets, snapshot.time)
+        state.score = max(state.score, score)
+        if is_sure and not state.attack:
+            state.attack = attack
+        vote = cython.declare(Vote)
+        describe(snapshot, cython.address(vote))
+        vote.attack, vote.score = attack, score
+        is_own_class: cython.bint = is_sure and not self.rules[family].has_facts
+        if named >= 0 and not is_own_class:
+            agrees: cython.bint = score >= self.rules[named].threshold
+            self.cast(snapshot, cython.address(vote), named, agrees)
+            if vote.facts.standing != structs.MEMBER:
+                return
+        if is_sure and self.hears_model and not self.hit and self.family_of[state.attack] == family:
+            vote.facts.pattern = vote.facts.standing = vote.facts.tries = 0
+            vote.facts.by_target = self.rules[family].by_target
+            host: Host = vote.server if vote.facts.by_target else vote.client
+            vote.facts.key = hash_host(self.seed + 64, cython.address(host))
+            self.cast(snapshot, cython.address(vote), family, True)
 
     @cython.cfunc
     @cython.nogil
-    def record_verdict(self, snapshot: cython.pointer[Snapshot], at: cython.int) -> cython.void:
-        state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
-        self.so_far[0, at] = state.attack
-        self.so_far[1, at] = state.score
+    def cast(
+        self,
+        snapshot: cython.pointer[Snapshot],
+        vote: cython.pointer[Vote],
+        family: cython.int,
+        agrees: cython.bint,
+    ) -> cython.void:
+        if self.quiet.covers(vote, family):
+            return
+        rule: cython.pointer[VoteRule] = self.rules + family
+        has_facts: cython.bint = vote.facts.pattern != structs.NO_PATTERN
+        suppressed: cython.bint = self.suppression.covers(vote, family)
+        key: uint64_t = scramble(vote.facts.key + (2 * family + suppressed << 8))
+        voted: cython.pointer[Voted] = cython.address(self.state_of(snapshot).voted[has_facts])
+        measure(cython.address(snapshot.flow), voted, key, vote)
+        if not vote.packets and not has_facts:
+            return
+        counter: cython.pointer[DecayingCounter] = self.counters.find(key)
+        if not counter:
+            window: cython.float = rule.facts_window if has_facts else rule.window
+            counter = self.counters.add(key, window, snapshot.time)
+        if not counter:
+            self.lost_votes += 1
+            return
+        if counter.incident and has_facts and vote.facts.standing == structs.MEMBER:
+            return
+        if counter.incident:
+            self.incidents.add(counter.incident - 1, vote, snapshot.time)
+        if counter.level == votes.ALERT:
+            return
+        self.counters.cast(counter, vote, agrees, snapshot.time)
+        level: cython.int = self.level_of(counter, vote, rule, agrees * voted.packets)
+        if level <= counter.level:
+            return
+        rank: cython.int = 1 if vote.facts.is_home and not vote.facts.by_target else rule.severity
+        rank = rank if level == votes.ALERT else votes.LEAD_RANK
+        if not counter.incident and snapshot.time < self.room_from[rank]:
+            self.lost_votes += 1
+            return
+        counter.level = level
+        self.hit, self.hit_family, self.hit_rank = counter, family, rank
+        self.hit_suppressed, self.hit_facts = suppressed, vote.facts
+
+    @cython.cfunc
+    @cython.nogil
+    def level_of(
+        self,
+        counter: cython.pointer[DecayingCounter],
+        vote: cython.pointer[Vote],
+        rule: cython.pointer[VoteRule],
+        packets: uint64_t,
+    ) -> cython.int:
+        """`packets` are the flow's, if the model found it an attack."""
+        # Votes begin to fade at once, so n of them never weigh quite n.
+        has_votes: cython.bint = counter.votes > rule.votes - 0.5
+        is_heavy: cython.bint = packets >= rule.lone_packets
+        standing: cython.int = vote.facts.standing
+        if not vote.facts.pattern:
+            passed: cython.int = votes.LEAD if rule.has_facts else votes.ALERT
+            return passed if has_votes or is_heavy else votes.NOTHING
+        agrees: cython.bint = is_heavy or (has_votes and counter.share >= 0.5)
+        is_decisive: cython.bint = standing == structs.DECISIVE and rule.trusts_counts
+        if standing >= structs.HOLDS and (agrees or not self.hears_model):
+            return votes.ALERT
+        if is_decisive and counter.weight >= LEAST_DECISIVE:
+            return votes.ALERT
+        return votes.LEAD if standing >= structs.NEAR else votes.NOTHING
 
     @cython.cfunc
     @cython.nogil
     def state_of(self, snapshot: cython.pointer[Snapshot]) -> cython.pointer[FlowVoteState]:
         state: cython.pointer[FlowVoteState] = self.states + snapshot.flow.slot
         if state.serial != snapshot.flow.serial:
-            state[0] = FlowVoteState(snapshot.flow.serial, 0, 0, 0, 0)
+            memset(state, 0, cython.sizeof(FlowVoteState))
+            state.serial = snapshot.flow.serial
         return state
 
     @cython.cfunc
     @cython.nogil
-    def verdict(
-        self, probabilities: cython.pointer[cython.float], vote: cython.pointer[Vote]
-    ) -> cython.int:
-        """The family of the likeliest attack class, if it is sure enough of an attack; else -1."""
+    def likeliest(self, probabilities: cython.pointer[cython.float]) -> cython.int:
+        """Of the attack classes."""
         best: cython.int = 1
         attack: cython.int
         for attack in range(2, self.classes):
             if probabilities[attack] > probabilities[best]:
                 best = attack
-        family: cython.int = self.family_of[best]
-        vote.attack = best
-        vote.score = 1 - probabilities[0]
-        return family if family >= 0 and vote.score >= self.rules[family].threshold else -1
-
-    @cython.cfunc
-    @cython.nogil
-    def cast(
-        self, vote: cython.pointer[Vote], family: cython.int, packets: uint64_t, now: int64_t
-    ) -> cython.void:
-        rule: cython.pointer[VoteRule] = self.rules + family
-        suppressed: cython.bint = self.suppression.covers(vote, family)
-        host: Host = vote.server if rule.by_target else vote.client
-        key: uint64_t = hash_host(self.seed + (2 * family + suppressed << 8), cython.address(host))
-        counter: cython.pointer[DecayingCounter] = self.counters.find(key)
-        if not counter:
-            counter = self.counters.add(key, rule.window, now)
-        if not counter:
-            self.lost_votes += 1
-        elif counter.incident:
-            self.incidents.add(counter.incident - 1, vote, now)
-        else:
-            self.counters.cast(counter, vote, now)
-            # Votes begin to fade at once, so n of them never weigh quite n.
-            if counter.weight > rule.votes - 0.5 or packets >= rule.lone_packets:
-                self.hit = counter
-                self.hit_family = family
-                self.hit_suppressed = suppressed
+        return best
 
 
 @cython.cfunc
 @cython.nogil
-def report(
-    snapshot: cython.pointer[Snapshot],
-    state: cython.pointer[FlowVoteState],
-    vote: cython.pointer[Vote],
-) -> cython.void:
-    """Fill in the vote with what is new of the flow, and note that in its state."""
+def describe(snapshot: cython.pointer[Snapshot], vote: cython.pointer[Vote]) -> cython.void:
     flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-    sent: cython.pointer[RunningStats] = cython.address(flow.side[flow.client].lengths)
+    vote.facts = snapshot.facts
     vote.client = host_of(cython.address(flow.tuple), flow.client)
     vote.server = host_of(cython.address(flow.tuple), 1 - flow.client)
-    vote.client_port = flow.tuple.port[flow.client]
-    vote.server_port = flow.tuple.port[1 - flow.client]
+    is_arp: cython.bint = snapshot.facts.pattern == structs.ARP
+    vote.client_port = 0 if is_arp else flow.tuple.port[flow.client]
+    vote.server_port = 0 if is_arp else flow.tuple.port[1 - flow.client]
     vote.protocol = flow.tuple.protocol
     vote.icmp_type = flow.icmp_type
     vote.icmp_code = flow.icmp_code
     vote.interface = flow.interface
     vote.start = flow.start
     vote.last = flow.start + flow.last
-    vote.accepted = accepted(flow)
-    vote.packets = sent.count - state.packets
-    vote.bytes = sent.sum - state.bytes
-    vote.first = not state.attack
+    is_heard: cython.bint = flow.side[1 - flow.client].lengths.count > 0
+    vote.outcome = votes.ACCEPTED if accepted(flow) else votes.REFUSED if is_heard else votes.SILENT
+    vote.verified = flow.conversation.verified
     vote.outer.version = snapshot.extension.outer.version if flow.has_extension else 0
     if vote.outer.version:
         vote.outer.address[0] = snapshot.extension.outer.address[flow.client]
         vote.outer.address[1] = snapshot.extension.outer.address[1 - flow.client]
-    state.bytes, state.packets = sent.sum, sent.count
-    state.attack = state.attack or vote.attack
+
+
+@cython.cfunc
+@cython.nogil
+def measure(
+    flow: cython.pointer[Flow],
+    voted: cython.pointer[Voted],
+    key: uint64_t,
+    vote: cython.pointer[Vote],
+) -> cython.void:
+    """Give the vote what the client has sent since the flow's last one toward this key."""
+    sent: cython.pointer[RunningStats] = cython.address(flow.side[flow.client].lengths)
+    tag: uint32_t = key >> 32 | 1
+    vote.first = voted.tag != tag
+    vote.packets = sent.count - (0 if vote.first else voted.packets)
+    vote.bytes = sent.sum - (0 if vote.first else voted.bytes)
+    voted[0] = Voted(sent.sum, sent.count, tag)

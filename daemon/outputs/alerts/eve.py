@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 from nidsd.daemon.detection.attack_classes import attack_class
 from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.detection.wording import describe
+from nidsd.daemon.detection.wording import describe, doubt, open_ports
 from nidsd.daemon.outputs.alerts import record
+from nidsd.daemon.outputs.alerts.wireshark import filter_of
 from nidsd.features import protocols
 from nidsd.features.addresses import Address
+from nidsd.features.facts.patterns import Pattern
 
 TOP_SHOWN = 5
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -27,12 +29,18 @@ def record_of(event: IncidentEvent) -> record.Record:
         timestamp=timestamp(event.time),
         flow_id=number,
         in_iface=event.interface,
-        event_type="alert" if event.state == "start" else "incident",
+        event_type="lead"
+        if incident.is_lead
+        else "alert"
+        if event.state == "start"
+        else "incident",
         src_ip=str(flow.client),
         src_port=flow.client_port if has_ports else None,
         dest_ip=str(flow.server),
         dest_port=flow.server_port if has_ports else None,
-        proto=protocols.NAMES.get(flow.protocol, f"{flow.protocol:03}"),
+        proto="ARP"
+        if event.evidence.pattern is Pattern.ARP
+        else protocols.NAMES.get(flow.protocol, f"{flow.protocol:03}"),
         icmp_type=flow.icmp_type if is_icmp else None,
         icmp_code=flow.icmp_code if is_icmp else None,
         community_id=community,
@@ -44,6 +52,9 @@ def record_of(event: IncidentEvent) -> record.Record:
             incident_id=f"{number:012x}",
             state=event.state,
             direction=event.direction,
+            verified=event.evidence.verified,
+            rank=round(event.evidence.rank, 4) if incident.is_lead else None,
+            doubt=doubt(event.evidence) if incident.is_lead else None,
             model=record.ModelName(name=event.model.name, hash=event.model.hash),
             evidence=_evidence(event),
         ),
@@ -78,6 +89,11 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
     evidence, incident = event.evidence, event.incident
     return record.Evidence(
         summary=describe(event),
+        facts=evidence.pattern.name.lower() if evidence.pattern else None,
+        filter=filter_of(event),
+        refused=evidence.refused,
+        tries=evidence.tries or None,
+        open_ports=list(open_ports(event)) if incident.family == "portscan" else None,
         first_seen=timestamp(evidence.start - incident.skew),
         last_seen=timestamp(evidence.last - incident.skew),
         flows=evidence.flows,
@@ -94,8 +110,8 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
             for port, packets in evidence.top_ports[:TOP_SHOWN]
         ],
         inputs=[
-            record.Input(name=name, value=round(value, 3), weight=round(weight, 2))
-            for name, value, weight in incident.inputs
+            record.Input(name=name, value=round(value, 3), weight=round(weight, 2), meaning=meaning)
+            for name, value, weight, meaning in incident.inputs
         ],
     )
 

@@ -51,17 +51,28 @@ class Input(Part):
     value: float
     weight: float
     """How much it raised the log-odds of the attack, against an average value."""
+    meaning: str
 
 
 class Evidence(Part):
     """What the incident has seen so far."""
 
     summary: str
+    """What was seen, in words."""
+    facts: str | None = None
+    """The pattern that the counts found, such as `ports` or `half_open`."""
+    filter: str
+    """A Wireshark display filter for its packets."""
     first_seen: Timestamp
     last_seen: Timestamp
     flows: int
     accepted: int
     """Flows that the target answered with more than a refusal."""
+    refused: int
+    tries: int | None = None
+    """Of a login; an estimate."""
+    open_ports: list[int] | None = None
+    """Those of a scan that answered; at most 32."""
     packets: int
     """Sent by the attackers."""
     bytes: int
@@ -93,6 +104,12 @@ class Finding(Part):
     incident_id: str
     state: Literal["start", "update", "end"]
     direction: Literal["inbound", "outbound", "internal", "external"]
+    verified: bool
+    """`src_ip` completed a TCP handshake with the right number. If not, it may be forged."""
+    rank: float | None = None
+    """Of a lead: from 0 to 1, the mean of its score and of how far its facts hold."""
+    doubt: str | None = None
+    """Of a lead: why it is no alert."""
     model: ModelName
     evidence: Evidence
 
@@ -112,8 +129,8 @@ class Record(Part):
     flow_id: int
     """The same in all records of an incident."""
     in_iface: str
-    event_type: Literal["alert", "incident"]
-    """An incident's start is an alert; its updates and its end are not."""
+    event_type: Literal["alert", "incident", "lead"]
+    """An incident's start is an alert; its updates and its end are not. Leads have a file apart."""
     src_ip: str
     src_port: int | None = None
     dest_ip: str

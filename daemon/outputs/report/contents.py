@@ -41,6 +41,7 @@ class ReportContents(Sink):
         self.incidents: dict[Incident, ReportedIncident] = {}
         self.severities: Counter[int] = Counter()
         self.forgot_hosts = False
+        self._leads: dict[Incident, IncidentEvent] = {}
         self._hosts: dict[tuple[int, ...], list[int]] = {}  # payload, packets, flows
 
     @property
@@ -48,6 +49,11 @@ class ReportContents(Sink):
         return Needs.ROWS | Needs.TIMELINE
 
     def write_event(self, event: IncidentEvent) -> None:
+        if event.incident.is_lead:
+            self._leads[event.incident] = event
+            if len(self._leads) > MAX_INCIDENTS:
+                self._leads = {one.incident: one for one in self.top_leads(MAX_INCIDENTS // 2)}
+            return
         self.severities[event.severity] += event.state == "start"
         if known := self.incidents.get(event.incident):
             self.incidents[event.incident] = known._replace(event=event)
@@ -68,6 +74,9 @@ class ReportContents(Sink):
         if len(self._hosts) > MAX_HOSTS:
             self._hosts = dict(self._ranked()[: MAX_HOSTS // 2])
             self.forgot_hosts = True
+
+    def top_leads(self, count: int) -> list[IncidentEvent]:
+        return sorted(self._leads.values(), key=lambda event: -event.evidence.rank)[:count]
 
     def top_talkers(self, count: int) -> list[Talker]:
         return [Talker(address_of(*host), *totals) for host, totals in self._ranked()[:count]]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from nidsd.daemon.pipeline.stats import Stats, TimelineStats
 from nidsd.features.packets.skips import SKIPS
 
 TALKERS_SHOWN = 15
+LEADS_SHOWN = 20
 LANES = 8  # of incidents under the timeline
 
 
@@ -32,7 +32,6 @@ def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Seq
         "clock": lambda stamp: stamp[:19].replace("T", " "),
         "record": record_of,
         "stamp": timestamp,
-        "wireshark": wireshark_filter,
     }
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     incidents = sorted(
@@ -44,6 +43,7 @@ def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Seq
         model=stats.model and str(stats.model.name),
         withheld=sum(stats.alerts.withheld.values()),
         incidents=incidents,
+        leads=contents.top_leads(LEADS_SHOWN),
         chart=stats.timeline and _chart(stats.timeline, [one.event for one in incidents]),
         talkers=contents.top_talkers(TALKERS_SHOWN),
         skips=[(SKIPS[reason], count) for reason, count in stats.packets.skipped.items() if count],
@@ -52,25 +52,6 @@ def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Seq
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
     with os.fdopen(os.open(path, flags, MODE), "w", encoding="utf-8") as file:
         file.write(page)
-
-
-def wireshark_filter(event: IncidentEvent) -> str:
-    """Both directions of the attack, from a little before the first flow that was judged one."""
-    record = record_of(event)
-    evidence = record.nidsd.evidence
-    family = "ipv6" if ":" in record.src_ip else "ip"
-    parts = []
-    if not event.incident.by_target or evidence.sources == 1:
-        parts.append(f"{family}.addr == {record.src_ip}")
-    if evidence.targets == 1:
-        parts.append(f"{family}.addr == {record.dest_ip}")
-    if evidence.ports == 1 and record.dest_port is not None:
-        parts.append(f"{record.proto.lower()}.port == {record.dest_port}")
-    first, last = (
-        datetime.fromisoformat(one).timestamp() for one in (evidence.first_seen, evidence.last_seen)
-    )
-    parts += [f"frame.time_epoch >= {max(first - 5, 0):.0f}", f"frame.time_epoch <= {last + 2:.0f}"]
-    return " && ".join(parts)
 
 
 def _chart(timeline: TimelineStats, events: Sequence[IncidentEvent]) -> dict[str, Any] | None:

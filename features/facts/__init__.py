@@ -1,0 +1,1 @@
+"""Plain counts of scans, guessing and floods: the second witness, beside the model."""

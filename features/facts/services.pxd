@@ -1,0 +1,21 @@
+from libc.stdint cimport uint8_t, uint16_t
+
+cdef enum Trait:            # services.py explains them
+    WEB = 1
+    NAMED = 2
+    AMPLIFIES = 4
+    LOGIN = 8
+    DELAYS = 16
+    PLAIN = 32
+    DATABASE = 64
+    DESKTOP = 128
+
+cdef struct Service:
+    uint16_t most_sent      # bytes from the client in a session that only tries to log in
+    uint8_t least_turns     # in one that gets as far as a password
+    uint8_t idle_turns      # up to which a session has had no room for work
+    uint8_t traits
+
+ctypedef Service ServiceTable[65536]
+
+cdef Service* service_at(int port) noexcept nogil

@@ -1,0 +1,61 @@
+# cython: legacy_implicit_noexcept=True
+"""A fixed number of records, each known by its key's hash.
+
+A full bucket gives up the record whose time to be kept runs out first. A new record has none,
+and earns it by what it counts. So a flood of forged sources, each seen once, displaces itself.
+"""
+
+import cython
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
+from cython.cimports.nidsd.features.facts.trackers import WAYS, Bucket
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import SECOND
+
+
+@cython.final
+@cython.cclass
+class Trackers:
+    """`count` records of `size` bytes. A pointer to one is good until the next `claim`."""
+
+    def __init__(self, count: int, size: int) -> None:
+        buckets: Block = Block(count // WAYS * cython.sizeof(Bucket))
+        items: Block = Block(count * size)
+        self.blocks = [buckets, items]
+        self.buckets = cython.cast(cython.pointer[Bucket], buckets.start)
+        self.items = cython.cast(cython.p_char, items.start)
+        self.size = size
+        self.mask = count // WAYS - 1
+
+    def find(self, key: uint64_t) -> cython.p_void:
+        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
+        tag: uint32_t = key >> 32 | 1
+        found: cython.int = 0
+        way: cython.int
+        for way in range(WAYS):
+            found += (bucket.tags[way] == tag) * (way + 1)
+        if not found:
+            return cython.NULL
+        return self.items + ((key & self.mask) * WAYS + found - 1) * self.size
+
+    def claim(self, key: uint64_t, now: int64_t) -> cython.p_void:
+        """Like `find`, but a new key gets a record of zeros."""
+        item: cython.p_void = self.find(key)
+        if item:
+            return item
+        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
+        least: uint64_t = UINT64_MAX
+        way: cython.int
+        for way in range(WAYS):
+            least = min(least, cython.cast(uint64_t, bucket.keep_until[way]) * WAYS + way)
+        way = least % WAYS
+        bucket.tags[way] = key >> 32 | 1
+        bucket.keep_until[way] = now // SECOND + 1
+        return memset(self.items + ((key & self.mask) * WAYS + way) * self.size, 0, self.size)
+
+    def keep(self, item: cython.p_void, now: int64_t, seconds: cython.float) -> cython.void:
+        place: uint32_t = cython.cast(cython.p_char, item) - self.items
+        place //= cython.cast(uint32_t, self.size)
+        until: uint32_t = now // SECOND + 1 + cython.cast(uint32_t, seconds)
+        bucket: cython.pointer[Bucket] = self.buckets + place // WAYS
+        bucket.keep_until[place % WAYS] = max(bucket.keep_until[place % WAYS], until)
