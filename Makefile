@@ -4,7 +4,10 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test lint bench peers bundle clean
+LAB ?= build/lab
+CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes simplified
+
+.PHONY: demo test lint bench model peers bundle clean
 
 demo: .venv/program
 	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
@@ -21,6 +24,15 @@ lint: .venv/tools
 
 bench: .venv/program
 	$(BIN)/python -m tests.bench $(BENCH)
+
+# Records the lab, trains the default model and prints the model card's figures. It needs root, the
+# packages of tests/lab/packages, PUBLIC (labels.csv files) and DESKTOP (a capture).
+model: .venv/tools
+	$(if $(and $(PUBLIC),$(DESKTOP)),,$(error give PUBLIC and DESKTOP; see docs/model-card.md))
+	$(BIN)/python -m tests.lab $(LAB) --missing
+	$(BIN)/nidsd train $(CAPTURES) --out models/shipped/gateway.safetensors
+	$(BIN)/nidsd evaluate $(CAPTURES) --cross-validate --each-witness --desktop $(DESKTOP) \
+		--report build/model-card
 
 # The programs that nidsd is compared with. cicflowmeter needs Python 3.12.
 PEER_PYTHON ?= python3.12

@@ -21,6 +21,7 @@ from cython.cimports.nidsd.features.packets import wire
 TRACKERS = 32_768
 TRIES = cython.declare(cython.float, 9.5)  # ten, which have begun to fade
 MEMORY = cython.declare(cython.float, 3 * 3600)
+BRIEF = cython.declare(cython.float, 600)  # on other ports, where devices check in alike for days
 WORK = cython.declare(cython.float, 3)  # the tries that a working session takes away
 HASTE = cython.declare(cython.float, 0.5)  # seconds between sessions; no person or poller's pace
 SERVER_BYTES = cython.declare(cython.int, 12_000)  # with a chain of certificates
@@ -68,7 +69,8 @@ class Guessing:
         )
         if not logins:
             return
-        age(logins, now)
+        is_known: cython.bint = services.service_at(subject.port).traits & services.LOGIN != 0
+        age(logins, now, MEMORY if is_known else BRIEF)
         tries: cython.int = within
         if is_login and is_alike(logins, flow):
             logins.sessions += 1
@@ -150,12 +152,12 @@ def tries_within(flow: cython.pointer[Flow], service: cython.pointer[Service]) -
 
 @cython.cfunc
 @cython.nogil
-def age(logins: cython.pointer[Logins], now: int64_t) -> cython.void:
+def age(logins: cython.pointer[Logins], now: int64_t, memory: cython.float) -> cython.void:
     """A run that is over is forgotten, so that the next one counts anew."""
     quiet: int64_t = quiet_time(logins.time - logins.since, logins.tries)
     if logins.tries >= TRIES and now - logins.time > quiet:
         memset(logins, 0, cython.sizeof(Logins))
-    left: cython.float = fading(now - logins.time, MEMORY)
+    left: cython.float = fading(now - logins.time, memory)
     logins.tries *= left
     logins.sessions *= left
     logins.time = now
@@ -216,8 +218,10 @@ def ends_with_a_delay(
     talk: cython.pointer[Conversation], service: cython.pointer[Service]
 ) -> cython.bint:
     """Whether a late answer was a refusal, and not a slow key exchange or a command's output."""
+    if talk.slow_answers and service.traits & services.DATABASE:
+        return True
     if not talk.slow_answers or talk.turns > talk.slow_turn + PARTING_TURNS:
         return False
-    if service.traits & (services.PLAIN | services.DATABASE):
+    if service.traits & services.PLAIN:
         return True
     return talk.slow_turn <= SETUP_TURNS or talk.peer[1].same_turns > 0

@@ -184,6 +184,7 @@ ORDINARY = {
     "late answers to closed sockets": lambda: each(
         60, lambda n: udp(n * 60, "10.0.0.3:49152", f"{SERVER}:{40_000 + n}", 150)
     ),
+    "a device that checks in on its own port": lambda: sessions(100, 120, 8886, SSH, {9: 2}),
     "video": lambda: stream(2000, 1316, 10),
     "a router that asks for its subnet": lambda: arp_requests(3),
 }
