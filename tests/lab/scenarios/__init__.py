@@ -10,7 +10,8 @@ from tests.lab.scenarios.scene import SCENARIOS, Scene
 
 __all__ = ["SCENARIOS", "datagrams", "floods", "guessing", "operations", "scans", "web"]
 
-COLUMNS = ("file", "label", "technique", "origin", "attacker", "victim")
+ANY_FLOW = {"proto": "*", "attacker": "*", "victim": "*", "victim_port": "*", "scored": "yes"}
+COLUMNS = ("file", "label", "technique", "origin", *ANY_FLOW)
 
 
 def record_scenario(name: str, seed: int, folder: Path, seconds: int) -> list[dict[str, str]]:
@@ -24,5 +25,6 @@ def record_scenario(name: str, seed: int, folder: Path, seconds: int) -> list[di
             scenario.play(scene)
         with gzip.open(folder / file, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(raw, packed)
-    rules = [*scene.rules, {"label": "benign", "attacker": "*", "victim": "*"}]
-    return [{"file": file, "technique": name, "origin": "lab", **rule} for rule in rules]
+    rules = [*scene.rules, {"label": "benign"}]
+    defaults = {"file": file, "technique": name, "origin": "lab", **ANY_FLOW}
+    return [defaults | rule for rule in rules]

@@ -107,8 +107,9 @@ class Scene(random.Random):
             host, prefix, list(map(str, itertools.islice(ip_network(prefix).hosts(), size)))
         )
 
-    def label(self, label, attacker, victim):
-        self.rules.append({"label": label, "attacker": attacker, "victim": victim})
+    def label(self, label, attacker, victim, **columns):
+        """`columns` are further ones of labels.csv: proto, victim_port and scored."""
+        self.rules.append({"label": label, "attacker": attacker, "victim": victim, **columns})
 
     def start(self, host, *command, **options):
         """Start a tool that is ended when the scene's time is up."""
