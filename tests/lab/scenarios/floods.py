@@ -9,6 +9,7 @@ from tests.lab.scenarios.web import page_views, start_site
 
 HIGH_PORTS = (1024, 65535)
 MAX_PACKETS = 15_000
+MIN_HTTP_RATE = 30  # answered requests at under 20 a second are no flood, and arrivals vary
 
 
 @contextmanager
@@ -146,7 +147,8 @@ def http_flood(scene):
     """One page, over and over, on a new connection each time."""
     sources = scene.in_turn([1, 1, 1, 12])
     bots = scene.crowd(WAN, sources)
-    rate, padding = scene.around(8, 200) if sources == 1 else 150, scene.whole(20, 300)
+    rate = scene.around(MIN_HTTP_RATE, 200) if sources == 1 else 150
+    padding = scene.whole(20, 300)
     hold, jitter = scene.choice([0, 0, 0.2, 5]), scene.choice([1, 1, 200])
     with siege(scene, "dos" if sources == 1 else "ddos", bots.prefix) as (target, names, running):
         protocol, port = scene.choice([("tcp", 80), ("tcp", 80), ("tls", 443)])
