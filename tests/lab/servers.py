@@ -1,15 +1,15 @@
 """Real servers on lab hosts. Each listens on IPv4 and IPv6 by the time its function returns."""
 
-import random
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.lab.accounts import PASSWORD, USER, account_mounts
-from tests.lab.namespace import Argument, Namespace
+from tests.lab.namespace import Namespace
 from tests.lab.network import Host
 from tests.lab.process import Process
+from tests.lab.serving import folder_of, make_certificate, serve, write_lines
 
 ZONE = "lab.test"
 DEFAULT_FILES = {"index.html": 1000}
@@ -33,25 +33,23 @@ def start_nginx(
     folder = host.new_folder("nginx")
     listen = f"listen {port}; listen [::]:{port};"
     if tls_port:
-        key = folder / "key.pem"
-        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab"
-        host.run("openssl", *request.split(), "-keyout", key, "-out", folder / "cert.pem")
+        certificate, key = make_certificate(host)
         listen += f"listen {tls_port} ssl; listen [::]:{tls_port} ssl;"
-        listen += f"ssl_certificate {folder}/cert.pem; ssl_certificate_key {key};"
+        listen += f"ssl_certificate {certificate}; ssl_certificate_key {key};"
     temp_paths = "".join(
         f"{module}_temp_path {folder}/{module};"
         for module in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
-    config = _write(
+    config = write_lines(
         folder / "nginx.conf",
         "daemon off;",
         f"pid {folder}/nginx.pid;",
         "worker_rlimit_nofile 8192;",
         "events { worker_connections 4096; }",
         f"http {{ access_log off; sendfile on; {temp_paths}",
-        f"server {{ {listen} root {_folder_of(host, files)}; }} }}",
+        f"server {{ {listen} root {folder_of(host, files)}; }} }}",
     )
-    return _serve(host, port, "nginx", "-e", "stderr", "-c", config)
+    return serve(host, port, "nginx", "-e", "stderr", "-c", config)
 
 
 @dataclass(frozen=True)
@@ -84,9 +82,9 @@ def start_sshd(host: Host, *, port: int = 22, fail_delay: bool = True) -> SshSer
     folder = host.new_folder("sshd")
     for key in ("host_key", "user_key"):
         host.run("ssh-keygen", "-t", "ed25519", "-N", "", "-C", "lab", "-f", folder / key)
-    _write(folder / "known_hosts", f"* {(folder / 'host_key.pub').read_text()}")
-    _write(folder / "askpass", "#!/bin/sh", 'printf "%s\\n" "$LAB_PASSWORD"').chmod(0o755)
-    client_config = _write(
+    write_lines(folder / "known_hosts", f"* {(folder / 'host_key.pub').read_text()}")
+    write_lines(folder / "askpass", "#!/bin/sh", 'printf "%s\\n" "$LAB_PASSWORD"').chmod(0o755)
+    client_config = write_lines(
         folder / "ssh_config",
         f"User {USER}",
         f"Port {port}",
@@ -96,7 +94,7 @@ def start_sshd(host: Host, *, port: int = 22, fail_delay: bool = True) -> SshSer
         "Host server",
         f"HostName {host.ipv4}",
     )
-    config = _write(
+    config = write_lines(
         folder / "sshd_config",
         f"Port {port}",
         f"HostKey {folder}/host_key",
@@ -111,7 +109,7 @@ def start_sshd(host: Host, *, port: int = 22, fail_delay: bool = True) -> SshSer
     )
     host.run("mkdir", "--parents", "--mode=755", "/run/sshd")  # in the host's own /run
     mounts = account_mounts(host, host.new_folder("home"), fail_delay=fail_delay)
-    process = _serve(host, port, "/usr/sbin/sshd", "-D", "-e", "-f", config, mounts=mounts)
+    process = serve(host, port, "/usr/sbin/sshd", "-D", "-e", "-f", config, mounts=mounts)
     return SshServer(process, client_config)
 
 
@@ -123,7 +121,7 @@ def start_vsftpd(
     fail_delay: bool = True,
 ) -> Process:
     """Let USER log in with PASSWORD, to fetch `files` and to upload."""
-    config = _write(
+    config = write_lines(
         host.new_folder("vsftpd") / "vsftpd.conf",
         "listen=NO",
         "listen_ipv6=YES",  # takes IPv4 too
@@ -134,13 +132,13 @@ def start_vsftpd(
         f"delay_failed_login={int(fail_delay)}",
         f"secure_chroot_dir={host.new_folder('empty')}",
     )
-    mounts = account_mounts(host, _folder_of(host, files), fail_delay=fail_delay)
-    return _serve(host, port, "vsftpd", config, mounts=mounts)
+    mounts = account_mounts(host, folder_of(host, files), fail_delay=fail_delay)
+    return serve(host, port, "vsftpd", config, mounts=mounts)
 
 
 def start_dnsmasq(host: Host, *members: Host) -> Process:
     """Answer for NAME.lab.test with each member's addresses. Other zones are refused."""
-    config = _write(
+    config = write_lines(
         host.new_folder("dnsmasq") / "dnsmasq.conf",
         "keep-in-foreground",
         "no-resolv",
@@ -150,27 +148,4 @@ def start_dnsmasq(host: Host, *members: Host) -> Process:
         f"local=/{ZONE}/",
         *(f"host-record={member.name}.{ZONE},{member.ipv4},{member.ipv6}" for member in members),
     )
-    return _serve(host, 53, "dnsmasq", f"--conf-file={config}")
-
-
-def _serve(
-    host: Host, port: int, *command: Argument, mounts: Mapping[str, Path] | None = None
-) -> Process:
-    if host.listens_on(port):
-        raise ValueError(f"port {port} of {host.name} is taken")
-    server = host.start(*command, mounts=mounts)
-    server.wait_for(lambda: host.listens_on(port), f"port {port} to open")
-    return server
-
-
-def _folder_of(host: Host, files: Mapping[str, int]) -> Path:
-    folder = host.new_folder("files")
-    for name, size in files.items():
-        (folder / name).write_bytes(random.Random(name).randbytes(size))
-        (folder / name).chmod(0o644)
-    return folder
-
-
-def _write(path: Path, *lines: str) -> Path:
-    path.write_text("\n".join(lines) + "\n")
-    return path
+    return serve(host, 53, "dnsmasq", f"--conf-file={config}")
