@@ -8,7 +8,7 @@ from tests.lab.namespace import Namespace
 USER = "alice"
 PASSWORD = "only-in-the-lab"
 
-_USER_ID = 61000
+USER_ID = 61000
 _NOBODY_ID = 65534
 
 
@@ -19,14 +19,14 @@ def account_mounts(host: Namespace, home: Path, *, fail_delay: bool) -> dict[str
     """
     folder = host.new_folder("accounts")
     hashed = host.run("openssl", "passwd", "-6", "-stdin", input=PASSWORD).stdout.strip()
-    os.chown(home, _USER_ID, _USER_ID)
+    os.chown(home, USER_ID, USER_ID)
     (folder / "passwd").write_text(
         "root:x:0:0::/nonexistent:/bin/sh\n"
         f"nobody:x:{_NOBODY_ID}:{_NOBODY_ID}::/nonexistent:/bin/false\n"
         f"sshd:x:{_NOBODY_ID - 1}:{_NOBODY_ID}::/nonexistent:/bin/false\n"
-        f"{USER}:x:{_USER_ID}:{_USER_ID}::{home}:/bin/sh\n"
+        f"{USER}:x:{USER_ID}:{USER_ID}::{home}:/bin/sh\n"
     )
-    (folder / "group").write_text(f"root:x:0:\nnogroup:x:{_NOBODY_ID}:\n{USER}:x:{_USER_ID}:\n")
+    (folder / "group").write_text(f"root:x:0:\nnogroup:x:{_NOBODY_ID}:\n{USER}:x:{USER_ID}:\n")
     (folder / "shadow").write_text(f"root:*:::::::\n{USER}:{hashed}:::::::\n")
     (folder / "pam.d").mkdir()
     (folder / "pam.d" / "other").write_text(

@@ -1,5 +1,6 @@
 """Real servers on lab hosts. Each listens on IPv4 and IPv6 by the time its function returns."""
 
+import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +28,12 @@ __all__ = [
 
 
 def start_nginx(
-    host: Host, files: Mapping[str, int] = DEFAULT_FILES, *, port: int = 80, tls_port: int = 0
+    host: Host,
+    files: Mapping[str, int] = DEFAULT_FILES,
+    *,
+    port: int = 80,
+    tls_port: int = 0,
+    uploads: bool = False,
 ) -> Process:
     """Serve `files`, given as names and sizes in bytes, over HTTP and, if asked, HTTPS."""
     folder = host.new_folder("nginx")
@@ -36,6 +42,10 @@ def start_nginx(
         certificate, key = make_certificate(host)
         listen += f"listen {tls_port} ssl; listen [::]:{tls_port} ssl;"
         listen += f"ssl_certificate {certificate}; ssl_certificate_key {key};"
+    root = folder_of(host, files)
+    if uploads:
+        shutil.chown(root, "nobody")  # whom the workers run as
+    puts = "dav_methods PUT; client_max_body_size 0;" if uploads else ""
     temp_paths = "".join(
         f"{module}_temp_path {folder}/{module};"
         for module in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -47,7 +57,7 @@ def start_nginx(
         "worker_rlimit_nofile 8192;",
         "events { worker_connections 4096; }",
         f"http {{ access_log off; sendfile on; {temp_paths}",
-        f"server {{ {listen} root {folder_of(host, files)}; }} }}",
+        f"server {{ {listen} {puts} root {root}; }} }}",
     )
     return serve(host, port, "nginx", "-e", "stderr", "-c", config)
 

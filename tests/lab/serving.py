@@ -1,12 +1,15 @@
 """What every real server needs: its files, a certificate, and a wait for its port."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tests.lab.namespace import Argument
 from tests.lab.network import Host
 from tests.lab.process import Process
+
+Refusals = Callable[[], int]
+"""Counts the logins that a server has refused so far."""
 
 _NEW_KEYS = {"ec": ("ec", "-pkeyopt", "ec_paramgen_curve:P-256"), "rsa": ("rsa:2048",)}
 
