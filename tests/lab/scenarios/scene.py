@@ -21,11 +21,12 @@ class Scenario(NamedTuple):
     play: object
     fast: bool  # too many packets for the delay line
     outbound: bool  # its clients are on the LAN, so it can be seen from outside a NAT
+    nat: bool  # it is, whatever the seed
 
 
-def scenario(kind, *, fast=False, outbound=False):
+def scenario(kind, *, fast=False, outbound=False, nat=False):
     def register(play):
-        SCENARIOS[play.__name__] = Scenario(play.__name__, kind, play, fast, outbound)
+        SCENARIOS[play.__name__] = Scenario(play.__name__, kind, play, fast, outbound, nat)
         return play
 
     return register
@@ -46,10 +47,10 @@ class Scene(random.Random):
         super().__init__(f"{scenario.name} {seed}")
         self.seconds = seconds
         self.number = seed
-        self.six = seed % 3 == 2
+        self.six = seed % 3 == 2 and not scenario.nat
         self.rules = []
         self._path = path
-        nat = scenario.outbound and bool(seed & 2)
+        nat = scenario.nat or (scenario.outbound and bool(seed & 2))
         self._side = WAN if nat else self.choice([LAN, WAN])
         delay = 0 if scenario.fast else self.choice([0, 2, 10, 30, 80])
         self.lab = Lab(
@@ -119,9 +120,10 @@ class Scene(random.Random):
         return start_player(host, sessions, time_limit=self.seconds + 10)
 
     @contextmanager
-    def recording(self):
+    def recording(self, side=None):
         """Yields a list for the processes to wait for. One that fails spoils the scene."""
-        with record(self.lab.gateway, self._side.interface, self._path, snap_length=SNAP_LENGTH):
+        interface = (side or self._side).interface
+        with record(self.lab.gateway, interface, self._path, snap_length=SNAP_LENGTH):
             processes = []
             yield processes
             for process in processes:
