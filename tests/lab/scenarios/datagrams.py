@@ -22,10 +22,8 @@ def busy_resolver(scene):
         running.append(scene.play(clients.host, sessions))
 
 
-@scenario("benign", outbound=True)
-def recursing_resolver(scene):
-    """One host asks hundreds of name servers, some of which are dead."""
-    resolver = scene.host(LAN)
+def recursion(scene, resolver):
+    """Adds hundreds of name servers to the WAN, some dead, and returns the queries to them."""
     alive, dead = scene.crowd(WAN, 2000), scene.crowd(WAN, 200, silent=True)
     start_responder(alive.host)
     dead_share, sessions = scene.uniform(0.02, 0.15), []
@@ -34,6 +32,13 @@ def recursing_resolver(scene):
         steps = [["ask", scene.randint(35, 70), scene.whole(70, 1200), scene.around(0.002, 0.2)]]
         target = servers[scene.whole(1, len(servers)) - 1]
         sessions.append([start, "udp", scene.address(resolver), target, 53, steps])
+    return sessions
+
+
+@scenario("benign", outbound=True)
+def recursing_resolver(scene):
+    resolver = scene.host(LAN)
+    sessions = recursion(scene, resolver)
     with scene.recording() as running:
         running.append(scene.play(resolver, sessions))
 

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from tests.lab import WAN
+from tests.lab import LAN, WAN
 from tests.lab.actors.cast import start_forger, start_responder
 from tests.lab.scenarios.scene import scenario
 from tests.lab.scenarios.web import page_views, start_site
@@ -140,6 +140,29 @@ def reflection(scene):
     ports = scene.choice([(8080, 8080), (4444, 4444), HIGH_PORTS])
     order = {"ports": ports, "source_ports": (port, port), "sizes": sizes, "options": True}
     forge(scene, scene.whole(30, 4000), scene.around(300, 20_000), kind=kind, **order)
+
+
+@scenario("attack", fast=True)
+def carpet_bombing(scene):
+    """A flood spread over a prefix, so that no one address gets much of it."""
+    scene.six = False
+    victims = scene.crowd(LAN, scene.choice([62, 254, 254, 1022]), silent=scene.random() < 0.7)
+    senders = scene.crowd(WAN, scene.whole(100, 4000), silent=True)
+    kind, source_ports, ports, sizes = scene.in_turn(
+        [
+            ("udp", (123, 123), HIGH_PORTS, (468, 468)),
+            ("syn", HIGH_PORTS, (443, 443), (0, 0)),
+            ("udp", HIGH_PORTS, HIGH_PORTS, (200, 1400)),
+            ("synack", (80, 80), HIGH_PORTS, (0, 0)),
+            ("udp", (53, 53), HIGH_PORTS, (1000, 3000)),
+        ]
+    )
+    order = {"kind": kind, "source_ports": source_ports, "ports": ports, "sizes": sizes}
+    order |= {"sources": senders.addresses, "target": victims.addresses, "count": MAX_PACKETS}
+    scene.label("ddos", senders.prefix, victims.prefix)
+    with scene.recording() as running:
+        rate = scene.around(1000, 10_000)
+        running.append(start_forger(senders.host, scene.seconds, rate=rate, **order))
 
 
 @scenario("attack")

@@ -120,3 +120,19 @@ def stateless_sweep(scene):
     with scene.recording() as running:
         pace = "--rate", scene.whole(200, 30_000), "--wait", 1, "--interface", "eth0"
         running.append(scene.start(scanner, "masscan", probes, *pace, crowd.prefix))
+
+
+@scenario("attack")
+def worm(scene):
+    """Random hosts on one port, through the kernel's own stack, which repeats each SYN."""
+    infected, port = scene.host(LAN), scene.in_turn([23, 445, 22, 5555, 2323, 3389])
+    dark, refusing = scene.crowd(WAN, silent=True), scene.crowd(WAN, scene.whole(10, 400))
+    targets = dark.addresses + refusing.addresses
+    rate = scene.around(*scene.in_turn([(1, 3), (3, 60)]))
+    source = scene.address(infected)
+    sessions = [
+        [start, "tcp", source, scene.choice(targets), port, []] for start in scene.arrivals(rate)
+    ]
+    scene.label("portscan", source, f"{dark.prefix} {refusing.prefix}")
+    with scene.recording() as running:
+        running.append(scene.play(infected, sessions))

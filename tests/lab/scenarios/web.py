@@ -85,15 +85,14 @@ def package_download(scene):
         running.append(scene.play(client, sessions))
 
 
-@scenario("benign", fast=True, outbound=True)
-def office_browsing(scene):
-    """Many people, many sites, with their lookups; a few sites are blocked or down."""
-    office, sites = scene.crowd(LAN, scene.whole(1, 80)), scene.crowd(WAN, 1500)
+def browsing(scene, people, view_rates):
+    """Adds sites to the WAN, a few blocked or down, and returns visits with their lookups."""
+    sites = scene.crowd(WAN, 1500)
     blocked = scene.crowd(WAN, 30, silent=True)
     start_responder(sites.host)
     resolver, sessions = sites.addresses[0], []
-    for view in scene.arrivals(scene.around(1, 6)):
-        person = scene.choice(office.addresses)
+    for view in scene.arrivals(scene.around(*view_rates)):
+        person = scene.choice(people)
         for _ in range(scene.whole(1, 40)):
             start, size = view + scene.around(0.01, 3), scene.randint(28, 60)
             site = sites.addresses[scene.whole(1, 1499)]
@@ -107,6 +106,13 @@ def office_browsing(scene):
                 steps.append(["ask", scene.whole(60, 1200), scene.whole(100, 20_000), 0.03])
             steps.append(["wait", scene.choice([0, 2, 10, 30])])
             sessions.append([start + 0.05, protocol, person, site, 443, steps])
+    return sessions
+
+
+@scenario("benign", fast=True, outbound=True)
+def office_browsing(scene):
+    office = scene.crowd(LAN, scene.whole(1, 80))
+    sessions = browsing(scene, office.addresses, (1, 6))
     with scene.recording() as running:
         running.append(scene.play(office.host, sessions))
 
