@@ -14,6 +14,11 @@ def repeat(scene, host, command, pause, **options):
     )
 
 
+def keep_succeeding(scene, host, command, pause, **options):
+    """Like `repeat`, but a failure spoils the scene."""
+    return repeat(scene, host, f"{command} || exit 1", pause, **options)
+
+
 def ssh_command(scene, sshd, server):
     return f"ssh -F {sshd.client_config} -oHostName={scene.address(server)}"
 
