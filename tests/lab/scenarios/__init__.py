@@ -5,10 +5,39 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.lab.scenarios import datagrams, floods, guessing, operations, scans, web
+from tests.lab.scenarios import (
+    busy_hosts,
+    datagrams,
+    floods,
+    guessing,
+    link,
+    logins,
+    operations,
+    outages,
+    polling,
+    scans,
+    service_guessing,
+    transfers,
+    web,
+)
 from tests.lab.scenarios.scene import SCENARIOS, Scene
 
-__all__ = ["SCENARIOS", "datagrams", "floods", "guessing", "operations", "scans", "web"]
+__all__ = [
+    "SCENARIOS",
+    "busy_hosts",
+    "datagrams",
+    "floods",
+    "guessing",
+    "link",
+    "logins",
+    "operations",
+    "outages",
+    "polling",
+    "scans",
+    "service_guessing",
+    "transfers",
+    "web",
+]
 
 ANY_FLOW = {"proto": "*", "attacker": "*", "victim": "*", "victim_port": "*", "scored": "yes"}
 COLUMNS = ("file", "label", "technique", "origin", *ANY_FLOW)
