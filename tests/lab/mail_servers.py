@@ -10,9 +10,9 @@ from tests.lab.serving import Refusals, make_certificate, serve, write_lines
 _RELAY_PORT = 2525
 
 
-def start_mail_sink(host: Host, port: int = 25) -> Process:
+def start_mail_sink(host: Host, address: str, port: int = 25) -> Process:
     """Accept any mail by SMTP, and discard it."""
-    listen = "--nosetuid", "--listen", f":{port}"
+    listen = "--nosetuid", "--listen", f"{address}:{port}"
     return serve(host, port, "aiosmtpd", *listen, "--class", "aiosmtpd.handlers.Sink")
 
 
@@ -49,6 +49,6 @@ def start_dovecot(host: Host, fail_delay: bool) -> Refusals:
         # The penalty grows to 15 s a try, which leaves next to nothing in a short scene.
         *("service anvil {", "unix_listener anvil-auth-penalty {", "mode = 0", "}", "}"),
     )
-    start_mail_sink(host, _RELAY_PORT)
+    start_mail_sink(host, "127.0.0.1", _RELAY_PORT)
     serve(host, 143, "dovecot", "-F", "-c", config)
     return lambda: (folder / "log").read_text().count("Password mismatch")

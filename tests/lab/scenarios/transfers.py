@@ -78,8 +78,8 @@ def mail_server(scene):
     """It takes mail from many, and delivers to many, of which some are dead and retried."""
     server, peers = scene.host(LAN), scene.crowd(WAN, scene.whole(50, 500))
     dead = scene.crowd(WAN, scene.whole(3, 25), silent=True)
-    start_mail_sink(server)
-    start_mail_sink(peers.host)
+    for host in (server, peers.host):
+        start_mail_sink(host, "::" if scene.six else "0.0.0.0")
     own = scene.address(server)
     incoming = [
         [start, "tcp", scene.choice(peers.addresses), own, 25, delivery(scene)]
