@@ -32,8 +32,9 @@ def guesser(scene, attacker, tool, service, target, port, tasks=None):
     """The command that runs a tool through a list of wrong passwords."""
     tasks = tasks or scene.choice([1, 2, 4, 4, 8])
     words = write_lines(attacker.folder / "words", *guesses(scene))
+    user = "" if service == "redis" else f"-l {USER}"  # hydra refuses a name for it
     command = {
-        "hydra": f"hydra -I -l {USER} -P {words} -s {port} -t {tasks} {target} {service}",
+        "hydra": f"hydra -I {user} -P {words} -s {port} -t {tasks} {target} {service}",
         "medusa": f"medusa -u {USER} -P {words} -n {port} -t {tasks} -h {target} -M {service}",
         "ncrack": f"ncrack --user {USER} -P {words} -g CL={tasks} {service}://{target}:{port}",
     }[tool]

@@ -74,7 +74,7 @@ def telnet_guessing(scene):
 
 @scenario("attack")
 def mail_guessing(scene):
-    guess_in_turn(scene, "imap hydra", "pop3 medusa", "imap client", "pop3 hydra")
+    guess_in_turn(scene, "imap hydra", "pop3 ncrack", "imap client", "pop3 hydra")
 
 
 @scenario("attack")
@@ -99,7 +99,7 @@ def postgres_guessing(scene):
 
 @scenario("attack")
 def redis_guessing(scene):
-    guess_in_turn(scene, "redis hydra", "redis client", "redis client", "redis ncrack")
+    guess_in_turn(scene, "redis hydra", "redis client", "redis client")
 
 
 @scenario("attack")
