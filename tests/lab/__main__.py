@@ -17,6 +17,7 @@ def main() -> int:
     add("folder", type=Path, help="Gets the captures and their labels.csv, which is added to.")
     add("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), metavar="SCENARIO")
     add("--seeds", nargs="+", type=int, default=range(6), metavar="N", help="Default: 0 to 5.")
+    add("--missing", action="store_true", help="Keep the captures that labels.csv lists.")
     add("--seconds", type=int, default=40, help="Of each scenario. Default: 40.")
     add("--jobs", type=int, default=16, help="Scenarios at once. Default: 16.")
     flags = parser.parse_args()
@@ -32,6 +33,9 @@ def main() -> int:
 
     rows = list(csv.DictReader(labels.read_text().splitlines())) if labels.exists() else []
     jobs, failures = [(name, seed) for seed in flags.seeds for name in flags.only], 0
+    if flags.missing:
+        listed = {Path(row["file"]).name for row in rows}
+        jobs = [(name, seed) for name, seed in jobs if f"{name}-{seed}.pcap.gz" not in listed]
     with ThreadPoolExecutor(flags.jobs) as pool:
         for new in pool.map(attempt, jobs):
             failures += not new
