@@ -90,7 +90,7 @@ def traffic_of(path: Path) -> HostTraffic | None:
 
 
 class Mixer:
-    """A meter's inlet for one capture, which adds a host's traffic for as long as that lasts."""
+    """A meter's inlet for one capture, which adds a host's traffic until that has ended."""
 
     def __init__(self, meter: FlowMeter, traffic: HostTraffic) -> None:
         self._meter, self._traffic = meter, traffic

@@ -8,8 +8,8 @@ import pytest
 from communityid import CommunityID, FlowTuple
 
 from tests.paths import ROOT
-from tests.running import pick
-from tests.traffic import START, icmp, in_order, pcap, scan, tcp, udp
+from tests.running import pick, records_in
+from tests.traffic import START, arp, conversation, icmp, in_order, pcap, scan, tcp, udp
 
 VICTIM = "10.0.0.2"
 
@@ -181,3 +181,22 @@ def test_records_follow_the_published_schema(replay, name):
     assert ("dest_port" in alert) == (alert["proto"] == "TCP")
     assert alert["flow_id"] < 2**51
     assert alert["nidsd"]["evidence"]["inputs"]
+
+
+def test_a_lead_has_the_alerts_shape_and_a_file_of_its_own(replay, tmp_path):
+    polls = in_order(*(conversation(n / 5, f"10.0.0.5:{1024 + n}") for n in range(200)))
+    result = replay(polls + scan(), "--leads", tmp_path / "leads.json")
+    assert {record["nidsd"]["class"] for record in result.records} == {"portscan"}
+    (lead,) = records_in((tmp_path / "leads.json").read_text())
+    jsonschema.validate(lead, json.loads((ROOT / "docs/alert.schema.json").read_text()))
+    assert pick(lead, "event_type", "src_ip") == ("lead", "10.0.0.5")
+    assert "poller" in lead["nidsd"]["doubt"]
+    assert "1 lead (repetition 1)" in result.stderr
+
+
+def test_an_arp_sweep_alerts_and_makes_no_flow(replay):
+    result = replay([arp(n / 200, "10.0.0.66", f"10.0.1.{n % 200 + 1}") for n in range(400)])
+    (alert,) = result.alerts
+    assert pick(alert, "proto", "src_ip") == ("ARP", "10.0.0.66")
+    assert "0 used, 400 skipped (not_ip 400)" in result.stderr
+    assert "0 flows judged" in result.stderr

@@ -5,6 +5,13 @@ import random
 
 import pytest
 
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus.mixing import Mix, play
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.features.needs import Needs
+from nidsd.features.rows.identities import identities_of, keys_of
+from nidsd.models.datasets.capture_labels import read_labels
 from nidsd.models.model_file import load_model
 from nidsd.models.training.recipe import Recipe, Schedule
 from tests.lab import LAN
@@ -121,9 +128,42 @@ def test_evaluation_counts_hits_misses_and_false_alerts(nidsd, save, tmp_path):
     assert "False alerts: 1 in 3,600 benign flows" in result.stdout
 
 
+def test_evaluation_gives_a_desktops_traffic_to_the_attacker_and_hears_each_witness(
+    nidsd, save, tmp_path
+):
+    save(pcap(scan(pace=0.2)), "scan.pcap")
+    labels = save(HEADER + "scan.pcap,portscan,,10.0.0.66,*\n", "labels.csv")
+    talks = [conversation(n / 5, f"10.0.0.3:{1024 + n}", f"10.9.0.{n}:443") for n in range(1, 99)]
+    desktop = save(pcap(in_order(*talks)), "desktop.pcap")
+    options = "--desktop", desktop, "--each-witness", "--report", tmp_path
+    assert nidsd("evaluate", labels, *options).status == 0
+    card = json.loads((tmp_path / "metrics.json").read_text())
+    assert card["desktop"][str(desktop)] == {
+        "rightly_named": 1,
+        "missed": [],
+        "bystanders_blamed": 0,
+    }
+    assert [card["alone"][witness]["rightly_named"] for witness in ("model", "facts")] == [1, 1]
+
+    rows = Rows()
+    with Pipeline(Config(), [], [rows]) as pipeline:
+        play(read_labels(labels)[0], pipeline.meter, Mix(desktop))
+        pipeline.finish()
+    mixed = [key for key in rows if key.server_port == 443]
+    assert {str(key.client) for key in mixed} == {"10.0.0.66"}
+    assert len(mixed) >= 5 * (30 + 60)  # looped, from half a minute before the scan to its end
+    assert len(rows) - len(mixed) == 300
+
+
+class Rows(Sink, list):
+    needs = Needs.ROWS
+
+    def write_flows(self, batch):
+        self.extend(keys_of(identities_of(batch.rows)))
+
+
 def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, monkeypatch, tmp_path):
     from nidsd.daemon.corpus import folds, training
-    from nidsd.models.datasets.capture_labels import read_labels
 
     lines = []
     for origin in ("a", "b", "c", "d", "e", "f", "lab"):

@@ -61,9 +61,9 @@ class IncidentTotals:
         widen(cython.address(totals.target_span), target)
         sketches.add_distinct(cython.address(totals.sources), hash_host(self.seed, source))
         sketches.add_distinct(cython.address(totals.targets), hash_host(self.seed, target))
-        packets: uint64_t = vote.packets
-        if not packets:
+        if not vote.packets and totals.votes > 1:
             return
+        packets: uint64_t = max(vote.packets, 1)  # so that there is an example
         sketches.add_weight(cython.address(totals.top_targets), target, packets)
         add_number(cython.address(totals.top_classes), vote.attack, packets)
         if vote.client_port or vote.server_port:
@@ -142,7 +142,7 @@ def add_port(totals: cython.pointer[Totals], vote: cython.pointer[Vote]) -> cyth
     bit: uint64_t = cython.cast(uint64_t, 1) << vote.server_port % 64
     totals.port_count += not totals.ports[vote.server_port // 64] & bit
     totals.ports[vote.server_port // 64] |= bit
-    add_number(cython.address(totals.top_ports), vote.server_port, vote.packets)
+    add_number(cython.address(totals.top_ports), vote.server_port, max(vote.packets, 1))
     if vote.outcome != ACCEPTED or totals.open_count == MAX_OPEN_PORTS:
         return
     at: cython.int
@@ -159,7 +159,7 @@ def add_example(
     senders: cython.pointer[Senders], vote: cython.pointer[Vote], weight: uint64_t
 ) -> cython.void:
     """`weight` is what the vote's source is certain to have sent."""
-    senders.packets += vote.packets
+    senders.packets += max(vote.packets, 1)
     has_ports: cython.bint = vote.client_port != 0 or vote.server_port != 0
     example: cython.pointer[Example] = cython.address(senders.heaviest[has_ports])
     example.votes += 1
