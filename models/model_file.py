@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,12 @@ def load_model(name_or_path: str | Path) -> Model:
     except (ValueError, TypeError, IndexError, RecursionError) as error:
         cause = f"damaged: {error}"
     raise NidsdError(f"model {path}: {cause}")
+
+
+def is_model_file(path: Path) -> bool:
+    with suppress(OSError, SafetensorError), safe_open(path, framework="numpy"):
+        return True
+    return False
 
 
 def save_model(model: Model, path: Path) -> None:

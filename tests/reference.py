@@ -25,7 +25,11 @@ the flag, or put commas in the variable. A switch is turned off with `--no-`. As
 is `--iface` and `-r` is `--pcap`. `python -m nidsd` is the same as `nidsd`.
 
 Standard output carries data alone; messages go to standard error. The exit status is 0 for work
-done, with or without alerts, 1 for a failure and 2 for wrong usage.
+done, with or without alerts, 1 for a failure and 2 for wrong usage. A replay that a signal ends
+closes its outputs whole, says where it stopped, and exits with 128 plus the signal's number.
+
+No command writes over one of its inputs, a capture, a `.toml` file or, but for a new model, a
+model. A run that cannot start changes no file.
 
 | setting | takes | default | on reload | meaning |
 | --- | --- | --- | --- | --- |

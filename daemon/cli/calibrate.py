@@ -10,7 +10,7 @@ from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.corpus.calibration import Calibration
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.outputs.paths import check_writable
+from nidsd.daemon.runtime.output_checks import check_model_path
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import load_model, save_model
 
@@ -30,7 +30,7 @@ def run(flags: argparse.Namespace) -> None:
     # The service may be running with the same configuration, so its outputs are left alone.
     config = load_config(flags, os.environ).without_outputs()
     config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
-    check_writable(flags.out, config.pcap)
+    check_model_path(flags.out, filter(None, [*config.pcap, config.model, config.settings_file]))
     parent = load_model(config.model)
     calibration = Calibration(parent)
     if config.iface:

@@ -16,8 +16,9 @@ from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.monitoring.server import MetricsServer
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, check_writable, free_space, refuse_clashes
+from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.runtime.output_checks import check_writable, refuse_clashes
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
@@ -98,7 +99,7 @@ def _model(config: Config) -> str:
 
 
 def _log_file(config: Config, text: str) -> str:
-    refuse_clashes(config, [config.model, *config.pcap])
+    refuse_clashes(config, config.pcap)
     if text == STANDARD_OUTPUT:
         return "standard output"
     path, user = Path(text).absolute(), config.user or os.geteuid()

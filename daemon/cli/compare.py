@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    results.make_folder(flags.report)
+    results.prepare(flags)
     dataset = common.read_dataset(flags.data, common.reading_of(flags)).for_task(flags.classes)
     comparison = Comparison(dataset, common.recipe_of(flags), flags.arch or REVIEWED, flags.attacks)
     resolved = {"arch": comparison.architectures, "attacks": comparison.attacks}

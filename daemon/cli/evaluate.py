@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ)
-    results.make_folder(flags.report)
+    results.prepare(flags)
     captures = common.captures_in(flags.data)
     if captures:
         _on_captures(flags, captures, config)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from nidsd.daemon.monitoring.logs import log_to
-from nidsd.features.errors import NidsdError, UsageError
+from nidsd.features.errors import NidsdError
 
 log = logging.getLogger("nidsd")
 
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
     except NidsdError as error:
         log.error("%s", error)
-        return 2 if isinstance(error, UsageError) else 1
+        return error.exit_status
     except ModuleNotFoundError as error:
         if error.name not in EXTRAS:
             raise

@@ -13,6 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from nidsd.daemon.escaping import csv_cell, printable
+from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
+from nidsd.daemon.runtime.output_checks import check_model_path, check_table_path
+from nidsd.features.errors import UsageError
 
 if TYPE_CHECKING:
     from nidsd.models.experiments.protocols import Tested
@@ -21,13 +24,43 @@ Row = Mapping[str, Any]
 
 UNLIMITED_WIDTH = 1 << 20  # so that rich neither wraps nor cuts a cell
 NOT_SETTINGS = {"data", "seed", "report", "out", "setting_flags"}
+REPORT_TABLES = (
+    "classes",
+    "unknown",
+    "width",
+    "depth",
+    "binary",
+    "multiclass",
+    "sizes",
+    "mse",
+    "losses",
+)
 FILE_FLAGS = {"config", "model", "parent", "background", "desktop"}
 
 
-def make_folder(folder: Path | None) -> None:
-    """Before the work, so that none is lost."""
-    if folder:
-        folder.mkdir(parents=True, exist_ok=True)
+def prepare(flags: argparse.Namespace, model: Path | None = None) -> None:
+    """Check where the results will go before the work, so that none is lost."""
+    inputs, folder = inputs_of(flags), flags.report
+    if str(folder) == STANDARD_OUTPUT:
+        raise UsageError("--report takes a folder; the tables are on standard output anyway")
+    if folder and folder.is_dir():
+        for name in REPORT_TABLES:
+            check_table_path("--report", folder / f"{name}.csv", inputs)
+    elif folder:
+        folder.mkdir(parents=True)
+    if model:
+        check_model_path(model, inputs)
+
+
+def inputs_of(flags: argparse.Namespace) -> list[Path]:
+    """The files that a command reads, but for the captures that a labels.csv lists."""
+    from nidsd.models.datasets.files import files_in
+
+    named = [getattr(flags, key, None) for key in ("config", "model", "parent")]
+    return [
+        *(file for path in flags.data for file in files_in(path)),
+        *map(Path, filter(None, named)),
+    ]
 
 
 def write_metrics(
@@ -70,6 +103,7 @@ def show_table(rows: Sequence[Row], folder: Path | None, name: str) -> None:
     print()
     _print_table(columns, cells[1:])
     if folder:
+        assert name in REPORT_TABLES
         lines = [",".join(map(csv_cell, line)) + "\n" for line in cells]
         (folder / f"{name}.csv").write_text("".join(lines), encoding="utf-8")
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from nidsd.daemon.cli import common, results
-from nidsd.daemon.outputs.paths import check_writable
 from nidsd.models.experiments.protocols import run_protocol
 from nidsd.models.experiments.search import search
 from nidsd.models.model_file import save_model
@@ -21,9 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    if flags.out:
-        check_writable(flags.out, flags.data)
-    results.make_folder(flags.report)
+    results.prepare(flags, flags.out)
     dataset = common.read_dataset(flags.data, common.reading_of(flags)).for_task(flags.classes)
     recipe = common.recipe_of(flags)
     hidden, steps = search(dataset, recipe, flags.least_gain)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from nidsd.daemon.cli import common, results
 from nidsd.daemon.cli.terminal import progress_bar
-from nidsd.daemon.outputs.paths import check_writable
 from nidsd.features.errors import UsageError
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
@@ -47,8 +46,7 @@ def run(flags: argparse.Namespace) -> None:
     out = flags.out or Path("model.safetensors")
     if not flags.out and out.exists():
         raise UsageError(f"{out} exists; name the file to write with --out")
-    check_writable(out, flags.data)
-    results.make_folder(flags.report)
+    results.prepare(flags, out)
     captures = common.captures_in(flags.data)
     recipe = _recipe(flags, bool(captures))
     model = (

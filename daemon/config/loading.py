@@ -62,7 +62,7 @@ def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Co
         if INPUTS & layer.keys():  # --pcap replaces the file's interfaces
             chosen = {key: value for key, value in chosen.items() if key not in INPUTS}
         chosen |= layer
-    return config_of(chosen)
+    return config_of(chosen).read_from(path)
 
 
 def config_of(chosen: Mapping[str, tuple[Any, str]]) -> Config:

@@ -126,7 +126,9 @@ class Config(Settings):
     flow_labels: Text | None = setting(
         None, "PATH", "Label the flows by this labels.csv. Each capture is then read on its own."
     )
-    report: Text | None = setting(None, "PATH", "After a replay, write this HTML page.")
+    report: Text | None = setting(
+        None, "PATH", "After a replay, write this HTML page; - is standard output."
+    )
     tunnels: bool | None = setting(
         None,
         "",
@@ -151,7 +153,11 @@ class Config(Settings):
         max_length=MAX_RULES,
     )
     max_alerts_per_minute: int = setting(
-        60, "N", "The cap on alerts of each severity.", ge=1, le=1_000_000
+        60,
+        "N",
+        "The cap on alerts of each severity. The rest wait, or are summed up.",
+        ge=1,
+        le=1_000_000,
     )
     user: Text | None = setting(
         None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
@@ -175,6 +181,8 @@ class Config(Settings):
     )
     ring_mib: int = setting(32, "N", "Size of each interface's capture ring.", ge=1, le=2048)
 
+    _file: str | None = None
+
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:
         if self.iface and self.pcap:
@@ -190,6 +198,15 @@ class Config(Settings):
         if self.flow_verdicts and self.model == NO_MODEL:
             raise ValueError("flow_verdicts needs a model")
         return self
+
+    def read_from(self, path: str | None) -> Self:
+        """Note the file that these settings came from, so that no output lands on it."""
+        self._file = path
+        return self
+
+    @property
+    def settings_file(self) -> str | None:
+        return self._file
 
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}

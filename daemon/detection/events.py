@@ -7,7 +7,7 @@ from nidsd.features.addresses import Address, Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
 
-State = Literal["start", "update", "end"]
+State = Literal["start", "update", "end", "withheld"]
 Direction = Literal["inbound", "outbound", "internal", "external"]
 
 
@@ -88,6 +88,16 @@ class Detection:
     severity: int
     evidence: Evidence
     model: ModelName
+    votes_lost: int = 0  # since the detector's last report: they found no room for an incident
+
+
+class Withheld(NamedTuple):
+    """The sum of some incidents that ended untold, because of the cap on the rate."""
+
+    incidents: int
+    packets: int
+    top_sources: tuple[tuple[Address, int], ...]
+    votes_lost: int  # since the last sum, of any class
 
 
 @dataclass(frozen=True)
@@ -104,3 +114,4 @@ class IncidentEvent:
     severity: int
     flow: FlowKey
     interface: str
+    withheld: Withheld | None = None  # in that state; the other fields are of the largest of them

@@ -1,13 +1,14 @@
 """Decides which of the detectors' reports are told, and as what.
 
     an incident that is   and a report that is     becomes    and gives
-    new or withheld       within the cap           alerted    its start
-    new or withheld       over it, or suppressed   withheld   nothing; it is counted once
+    new or waiting        within the cap           alerted    its start
+    new or waiting        over it                  waiting    nothing yet
+    new or waiting        over it, and the last    withheld   its part in a sum, within a minute
     alerted               of more packets          alerted    an update
     alerted               the last                 gone       its end
 
-Leads go the same way, under a cap of their own. A withheld incident is tried again at each report,
-so the cap delays an alert that lasts.
+So the cap delays an alert that lasts, and each incident counts once: as raised, as withheld, or as
+suppressed by a rule. Leads go the same way, under a cap of their own.
 """
 
 from collections import Counter
@@ -16,6 +17,7 @@ from dataclasses import dataclass, replace
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Detection, Incident, IncidentEvent
+from nidsd.daemon.detection.withheld import Tallies
 from nidsd.features.units import MINUTE
 
 
@@ -27,6 +29,7 @@ class AlertStats:
     open: Mapping[tuple[str, int], int]
     withheld: Mapping[str, int]  # by reason
     leads: Mapping[str, int]  # by class
+    leads_withheld: int
 
 
 class RateLimiter:
@@ -50,7 +53,9 @@ class Policy:
         self._interface_name = interface_name
         self._limiter = RateLimiter()
         self._alerted: dict[Incident, IncidentEvent] = {}  # the latest event of each
-        self._withheld: set[Incident] = set()
+        self._suppressed: set[Incident] = set()
+        self._tallies = Tallies()
+        self._leads_withheld = 0
         self._raised: Counter[tuple[str, int]] = Counter()
         self._leads: Counter[str] = Counter()
         self._reasons = {"rule": 0, "rate": 0}
@@ -59,7 +64,11 @@ class Policy:
         self._per_minute = config.max_alerts_per_minute
 
     def apply(self, report: Detection) -> list[IncidentEvent]:
-        incident, events = report.incident, []
+        incident, events = report.incident, self.sums_before(report.time)
+        self._tallies.votes_lost += report.votes_lost
+        if incident.suppressed:
+            self._count_suppressed(report)
+            return events
         if incident not in self._alerted and self._admits(report):
             self._alerted[incident] = self._start(report)
             if incident.is_lead:
@@ -77,25 +86,45 @@ class Policy:
                 model=report.model,
             )
             events.append(self._alerted[incident])
-        if report.is_last:
-            self._alerted.pop(incident, None)
-            self._withheld.discard(incident)
+        if report.is_last and not self._alerted.pop(incident, None):
+            self._tallies.add(report)
+            self._leads_withheld += incident.is_lead
+            self._reasons["rate"] += not incident.is_lead
         return events
+
+    def sums_before(self, now: int) -> list[IncidentEvent]:
+        """The sums of withheld incidents that have fallen due."""
+        return [
+            replace(
+                self._start(tally.largest),
+                state="withheld",
+                time=tally.due - tally.largest.incident.skew,
+                withheld=tally.total(),
+            )
+            for tally in self._tallies.take_due(now)
+        ]
 
     def stats(self) -> AlertStats:
         alerts = [one for one in list(self._alerted.values()) if not one.incident.is_lead]
         under_way = Counter((one.attack, one.severity) for one in alerts)
-        return AlertStats(dict(self._raised), under_way, dict(self._reasons), dict(self._leads))
+        return AlertStats(
+            dict(self._raised),
+            under_way,
+            dict(self._reasons),
+            dict(self._leads),
+            self._leads_withheld,
+        )
 
     def _admits(self, report: Detection) -> bool:
-        suppressed = report.incident.suppressed
         bucket = 0 if report.incident.is_lead else report.severity
-        if not suppressed and self._limiter.take(bucket, report.time, self._per_minute):
-            return True
-        if report.incident not in self._withheld and not report.incident.is_lead:
-            self._withheld.add(report.incident)
-            self._reasons["rule" if suppressed else "rate"] += 1
-        return False
+        return self._limiter.take(bucket, report.time, self._per_minute)
+
+    def _count_suppressed(self, report: Detection) -> None:
+        incident = report.incident
+        self._reasons["rule"] += incident not in self._suppressed and not incident.is_lead
+        self._suppressed.add(incident)
+        if report.is_last:
+            self._suppressed.remove(incident)
 
     def _start(self, report: Detection) -> IncidentEvent:
         return IncidentEvent(

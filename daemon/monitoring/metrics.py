@@ -95,7 +95,10 @@ def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
     yield counter(
         "leads", "Leads: worth a look, but no alert.", leads | dict(alerts.leads), "class"
     )
-    text = "Alerts withheld by a suppression rule or by the cap on their rate."
+    yield counter(
+        "leads_withheld", "Leads withheld by the cap on their rate.", alerts.leads_withheld
+    )
+    text = "Alerts never raised, because of a suppression rule or of the cap on their rate."
     yield counter("alerts_suppressed", text, alerts.withheld, "reason")
     evicted = sum(detector.incidents_evicted for detector in detectors)
     yield counter("incidents_evicted", "Incidents ended early to make room.", evicted)

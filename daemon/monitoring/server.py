@@ -89,7 +89,9 @@ class Handler(BaseHTTPRequestHandler):
         elif self.server.is_healthy():
             self._answer(HTTPStatus.OK, b"ok\n")
         else:
-            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"the pipeline is stuck\n")
+            self._answer(
+                HTTPStatus.SERVICE_UNAVAILABLE, b"the pipeline is stuck, or an output broken\n"
+            )
 
     def version_string(self) -> str:
         return "nidsd"

@@ -33,6 +33,8 @@ def log_summary(stats: Stats, seconds: float) -> None:
     if stats.model:
         log.info("%s judged%s%s", flows, _parts(stats.model.flows_by_class), evicted)
         _log_alerts(stats.alerts)
+        if warning := stats.crowding:
+            log.warning("%s", warning)
     else:
         log.info("%s%s", flows, evicted)
     if stats.unlabelled_flows:
@@ -54,7 +56,8 @@ def _log_alerts(stats: AlertStats) -> None:
     rest = f"; {withheld:,} suppressed{_parts(stats.withheld)}" if withheld else ""
     log.info("%s%s%s", counted(alerts.total(), "alert"), _parts(alerts), rest)
     if stats.leads:
-        log.info("%s%s", counted(sum(stats.leads.values()), "lead"), _parts(stats.leads))
+        rest = f"; {stats.leads_withheld:,} more withheld" if stats.leads_withheld else ""
+        log.info("%s%s%s", counted(sum(stats.leads.values()), "lead"), _parts(stats.leads), rest)
 
 
 def _parts(counts: Mapping[str, int]) -> str:

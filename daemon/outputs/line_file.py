@@ -28,7 +28,7 @@ class LineFile:
             raise NidsdError(f"{self.name}: {error.strerror}") from None
 
     def reopen(self) -> None:
-        """Follow a rotation. If the path cannot be opened, the old file stays."""
+        """Follow a rotation. If the path cannot be used, the old file stays."""
         if self.path != STANDARD_OUTPUT:
             old = self._descriptor
             self._open(0)
@@ -56,22 +56,25 @@ class LineFile:
             flags |= os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK
             descriptor = os.open(self.path, flags, MODE)
             os.set_blocking(descriptor, True)
-        self._descriptor = descriptor
-        self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        self._needs_header = True
-        if self._is_file and not stream and not self._is_empty():
-            self._check_contents()
+        is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        if is_file and not stream and os.fstat(descriptor).st_size:
+            try:
+                self._check_contents(descriptor)
+            except BaseException:
+                os.close(descriptor)
+                raise
+        self._descriptor, self._is_file, self._needs_header = descriptor, is_file, True
 
     def _is_empty(self) -> bool:
         return os.fstat(self._descriptor).st_size == 0
 
-    def _check_contents(self) -> None:
+    def _check_contents(self, descriptor: int) -> None:
         with suppress(PermissionError), open(self.path, "rb") as file:  # noqa: PTH123
             if file.read(len(self._header)) != self._header:
                 raise NidsdError(f"{self.path}: it has other columns; move it away first")
             file.seek(-1, os.SEEK_END)
             if file.read() != b"\n":  # a crash left half a line
-                os.write(self._descriptor, b"\n")
+                os.write(descriptor, b"\n")
 
     def _write_whole(self, lines: bytes) -> None:
         view, done = memoryview(lines), 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from nidsd.daemon.config.schema import Config
@@ -13,6 +14,7 @@ from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.flows.encoding import FlowEncoder
 from nidsd.daemon.outputs.flows.files import encoder_for, open_flow_file
 from nidsd.daemon.outputs.line_file import LineFile
+from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
 from nidsd.daemon.outputs.writers import DirectWriter, QueuedWriter, Writer
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
@@ -20,20 +22,24 @@ from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 from nidsd.models.datasets.label_rules import LabelRule
 
-# Named as their settings are. The alerts' hold about 5,000 records; the flows', 60,000 rows.
+# Named as their settings are, and opened in this order: only the last may replace a file.
+# The alerts' hold about 5,000 records; the flows', 60,000 rows.
 QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "leads": 8 << 20, "flows": 32 << 20}
 RETRIED = ("alerts", "syslog")  # the others give way to these on a full disk
 
 
 class Router(Sink):
-    """The alert log, syslog, the leads and the flow file. Make it last, since that opens them."""
+    """The alert log, syslog, the leads and the flow file. None is touched before `open`."""
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
-        self._encoder: FlowEncoder | None = None
+        self._config, self._encoder = config, encoder_for(config)
         self._live = bool(config.iface)
         self._paths: dict[str, str | None] = {}
-        self.prepare(config)()
+
+    def open(self) -> None:
+        """Call it when nothing else can stop the run from starting."""
+        self.prepare(self._config)()
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +55,7 @@ class Router(Sink):
 
     def write_event(self, event: IncidentEvent) -> None:
         if event.incident.is_lead:
-            if event.state == "start" and (leads := self._writers.get("leads")):
+            if event.state in ("start", "withheld") and (leads := self._writers.get("leads")):
                 leads.put(Lines(line_of(record_of(event))))
             return
         line = line_of(record_of(event))
@@ -70,6 +76,9 @@ class Router(Sink):
         unlabelled = self._encoder.unlabelled if self._encoder else 0
         return replace(stats, outputs=outputs, unlabelled_flows=unlabelled)
 
+    def is_healthy(self) -> bool:
+        return not any(writer.is_broken for writer in self._queued())
+
     def reopen(self) -> None:
         for writer in self._queued():
             writer.reopen()
@@ -87,7 +96,11 @@ class Router(Sink):
         opened: dict[str, Destination] = {}
         with ExitStack() as undo:
             for name in filter(paths.get, changed):
+                path = Path(paths[name])
+                is_new = paths[name] != STANDARD_OUTPUT and name != "syslog" and not path.exists()
                 opened[name] = self._open(name, paths[name], encoder)
+                if is_new:
+                    undo.callback(path.unlink)
                 undo.callback(opened[name].close)
             undo.pop_all()
 

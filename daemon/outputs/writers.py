@@ -51,7 +51,8 @@ class Switch(NamedTuple):
 class QueuedWriter:
     """A bounded queue, and a thread that writes it. What does not fit is lost, and counted.
 
-    When a write fails, the chunk waits for the fault to pass if `retry`, and else is lost.
+    When a write fails, the chunk waits for the fault to pass if `retry`, and else is lost. A fault
+    that is not the system's loses the chunk, and `is_broken` is set until a write succeeds.
     """
 
     def __init__(self, destination: Destination, max_bytes: int, *, retry: bool) -> None:
@@ -62,7 +63,7 @@ class QueuedWriter:
         self._queue: deque[Chunk | Switch] = deque()
         self._changed = threading.Condition()
         self._patient_until = 0.0
-        self._closing = self._reopening = self._failing = False
+        self.is_broken = self._closing = self._reopening = self._failing = False
         self._thread = threading.Thread(target=self._run, name=destination.name, daemon=True)
         self._thread.start()
 
@@ -78,7 +79,7 @@ class QueuedWriter:
                 return
             self._queue.append(chunk)
             self._queued_bytes += size
-            if not self._failing or not self._retry:
+            if not self._failing or not self._retry or self.is_broken:
                 self._changed.notify()
 
     def reopen(self) -> None:
@@ -134,14 +135,14 @@ class QueuedWriter:
     def _close(self) -> None:
         try:
             self._destination.close()
-        except OSError as error:
-            log.error("%s is not whole: %s", self._destination.name, error.strerror)
+        except Exception as error:
+            log.error("%s is not whole: %s", self._destination.name, _cause(error))
 
     def _reopen(self) -> None:
         try:
             self._destination.reopen()
-        except (OSError, NidsdError) as error:
-            log.error("cannot reopen %s: %s", self._destination.name, error)
+        except Exception as error:
+            log.error("cannot reopen %s: %s", self._destination.name, _cause(error))
 
     def _write(self, chunk: Chunk) -> None:
         """It stays in the queue meanwhile, so that `close` counts it if the write never ends."""
@@ -153,7 +154,7 @@ class QueuedWriter:
             self._changed.notify_all()
             self._queued_bytes -= chunk.nbytes
             self._written += done
-            if done < len(chunk) and self._retry and not last_try:
+            if done < len(chunk) and self._retry and not last_try and not self.is_broken:
                 rest = chunk.slice(done)
                 self._queue.insert(place, rest)
                 self._queued_bytes += rest.nbytes
@@ -171,20 +172,25 @@ class QueuedWriter:
             if not self._retry:
                 self._check_reserve(chunk.nbytes)
             self._destination.write(chunk)
-        except OSError as error:
-            if not self._failing:
-                log.error("%s: %s; capture goes on", self._destination.name, error.strerror)
-            self._failing = True
+        except Exception as error:
+            is_broken = not isinstance(error, OSError)
+            if not self._failing or is_broken != self.is_broken:
+                log.error("%s: %s; capture goes on", self._destination.name, _cause(error))
+            self._failing, self.is_broken = True, is_broken
             return self._destination.written
         if self._failing:
             log.info("%s: writing again", self._destination.name)
-        self._failing = False
+        self._failing = self.is_broken = False
         return len(chunk)
 
     def _check_reserve(self, size: int) -> None:
         space = self._destination.free_space()
         if space and space[0] - size < min(RESERVE_BYTES, space[1] // 10):
             raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is kept for alerts")
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, NidsdError) else getattr(error, "strerror", repr(error))
 
 
 Writer = DirectWriter | QueuedWriter

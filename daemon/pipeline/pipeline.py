@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import Detection
+from nidsd.daemon.detection.events import Detection, IncidentEvent
 from nidsd.daemon.detection.policy import Policy
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.pipeline.sink import Sink
@@ -83,6 +83,7 @@ class Pipeline:
         self.meter.finish()
         self._worker.wait()
         self._emit(detector.finish(self.meter.table.now) for detector in self._detectors)
+        self._write(self._policy.sums_before(END_OF_TIME))
 
     def stats(self) -> Stats:
         """It may be called from any thread."""
@@ -101,12 +102,16 @@ class Pipeline:
     def _consume(self, snapshots: Batch) -> None:
         batch = FlowBatch(snapshots, self._context)
         self._emit(detector.process(batch) for detector in self._detectors)
+        self._write(self._policy.sums_before(batch.now))
         for sink in self._sinks:
             sink.write_flows(batch)
 
     def _emit(self, by_detector: Iterable[list[Detection]]) -> None:
         reports = [report for some in by_detector for report in some]
         for report in sorted(reports, key=lambda report: report.time):
-            for event in self._policy.apply(report):
-                for sink in self._sinks:
-                    sink.write_event(replace(event, time=min(event.time, self._stopped_at)))
+            self._write(self._policy.apply(report))
+
+    def _write(self, events: Iterable[IncidentEvent]) -> None:
+        for event in events:
+            for sink in self._sinks:
+                sink.write_event(replace(event, time=min(event.time, self._stopped_at)))

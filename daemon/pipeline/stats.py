@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
+from nidsd.daemon.detection.wording import counted
 from nidsd.features.meter import FlowMeter
 
 
@@ -78,6 +79,16 @@ class Stats:
     @property
     def model(self) -> ModelStats | None:
         return next((detector.model for detector in self.detectors if detector.model), None)
+
+    @property
+    def crowding(self) -> str | None:
+        """What a full table of incidents has cost, in words."""
+        evicted = sum(detector.incidents_evicted for detector in self.detectors)
+        lost = sum(detector.votes_lost for detector in self.detectors)
+        costs = (
+            f"{counted(evicted, 'incident')} ended early, and {counted(lost, 'vote')} opened none"
+        )
+        return f"too many incidents were open at once: {costs}" if evicted or lost else None
 
 
 def meter_stats(meter: FlowMeter) -> tuple[PacketStats, FlowStats, TimelineStats | None]:

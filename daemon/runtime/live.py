@@ -23,12 +23,12 @@ from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
 from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
-from nidsd.daemon.outputs.paths import refuse_clashes
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.outputs.writers import QueuedWriter
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.runtime.reload import reload
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
@@ -56,7 +56,7 @@ def capture(
     server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
     if config.user:  # before any file is opened, so that a reload can open it again
         drop_privileges(config.user)
-    refuse_clashes(config, [config.model])
+    check_outputs(config)
     detectors, began = make_detectors(config, seed), time.monotonic()
     with _log_without_waiting():
         with (
@@ -114,6 +114,7 @@ class Service:
         if seconds is not None:
             loop.call_later(seconds, self._stop)
         self._source.check()
+        self._router.open()
         with server.serving(self.stats, self._is_healthy) if server else nullcontext():
             if server:
                 log.info("metrics at http://%s/metrics", server.endpoint)
@@ -168,4 +169,4 @@ class Service:
         self._stop()
 
     def _is_healthy(self) -> bool:
-        return time.monotonic() - self._last_tick < STUCK_SECONDS
+        return time.monotonic() - self._last_tick < STUCK_SECONDS and self._router.is_healthy()

@@ -5,9 +5,9 @@ import logging
 from nidsd.daemon.capture.live.source import LiveSource
 from nidsd.daemon.config.schema import FIXED_AT_START, NO_MODEL, Config
 from nidsd.daemon.detection.detectors import model_for
-from nidsd.daemon.outputs.paths import refuse_clashes
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def reload(
     config = wanted.model_copy(update=fixed)
     if (config.model == NO_MODEL) != (old.model == NO_MODEL):
         raise NidsdError("a change between a model and none takes a restart")
-    refuse_clashes(config, [config.model])
+    check_outputs(config)
     source.check_filter(config.filter)
     apply = pipeline.prepare(config, model_for(config))
     apply(router.prepare(config))

@@ -1,24 +1,28 @@
 """The replay driver: files in, by packet time alone."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 
 from nidsd.daemon.capture.files.stream import StoppedError
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.monitoring.summary import log_summary
-from nidsd.daemon.outputs.paths import check_writable, refuse_clashes
+from nidsd.daemon.outputs.alerts.eve import timestamp
 from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.daemon.progress import Progress, no_progress
+from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.daemon.runtime.playback import Playback
-from nidsd.daemon.runtime.signals import stop_on_signals
-from nidsd.features.errors import InputError
+from nidsd.daemon.runtime.signals import SignalStop, stop_on_signals
+from nidsd.features.errors import InputError, InterruptError, NidsdError
+
+log = logging.getLogger(__name__)
 
 
 def replay(
@@ -33,21 +37,20 @@ def replay(
         try:
             playback = Playback(config, stop)
         except StoppedError:
-            return
-        refuse_clashes(config, [config.model, config.flow_labels or "", *playback.files])
+            raise _interruption(stop, "before the first packet") from None
+        check_outputs(config, [*config.pcap, *playback.files])
         report = ReportContents(playback.files)
+        sinks = [*sinks, report] if config.report else sinks
+        stats, faults = _run(config, playback, detectors, sinks, progress, stop)
         if config.report:
-            check_writable(Path(config.report))
-            sinks = [*sinks, report]
-        stats, fault = _run(config, playback, detectors, sinks, progress)
-    if config.report:
-        from nidsd.daemon.outputs.report.page import write_page
+            from nidsd.daemon.outputs.report.page import write_page
 
-        warnings = [*playback.source.warnings, *([str(fault)] if fault else [])]
-        write_page(Path(config.report), report, stats, warnings)
+            write_page(config.report, report, stats, [*map(str, faults), *playback.source.warnings])
     log_summary(stats, time.monotonic() - began)
-    if fault:
-        raise fault
+    for fault in faults[1:]:
+        log.error("%s", fault)
+    if faults:
+        raise faults[0]
 
 
 def _run(
@@ -56,22 +59,39 @@ def _run(
     detectors: Sequence[Detector],
     sinks: Sequence[Sink],
     progress: Progress,
-) -> tuple[Stats, InputError | None]:
-    """A fault in a file is returned, so that everything before it is still judged."""
-    source, fault = playback.source, None
+    stop: SignalStop,
+) -> tuple[Stats, list[NidsdError]]:
+    """What kept input from being read is returned, so that the rest is still judged."""
+    source = playback.source
+    faults: list[NidsdError] = []
     with (
         Router(config) as router,
         Pipeline(config, detectors, [*sinks, router], source.names.name_of) as pipeline,
         _metrics_of(config, lambda: router.add_stats(pipeline.stats())),
     ):
+        router.open()
         try:
             with progress("Replaying", source.size) as show:
                 for _ in playback.steps(pipeline, router.label_by):
                     show(source.position)
         except InputError as error:
-            fault = error
+            faults.append(error)
+        if stop.requested:
+            faults.insert(0, _interruption(stop, _place(pipeline, playback)))
         pipeline.finish()
-        return router.add_stats(pipeline.stats()), fault
+        return router.add_stats(pipeline.stats()), faults
+
+
+def _place(pipeline: Pipeline, playback: Playback) -> str:
+    meter, source = pipeline.meter, playback.source
+    packets = counted(meter.decoder.frames, "packet")
+    share = f", {100 * source.position // source.size}% of the input" if source.size else ""
+    return f"after {packets}{share}, at {timestamp(meter.clock.latest)}"
+
+
+def _interruption(stop: SignalStop, place: str) -> InterruptError:
+    text = f"incomplete: stopped by {stop.number.name} {place}; the rest was not read"
+    return InterruptError(text, stop.number)
 
 
 def _metrics_of(config: Config, read_stats: Callable[[], Stats]) -> AbstractContextManager[None]:

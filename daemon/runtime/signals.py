@@ -9,16 +9,24 @@ from nidsd.daemon.capture.files.stop import Stop
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
+class SignalStop(Stop):
+    """A stop that a signal requests. The same signal once more acts as usual."""
+
+    number = signal.SIGTERM
+
+    def on_signal(self, number: int, frame: object) -> None:
+        if number != signal.SIGHUP:  # a closing terminal sends that twice
+            signal.signal(number, signal.SIG_DFL)
+        self.number = signal.Signals(number)
+        self.request()
+
+
 @contextmanager
-def stop_on_signals() -> Iterator[Stop]:
-    """Within the block, a first signal requests a stop. A second one acts as usual."""
-    stop = Stop()
-
-    def on_signal(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop.request()
-
-    handlers = {number: signal.signal(number, on_signal) for number in STOP_SIGNALS}
+def stop_on_signals() -> Iterator[SignalStop]:
+    """For a replay, which a hang-up ends too, unless it was started under nohup."""
+    stop = SignalStop()
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    handlers = {one: signal.signal(one, stop.on_signal) for one in (*STOP_SIGNALS, *hang_up)}
     try:
         yield stop
     finally:

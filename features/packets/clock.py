@@ -24,7 +24,8 @@ MAX_WAITING = LOOKAHEAD
 class Clock:
     """The capture's clock, which gives each packet its steady time and counts bad stamps."""
 
-    latest: int64_t  # the highest stamp accepted since the last jump back
+    # The highest stamp accepted since the last jump back.
+    latest = cython.declare(int64_t, visibility="readonly")
     previous: int64_t
     skew: int64_t
     resume_at: int64_t

@@ -38,14 +38,19 @@ def sources_in(paths: Sequence[Path]) -> list[Source]:
     sources: list[Source] = []
     for path in paths:
         with _errors_named(str(path)):
-            files = [path]
-            if path.is_dir():
-                files = [one for one in sorted(path.rglob("*")) if _is_table(one.relative_to(path))]
-            found = [source for file in files if not file.is_dir() for source in _sources_of(file)]
+            found = [source for file in files_in(path) for source in _sources_of(file)]
         if not found:
             raise NidsdError(f"{path}: it holds no table ({', '.join(sorted(ENDINGS))})")
         sources += found
     return sources
+
+
+def files_in(path: Path) -> list[Path]:
+    """The tables of a folder, or the file itself."""
+    if not path.is_dir():
+        return [path]
+    members = (one for one in sorted(path.rglob("*")) if not one.is_dir())
+    return [one for one in members if _is_table(one.relative_to(path))]
 
 
 def _is_table(path: PurePath) -> bool:

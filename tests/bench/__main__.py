@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from tests.bench import files, live
-from tests.bench.captures import write_flood, write_gateway
+from tests.bench.captures import write_flood, write_gateway, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "live")
+PARTS = ("gateway", "library", "flood", "scanners", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -44,10 +44,14 @@ with tempfile.TemporaryDirectory() as folder:
             files.scale(title, flags.capture or capture)
         if "library" in flags.only:
             files.data_frames(title, flags.capture or capture, flags.rounds, has_nfstream)
-    if "flood" in flags.only:
+    if {"flood", "scanners"} & set(flags.only):
         write_flood(capture)
+    if "flood" in flags.only:
         files.compare("flood", capture, flags.rounds, with_nfstream=False)
         files.scale("flood", capture)
+    if "scanners" in flags.only:
+        write_scanners(capture.with_name("scanners.pcap"))
+        files.against_flood(capture.with_name("scanners.pcap"), capture, flags.rounds)
 if "live" in flags.only:
     if os.geteuid() == 0 and shutil.which("tcpreplay"):
         live.run()

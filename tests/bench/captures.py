@@ -48,6 +48,20 @@ def write_flood(path, packets=2_000_000):
     )
 
 
+def write_scanners(path, scanners=100_000, ports=20):
+    """A thousand new forged sources a second, each of which probes the ports of another host."""
+    probes = [tcp(0, "0.0.0.0:1024", f"0.0.0.0:{port}", "S").ip for port in range(1, ports + 1)]
+    pick = random.Random(1)
+
+    def sent():
+        for scanner in range(scanners):
+            ends = pick.randbytes(4) + b"\x0a" + pick.randbytes(3)
+            for number, syn in enumerate(probes):
+                yield Sent((scanner + number / ports) / 1000, syn[:12] + ends + syn[20:])
+
+    path.write_bytes(pcap(sent()))
+
+
 def pour(path, times, pipe):
     """The capture again and again, as one. nidsd carries its clock on across each jump back."""
     with pipe, path.open("rb") as file:

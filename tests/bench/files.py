@@ -40,6 +40,13 @@ def compare(title, capture, rounds, with_nfstream):
     show(title, race(commands, rounds, slow=("argus", "nfstream")))
 
 
+def against_flood(scanners, flood, rounds):
+    """Both have as many packets."""
+    captures = {"flood": flood, "scanners": scanners}
+    commands = {name: [*ONE_CORE, NIDSD, "--pcap", path] for name, path in captures.items()}
+    show("nidsd, one core", race(commands, rounds))
+
+
 def data_frames(title, capture, rounds, with_nfstream):
     """From a capture to a pandas DataFrame, in a new Python process."""
     pythons = {"nidsd.read_flows": sys.executable}

@@ -24,6 +24,7 @@ def service(tmp_path, monkeypatch):
     settings = {"iface": ["absent0"], "alerts": "alerts.json", "flows": "flows.csv", "threads": 1}
     config, names = Config(**settings), InterfaceNames()
     router = Router(config)
+    router.open()
     detectors = detectors_for(config, model_for(config))
     with Pipeline(config, detectors, [router], names.name_of) as pipeline:
         source = live_source.LiveSource(config, names, pipeline.meter)

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import signal
 import struct
 import subprocess
 import time
@@ -11,7 +10,6 @@ import pytest
 from xopen import xopen
 
 from tests import traffic
-from tests.lab import wait_until
 from tests.lab.demo import SCANNER, TARGET
 from tests.paths import DEMO, NIDSD, SHARED
 from tests.running import pick, read_rows, rows_of, run_program
@@ -160,17 +158,6 @@ def test_a_slow_pipe_and_small_batches_change_no_output(tmp_path):
         process.communicate(timeout=60)
     assert (tmp_path / "alerts").read_text() == whole.stdout != ""
     assert (tmp_path / "pipe.csv").read_text() == (tmp_path / "file.csv").read_text()
-
-
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_pipe_alerts_as_it_happens_and_a_signal_flushes_open_flows(tmp_path, number):
-    alerts, rows = tmp_path / "alerts", tmp_path / "flows.csv"
-    with piped("--alerts", alerts, "--flows", rows) as process:
-        process.stdin.write(pcap([*traffic.scan(), udp(9, CLIENT, SERVER)]))
-        wait_until(lambda: alerts.exists() and alerts.read_text(), "the alert", 60)
-        process.send_signal(number)
-        assert process.wait(60) == 0
-    assert read_rows(rows.read_text())[-1]["ip_prot"] == 17
 
 
 def test_replay_imports_neither_torch_nor_scapy():

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -140,7 +141,7 @@ def test_a_reload_keeps_flows_and_a_bad_one_changes_nothing(office, save, tmp_pa
     save_model(foreign, tmp_path / "foreign")
     for setting, cause in {
         f"model = '{tmp_path}/foreign'": "humidity",
-        "alerts = '/nonexistent/alerts'": "No such file",
+        "alerts = '/nonexistent/alerts'": "folder is missing",
         "filter = 'prot 80'": "prot 80",
         "max_flow = 9": "unknown setting",
     }.items():
@@ -169,6 +170,89 @@ def test_a_reload_keeps_flows_and_a_bad_one_changes_nothing(office, save, tmp_pa
     sensor.stop()
     assert len(sensor.alerts) == 1
     assert sum(row["ip_prot"] == 17 for row in read_rows(rows.read_text())) == 5
+
+
+def test_a_rotation_onto_other_columns_puts_no_row_there(office, tmp_path):
+    rows = tmp_path / "flows.csv"
+    sensor = office.watch(*ONLY_PROBES, "--flows", rows)
+    wait_until(rows.read_text, "the header")
+    rows.rename(tmp_path / "old.csv")
+    rows.write_text("other,columns\n")
+    sensor.reload()
+    sensor.wait_for_log("it has other columns")
+    office.probe(5)
+    sensor.stop()
+    assert rows.read_text() == "other,columns\n"
+    assert len(read_rows((tmp_path / "old.csv").read_text())) == 5
+
+
+def test_rows_that_wait_at_a_reload_stay_out_of_a_file_of_another_format(office, save, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    config, rows = save(f"flows = '{tmp_path}/pipe'", "nidsd.toml"), tmp_path / "rows.jsonl"
+    sensor = office.watch(*ONLY_PROBES, "--config", config, "--max-flows", 16)
+    office.probe(2000)
+    sensor.wait_for_metric("nidsd_flows_total", 2000 - 16)
+    assert sensor.metric("nidsd_output_queue_bytes", output="flows") > 0
+    config.write_text(f"flows = '{rows}'")
+    sensor.reload()
+    os.set_blocking(reader, True)
+    with os.fdopen(reader) as pipe:
+        earlier = read_rows(pipe.read())
+    sensor.stop()
+    later = records_in(rows.read_text())
+    assert len(earlier) + len(later) == 2000
+    assert 0 < len(later) <= 16
+
+
+def with_fault(source):
+    """A prefix for nidsd's command, which runs this source in its process first."""
+    program = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    return sys.executable, "-c", f"{textwrap.dedent(source)}\n{program}"
+
+
+def test_alerts_that_wait_are_written_when_a_fault_ends_the_daemon(office, tmp_path):
+    fault = f"""
+        import os, time
+        from nidsd.daemon.capture.live.source import LiveSource
+        from nidsd.daemon.outputs.line_file import LineFile
+        tick, write, holding = LiveSource.tick, LineFile.write, []
+        def slow_write(self, chunk):
+            if self.path == "{tmp_path}/alerts":
+                holding.append(chunk)
+                time.sleep(1.5)
+            write(self, chunk)
+        LineFile.write = slow_write
+        LiveSource.tick = lambda self: 1 / 0 if holding else tick(self)
+    """
+    sensor = office.watch("--alerts", tmp_path / "alerts", under=with_fault(fault))
+    scanner = office.scan()
+    assert sensor.process.wait() == 1
+    assert "ZeroDivisionError" in sensor.process.stderr
+    assert sources_in(tmp_path / "alerts") == [scanner]
+
+
+def test_health_fails_while_an_output_is_broken(office, tmp_path):
+    fault = f"""
+        import os
+        from nidsd.daemon.outputs.line_file import LineFile
+        write = LineFile.write
+        def broken_write(self, chunk):
+            if self.path == "{tmp_path}/alerts" and not os.path.exists("{tmp_path}/mended"):
+                raise ValueError("a fault of its own")
+            write(self, chunk)
+        LineFile.write = broken_write
+    """
+    sensor = office.watch("--alerts", tmp_path / "alerts", under=with_fault(fault))
+    assert sensor.get("/healthz") == "ok\n"
+    office.scan()
+    sensor.wait_for_metric("nidsd_output_lost_lines_total", 1, output="alerts")
+    sensor.wait_for_log("a fault of its own")
+    assert "broken" in sensor.get("/healthz")
+    (tmp_path / "mended").touch()
+    wait_for_source(tmp_path / "alerts", office.scan())
+    sensor.wait_for(lambda: sensor.get("/healthz") == "ok\n", "it to recover")
+    sensor.stop()
 
 
 def listener(path):

@@ -122,3 +122,15 @@ def test_half_a_line_from_a_crash_is_ended_and_other_columns_are_refused(save):
     assert path.read_text() == "head\nhal\n1\n"
     with pytest.raises(NidsdError, match="other columns"):
         LineFile(str(path), b"else\n")
+
+
+def test_after_a_refused_reopen_rows_stay_under_their_own_header(save):
+    path = save("", "flows")
+    file = LineFile(str(path), b"head\n")
+    path.rename(path.with_name("old"))
+    path.write_text("else\n")
+    with pytest.raises(NidsdError, match="other columns"):
+        file.reopen()
+    file.write(Lines(b"1\n"))
+    file.close()
+    assert (path.with_name("old").read_text(), path.read_text()) == ("head\n1\n", "else\n")

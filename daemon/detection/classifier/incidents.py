@@ -75,6 +75,7 @@ class Incidents:
 
     def __init__(self, counter: VoteCounter, serials: Iterator[int]) -> None:
         self.evicted = 0
+        self._lost_votes = 0  # as of the last report
         self._counter = counter
         self._serials = serials
         self._open: dict[int, OpenIncident] = {}  # by key
@@ -200,8 +201,12 @@ class Incidents:
         direction = direction_of(evidence.example.client, evidence.example.server, self._home)
         severity = severity_of(direction, one.family.severity)
         attack = self._class_of(one, evidence)
+        lost, self._lost_votes = (
+            self._counter.lost_votes - self._lost_votes,
+            self._counter.lost_votes,
+        )
         yield Detection(
-            one.incident, now, is_last, attack, direction, severity, evidence, self._model
+            one.incident, now, is_last, attack, direction, severity, evidence, self._model, lost
         )
 
     def _is_news(self, one: OpenIncident, evidence: Evidence) -> bool:

@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from nidsd.daemon.detection.attack_classes import attack_class
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.detection.events import IncidentEvent, Withheld
 from nidsd.daemon.detection.wording import describe, doubt, open_ports
 from nidsd.daemon.outputs.alerts import record
 from nidsd.daemon.outputs.alerts.wireshark import filter_of
@@ -29,11 +30,7 @@ def record_of(event: IncidentEvent) -> record.Record:
         timestamp=timestamp(event.time),
         flow_id=number,
         in_iface=event.interface,
-        event_type="lead"
-        if incident.is_lead
-        else "alert"
-        if event.state == "start"
-        else "incident",
+        event_type=_event_type(event),
         src_ip=str(flow.client),
         src_port=flow.client_port if has_ports else None,
         dest_ip=str(flow.server),
@@ -50,11 +47,12 @@ def record_of(event: IncidentEvent) -> record.Record:
             attack=event.attack,
             score=round(event.evidence.score, 4),
             incident_id=f"{number:012x}",
-            state=event.state,
+            state="end" if event.state == "withheld" else event.state,
             direction=event.direction,
             verified=event.evidence.verified,
             rank=round(event.evidence.rank, 4) if incident.is_lead else None,
             doubt=doubt(event.evidence) if incident.is_lead else None,
+            withheld=_withheld(event.withheld) if event.withheld else None,
             model=record.ModelName(name=event.model.name, hash=event.model.hash),
             evidence=_evidence(event),
         ),
@@ -69,6 +67,24 @@ def line_of(alert: record.Record) -> bytes:
 
 def timestamp(microseconds: int) -> str:
     return f"{EPOCH + timedelta(microseconds=microseconds):%Y-%m-%dT%H:%M:%S.%f}+0000"
+
+
+def _event_type(event: IncidentEvent) -> Literal["alert", "incident", "lead", "withheld"]:
+    if event.withheld:
+        return "withheld"
+    if event.incident.is_lead:
+        return "lead"
+    return "alert" if event.state == "start" else "incident"
+
+
+def _withheld(total: Withheld) -> record.Withheld:
+    sources = [record.TopAddress(ip=str(ip), packets=packets) for ip, packets in total.top_sources]
+    return record.Withheld(
+        incidents=total.incidents,
+        packets=total.packets,
+        top_sources=sources,
+        votes_lost=total.votes_lost,
+    )
 
 
 def _signature(event: IncidentEvent) -> record.Signature:

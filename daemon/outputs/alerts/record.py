@@ -95,6 +95,17 @@ class ModelName(Part):
     hash: str
 
 
+class Withheld(Part):
+    """The incidents of this class and severity that the cap on the rate kept from being told."""
+
+    incidents: int
+    packets: int
+    top_sources: list[TopAddress]
+    """At most 100."""
+    votes_lost: int
+    """Flows of further attacks, of any class, that found the table of incidents full."""
+
+
 class Finding(Part):
     """nidsd's own fields."""
 
@@ -110,6 +121,8 @@ class Finding(Part):
     """Of a lead: from 0 to 1, the mean of its score and of how far its facts hold."""
     doubt: str | None = None
     """Of a lead: why it is no alert."""
+    withheld: Withheld | None = None
+    """In a record of that type, whose other fields are those of the largest incident."""
     model: ModelName
     evidence: Evidence
 
@@ -129,7 +142,7 @@ class Record(Part):
     flow_id: int
     """The same in all records of an incident."""
     in_iface: str
-    event_type: Literal["alert", "incident", "lead"]
+    event_type: Literal["alert", "incident", "lead", "withheld"]
     """An incident's start is an alert; its updates and its end are not. Leads have a file apart."""
     src_ip: str
     src_port: int | None = None

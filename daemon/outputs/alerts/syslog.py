@@ -12,7 +12,7 @@ INFORMATIONAL = 6
 
 
 def message_of(event: IncidentEvent, line: bytes) -> Lines:
-    level = LEVELS[event.severity] if event.state == "start" else INFORMATIONAL
+    level = LEVELS[event.severity] if event.state in ("start", "withheld") else INFORMATIONAL
     return Lines(b"<%d>nidsd[%d]: %s" % (FACILITY_DAEMON << 3 | level, os.getpid(), line))
 
 

@@ -16,6 +16,11 @@ from nidsd.features.errors import NidsdError, UsageError
 
 JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+# Endings that promise another format. Any other gives CSV.
+NOT_WRITTEN = {
+    *(".xlsx", ".xls", ".ods", ".tsv", ".xml", ".html", ".arrow", ".feather", ".orc", ".avro"),
+    *(".db", ".sqlite", ".h5", ".npy", ".npz", ".pkl", ".zip", ".7z", ".lz4", ".pcap", ".pcapng"),
+}
 GROUP_BYTES = 16 << 20  # in a row group of Parquet, before compression
 MAX_PIECES = 256  # small batches cost far more memory than their rows, so they are joined
 
@@ -30,6 +35,8 @@ def encoder_for(config: Config) -> FlowEncoder | None:
     if not config.flows:
         return None
     ending, compression = endings_of(config.flows)
+    if ending in NOT_WRITTEN:
+        raise UsageError(f"{config.flows}: flows are written as .csv, .jsonl or .parquet")
     if ending != ".parquet":
         return LineEncoder(config, as_json=ending in JSON_ENDINGS)
     if compression:

@@ -1,6 +1,5 @@
 """Writes the report. The template escapes every value, so names stay text."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,10 @@ from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.outputs.alerts.eve import record_of, timestamp
-from nidsd.daemon.outputs.paths import MODE
+from nidsd.daemon.outputs.destination import Lines
+from nidsd.daemon.outputs.line_file import LineFile
 from nidsd.daemon.outputs.report.contents import ReportContents
+from nidsd.daemon.outputs.writers import DirectWriter
 from nidsd.daemon.pipeline.stats import Stats, TimelineStats
 from nidsd.features.packets.skips import SKIPS
 
@@ -22,7 +23,7 @@ LEADS_SHOWN = 20
 LANES = 8  # of incidents under the timeline
 
 
-def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Sequence[str]) -> None:
+def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequence[str]) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "number": "{:,}".format,
@@ -47,11 +48,11 @@ def write_page(path: Path, contents: ReportContents, stats: Stats, warnings: Seq
         chart=stats.timeline and _chart(stats.timeline, [one.event for one in incidents]),
         talkers=contents.top_talkers(TALKERS_SHOWN),
         skips=[(SKIPS[reason], count) for reason, count in stats.packets.skipped.items() if count],
-        warnings=warnings,
+        warnings=[*warnings, *filter(None, [stats.crowding])],
     )
-    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-    with os.fdopen(os.open(path, flags, MODE), "w", encoding="utf-8") as file:
-        file.write(page)
+    file = DirectWriter(LineFile(path, replace=True))
+    file.put(Lines(page.encode()))
+    file.close()
 
 
 def _chart(timeline: TimelineStats, events: Sequence[IncidentEvent]) -> dict[str, Any] | None:
