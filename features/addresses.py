@@ -1,10 +1,12 @@
-"""IP addresses, between Python's objects and the two 64-bit halves that the tables hold."""
+"""IP and MAC addresses, between Python's objects or text and the numbers that the tables hold."""
 
+import re
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 from typing import TypeGuard
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
+_MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", re.IGNORECASE)
 
 
 def address_of(version: int, high: int, low: int) -> Address:
@@ -23,3 +25,11 @@ def parse_network(text: object) -> Network:
 def is_narrow(network: Network | None) -> TypeGuard[Network]:
     """Whether it is no wider than one site's: a /16, or a /48."""
     return network is not None and network.prefixlen >= (16 if network.version == 4 else 48)
+
+
+def mac_text(mac: int) -> str:
+    return mac.to_bytes(6).hex(":")
+
+
+def parse_mac(text: str) -> int | None:
+    return int(re.sub("[:-]", "", text), 16) if _MAC.fullmatch(text) else None

@@ -28,9 +28,11 @@ class FlowBatch:
     """
 
     def __init__(self, batch: Batch, context: Context) -> None:
-        self.rows, self.observations, self.now = batch
+        self.rows, self.observations, self.sightings, self.now = batch
         self.row_verdicts: Verdicts | None = None
         self.observation_verdicts: Verdicts | None = None
+        self.row_names: Sequence[str] = ()  # the server's, or nothing, for each described one
+        self.observation_names: Sequence[str] = ()
         self._context = context
         self._features: dict[str, NDArray[np.floating[Any]]] = {}
 
@@ -39,6 +41,9 @@ class FlowBatch:
 
     def verdicts(self, layout: Layout) -> Verdicts | None:
         return self.observation_verdicts if layout.observes else self.row_verdicts
+
+    def server_names(self, layout: Layout) -> Sequence[str]:
+        return self.observation_names if layout.observes else self.row_names
 
     def features(self, layout: Layout) -> NDArray[np.floating[Any]]:
         """A row for each described snapshot of the layout's stream."""

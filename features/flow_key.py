@@ -31,6 +31,8 @@ class FlowKey(NamedTuple):
     icmp_code: int = 0
     interface: int = 0
     tunnel: tuple[Address, ...] = ()  # the ends of the outermost
+    client_mac: int = 0  # as the flow table has it
+    hash: int = 0  # likewise
 
     @property
     def community_id(self) -> str:

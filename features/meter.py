@@ -1,5 +1,6 @@
 """The stages from frames to snapshots of flows, joined."""
 
+from nidsd.features.flows.sightings import Sightings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -22,10 +23,11 @@ FORGETTING = HOUR  # longer than anything is remembered
 
 
 class Batch(NamedTuple):
-    """The snapshots that the flow table has given out since the last batch."""
+    """What the flow table has given out since the last batch."""
 
     rows: Snapshots
     observations: Snapshots
+    sightings: Sightings
     now: int  # more snapshots may still come at this time, but none before it
 
 
@@ -49,29 +51,34 @@ class FlowMeter:
         self.decoder = Decoder(seed)
         self.duplicates = Duplicates()
         self.clock = Clock()
-        self.table = FlowTable(max_flows, batch_size)
+        self.table = FlowTable(max_flows, batch_size, self.decoder.names)
         self._packets = Packets(MAX_FRAMES + MAX_WAITING)
         self.timeline: Timeline | None = None
         self._consume = consume
         self._alter = alter
-        self._is_loaded = False
+        self._is_loaded = self._is_merging = False
 
-    def subscribe(self, needs: Needs) -> None:
+    def subscribe(self, needs: Needs, names: bool = True) -> None:
         table = self.table
         table.wants_rows = Needs.ROWS in needs
         table.wants_observations = Needs.OBSERVATIONS in needs
         table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it
+        table.wants_sightings = bool(needs & (Needs.SIGHTINGS | Needs.SERVER_NAMES))
+        self.decoder.reads_names = names and table.wants_sightings
         table.defers_rows = Needs.VERDICTS in needs
         if Needs.TIMELINE in needs and not self.timeline:
             self.timeline = Timeline()
 
     def feed(self, frames: Frames) -> None:
         waiting = self._packets.count
+        if not waiting and not self._is_merging:
+            self.decoder.names.rewind()
         self.decoder.decode(frames, self._packets)
         self._take_new_packets(waiting)
 
     def feed_queue(self, frames: Frames, queue: MergeQueue) -> None:
         """Hold the frames of one of several sources, for `merge` to put in order."""
+        self._is_merging = True
         queue.make_room(frames.count)
         self.decoder.decode(frames, queue.packets)
 
@@ -105,10 +112,11 @@ class FlowMeter:
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
         table = self.table
-        if spare := self._consume(Batch(table.rows, table.observations, table.now)):
-            table.exchange(spare.rows, spare.observations)
+        if spare := self._consume(Batch(table.rows, table.observations, table.sightings, table.now)):
+            table.exchange(spare.rows, spare.observations, spare.sightings)
         table.rows.clear()
         table.observations.clear()
+        table.sightings.clear()
         if not self._is_loaded and table.store.serial > LOADED_FLOWS:
             self._is_loaded = True
             table.expect_load()

@@ -12,3 +12,5 @@ class Needs(Flag):
     FRAMING = auto()  # the sizes of frames and IP headers
     VERDICTS = auto()  # a row then waits for its flow's last observation
     TIMELINE = auto()
+    SIGHTINGS = auto()  # contacts, and names unless the settings forbid
+    SERVER_NAMES = auto()  # of each row and observation

@@ -39,6 +39,7 @@ ARGUMENTS = {  # by the setting that each gives
     "pcap": "captures",
     "flow_format": "layout",
     "flow_verdicts": "verdicts",
+    "flow_names": "names",
     "flow_labels": "labels",
 }
 
@@ -48,6 +49,7 @@ def read_flows(
     layout: LayoutName = "lycos",
     *,
     verdicts: bool = False,
+    names: bool = False,
     labels: PathName | None = None,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
@@ -57,12 +59,13 @@ def read_flows(
     """All flows of the captures, with the columns and values that `--flows` writes.
 
     `captures` are files or folders, read as one stream in time order. `verdicts` adds the class
-    and score that `model` gives, and the Community ID. `labels` is a labels.csv; each capture is
-    then read on its own, and by default all that it lists. `filter` is as in tcpdump.
+    and score that `model` gives, and the Community ID. `names` adds the server's name. `labels`
+    is a labels.csv; each capture is then read on its own, and by default all that it lists.
+    `filter` is as in tcpdump.
     """
     import pyarrow
 
-    config = _flow_config(captures, layout, verdicts, labels, filter, model, tunnels, max_flows)
+    config = _flow_config(captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows)
     sink = FlowBatches(config)
     return pyarrow.Table.from_batches(list(_start(config, sink)), sink.encoder.schema)
 
@@ -72,6 +75,7 @@ def iter_flows(
     layout: LayoutName = "lycos",
     *,
     verdicts: bool = False,
+    names: bool = False,
     labels: PathName | None = None,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
@@ -79,7 +83,7 @@ def iter_flows(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> "Generator[pyarrow.RecordBatch, None, None]":
     """The rows of `read_flows` a batch at a time, in memory that does not grow with the input."""
-    config = _flow_config(captures, layout, verdicts, labels, filter, model, tunnels, max_flows)
+    config = _flow_config(captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows)
     return _start(config, FlowBatches(config))
 
 
@@ -90,11 +94,13 @@ def alerts(
     model: PathName = DEFAULT_MODEL,
     home_networks: Iterable[str] | None = None,
     suppress: Iterable[str] = (),
+    names: bool = True,
     tunnels: bool = True,
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
     settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
+    settings |= {"names": names}
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     config = _config(
         captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings
@@ -151,6 +157,7 @@ def _flow_config(
     captures: Captures,
     layout: str,
     verdicts: bool,
+    names: bool,
     labels: PathName | None,
     expression: str | None,
     model: PathName,
@@ -162,6 +169,7 @@ def _flow_config(
         flows=os.devnull,
         flow_format=layout,
         flow_verdicts=verdicts,
+        flow_names=names,
         flow_labels=labels,
         filter=expression,
         model=model,

@@ -1,5 +1,7 @@
 """Every setting, once. The flags, the variables and the reference are all made from this."""
 
+from ipaddress import ip_address
+from nidsd.daemon.escaping import printable
 import os
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -12,13 +14,15 @@ DEFAULT_METRICS = "127.0.0.1:9788"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
 MAX_INTERFACES = 64
 MAX_RULES = 1024
+MAX_LABEL = 80
 # A reload cannot change these.
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
-    *("flow_format", "flow_verdicts", "threads"),
+    *("flow_format", "flow_verdicts", "flow_names", "names", "threads"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
 
+DeviceLabel = tuple[str, str]
 LayoutName = Literal["lycos", "cic", "cicflowmeter", "gateway"]
 
 
@@ -48,6 +52,14 @@ def _text(text: object) -> str:
         raise ValueError("expected some text")
     os.fsencode(text)  # raises a ValueError for what no file can be called
     return text
+
+
+def _device_label(text: object) -> DeviceLabel:
+    device, _, label = (part.strip() for part in _text(text).partition("="))
+    if not 0 < len(label) <= MAX_LABEL:
+        raise ValueError(f"expected a MAC or an address, =, and up to {MAX_LABEL} letters")
+    mac = addresses.parse_mac(device)
+    return addresses.mac_text(mac) if mac else str(ip_address(device)), printable(label)
 
 
 Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
@@ -123,11 +135,21 @@ class Config(Settings):
     flow_verdicts: bool = setting(
         False, "", "Add the verdict, its score and the Community ID to each flow."
     )
+    flow_names: bool = setting(False, "", "Add the server's name to each flow, where it is known.")
     flow_labels: Text | None = setting(
         None, "PATH", "Label the flows by this labels.csv. Each capture is then read on its own."
     )
     report: Text | None = setting(
         None, "PATH", "After a replay, write this HTML page; - is standard output."
+    )
+    names: bool = setting(
+        True, "", "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone."
+    )
+    device_labels: list[Annotated[DeviceLabel, PlainValidator(_device_label)]] = setting(
+        [],
+        "DEVICE=LABEL",
+        "What to call a device, given by its MAC or its address, as in '192.168.1.5=NAS'.",
+        max_length=MAX_RULES,
     )
     tunnels: bool | None = setting(
         None,
@@ -195,6 +217,8 @@ class Config(Settings):
                 raise ValueError(f"{name} is for capture files, not for interfaces")
         if self.flow_labels and not self.flows:
             raise ValueError("flow_labels needs a flow file: give --flows PATH")
+        if self.flow_names and not self.names:
+            raise ValueError("flow_names needs names")
         if self.flow_verdicts and self.model == NO_MODEL:
             raise ValueError("flow_verdicts needs a model")
         return self

@@ -18,7 +18,11 @@ CLASSES = {
     "ddos": AttackClass(1_900_003, "distributed denial of service", "Attempted Denial of Service"),
     "bruteforce": AttackClass(1_900_004, "password guessing", "Attempted User Privilege Gain"),
     "repetition": AttackClass(1_900_005, "one request, repeated", "Potentially Bad Traffic"),
+    "tunnel": AttackClass(1_900_006, "data hidden in DNS or ping", "A Network Trojan was detected"),
+    "beacon": AttackClass(1_900_007, "regular check-ins", "Potentially Bad Traffic"),
+    "novelty": AttackClass(1_900_008, "a settled device did something new", "Unknown Traffic"),
 }
+BEHAVIOURS = ("tunnel", "beacon", "novelty")  # found without a model
 
 
 def attack_class(name: str) -> AttackClass:

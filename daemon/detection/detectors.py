@@ -1,5 +1,9 @@
 """The detectors that a configuration asks for."""
 
+from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.behaviour.ping_tunnel import PingTunnels
+from nidsd.daemon.detection.behaviour.beacon import Beacons
+from nidsd.daemon.detection.behaviour.novelty import Novelties
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.protocol import Detector
@@ -12,4 +16,7 @@ def model_for(config: Config) -> Model | None:
 
 
 def detectors_for(config: Config, model: Model | None, seed: int = 0) -> list[Detector]:
-    return [Classifier(model, config, seed)] if model else []
+    if not model:
+        return []
+    followers = DnsTunnels(config), PingTunnels(config), Beacons(config), Novelties(config)
+    return [Classifier(model, config, seed), *followers]

@@ -1,5 +1,6 @@
 """What detectors and the policy emit. All of it is frozen, and none of it holds a model."""
 
+from nidsd.daemon.inventory.records import Names
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,8 +8,19 @@ from nidsd.features.addresses import Address, Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
 
+NO_NAMES = Names()
 State = Literal["start", "update", "end", "withheld"]
 Direction = Literal["inbound", "outbound", "internal", "external"]
+
+
+class Account(NamedTuple):
+    """A detector's own words for what it has seen, where no pattern of the facts has them."""
+
+    facts: str
+    summary: str
+    doubt: str  # why it is no alert, if it is a lead
+    rank: float
+    check_ins: tuple[tuple[int, int], ...] = ()  # the steady times and sizes of a beacon's latest
 
 
 class Evidence(NamedTuple):
@@ -36,10 +48,13 @@ class Evidence(NamedTuple):
     top_sources: tuple[tuple[Address, int], ...]  # each with its packets
     top_targets: tuple[tuple[Address, int], ...]
     top_ports: tuple[tuple[int, int], ...]
+    account: Account | None = None
 
     @property
     def rank(self) -> float:
         """How near the two witnesses come to an alert, from 0 to 1."""
+        if self.account:
+            return self.account.rank
         return (self.score + min(self.strength, 1) * bool(self.pattern)) / 2
 
 
@@ -88,6 +103,7 @@ class Detection:
     severity: int
     evidence: Evidence
     model: ModelName
+    names: Names = NO_NAMES
     votes_lost: int = 0  # since the detector's last report: they found no room for an incident
 
 
@@ -114,4 +130,5 @@ class IncidentEvent:
     severity: int
     flow: FlowKey
     interface: str
+    names: Names = NO_NAMES
     withheld: Withheld | None = None  # in that state; the other fields are of the largest of them

@@ -18,7 +18,11 @@ def direction_of(source: Address, target: Address, home: Sequence[Network]) -> D
     def is_home(address: Address) -> bool:
         return any(address in network for network in home)
 
-    return _DIRECTIONS[is_home(source), is_home(target)]
+    return direction_between(is_home(source), is_home(target))
+
+
+def direction_between(source_is_home: bool, target_is_home: bool) -> Direction:
+    return _DIRECTIONS[source_is_home, target_is_home]
 
 
 def severity_of(direction: Direction, from_outside: int) -> int:

@@ -92,6 +92,9 @@ class Policy:
             self._reasons["rate"] += not incident.is_lead
         return events
 
+    def has_told(self, incident: Incident) -> bool:
+        return incident in self._alerted
+
     def sums_before(self, now: int) -> list[IncidentEvent]:
         """The sums of withheld incidents that have fallen due."""
         return [
@@ -138,4 +141,5 @@ class Policy:
             severity=report.severity,
             flow=report.evidence.example,
             interface=self._interface_name(report.evidence.example.interface),
+            names=report.names,
         )

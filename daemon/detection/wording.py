@@ -28,6 +28,8 @@ _SENTENCES = {
 
 def describe(event: IncidentEvent) -> str:
     evidence = event.evidence
+    if evidence.account:
+        return evidence.account.summary
     ports, hosts = counted(evidence.ports, "port"), counted(evidence.targets, "host")
     if evidence.ports == 1:
         ports = f"port {evidence.top_ports[0][0]}"
@@ -49,6 +51,8 @@ def describe(event: IncidentEvent) -> str:
 
 def doubt(evidence: Evidence) -> str:
     """Why a lead is no alert."""
+    if evidence.account:
+        return evidence.account.doubt
     if evidence.pattern is Pattern.NO_PATTERN:
         return "the model finds it an attack, but the counts do not bear that out"
     if evidence.pattern is Pattern.REPETITION:
@@ -78,7 +82,15 @@ def open_ports(event: IncidentEvent) -> tuple[int, ...]:
 
 
 def _size(payload: int) -> str:
-    return f" ({payload / 1e6:,.1f} MB)" if payload >= 100_000 else ""
+    return f" ({size(payload)})" if payload >= 100_000 else ""
+
+
+def size(count: float) -> str:
+    """Of bytes."""
+    for unit, each in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= each:
+            return f"{count / each:,.1f} {unit}"
+    return f"{count:,.0f} bytes"
 
 
 def counted(number: int, noun: str) -> str:

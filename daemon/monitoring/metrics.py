@@ -13,7 +13,7 @@ from prometheus_client.utils import floatToGoString
 
 from nidsd.daemon.detection.histogram import Buckets
 from nidsd.daemon.detection.protocol import ModelStats
-from nidsd.daemon.pipeline.stats import FlowStats, PacketStats, Stats
+from nidsd.daemon.pipeline.stats import FlowStats, InventoryStats, PacketStats, Stats
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
@@ -40,6 +40,7 @@ class Metrics(Collector):
         yield from _interfaces(stats)
         yield from _packets(stats.packets)
         yield from _flows(stats.flows)
+        yield from _inventory(stats.inventory)
         if stats.model:
             yield from _detection(stats, stats.model)
         else:
@@ -76,6 +77,15 @@ def _flows(flows: FlowStats) -> Iterator[Metric]:
     yield counter("flows_evicted", "Flows ended and judged early to make room.", flows.evicted)
     text = "Ended flows forgotten before their 240 s were over, to make room."
     yield counter("tuples_forgotten", text, flows.forgotten)
+
+
+def _inventory(inventory: InventoryStats) -> Iterator[Metric]:
+    text = "Messages that may hold a name, by what came of them."
+    yield counter("name_messages", text, inventory.messages, "result")
+    yield gauge("devices", "Devices that are known.", inventory.devices)
+    yield gauge("peers", "Pairs of a device and a server's port that are known.", inventory.peers)
+    text = "Devices and peers that found no room, or were forgotten to make it."
+    yield counter("inventory_discards", text, inventory.discards, "reason")
 
 
 def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:

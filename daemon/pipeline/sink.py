@@ -1,5 +1,6 @@
 """What the pipeline asks of an output."""
 
+from typing import Any
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
@@ -15,8 +16,14 @@ class Sink:
     def needs(self) -> Needs:
         return Needs.NOTHING
 
+    def follow(self, inventory: Any) -> None:
+        """Called with each inventory while it is empty. It may be read during the other calls."""
+
     def write_event(self, event: IncidentEvent) -> None:
         pass
 
     def write_flows(self, batch: FlowBatch) -> None:
         """Called with every batch, after the detectors."""
+
+    def flush(self) -> None:
+        """Called once every flow and incident has ended."""

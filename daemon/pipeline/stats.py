@@ -1,5 +1,6 @@
 """The snapshot of counters that the metrics, the summary and the report read."""
 
+from nidsd.daemon.inventory.inventory import Inventory
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -29,6 +30,16 @@ class FlowStats:
     finished: int
     evicted: int
     forgotten: int  # before their time-wait was over
+
+
+@dataclass(frozen=True)
+class InventoryStats:
+    """Names, devices and peers."""
+
+    messages: Mapping[str, int]  # that may hold a name, by what came of them
+    devices: int
+    peers: int
+    discards: Mapping[str, int]  # by reason
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,7 @@ class Stats:
     timeline: TimelineStats | None
     detectors: tuple[DetectorStats, ...]
     alerts: AlertStats
+    inventory: InventoryStats
     outputs: Mapping[str, OutputStats] = field(default_factory=dict)
     unlabelled_flows: int = 0
     interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)
@@ -105,3 +117,13 @@ def meter_stats(meter: FlowMeter) -> tuple[PacketStats, FlowStats, TimelineStats
         ),
         timeline,
     )
+
+
+def inventory_stats(meter: FlowMeter, inventory: Inventory) -> InventoryStats:
+    devices, peers = inventory.devices, inventory.peers
+    discards = {
+        "too_many_new": devices.refused,
+        "devices_full": devices.evicted,
+        "peers_full": peers.evicted,
+    }
+    return InventoryStats(meter.decoder.names.counts(), len(devices.by_id), peers.count, discards)

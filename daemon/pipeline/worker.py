@@ -1,5 +1,6 @@
 """Hands the meter's batches to a second thread, in order, so that both work at once."""
 
+from nidsd.features.flows.sightings import Sightings
 import threading
 from collections.abc import Callable
 from queue import Queue, SimpleQueue
@@ -24,7 +25,7 @@ class BatchWorker:
     def submit(self, batch: Batch) -> Batch | None:
         is_idle = not self._full.unfinished_tasks
         self._check()
-        if is_idle and batch.rows.count + batch.observations.count < SMALL_BATCH:
+        if is_idle and batch.rows.count + batch.observations.count + batch.sightings.count < SMALL_BATCH:
             self._consume(batch)
             return None
         if not self._thread:
@@ -49,7 +50,7 @@ class BatchWorker:
 
     def _start(self, capacity: int) -> None:
         for _ in range(SPARE_BATCHES):
-            self._spare.put(Batch(Snapshots(capacity), Snapshots(capacity), 0))
+            self._spare.put(Batch(Snapshots(capacity), Snapshots(capacity), Sightings(capacity), 0))
         self._thread = threading.Thread(target=self._run, name="detect", daemon=True)
         self._thread.start()
 

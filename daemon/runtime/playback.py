@@ -29,7 +29,6 @@ class Playback:
         """Yields after each batch of frames. The caller finishes the pipeline."""
         for number, (entries, rules) in enumerate(self._streams):
             if number:
-                pipeline.finish()
-                pipeline.meter.start_afresh()
+                pipeline.start_afresh()
             label_by(rules)
             yield from self.source.play(pipeline.meter, entries, on_wait=pipeline.meter.flush)

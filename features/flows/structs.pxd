@@ -76,6 +76,11 @@ cdef struct Observed:       # the flow as it was when last observed
     uint8_t slow_answers    # at most 255
     uint8_t holding         # it counts as an open connection
 
+cdef struct Burst:          # what the last contact of a flow has covered
+    uint32_t start          # of the next one
+    uint32_t bytes[2]       # the client's and the server's
+    uint32_t packets[2]
+
 cdef struct Flow:
     Tuple tuple
     int64_t start           # steady time
@@ -106,6 +111,8 @@ cdef struct Flow:
     uint32_t ack
     uint32_t cwr
     uint32_t ece
+    uint64_t mac[2]         # of each side, with ROUTED_BIT
+    Burst burst
     Conversation conversation
     RunningStats gaps
     Side side[2]

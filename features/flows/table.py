@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Cuts packets into flows, and gives out two streams of snapshots of them.
+"""Cuts packets into flows, and gives out two streams of snapshots of them, and one of sightings.
 
 Rows follow LycoSTand's rules, and each is given out once:
 - A TCP flow ends with its first FIN or RST. For the next 240 s, only a SYN starts another row
@@ -11,9 +11,12 @@ Rows follow LycoSTand's rules, and each is given out once:
 Observations are for the detector. A flow is observed at fixed ages, in a burst, and at its end.
 It lingers a second after its row, and packets that the rules above leave out make rowless flows.
 
-Timers fire in order, at their own deadlines, so neither stream depends on the batches.
+Timers fire in order, at their own deadlines, so no stream depends on the batches.
 """
 
+from cython.cimports.nidsd.features.flows.sightings import Sighting, Sightings, has_burst, has_paused, marked_mac
+from cython.cimports.nidsd.features.names.notes import Note
+from cython.cimports.nidsd.features.names.reader import NameReader
 from itertools import pairwise
 
 import cython
@@ -98,13 +101,15 @@ def is_client_data(
 @cython.final
 @cython.cclass
 class FlowTable:
-    """The flow tracker: it takes packets, and fills batches of rows and of observations.
+    """The flow tracker: it takes packets, and fills batches of rows, observations and sightings.
 
-    Its methods stop early when either batch is full: clear both, and call again.
+    Its methods stop early when a batch is full: clear them all, and call again.
     """
 
     rows = cython.declare(Snapshots, visibility="readonly")
     observations = cython.declare(Snapshots, visibility="readonly")
+    sightings = cython.declare(Sightings, visibility="readonly")
+    wants_sightings = cython.declare(cython.bint, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
     wants_framing = cython.declare(cython.bint, visibility="public")
@@ -112,6 +117,7 @@ class FlowTable:
     defers_rows = cython.declare(cython.bint, visibility="public")
     store = cython.declare(FlowStore, visibility="readonly")
     time_wait = cython.declare(TimeWaitTable, visibility="readonly")
+    names: NameReader
     timers: Timers
     blocks: list[Block]
     extensions: cython.pointer[Extension]
@@ -122,9 +128,10 @@ class FlowTable:
     finished = cython.declare(uint64_t, visibility="readonly")
     evicted = cython.declare(uint64_t, visibility="readonly")
 
-    def __init__(self, capacity: int, batch_size: int) -> None:
+    def __init__(self, capacity: int, batch_size: int, names: NameReader) -> None:
         self.rows = Snapshots(batch_size + SNAPSHOTS_PER_STEP - 1)
         self.observations = Snapshots(self.rows.capacity)
+        self.sightings, self.names = Sightings(self.rows.capacity), names
         self.wants_rows = True
         self.store = FlowStore(capacity)
         self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
@@ -134,7 +141,7 @@ class FlowTable:
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
         self.blocks = [extensions, deferred]
         self.extensions = cython.cast(cython.pointer[Extension], extensions.start)
-        self.exchange(self.rows, self.observations)
+        self.exchange(self.rows, self.observations, self.sightings)
         self.deferred = cython.cast(cython.pointer[Flow], deferred.start)
 
     def add(self, packets: Packets, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> int:
@@ -162,11 +169,11 @@ class FlowTable:
         for block in [*self.store.blocks, self.time_wait.block]:
             block.expect_load()
 
-    def exchange(self, rows: Snapshots, observations: Snapshots) -> None:
+    def exchange(self, rows: Snapshots, observations: Snapshots, sightings: Sightings) -> None:
         """Fill these batches from now on."""
-        if min(rows.capacity, observations.capacity) < self.rows.capacity:
+        if min(rows.capacity, observations.capacity, sightings.note_capacity) < self.rows.capacity:
             raise ValueError("the batches are too small")
-        self.rows, self.observations = rows, observations
+        self.rows, self.observations, self.sightings = rows, observations, sightings
         self.rows.slots = self.observations.slots = slots_for(self.store.capacity)
         self.rows.extensions = self.observations.extensions = self.extensions
 
@@ -199,7 +206,11 @@ class FlowTable:
     @cython.nogil
     def has_room(self) -> cython.bint:
         most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
-        return most + SNAPSHOTS_PER_STEP <= self.rows.capacity
+        return (
+            most + SNAPSHOTS_PER_STEP <= self.rows.capacity
+            and self.sightings.count + SNAPSHOTS_PER_STEP + 2 <= self.sightings.capacity
+            and self.sightings.note_count < self.sightings.note_capacity
+        )
 
     @cython.cfunc
     @cython.inline
@@ -230,6 +241,8 @@ class FlowTable:
         ):
             self.end(flow)
             return
+        if self.wants_sightings:
+            self.close_burst(flow, False)
         if self.wants_observations:
             observation.observe(flow, self.now, False, self.observations)
         self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
@@ -251,6 +264,8 @@ class FlowTable:
             flow = self.place(packet, flow)
             if not flow:
                 return
+        if self.wants_sightings:
+            self.sight(flow, packet)
         add_packet(flow, packet)
         add_to_conversation(flow, packet)
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
@@ -264,6 +279,35 @@ class FlowTable:
             observation.observe(flow, self.now, False, self.observations)
 
     @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def sight(self, flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
+        flow.mac[packet.direction ^ flow.direction] = marked_mac(packet)
+        if not packet.payload:
+            return
+        self.close_burst(flow, False)
+        if not has_burst(flow):
+            flow.burst.start = max(packet.time - flow.start, 0)
+        note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
+        if note:
+            self.place_sighting(self.sightings.add_note(packet, note))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def close_burst(self, flow: cython.pointer[Flow], is_last: cython.bint) -> cython.void:
+        if (is_last or has_paused(flow, self.now)) and has_burst(flow):
+            self.place_sighting(self.sightings.add_contact(flow))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def place_sighting(self, one: cython.pointer[Sighting]) -> cython.void:
+        if one:
+            one.time = self.now
+            one.snapshots[0], one.snapshots[1] = self.rows.count, self.observations.count
+
+    @cython.cfunc
     @cython.nogil
     def take_arp(self, packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.void:
         """The requests for one address, and their answers, are a rowless flow of four seconds."""
@@ -271,6 +315,7 @@ class FlowTable:
         if flow == cython.NULL and self.wants_observations and packet.icmp_type == ARP_REQUEST:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:
+            flow.mac[packet.direction ^ flow.direction] = packet.mac
             add_packet(flow, packet)
 
     @cython.cfunc
@@ -394,6 +439,8 @@ class FlowTable:
     @cython.cfunc
     @cython.nogil
     def forget(self, flow: cython.pointer[Flow]) -> cython.void:
+        if self.wants_sightings:
+            self.close_burst(flow, True)
         if self.wants_observations:
             observation.observe(flow, self.now, True, self.observations)
         if flow.row_waits and self.wants_rows:

@@ -11,6 +11,7 @@ cdef enum:
     ARP_PROTOCOL = 255
     ARP_PORT = 0x0806
     ARP_REQUEST = 1
+    ROUTED_BIT = 48     # set in a flow's MAC if the hop limit shows that it is a router's
 
 cdef struct Frame:
     int64_t time         # since 1970, or NO_TIME
@@ -43,6 +44,8 @@ cdef struct Packet:
     int64_t time         # as captured; once through the clock, steady time
     int64_t skew         # steady time less captured time
     uint64_t hash        # of the tuple, the same in both directions
+    uint64_t mac         # the sender's on the innermost link, or 0
+    uint32_t note        # the serial of what it says of a name, or 0
     uint32_t payload     # transport payload bytes
     uint32_t sequence
     uint32_t acknowledged

@@ -35,6 +35,12 @@ cdef inline uint64_t u64(Cursor cursor, int64_t offset) noexcept nogil:
     return <uint64_t>u32(cursor, offset) << 32 | u32(cursor, offset + 4)
 
 
+cdef inline uint64_t mac_at(Cursor cursor, int64_t offset) noexcept nogil:
+    # 0 for a group's, which no sender has.
+    cdef uint64_t mac = <uint64_t>u16(cursor, offset) << 32 | u32(cursor, offset + 2)
+    return 0 if mac >> 40 & 1 else mac
+
+
 cdef inline int little_u16(Cursor cursor, int64_t offset) noexcept nogil:
     return u8(cursor, offset) | u8(cursor, offset + 1) << 8
 

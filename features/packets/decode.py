@@ -8,6 +8,7 @@ Behind those checks stand Cython's own: a read outside the batch is refused and 
 A packet is the innermost that can be read. If a tunnel holds none, it is the tunnel's own.
 """
 
+from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.native.primitives import scramble
@@ -22,7 +23,7 @@ from cython.cimports.nidsd.features.packets.batches import (
     Packets,
     hash_address,
 )
-from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, past, u8, u16, u32, u64
+from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, mac_at, past, u8, u16, u32, u64
 from cython.cimports.nidsd.features.packets.fragments import MAX_NESTED, Fragments, Keys, key_of
 from cython.cimports.nidsd.features.packets.links import after_link, take_link
 from cython.cimports.nidsd.features.packets.tunnels import take_tunnel
@@ -42,6 +43,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     frames = cython.declare(uint64_t, visibility="readonly")
     bytes = cython.declare(uint64_t, visibility="readonly")
     opens_tunnels = cython.declare(cython.bint, visibility="public")
+    reads_names = cython.declare(cython.bint, visibility="public")
+    names = cython.declare(NameReader, visibility="readonly")
     outcomes: steps.Outcomes
     seed: uint64_t
     fragments: Fragments
@@ -58,6 +61,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.fragments = Fragments()
+        self.names = NameReader()
         self.opens_tunnels = True
 
     def skips(self) -> dict[str, int]:
@@ -87,7 +91,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.packet.interface = frame.interface
         length: int64_t = max(frame.length, frame.captured)
         self.packet.frame = min(length, steps.MAX_LENGTH)
-        self.packet.outer.version = 0
+        self.packet.outer.version = self.packet.mac = self.packet.note = 0
         self.at = frame.offset
         self.captured_end = self.at + frame.captured
         self.declared_end = self.at + self.packet.frame
@@ -106,13 +110,26 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         if step != steps.DONE:
             self.packet[0] = self.carrier
         self.identify()
+        if self.reads_names and step == steps.DONE and self.packet.payload and self.packet.header:
+            self.read_name()
         return steps.DONE
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def read_name(self) -> cython.void:
+        self.at = self.declared_end - self.packet.payload
+        self.captured_end = min(self.captured_end, self.declared_end)
+        protocol: cython.int = protocol_of(self.names, self, self.packet)
+        if protocol:
+            self.packet.note = self.names.read(self, self.packet, protocol)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     def take(self, step: cython.int) -> cython.int:
         if step == steps.ETHERNET:
+            self.packet.mac = 0 if lacks(self, 12) else mac_at(self, 6)
             return self.typed_header(14)
         elif step == steps.IPV4:
             return self.ipv4()
@@ -342,6 +359,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             self.packet.outer.address = self.packet.tuple.address
             self.packet.outer.version = self.packet.tuple.version
         self.in_tunnel = True
+        self.packet.mac = 0
         return inside
 
     @cython.cfunc

@@ -1,5 +1,6 @@
 """One host's real traffic, to be mixed into another capture under another address."""
 
+from cython.cimports.nidsd.features.packets.hosts import host_from
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -72,6 +73,7 @@ class HostTraffic:
             packet.tuple.version = self.alias.version
             packet.time += self.origin
             packet.hash ^= self.salt
+            packet.note = packet.mac = 0
             packet.interface = batches.MIXED_IN
             into.count += 1
             self.position = (self.position + 1) % self.packets.count
@@ -88,9 +90,3 @@ class HostTraffic:
             if batches.same_host(cython.address(host), cython.address(self.own)):
                 return end
         return -1
-
-
-@cython.cfunc
-def host_from(address: addresses.Address) -> Host:
-    high, low = addresses.halves(address)
-    return Host(Address(high, low), address.version)

@@ -5,6 +5,7 @@ Matching votes, not alerts, means that an exempt source cannot hide others that 
 target.
 """
 
+from nidsd.daemon.detection.attack_classes import BEHAVIOURS
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -38,8 +39,10 @@ def _family_number(name: str | None, families: Sequence[Family]) -> int:
     for number, family in enumerate(families):
         if name == family.name or name in family.classes:
             return number
-    known = ", ".join([member for family in families for member in family.classes])
-    raise UsageError(f"suppress: the model has no class {name!r}; its classes are {known}")
+    if name in BEHAVIOURS:
+        return len(families)  # which no vote has
+    known = ", ".join([*[one for family in families for one in family.classes], *BEHAVIOURS])
+    raise UsageError(f"suppress: there is no class {name!r}; the classes are {known}")
 
 
 @cython.final

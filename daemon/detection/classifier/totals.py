@@ -231,4 +231,6 @@ def key_of(vote: cython.pointer[Vote]) -> FlowKey:
         vote.icmp_code,
         vote.interface,
         tuple([address_of(vote.outer.version, end["high"], end["low"]) for end in ends]),
+        vote.mac,
+        vote.hash,
     )

@@ -370,6 +370,7 @@ def describe(snapshot: cython.pointer[Snapshot], vote: cython.pointer[Vote]) -> 
     is_arp: cython.bint = snapshot.facts.pattern == structs.ARP
     vote.client_port = 0 if is_arp else flow.tuple.port[flow.client]
     vote.server_port = 0 if is_arp else flow.tuple.port[1 - flow.client]
+    vote.hash, vote.mac = flow.hash, flow.mac[flow.client]
     vote.protocol = flow.tuple.protocol
     vote.icmp_type = flow.icmp_type
     vote.icmp_code = flow.icmp_code

@@ -26,6 +26,8 @@ cdef struct Vote:
     Host server
     Outer outer                 # as the client sends
     Facts facts
+    uint64_t hash               # of the flow's tuple
+    uint64_t mac                # the client's, with ROUTED_BIT
     int64_t start               # of the flow
     int64_t last                # its latest packet
     uint64_t bytes              # of payload from the client, since the flow's last vote

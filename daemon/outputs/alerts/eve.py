@@ -1,5 +1,7 @@
 """Events as alert records."""
 
+from nidsd.daemon.inventory.records import DeviceName
+from nidsd.daemon.inventory.vendors import vendor_of
 import hashlib
 import json
 from collections.abc import Sequence
@@ -50,6 +52,10 @@ def record_of(event: IncidentEvent) -> record.Record:
             state="end" if event.state == "withheld" else event.state,
             direction=event.direction,
             verified=event.evidence.verified,
+            src_device=_device(event.names.source),
+            dest_device=_device(event.names.target),
+            domain=event.names.domain,
+            server_name=event.names.server_name,
             rank=round(event.evidence.rank, 4) if incident.is_lead else None,
             doubt=doubt(event.evidence) if incident.is_lead else None,
             withheld=_withheld(event.withheld) if event.withheld else None,
@@ -75,6 +81,12 @@ def _event_type(event: IncidentEvent) -> Literal["alert", "incident", "lead", "w
     if event.incident.is_lead:
         return "lead"
     return "alert" if event.state == "start" else "incident"
+
+
+def _device(device: DeviceName | None) -> record.Device | None:
+    if not device or not (device.label or device.name or device.mac):
+        return None
+    return record.Device(**device._asdict(), vendor=vendor_of(device.mac))
 
 
 def _withheld(total: Withheld) -> record.Withheld:
@@ -103,9 +115,10 @@ def _signature(event: IncidentEvent) -> record.Signature:
 
 def _evidence(event: IncidentEvent) -> record.Evidence:
     evidence, incident = event.evidence, event.incident
+    pattern = evidence.pattern.name.lower() if evidence.pattern else None
     return record.Evidence(
         summary=describe(event),
-        facts=evidence.pattern.name.lower() if evidence.pattern else None,
+        facts=evidence.account.facts if evidence.account else pattern,
         filter=filter_of(event),
         refused=evidence.refused,
         tries=evidence.tries or None,

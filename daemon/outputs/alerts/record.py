@@ -89,10 +89,23 @@ class Evidence(Part):
 
 
 class ModelName(Part):
-    """The model that judged it."""
+    """The model that judged it. Its name is `none` for the classes that need no model."""
 
     name: str
     hash: str
+
+
+class Device(Part):
+    """What is known of a host at home."""
+
+    id: str
+    """Its MAC, or else its address."""
+    label: str | None = None
+    """The owner's."""
+    name: str | None = None
+    """That it announced. Like every name from the network, it may lie."""
+    mac: str | None = None
+    vendor: str | None = None
 
 
 class Withheld(Part):
@@ -111,14 +124,20 @@ class Finding(Part):
 
     attack: str = Field(serialization_alias="class")
     score: float
-    """The mean probability that the model gave the incident's flows."""
+    """The mean probability that the model gave the incident's flows; with no model, the rank."""
     incident_id: str
     state: Literal["start", "update", "end"]
     direction: Literal["inbound", "outbound", "internal", "external"]
     verified: bool
     """`src_ip` completed a TCP handshake with the right number. If not, it may be forged."""
+    src_device: Device | None = None
+    dest_device: Device | None = None
+    domain: str | None = None
+    """The registered domain of the server, or of a tunnel."""
+    server_name: str | None = None
+    """The whole name. For a tunnel, one of those that were asked for."""
     rank: float | None = None
-    """Of a lead: from 0 to 1, the mean of its score and of how far its facts hold."""
+    """Of a lead: from 0 to 1. The higher, the sooner it is worth a look."""
     doubt: str | None = None
     """Of a lead: why it is no alert."""
     withheld: Withheld | None = None

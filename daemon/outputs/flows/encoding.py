@@ -20,7 +20,7 @@ from nidsd.features.rows.lines import LineWriter
 from nidsd.models.datasets.label_rules import LabelRule
 from nidsd.models.preprocessing import Numbers
 
-SCORE = "score"
+SCORE, SERVER_NAME = "score", "server_name"
 VERDICT_COLUMNS = ("verdict", SCORE, "community_id")
 
 
@@ -32,15 +32,17 @@ class TextColumn(NamedTuple):
 
 
 class FlowEncoder(ABC):
-    """What the formats share: the layout, labels and verdicts."""
+    """What the formats share: the layout, labels, verdicts and names."""
 
     def __init__(self, config: Config) -> None:
         self.rules: Sequence[LabelRule] = ()
         self.unlabelled = 0
         self.layout = LAYOUTS[config.flow_format]
         self.needs = self.layout.needs | (Needs.VERDICTS if config.flow_verdicts else Needs.NOTHING)
+        self.needs |= Needs.SERVER_NAMES if config.flow_names else Needs.NOTHING
         added = [self.layout.label] if config.flow_labels else []
         added += VERDICT_COLUMNS if config.flow_verdicts else ()
+        added += [SERVER_NAME] if config.flow_names else ()
         self.columns = dict(self.layout.columns) | dict.fromkeys(added, Cell.TEXT)
 
     def encode(self, batch: FlowBatch) -> Chunk | None:
@@ -57,6 +59,10 @@ class FlowEncoder(ABC):
             texts["verdict"] = TextColumn(verdicts.names, verdicts.classes)
             texts[SCORE] = TextColumn([f"{score:.4f}" for score in verdicts.scores.tolist()], each)
             texts["community_id"] = TextColumn([key.community_id for key in keys], each)
+        if Needs.SERVER_NAMES in self.needs:
+            codes: dict[str, int] = {}
+            coded = [codes.setdefault(name, len(codes)) for name in batch.server_names(self.layout)]
+            texts[SERVER_NAME] = TextColumn(list(codes), np.array(coded))
         return self._format(snapshots, features, texts)
 
     @abstractmethod

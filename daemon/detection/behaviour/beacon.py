@@ -1,0 +1,97 @@
+"""Finds regular check-ins. Regularity finds all automation, so they are leads, ranked by the rest.
+
+A device and a server give one lead, ever. A named server that several devices use gives none.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
+from nidsd.daemon.detection.behaviour.rhythm import Rhythm, rhythm_of
+from nidsd.daemon.detection.events import Account, Evidence
+from nidsd.daemon.detection.wording import duration, size
+from nidsd.daemon.inventory.device import LEARNING_DAYS
+from nidsd.daemon.inventory.listener import Peer
+from nidsd.features import protocols
+from nidsd.features.units import DAY, HOUR, SECOND
+
+REGULAR = 0.75  # the share of check-ins that must be alike, in time or in size
+LEAST_SPAN = 10 * SECOND
+SEVERAL_DEVICES = 3
+MAX_COMPARED = 64  # peers of one server
+# Every device does these by the clock: DNS, DHCP, NTP, NetBIOS, SNMP, syslog, SSDP, NAT-PMP.
+HOUSEKEEPING = {53, 67, 68, 123, 137, 138, 161, 514, 546, 547, 1900, 5351, 5353, 5355}
+DOUBT = "updaters, chat programs and smart devices check in like this too"
+
+
+class Standing(NamedTuple):
+    """What else is true of a server."""
+
+    devices: int  # that use it
+    is_new: bool | None  # to this network; None while that is still learning
+
+
+class Beacons(Follower):
+    """The detector of `beacon`."""
+
+    attack = "beacon"
+
+    def on_repeated_contacts(self, peer: Peer) -> None:
+        is_housekeeping = peer.protocol == protocols.UDP and peer.port in HOUSEKEEPING
+        if peer.is_told or is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
+            return
+        check_ins = peer.check_ins()
+        rhythm = rhythm_of(check_ins)
+        lasted = check_ins[-1][0] - peer.watched_since
+        if max(rhythm.in_time, rhythm.in_size) < REGULAR or lasted < LEAST_SPAN:
+            return
+        standing = self._standing_of(peer)
+        if peer.is_named and standing.devices >= SEVERAL_DEVICES:
+            return
+        peer.is_told = True
+        self.inventory.peers.touch(peer)
+        siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
+        if sum(one.is_told for one in siblings) == 1:
+            evidence = partial(self._evidence, peer, rhythm, standing.is_new)
+            self.open(peer, evidence, max(HOUR, 4 * rhythm.period))
+
+    def _standing_of(self, peer: Peer) -> Standing:
+        users = self.inventory.peers.by_server.get(peer.server, {peer: None})
+        compared = [one for one, _ in zip(users, range(MAX_COMPARED), strict=False)]
+        first_seen = min(one.first_seen for one in compared)
+        is_learning = first_seen - self.inventory.began < LEARNING_DAYS * DAY
+        is_recent = peer.last_seen - first_seen < 7 * DAY
+        return Standing(len({one.device for one in compared}), None if is_learning else is_recent)
+
+    def _evidence(self, peer: Peer, rhythm: Rhythm, is_new: bool | None) -> Evidence:
+        """`rhythm` is the one that made it a lead."""
+        check_ins, devices = peer.check_ins(), self._standing_of(peer).devices
+        start, last = peer.watched_since, check_ins[-1][0]
+        reasons = {
+            "the server is new to this network": 0.25 * bool(is_new),
+            "no other device uses it": 0.15 * (devices == 1),
+            "no name led to it": 0.15 * (not peer.is_named),
+            "it goes on round the clock": 0.05 * (last - start >= DAY),
+        }
+        rank = sum(reasons.values()) + 0.1 * (is_new is None) + 0.1 * peer.is_outside
+        rank += 0.1 * (rhythm.in_time + rhythm.in_size) + 0.1 * min(peer.watched / 100, 1)
+        period = f"every {_period(rhythm.period)}" if rhythm.in_time >= REGULAR else "at uneven times"
+        each = f"of about {size(rhythm.size)}" if rhythm.in_size >= REGULAR else "of varied size"
+        seen = (
+            f"{peer.watched:,} check-ins with {peer.server} on port {peer.port}, {period} and {each},"
+            f" for {duration((last - start) / 1e6)}"
+        )
+        summary = "; ".join([seen, *filter(reasons.get, reasons)])
+        return evidence_of(
+            peer.flow(),
+            Account("rhythm", summary, DOUBT, rank, tuple(check_ins)),
+            (start, last),
+            flows=peer.watched,
+            packets=peer.packets,
+            sent=peer.sent,
+            verified=peer.is_verified(),
+        )
+
+
+def _period(gap: int) -> str:
+    return f"{gap / SECOND:.1f} s" if gap < 10 * SECOND else duration(gap / SECOND)

@@ -1,0 +1,41 @@
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.flows.sightings cimport Sighting
+
+cdef enum:
+    CHECK_INS = 32  # the latest, of which the time and size are kept
+
+
+cdef class Device:
+    cdef readonly str id
+    cdef public str name, label
+    cdef readonly uint64_t mac, key
+    cdef public bint has_lease, is_settled, is_gone
+    cdef public int64_t first_seen, last_seen
+    cdef public uint64_t sent, received, contacts, sent_this_hour, most_sent
+    cdef public int hours, days, new_today, new_yesterday, most_missing
+    cdef bint is_unsaved
+    cdef readonly dict addresses, peers
+
+    cdef int see(self, int64_t now) except -1
+
+
+cdef class Peer:
+    cdef readonly Device device
+    cdef readonly str server
+    cdef readonly uint64_t key
+    cdef readonly uint16_t port
+    cdef readonly uint8_t protocol
+    cdef public bint is_named, is_told, is_outside
+    cdef public int64_t first_seen, last_seen
+    cdef public uint64_t contacts, sent, received, packets
+    cdef public int days
+    cdef readonly uint64_t watched          # contacts since this start
+    cdef readonly int64_t watched_since
+    cdef uint64_t next_look
+    cdef bint is_unsaved
+    cdef Sighting latest
+    cdef int64_t starts[<int>CHECK_INS]
+    cdef uint32_t sizes[<int>CHECK_INS]
+
+    cdef void add(self, Sighting* contact, int end, int64_t now) noexcept

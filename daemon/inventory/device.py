@@ -1,0 +1,138 @@
+"""A device, and its totals with one peer. Times are capture time, unless they are a sighting's."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.stdint import int64_t
+from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS
+from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
+from cython.cimports.nidsd.features.native.primitives import SECOND
+
+from nidsd.features.addresses import mac_text
+from nidsd.daemon.inventory.records import DeviceName, DeviceRecord, Habits, PeerRecord
+
+HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
+DAY = cython.declare(int64_t, 24 * HOUR)
+LEARNING_DAYS = 3
+# A device is settled for a day if on each of its last two it had no more new peers than this.
+FEW_NEW_PEERS = 8
+FEW_PEERS = 100
+
+
+@cython.final
+@cython.cclass
+class Device:
+    """A host at home. `addresses` has the time at which it took each; `peers` are by their keys."""
+
+    def __init__(self, id: str, mac: int, key: int, now: int) -> None:
+        self.id, self.mac, self.key = id, mac, key
+        self.name = self.label = ""
+        self.first_seen = self.last_seen = now
+        self.hours = self.days = 1
+        self.addresses, self.peers = dict[Any, int](), dict[int, Any]()
+
+    def see(self, now: int64_t) -> cython.int:
+        if now // HOUR > self.last_seen // HOUR:
+            self.hours += 1
+            self.most_sent, self.sent_this_hour = max(self.most_sent, self.sent_this_hour), 0
+        if now // DAY > self.last_seen // DAY:
+            is_calm: cython.bint = max(self.new_today, self.new_yesterday) <= FEW_NEW_PEERS
+            self.is_settled = self.days > LEARNING_DAYS and is_calm and len(self.peers) <= FEW_PEERS
+            self.days += 1
+            self.new_yesterday, self.new_today = self.new_today, 0
+        self.last_seen = max(self.last_seen, now)
+        return 0
+
+    def named(self, label: str | None) -> DeviceName:
+        mac = mac_text(self.mac) if self.mac else None
+        return DeviceName(self.id, label or self.label or None, self.name or None, mac)
+
+    def record(self, label: str | None) -> DeviceRecord:
+        latest_first = sorted(self.addresses, key=lambda address: -self.addresses[address])
+        habits = Habits(
+            self.hours,
+            self.days,
+            self.new_today,
+            self.new_yesterday,
+            self.is_settled,
+            max(self.most_sent, self.sent_this_hour),
+            self.most_missing,
+        )
+        return DeviceRecord(
+            *self.named(label),
+            self.has_lease,
+            tuple(map(str, latest_first)),
+            self.first_seen,
+            self.last_seen,
+            self.sent,
+            self.received,
+            habits,
+        )
+
+    def restore(self, record: DeviceRecord) -> None:
+        self.name, self.label, self.has_lease = record.name or "", record.label or "", record.has_lease
+        self.first_seen, self.last_seen = record.first_seen, record.last_seen
+        self.sent, self.received, habits = record.sent, record.received, record.habits
+        self.hours, self.days, self.is_settled = habits.hours, habits.days, habits.is_settled
+        self.new_today, self.new_yesterday = habits.new_today, habits.new_yesterday
+        self.most_sent, self.most_missing = habits.most_sent, habits.most_missing
+
+
+@cython.final
+@cython.cclass
+class Peer:
+    """A device's totals with one server on one port. With no server, it is a port that it serves."""
+
+    def __init__(
+        self, device: Device, server: str, protocol: int, port: int, key: int, now: int
+    ) -> None:
+        self.device, self.server, self.protocol, self.port = device, server, protocol, port
+        self.key, self.days = key, 1
+        self.first_seen = self.last_seen = now
+
+    def add(self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t) -> cython.void:
+        """`end` is the device's."""
+        self.days += now // DAY > self.last_seen // DAY
+        self.last_seen = max(self.last_seen, now)
+        self.contacts += 1
+        self.sent += contact.bytes[end]
+        self.received += contact.bytes[1 - end]
+        self.packets += contact.packets[end]
+        self.watched_since = self.watched_since if self.watched else contact.start
+        self.starts[self.watched % CHECK_INS] = contact.start
+        self.sizes[self.watched % CHECK_INS] = contact.bytes[0] + contact.bytes[1]
+        self.watched += 1
+        self.latest = contact[0]
+
+    def check_ins(self) -> list[tuple[int, int]]:
+        """The steady times and the sizes of the latest contacts, in order."""
+        count: cython.int = min(self.watched, cython.cast(cython.int, CHECK_INS))
+        return sorted([(self.starts[at], self.sizes[at]) for at in range(count)])
+
+    def flow(self) -> Any:
+        """Of the latest contact."""
+        return flow_key_of(cython.address(self.latest))
+
+    def is_verified(self) -> bool:
+        return self.latest.verified != 0
+
+    def record(self) -> PeerRecord:
+        return PeerRecord(
+            self.device.id,
+            self.server,
+            self.protocol,
+            self.port,
+            self.is_named,
+            self.first_seen,
+            self.last_seen,
+            self.days,
+            self.contacts,
+            self.sent,
+            self.received,
+            self.is_told,
+        )
+
+    def restore(self, record: PeerRecord) -> None:
+        self.is_named, self.is_told, self.days = record.is_named, record.is_told, record.days
+        self.first_seen, self.last_seen = record.first_seen, record.last_seen
+        self.contacts, self.sent, self.received = record.contacts, record.sent, record.received

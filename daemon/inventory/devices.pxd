@@ -1,0 +1,25 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from nidsd.daemon.inventory.device cimport Device
+from nidsd.features.facts.networks cimport NetworkSet
+from nidsd.features.flows.sightings cimport Sighting
+from nidsd.features.packets.batches cimport Host
+
+
+cdef class Devices:
+    cdef uint64_t seed, last_router
+    cdef NetworkSet home
+    cdef readonly dict by_id, routers
+    cdef dict by_address, labels
+    cdef readonly list unsaved, gone
+    cdef readonly uint64_t refused, evicted
+    cdef double room
+    cdef int64_t room_at
+
+    cdef Device at(self, Host* host)
+    cdef Device of_contact(self, Sighting* contact, int end, int64_t now)
+    cdef Device of_outsider(self, Sighting* contact, int end, int64_t now)
+    cdef Device claim(self, Host* host, uint64_t mac, bint is_real, int64_t now)
+    cdef int bind(self, Device device, Host* host, int64_t now) except -1
+    cdef int touch(self, Device device) except -1
+    cdef int add_router(self, uint64_t mac, int64_t now) except -1

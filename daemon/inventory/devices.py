@@ -1,0 +1,193 @@
+"""Which device has which address.
+
+A device is its MAC where the link shows one that is not a router's, and else its address. A MAC is
+not a packet's sender's if the hop limit has been lowered; and it is a router's for good once it has
+spoken for the outside. Only a conversation or DHCP makes a device, never a packet alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address
+from typing import Any
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.inventory.device import Device
+from cython.cimports.nidsd.features.facts.networks import NetworkSet
+from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Host, hash_host
+from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
+
+from nidsd.features.addresses import mac_text, parse_mac
+from nidsd.daemon.inventory.records import DeviceName, Records
+from nidsd.features.addresses import Address, Network
+
+MAX_DEVICES = 8192
+MAX_ADDRESSES = 16  # of one device
+MAX_ROUTERS = 256
+# Devices and addresses that may be forged are taken at this rate, after a first burst.
+NEW_PER_SECOND = cython.declare(cython.double, 2)
+NEW_AT_ONCE = cython.declare(cython.double, 512)
+
+
+@cython.final
+@cython.cclass
+class Devices:
+    """The devices, by id and by address. `unsaved` and `gone` gather until their reader clears them."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.home, self.room = seed, NetworkSet([]), NEW_AT_ONCE
+        self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
+        self.routers, self.labels = dict[int, int](), dict[str, str]()
+        self.unsaved, self.gone = list[Any](), list[Any]()
+
+    def configure(self, home: Sequence[Network], labels: Mapping[str, str]) -> None:
+        """`labels` are by MAC or address."""
+        self.home, self.labels = NetworkSet(home), dict(labels)
+        for device in self.by_id.values():
+            self.touch(device)
+
+    def load(self, records: Records) -> None:
+        self.routers.update({parse_mac(mac) or 0: seen for mac, seen in records.routers})
+        for record in sorted(records.devices, key=lambda record: record.last_seen)[-MAX_DEVICES:]:
+            device: Device = self.add(record.id, parse_mac(record.id) or 0, record.first_seen)
+            device.restore(record)
+            for age, address in enumerate(record.addresses):
+                host: Host = host_from(ip_address(address))
+                self.bind(device, cython.address(host), record.last_seen - age)
+
+    def label_of(self, device: Device) -> str | None:
+        ids = [device.id, *map(str, device.addresses)] if self.labels else []
+        return next(filter(None, map(self.labels.get, ids)), None)
+
+    def name(self, address: Address, mac: uint64_t) -> DeviceName | None:
+        """`mac` is a flow's, which also tells who forges an address."""
+        host: Host = host_from(address)
+        is_home: cython.bint = self.home.covers(cython.address(host))
+        mac = 0 if mac >> ROUTED_BIT or mac in self.routers else mac
+        device: Device = self.by_id.get(mac_text(mac)) if mac else self.at(cython.address(host))
+        if device is not None and (is_home or device.has_lease or address in device.addresses):
+            return device.named(self.label_of(device))
+        text = mac_text(mac) if mac and is_home else None
+        label = self.labels.get(text or "") or self.labels.get(str(address))
+        return DeviceName(text or str(address), label, None, text) if text or label else None
+
+    def device_at(self, address: Address) -> Device:
+        host: Host = host_from(address)
+        return self.at(cython.address(host))
+
+    def is_inside(self, address: Address) -> bool:
+        host: Host = host_from(address)
+        return self.home.covers(cython.address(host)) or self.at(cython.address(host)) is not None
+
+    def at(self, host: cython.pointer[Host]) -> Device:
+        return self.by_address.get(hash_host(self.seed, host))
+
+    def of_contact(
+        self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
+    ) -> Device:
+        """None for a host outside, and for one that found no room."""
+        host: cython.pointer[Host] = cython.address(contact.host[end])
+        mac: uint64_t = 0 if contact.mac[end] >> ROUTED_BIT else contact.mac[end]
+        is_home: cython.bint = self.home.covers(host)
+        device: Device = self.at(host) if is_home or host.version == 6 else None
+        if device is not None and (mac in (0, device.mac) or mac in self.routers):
+            return device
+        if not is_home:
+            return self.of_outsider(contact, end, now)
+        return self.claim(host, mac, contact.verified, now)
+
+    def of_outsider(
+        self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
+    ) -> Device:
+        """A device's public IPv6 addresses are seldom in `home_networks`."""
+        mac: uint64_t = contact.mac[end] & ~(cython.cast(uint64_t, 1) << ROUTED_BIT)
+        if mac in (0, self.last_router):
+            return None
+        host: cython.pointer[Host] = cython.address(contact.host[end])
+        if host.version == 6 and mac == contact.mac[end] and mac not in self.routers:
+            is_near: cython.bint = host.address.high == contact.host[1 - end].address.high
+            if not end or is_near or contact.mac[0] >> ROUTED_BIT:
+                return self.claim(host, mac, contact.verified, now)
+        if end or contact.verified:
+            self.add_router(mac, now)
+        return None
+
+    def claim(
+        self, host: cython.pointer[Host], mac: uint64_t, is_real: cython.bint, now: int64_t
+    ) -> Device:
+        """The device of a MAC, or else of an address, which gets that address. `host` may be NULL."""
+        self.room = min(self.room + max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND, NEW_AT_ONCE)
+        self.room_at = now
+        if self.room < 1 and not is_real:
+            self.refused += 1
+            return None
+        self.room -= not is_real
+        mac = 0 if mac in self.routers else mac
+        if not mac and not host:
+            return None
+        id = mac_text(mac) if mac else str(address_in(host))
+        device: Device = self.by_id.get(id) or self.add(id, mac, now)
+        if host:
+            self.bind(device, host, now)
+        return device
+
+    def add(self, id: str, mac: int, now: int) -> Device:
+        if len(self.by_id) >= MAX_DEVICES:
+            # Those seen in the fewest hours go, so newcomers displace only newcomers.
+            least_known = sorted(self.by_id.values(), key=_standing)[: MAX_DEVICES // 16]
+            self.evicted += len(least_known)
+            for device in least_known:
+                self.remove(device)
+        key: uint64_t = self.seed
+        for letter in id.encode():
+            key = scramble(key + letter)
+        self.by_id[id] = Device(id, mac, key, now)
+        return self.by_id[id]
+
+    def remove(self, device: Device) -> None:
+        for address in list(device.addresses):
+            self.unbind(device, address)
+        del self.by_id[device.id]
+        device.is_gone = True
+        self.gone.append(device)
+
+    def bind(self, device: Device, host: cython.pointer[Host], now: int64_t) -> cython.int:
+        address, holder = address_in(host), self.at(host)
+        if holder is not None:
+            self.unbind(holder, address)
+        if len(device.addresses) >= MAX_ADDRESSES:
+            # Of the version that it has most of, so that IPv6's many never displace its IPv4.
+            sixes = sum([one.version == 6 for one in device.addresses])
+            crowded = 6 if 2 * sixes > MAX_ADDRESSES else 4
+            self.unbind(device, next(filter(lambda one: one.version == crowded, device.addresses)))
+        device.addresses[address] = now
+        self.by_address[hash_host(self.seed, host)] = device
+        return self.touch(device)
+
+    def unbind(self, device: Device, address: Address) -> None:
+        host: Host = host_from(address)
+        del device.addresses[address], self.by_address[hash_host(self.seed, cython.address(host))]
+        self.touch(device)
+
+    def touch(self, device: Device) -> cython.int:
+        if not device.is_unsaved:
+            device.is_unsaved = True
+            self.unsaved.append(device)
+        return 0
+
+    def add_router(self, mac: uint64_t, now: int64_t) -> cython.int:
+        device: Device = self.by_id.get(mac_text(mac))
+        if device is not None and device.has_lease:  # it is forging the outside's addresses
+            return 0
+        if device is not None:
+            self.remove(device)
+        self.routers.pop(mac, None)
+        if len(self.routers) >= MAX_ROUTERS:
+            del self.routers[next(iter(self.routers))]
+        self.routers[mac], self.last_router = now, mac
+        return 0
+
+
+def _standing(device: Device) -> tuple[int, int, int]:
+    return device.hours, min(device.contacts, 10), device.last_seen

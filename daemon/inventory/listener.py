@@ -1,0 +1,62 @@
+"""What the inventory tells the detectors that follow it. Times here are steady."""
+
+from typing import Any, NamedTuple
+
+from nidsd.features.addresses import Address
+from nidsd.features.flow_key import FlowKey
+from nidsd.features.units import END_OF_TIME
+
+Device = Peer = Any  # of device.py
+
+
+class Question(NamedTuple):
+    """A DNS question that its client has not asked before in this hour."""
+
+    flow: FlowKey
+    name: str
+    domain: str
+    type: int
+
+
+class Answer(NamedTuple):
+    """The answer to a Question."""
+
+    question: Question
+    is_missing: bool  # there is no such name
+    is_alias: bool
+    addresses: tuple[Address, ...]
+    data_size: int  # of the records of the type asked for
+    data_hash: int
+
+
+class Listener:
+    """A follower of the inventory. A subclass overrides what it wants.
+
+    Calls come in order of time, with the inventory as it was at that moment.
+    """
+
+    deadline = END_OF_TIME  # once it has passed, `review` is called
+
+    def follow(self, inventory: Any) -> None:
+        """Before any other call."""
+
+    def review(self) -> None:
+        """Do what is due at the deadline, and move that on."""
+
+    def on_question(self, question: Question) -> None:
+        pass
+
+    def on_answer(self, answer: Answer) -> None:
+        pass
+
+    def on_new_peer(self, peer: Peer) -> None:
+        pass
+
+    def on_repeated_contacts(self, peer: Peer) -> None:
+        """When it has had enough to show a rhythm, and now and then after that."""
+
+    def on_large_upload(self, peer: Peer) -> None:
+        """When the hour's upload of its device has become far larger than any before."""
+
+    def on_uneven_echoes(self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]) -> None:
+        """For a burst of pings whose replies are not their copies. The requests come first."""

@@ -1,0 +1,99 @@
+"""What each device talks to: totals by domain, or else by address, and by port."""
+
+from collections.abc import Iterable, Mapping
+from ipaddress import ip_address
+from typing import Any
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
+from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
+from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.native.primitives import scramble
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host
+from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
+
+from nidsd.daemon.inventory.records import PeerRecord
+
+MAX_PEERS = 65_536
+MAX_OF_A_DEVICE = 1024
+
+
+@cython.final
+@cython.cclass
+class Peers:
+    """The peers of all devices. `unsaved` and `gone` gather until their reader clears them."""
+
+    def __init__(self, names: ServerNames) -> None:
+        self.names = names
+        self.by_server = dict[str, dict[Any, None]]()
+        self.unsaved, self.gone = list[Any](), list[Any]()
+
+    def load(self, records: Iterable[PeerRecord], devices: Mapping[str, Any]) -> None:
+        for one in records:
+            server: uint64_t = self.names.hash_of(one.server) if one.is_named else 0
+            if one.server and not one.is_named:
+                host: Host = host_from(ip_address(one.server))
+                server = hash_host(self.names.seed, cython.address(host))
+            if device := devices.get(one.device):
+                key = key_of(server, one.protocol, one.port)
+                self.add(Peer(device, one.server, one.protocol, one.port, key, 0)).restore(one)
+
+    def of_contact(
+        self,
+        device: Device,
+        contact: cython.pointer[Sighting],
+        name: Name,
+        end: cython.int,
+        now: int64_t,
+    ) -> Peer:
+        """`end` is the device's, and `name` has a domain or is None. A new peer has no contacts."""
+        host: cython.pointer[Host] = cython.address(contact.host[1])
+        server: uint64_t = hash_host(self.names.seed, host) if name is None else name.domain_hash
+        key: uint64_t = key_of(0 if end else server, contact.protocol, contact.port[1])
+        peer: Peer = device.peers.get(key)
+        if peer is None:
+            text = "" if end else str(address_in(host)) if name is None else name.domain
+            peer = self.add(Peer(device, text, contact.protocol, contact.port[1], key, now))
+            peer.is_named = name is not None and not end
+        return peer
+
+    def touch(self, peer: Peer) -> cython.int:
+        if not peer.is_unsaved:
+            peer.is_unsaved = True
+            self.unsaved.append(peer)
+        return 0
+
+    def add(self, peer: Peer) -> Peer:
+        if len(peer.device.peers) >= MAX_OF_A_DEVICE:
+            self.evict(list(peer.device.peers.values()))
+        if self.count >= MAX_PEERS:
+            self.evict([one for some in self.by_server.values() for one in some])
+        peer.device.peers[peer.key] = peer
+        self.by_server.setdefault(peer.server, {})[peer] = None
+        self.count += 1
+        return peer
+
+    def evict(self, peers: list[Any]) -> None:
+        """An eighth of them. Those of the fewest days go, so newcomers displace only newcomers."""
+        least_known = sorted(peers, key=_standing)[: len(peers) // 8]
+        self.evicted += len(least_known)
+        self.gone += least_known
+        for peer in least_known:
+            self.remove(peer)
+
+    def remove(self, peer: Peer) -> None:
+        del peer.device.peers[peer.key], self.by_server[peer.server][peer]
+        if not self.by_server[peer.server]:
+            del self.by_server[peer.server]
+        self.count -= 1
+
+
+@cython.cfunc
+@cython.inline
+def key_of(server: uint64_t, protocol: cython.int, port: cython.int) -> uint64_t:
+    return scramble(server + (protocol << 16 | port))
+
+
+def _standing(peer: Peer) -> tuple[int, int, int]:
+    return peer.days, min(peer.contacts, 10), peer.last_seen

@@ -1,0 +1,106 @@
+"""The name of a flow's server: the one that the flow gave, or else the one that led to it.
+
+Names that a device has connected by are kept apart from those that were only looked up, so a flood
+of random names does not make a known server nameless.
+"""
+
+from collections.abc import Iterable
+from ipaddress import ip_address
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
+from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.features.names.notes import Note
+from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host
+
+from nidsd.daemon.inventory.domains import domain_of, server_text
+
+MAX_NAMES = 32_768  # in each of the tables
+SAVE_INTERVAL = cython.declare(int64_t, 86_400 * cython.cast(int64_t, SECOND))
+
+
+@cython.final
+@cython.cclass
+class Name:
+    """A server's name, and its domain, which may be empty."""
+
+
+@cython.final
+@cython.cclass
+class ServerNames:
+    """The names seen lately, by flow and by address."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.names, self.by_flow = Recent(MAX_NAMES), Recent(MAX_NAMES)
+        self.by_answer, self.by_use = Recent(2 * MAX_NAMES), Recent(MAX_NAMES)
+        self.unsaved = list[tuple[str, str, int]]()
+
+    def load(self, domains: Iterable[tuple[str, str, int]]) -> None:
+        for address, domain, _ in sorted(domains, key=lambda row: row[2]):
+            server: Host = host_from(ip_address(address))
+            self.by_use.put(hash_host(self.seed, cython.address(server)), self.name_of(domain))
+
+    def take_unsaved(self) -> list[tuple[str, str, int]]:
+        unsaved, self.unsaved = self.unsaved, []
+        return unsaved
+
+    def name_in(self, note: cython.pointer[Note]) -> Name:
+        raw: bytes = note.name[: note.size]
+        name: Name = self.names.get(raw)
+        if name is None:
+            name = self.name_of(server_text(raw))
+            self.names.put(raw, name)
+        return name
+
+    def name_of(self, text: str) -> Name:
+        name: Name = Name.__new__(Name)
+        name.text, name.domain = text, domain_of(text) if text else ""
+        name.hash, name.domain_hash = self.hash_of(text), self.hash_of(name.domain)
+        return name
+
+    def hash_of(self, text: str) -> uint64_t:
+        """Not Python's, which differs from run to run."""
+        value: uint64_t = self.seed
+        letter: cython.Py_UCS4
+        for letter in text:
+            value = scramble(value + ord(letter))
+        return value
+
+    def take_answer(
+        self, client: cython.pointer[Host], note: cython.pointer[Note], name: Name
+    ) -> cython.int:
+        asker: uint64_t = hash_host(~self.seed, client)
+        at: cython.int
+        for at in range(note.count):
+            server: Host = Host(note.addresses[at], note.version)
+            key: uint64_t = hash_host(self.seed, cython.address(server))
+            self.by_answer.put(key ^ asker, name)
+            self.by_answer.put(key, name)
+        return 0
+
+    def find(
+        self, flow: uint64_t, client: cython.pointer[Host], server: cython.pointer[Host]
+    ) -> Name:
+        """Many names share an address, so this client's own look-up comes before another's."""
+        name: Name = self.by_flow.get(flow)
+        key: uint64_t = hash_host(self.seed, server)
+        if name is None:
+            name = self.by_answer.get(key ^ hash_host(~self.seed, client))
+        if name is None:
+            name = self.by_use.get(key)
+        return self.by_answer.get(key) if name is None else name
+
+    def note_use(self, server: cython.pointer[Host], name: Name, now: int64_t) -> cython.int:
+        key: object = hash_host(self.seed, server)
+        known: Name = self.by_use.get(key)
+        is_new: cython.bint = known is None or known.domain_hash != name.domain_hash
+        if known is not name:
+            self.by_use.put(key, name)
+        is_due: cython.bint = is_new or now - name.saved > SAVE_INTERVAL
+        if self.is_kept and is_due and len(self.unsaved) < MAX_NAMES:
+            name.saved = now
+            self.unsaved.append((str(address_in(server)), name.domain, now))
+        return 0

@@ -1,0 +1,56 @@
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from nidsd.features.flows.structs cimport Flow
+from nidsd.features.names.notes cimport Note
+from nidsd.features.native.memory cimport Block
+from nidsd.features.native.primitives cimport SECOND
+from nidsd.features.packets.batches cimport ROUTED_BIT, Host, Packet
+
+cdef struct Sighting:       # end 0 is a contact's client, or the sender of a note
+    int64_t time            # steady; never less than that of the sighting before
+    int64_t start           # of the burst
+    int64_t skew
+    uint64_t hash           # of the flow's tuple
+    Host host[2]
+    uint64_t mac[2]
+    uint32_t bytes[2]
+    uint32_t packets[2]
+    uint32_t snapshots[2]   # how many rows, and observations, of the batch came before it
+    Note* note
+    uint16_t port[2]
+    uint16_t interface
+    uint8_t kind
+    uint8_t protocol
+    uint8_t icmp_type
+    uint8_t opened          # the flow began with its handshake, so the client is certain
+    uint8_t verified
+
+
+cdef class Sightings:
+    cdef list blocks
+    cdef Sighting* items
+    cdef Note* notes
+    cdef readonly Py_ssize_t count, capacity, note_count, note_capacity
+
+    cdef Sighting* add_note(self, Packet* packet, Note* note) noexcept nogil
+    cdef Sighting* add_contact(self, Flow* flow) noexcept nogil
+
+
+cdef inline bint has_burst(const Flow* flow) noexcept nogil:
+    # Whether there is payload that no contact has covered.
+    return (
+        <uint32_t>flow.conversation.peer[0].bytes != flow.burst.bytes[0]
+        or <uint32_t>flow.conversation.peer[1].bytes != flow.burst.bytes[1]
+    )
+
+
+cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
+    return now - flow.start - flow.conversation.last_payload > SECOND
+
+
+cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
+    # Every system starts its hop limit at one of these.
+    return packet.mac | <uint64_t>(packet.hops not in (1, 32, 64, 128, 255)) << ROUTED_BIT
+
+
+cdef object flow_key_of(Sighting* sighting)

@@ -1,0 +1,1 @@
+"""The only payload that nidsd reads: the names in DNS, TLS hellos, HTTP requests, DHCP and mDNS."""

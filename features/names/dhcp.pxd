@@ -1,0 +1,4 @@
+from nidsd.features.names.notes cimport Note
+from nidsd.features.packets.cursor cimport Cursor
+
+cdef int read_dhcp(Cursor cursor, Note* note) noexcept nogil

@@ -1,0 +1,71 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from nidsd.features.names.notes cimport Note
+from nidsd.features.packets cimport wire
+from nidsd.features.packets.batches cimport Packet
+from nidsd.features.packets.cursor cimport Cursor, lacks, u16, u32
+
+cdef enum Protocol:
+    NONE
+    DNS
+    DNS_IN_TCP
+    MDNS
+    DHCP
+    TLS
+    HTTP
+
+cdef enum:
+    PARTIALS = 512      # messages that await their next segment
+    MAX_MESSAGE = 4096  # bytes that are read of one
+
+cdef struct Partial:
+    uint64_t stream     # the flow's hash and the direction
+    uint32_t sequence   # of the next segment
+    uint32_t size
+    int protocol
+
+
+cdef class NameReader:
+    cdef list blocks
+    cdef Note* ring
+    cdef uint32_t serial, first_serial
+    cdef Partial partials[<int>PARTIALS]
+    cdef uint8_t* messages
+    cdef Cursor joined
+    cdef readonly uint64_t read_count, malformed, cut_short, overtaken
+
+    cdef uint32_t read(self, Cursor cursor, Packet* packet, int protocol) noexcept nogil
+    cdef int join(self, Cursor cursor, Packet* packet, int protocol, Note* note) noexcept nogil
+    cdef Note* note_of(self, uint32_t serial) noexcept nogil
+
+
+cdef inline Partial* partial_of(NameReader reader, const Packet* packet) noexcept nogil:
+    return &reader.partials[(packet.hash + packet.direction) % PARTIALS]
+
+
+cdef inline bint continues(const Partial* partial, const Packet* packet) noexcept nogil:
+    return partial.stream == packet.hash + packet.direction and partial.sequence == packet.sequence
+
+
+cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:
+    # For every packet with a payload, at which the cursor stands.
+    cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
+    if packet.tuple.protocol == wire.IP_UDP:
+        if sender == 53 or receiver == 53:
+            return DNS
+        return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE
+    if packet.tuple.protocol != wire.IP_TCP:
+        return NONE
+    if continues(partial_of(reader, packet), packet):
+        return partial_of(reader, packet).protocol
+    if sender == 53 or receiver == 53:
+        return DNS_IN_TCP
+    if lacks(cursor, 4):
+        return NONE
+    if u16(cursor, 0) == 0x1603:
+        return TLS
+    # GET, POST, HEAD, PUT, OPTIONS, DELETE, PATCH and CONNECT.
+    return HTTP if u32(cursor, 0) in (
+        0x47455420, 0x504F5354, 0x48454144, 0x50555420,
+        0x4F505449, 0x44454C45, 0x50415443, 0x434F4E4E,
+    ) else NONE
