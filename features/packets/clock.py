@@ -6,6 +6,8 @@
   the jump was a bad stamp, and its packet takes the last time, as does a packet with no time.
 - A confirmed jump forward is a silence. After a confirmed jump back, steady time carries on
   from where it was, and `skew` is what it has gained on the stamps.
+- Stamps that jump to and fro would so drive steady time up without end. Past HORIZON, a step
+  forward takes at most a small share of the time left until LAST_TIME, which is never reached.
 """
 
 import cython
@@ -17,6 +19,9 @@ from cython.cimports.nidsd.features.packets.batches import NO_TIME, Packet, Pack
 BIG_JUMP = cython.declare(int64_t, 10 * SECOND)
 LOOKAHEAD = cython.declare(cython.int, 3)  # later packets that must confirm a big jump
 MAX_WAITING = LOOKAHEAD
+HORIZON = cython.declare(int64_t, (1 << 36) * cython.cast(int64_t, SECOND))  # above any stamp
+LAST_TIME = cython.declare(int64_t, 2 * HORIZON)  # added to any stamp, still a four-digit year
+SHARE_BITS = cython.declare(cython.int, 22)  # at first four hours, in which all is forgotten
 
 
 @cython.final
@@ -109,4 +114,7 @@ class Clock:
             self.jumps_back += 1
             self.skew += self.latest - time
             self.latest = self.previous = time
+        elif time + self.skew > HORIZON:
+            longest: int64_t = max(LAST_TIME - self.latest - self.skew, 0) >> SHARE_BITS
+            self.skew -= max(time - self.latest - longest, 0)
         self.latest = max(self.latest, time)
