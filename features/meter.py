@@ -67,13 +67,13 @@ class FlowMeter:
 
     def feed(self, frames: Frames) -> None:
         waiting = self._packets.count
-        self.decoder.decode(frames, self._packets)
+        self._decode(frames, self._packets)
         self._take_new_packets(waiting)
 
     def feed_queue(self, frames: Frames, queue: MergeQueue) -> None:
         """Hold the frames of one of several sources, for `merge` to put in order."""
         queue.make_room(frames.count)
-        self.decoder.decode(frames, queue.packets)
+        self._decode(frames, queue.packets)
 
     def merge(self, queues: Sequence[MergeQueue], until: int) -> None:
         """Take the queues' packets up to the time `until`, or until an awaited queue runs low."""
@@ -101,6 +101,7 @@ class FlowMeter:
     def start_afresh(self) -> None:
         """After `finish`: let what follows be so much later that nothing is remembered."""
         self.clock.restart(self.table.now + FORGETTING)
+        self.duplicates.forget()
 
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
@@ -112,6 +113,10 @@ class FlowMeter:
         if not self._is_loaded and table.store.serial > LOADED_FLOWS:
             self._is_loaded = True
             table.expect_load()
+
+    def _decode(self, frames: Frames, packets: Packets) -> None:
+        self.duplicates.expected |= frames.several_taps
+        self.decoder.decode(frames, packets)
 
     def _take_new_packets(self, first: int) -> None:
         self.duplicates.remove(self._packets, first)

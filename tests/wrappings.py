@@ -1,6 +1,7 @@
 """Every link type and tunnel, built with scapy where it has the layer."""
 
 import struct
+from functools import partial
 
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III, ERSPAN_PlatformSpecific
 from scapy.contrib.geneve import GENEVE
@@ -38,6 +39,20 @@ def ppp(ip):
 
 def snap(ip):
     return bytes(LLC(dsap=0xAA, ssap=0xAA, ctrl=3) / SNAP(code=kind(ip)) / ip)
+
+
+def tagged(tag, ip):
+    """`tag` is in hexadecimal, with its type."""
+    return ether(ip)[:12] + bytes.fromhex(tag) + ether(ip)[12:]
+
+
+def aggregate(packets, *, lead=b"", mesh=b""):
+    """An 802.11 A-MSDU. `lead` is what a driver leaves between its header and the subframes."""
+    body = b""
+    for ip in packets:
+        body += bytes(-len(body) % 4)
+        body += ether(ip)[:12] + struct.pack("!H", len(mesh + snap(ip))) + mesh + snap(ip)
+    return wifi(packets[0], subtype=8)[:24] + b"\x80\0" + lead + body
 
 
 def wifi(ip, subtype=0, flags=1):
@@ -78,6 +93,15 @@ LINKS = {
         1,
         lambda ip: bytes(Ether(**MACS) / Dot1AD() / Dot1Q() / Dot1Q(type=kind(ip)) / ip),
     ),
+    "vn-tag": (1, partial(tagged, "8926 00000005 8100 000a")),
+    "e-tag": (1, partial(tagged, "893f 000000050000")),
+    "r-tag": (1, partial(tagged, "f1c1 00000007")),
+    "hsr": (1, partial(tagged, "892f 00400007")),
+    "cisco metadata": (1, partial(tagged, "8909 0101 0001 0010")),
+    "cisco ttag": (1, partial(tagged, "8988 000000001234")),
+    "arista 64-bit time": (1, partial(tagged, "d28b 0001 0010 0000000100000002")),
+    "arista 48-bit time": (1, partial(tagged, "d28b 0001 0020 000100000002")),
+    "backbone": (1, lambda ip: ether(ip)[:12] + bytes.fromhex("88e7 00000005") + ether(ip)),
     "802.3": (1, lambda ip: bytes(Dot3(**MACS) / snap(ip))),
     "mpls": (1, lambda ip: bytes(Ether(**MACS) / MPLS(label=20, s=0) / MPLS(label=21, s=1) / ip)),
     "pseudowire": (
@@ -99,6 +123,7 @@ LINKS = {
     "pflog": (117, lambda ip: bytes([61, 24 if is_six(ip) else 2]).ljust(64, b"\0") + ip),
     "wifi": (105, wifi),
     "wifi bridge": (105, lambda ip: wifi(ip, subtype=8, flags=3)),
+    "wifi aggregate": (105, lambda ip: aggregate([ip])),
     "radiotap": (127, lambda ip: bytes(RadioTap(present="Rate", Rate=1)) + wifi(ip, subtype=8)),
     "prism": (119, lambda ip: struct.pack("<II", 0x44, 144).ljust(144, b"\0") + wifi(ip)),
     "avs": (163, lambda ip: struct.pack(">II", 0x80211001, 64).ljust(64, b"\0") + wifi(ip)),
@@ -129,4 +154,6 @@ TUNNELS = {
     "geneve": lambda ip: over_udp(6081, bytes(GENEVE(proto=0x6558, vni=5)) + ether(ip)),
     "gtp-u": lambda ip: over_udp(2152, bytes(GTP_U_Header(gtp_type=255, teid=7) / ip)),
     "gtp-u with extension": gtp_with_extension,
+    "tzsp": lambda ip: over_udp(37008, bytes.fromhex("01000001 01") + ether(ip)),
+    "tzsp of wifi": lambda ip: over_udp(37008, bytes.fromhex("01000012 00 0a01c4 01") + wifi(ip)),
 }

@@ -19,17 +19,21 @@ class Playback:
         paths = config.pcap or [str(capture.path) for capture in captures]
         self.source = FileSource(paths, config.filter, stop)
         entries = self.source.entries
-        self.files = [entry.path for entry in entries]
+        self.files = [*(entry.path for entry in entries), *self.source.faults]
         labelled = [([one], rules_for(one.path, captures)) for one in entries if captures]
         self._streams = labelled or [(entries, [])]
 
     def steps(
         self, pipeline: Pipeline, label_by: Callable[[Sequence[LabelRule]], None]
     ) -> Generator[None, None, None]:
-        """Yields after each batch of frames. The caller finishes the pipeline."""
+        """Yields after each batch of frames. The caller finishes the pipeline.
+
+        If a file was bad, an InputError comes last, once all else has been read.
+        """
         for number, (entries, rules) in enumerate(self._streams):
             if number:
                 pipeline.finish()
                 pipeline.meter.start_afresh()
             label_by(rules)
             yield from self.source.play(pipeline.meter, entries, on_wait=pipeline.meter.flush)
+        self.source.raise_faults()

@@ -18,7 +18,8 @@ cdef struct Frame:
     uint32_t captured
     uint32_t length      # on the wire
     uint16_t link
-    uint16_t interface
+    uint16_t interface   # the number of its name
+    uint16_t tap         # where it was seen: see `tap_of`
 
 cdef struct Address:     # as a 128-bit number; IPv4 is in the low 32 bits
     uint64_t high
@@ -51,6 +52,7 @@ cdef struct Packet:
     uint16_t identifier  # IPv4's
     uint16_t window
     uint16_t interface
+    uint16_t tap
     uint8_t header       # transport header bytes
     uint8_t flags        # TCP's
     uint8_t icmp_type
@@ -58,6 +60,11 @@ cdef struct Packet:
     uint8_t hops        # the hop limit, or time to live
     uint8_t direction    # 0 or 1: opposite in the two directions of a tuple
     Outer outer
+
+
+cdef inline uint16_t tap_of(uint16_t source, uint32_t device, uint8_t packet_type) noexcept nogil:
+    # One of a source's devices, on the way in or out. Only indices 8,192 apart give the same tap.
+    return source * 40503u + (device << 3 | packet_type & 7)
 
 
 cdef inline bint is_arp(const Tuple* ends) noexcept nogil:
@@ -88,6 +95,7 @@ cdef class Frames:
     cdef Block block
     cdef Bytes data
     cdef Frame* items
+    cdef public bint several_taps   # so a packet may be in the source more than once
     cdef public Py_ssize_t count
     cdef readonly Py_ssize_t capacity
 
@@ -97,3 +105,5 @@ cdef class Packets:
     cdef Packet* items
     cdef public Py_ssize_t count
     cdef readonly Py_ssize_t capacity
+
+    cdef int grow(self) except -1

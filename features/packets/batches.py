@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cython
+from cython.cimports.libc.string import memcpy
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Frame, Packet
 
@@ -27,6 +28,7 @@ class Frames:
         self.block = Block(capacity * cython.sizeof(Frame))
         self.items = cython.cast(cython.pointer[Frame], self.block.start)
         self.data = b""
+        self.several_taps = False
         self.capacity = capacity
         self.count = 0
 
@@ -37,7 +39,7 @@ class Frames:
         self.count = len(frames)
         offset = 0
         for index, (time, data, length, link, interface) in enumerate(frames):
-            self.items[index] = Frame(time, offset, len(data), length, link, interface)
+            self.items[index] = Frame(time, offset, len(data), length, link, interface, interface)
             offset += len(data)
 
     def times(self, count: int) -> list[int]:
@@ -60,3 +62,11 @@ class Packets:
         self.items = cython.cast(cython.pointer[Packet], self.block.start)
         self.capacity = capacity
         self.count = 0
+
+    def grow(self) -> cython.int:
+        """Double the capacity. The packets move."""
+        larger: Block = Block(2 * self.capacity * cython.sizeof(Packet))
+        memcpy(larger.start, self.items, self.count * cython.sizeof(Packet))
+        self.block, self.items = larger, cython.cast(cython.pointer[Packet], larger.start)
+        self.capacity *= 2
+        return 0

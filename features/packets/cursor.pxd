@@ -2,14 +2,19 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from nidsd.features.native.primitives cimport Bytes
+from nidsd.features.packets.batches cimport Packet
 
 
 cdef class Cursor:
     cdef Bytes data
+    cdef Packet* packet         # what has been read so far
     cdef int64_t at
     cdef int64_t captured_end
     cdef int64_t declared_end   # by the IP header; before one is read, by the length on the wire
     cdef bint is_partial        # that end is a first fragment's, so what it holds may go on
+    # An aggregated 802.11 frame is decoded once for each of its subframes.
+    cdef int64_t subframe       # where the one to read starts; 0 for the first
+    cdef int64_t next_subframe  # 0 until an aggregate is met, and -1 at its last subframe
 
 
 cdef inline bint lacks(Cursor cursor, int64_t size) noexcept nogil:

@@ -47,7 +47,6 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     fragments: Fragments
 
     # Of the frame in hand.
-    packet: cython.pointer[Packet]
     ip_start: int64_t
     datagram: uint64_t  # the key of the latest fragment header
     firsts: Keys  # and of each first fragment so far
@@ -59,12 +58,13 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.seed = seed
         self.fragments = Fragments()
         self.opens_tunnels = True
+        self.subframe = self.next_subframe = 0
 
     def skips(self) -> dict[str, int]:
         return {reason: self.outcomes[1 + index] for index, reason in enumerate(DECODER_SKIPS)}
 
     def decode(self, frames: Frames, packets: Packets) -> None:
-        """Append the frames' packets."""
+        """Append the frames' packets. Each subframe of an aggregate counts as a frame."""
         if packets.count + frames.count > packets.capacity:
             raise ValueError("the batch of packets is too small for these frames")
         self.data = frames.data
@@ -76,8 +76,39 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
                 self.outcomes[outcome] += 1
                 packets.count += outcome == steps.DONE
                 self.bytes += frames.items[index].length
+                if self.next_subframe:
+                    with cython.gil:
+                        self.decode_aggregate(frames, index, packets)
         self.frames += frames.count
         self.data = b""
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def decode_aggregate(
+        self, frames: Frames, index: cython.Py_ssize_t, packets: Packets
+    ) -> cython.int:
+        """Go on after a frame's first subframe. The packets share the frame's length out."""
+        frame: cython.pointer[Frame] = frames.items + index
+        if self.next_subframe > 0:
+            self.packet.frame = self.next_subframe - frame.offset
+        taken: cython.int = 1
+        while self.next_subframe > 0:
+            self.subframe, self.next_subframe = self.next_subframe, 0
+            if packets.count + frames.count - index > packets.capacity:
+                packets.grow()
+            self.packet = packets.items + packets.count
+            outcome: cython.int = steps.SKIP_TOO_DEEP
+            if taken < steps.MAX_SUBFRAMES:
+                outcome = self.decode_frame(frame)
+                end: int64_t = cython.cast(int64_t, frame.offset) + self.packet.frame
+                end = self.next_subframe if self.next_subframe > 0 else end
+                self.packet.frame = end - self.subframe
+            self.outcomes[outcome] += 1
+            packets.count += outcome == steps.DONE
+            self.frames += 1
+            taken += 1
+        self.subframe = self.next_subframe = 0
+        return 0
 
     @cython.cfunc
     @cython.inline
@@ -85,6 +116,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def decode_frame(self, frame: cython.pointer[Frame]) -> cython.int:
         self.packet.time = frame.time
         self.packet.interface = frame.interface
+        self.packet.tap = frame.tap
         length: int64_t = max(frame.length, frame.captured)
         self.packet.frame = min(length, steps.MAX_LENGTH)
         self.packet.outer.version = 0
@@ -294,6 +326,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         outcome: cython.int = self.ports(8)
         inside: cython.int = steps.inside_udp(self.packet.tuple.port[1])
         inside = inside or steps.inside_udp(self.packet.tuple.port[0])
+        if not inside and self.packet.tuple.port[1] == wire.PORT_TZSP:  # clients draw this port too
+            inside = steps.TZSP
         return past(self, 8, self.enter(outcome, inside)) if inside else outcome
 
     @cython.cfunc

@@ -6,7 +6,7 @@ from nidsd.features.packets.batches cimport Packet
 cdef struct Sighting:
     int64_t time
     uint32_t tag
-    uint16_t interface
+    uint16_t tap
 
 
 cdef class Duplicates:
@@ -14,5 +14,6 @@ cdef class Duplicates:
     cdef Sighting* sightings
     cdef public bint expected
     cdef readonly uint64_t count
+    cdef readonly uint64_t quick_repeats
 
     cdef bint seen_elsewhere(self, Packet* packet) noexcept nogil

@@ -1,8 +1,9 @@
 # cython: legacy_implicit_noexcept=True
-"""Removes a packet that has just been seen on another interface.
+"""Removes a packet that has just been seen at another tap.
 
-A packet repeated on one interface stays: floods repeat packets on purpose. The hop limit and
-the link layer are not compared, so a packet that is routed or bridged through counts once.
+A tap is an interface, and where the capture tells it, the way in or out. A packet repeated at
+one tap stays: it was sent again, as floods do on purpose. The hop limit and the link layer are
+not compared, so a packet that is routed or bridged through counts once.
 """
 
 import cython
@@ -14,6 +15,7 @@ from cython.cimports.nidsd.features.packets.duplicates import Sighting
 
 # A packet may wait this long in the gateway's queues; the table spans it at 130,000 packets/s.
 MEMORY = cython.declare(int64_t, SECOND // 2)
+QUICK = cython.declare(int64_t, SECOND // 1000)  # sooner than a sender's timer would repeat it
 BUCKETS = cython.declare(cython.int, 16384)
 WAYS = cython.declare(cython.int, 4)
 
@@ -33,10 +35,14 @@ class Duplicates:
     """A filter that remembers recent packets by fingerprint, and drops their copies."""
 
     def __init__(self) -> None:
-        self.block = Block(BUCKETS * WAYS * cython.sizeof(Sighting))
-        self.sightings = cython.cast(cython.pointer[Sighting], self.block.start)
         self.expected = False
         self.count = 0
+        self.quick_repeats = 0  # they stay, but many suggest that one tap is really several
+        self.forget()
+
+    def forget(self) -> None:
+        self.block = Block(BUCKETS * WAYS * cython.sizeof(Sighting))
+        self.sightings = cython.cast(cython.pointer[Sighting], self.block.start)
 
     def remove(self, packets: Packets, first: cython.Py_ssize_t) -> None:
         """Check the packets from `first` on. Costs nothing until duplicates are `expected`."""
@@ -59,11 +65,12 @@ class Duplicates:
         way: cython.int
         for way in range(WAYS):
             if bucket[way].tag == mark >> 32 and -MEMORY < packet.time - bucket[way].time < MEMORY:
-                if bucket[way].interface != packet.interface:
+                if bucket[way].tap != packet.tap:
                     return True
+                self.quick_repeats += packet.time - bucket[way].time < QUICK
                 chosen = bucket + way
                 break
             if bucket[way].time < chosen.time:
                 chosen = bucket + way
-        chosen[0] = Sighting(packet.time, mark >> 32, packet.interface)
+        chosen[0] = Sighting(packet.time, mark >> 32, packet.tap)
         return False

@@ -1,11 +1,21 @@
 # cython: legacy_implicit_noexcept=True
-"""The steps for every link layer but plain Ethernet."""
+"""The steps for every link layer and tag but plain Ethernet and VLAN."""
 
 import cython
 from cython.cimports.nidsd.features.packets import steps, wire
-from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, little_u16, past, u8, u16
+from cython.cimports.nidsd.features.packets.batches import tap_of
+from cython.cimports.nidsd.features.packets.cursor import (
+    Cursor,
+    lacks,
+    little_u16,
+    past,
+    u8,
+    u16,
+    u32,
+)
 
 MAX_ATTRIBUTES = cython.declare(cython.int, 64)  # of an NFLOG record; the kernel has about 20
+SUBFRAME_HEADER = cython.declare(cython.int, 14)  # two addresses and a length
 
 
 def after_link(link: cython.int) -> cython.int:
@@ -56,9 +66,19 @@ def after_link(link: cython.int) -> cython.int:
 
 def take_link(cursor: Cursor, step: cython.int) -> cython.int:
     if step == steps.SLL:
-        return typed_header(cursor, 16, 14)
+        return sll(cursor)
     elif step == steps.SLL2:
-        return typed_header(cursor, 20, 0)
+        return sll2(cursor)
+    elif step == steps.TAG_OF_6:
+        return typed_header(cursor, 6, 4)
+    elif step == steps.TAG_OF_8:
+        return typed_header(cursor, 8, 6)
+    elif step == steps.CISCO_METADATA:
+        return cisco_metadata(cursor)
+    elif step == steps.ARISTA_TIME:
+        return arista_time(cursor)
+    elif step == steps.BACKBONE:
+        return past(cursor, 4, steps.ETHERNET)
     elif step == steps.CISCO_HDLC:
         return typed_header(cursor, 4, 2)
     elif step == steps.FDDI:
@@ -94,6 +114,45 @@ def typed_header(cursor: Cursor, size: cython.int, ethertype_at: cython.int) -> 
     if lacks(cursor, size):
         return steps.SKIP_TRUNCATED
     return past(cursor, size, steps.after_ethertype(u16(cursor, ethertype_at)))
+
+
+@cython.cfunc
+@cython.nogil
+def sll(cursor: Cursor) -> cython.int:
+    """It names no interface. The kind of hardware is the nearest to that."""
+    if lacks(cursor, 16):
+        return steps.SKIP_TRUNCATED
+    cursor.packet.tap = tap_of(cursor.packet.tap, u16(cursor, 2), u8(cursor, 1))
+    return typed_header(cursor, 16, 14)
+
+
+@cython.cfunc
+@cython.nogil
+def sll2(cursor: Cursor) -> cython.int:
+    if lacks(cursor, 20):
+        return steps.SKIP_TRUNCATED
+    cursor.packet.tap = tap_of(cursor.packet.tap, u32(cursor, 4), u8(cursor, 10))
+    return typed_header(cursor, 20, 0)
+
+
+@cython.cfunc
+@cython.nogil
+def cisco_metadata(cursor: Cursor) -> cython.int:
+    if lacks(cursor, 2):
+        return steps.SKIP_TRUNCATED
+    size: cython.int = 4 + 4 * u8(cursor, 1)
+    return typed_header(cursor, size, size - 2)
+
+
+@cython.cfunc
+@cython.nogil
+def arista_time(cursor: Cursor) -> cython.int:
+    if lacks(cursor, 4):
+        return steps.SKIP_TRUNCATED
+    if u16(cursor, 0) != 1:  # another of the vendor's protocols
+        return steps.SKIP_NOT_IP
+    size: cython.int = 14 if u8(cursor, 3) >> 4 == 1 else 12  # with a stamp of 64 or 48 bits
+    return typed_header(cursor, size, size - 2)
 
 
 @cython.cfunc
@@ -189,16 +248,52 @@ def wifi(cursor: Cursor) -> cython.int:
     if kind & 0x4F != 0x08:  # not a frame with data
         return steps.SKIP_NOT_IP
     size: cython.int = 30 if flags & 3 == 3 else 24
+    is_aggregate: cython.bint = False
     if kind & 0x80:  # QoS, which may announce an aggregate and bring HT control
         if lacks(cursor, size + 2):
             return steps.SKIP_TRUNCATED
-        size += 2 + (14 if u8(cursor, size) & 0x80 else 0) + (4 if flags & 0x80 else 0)
+        is_aggregate = u8(cursor, size) & 0x80 != 0
+        size += 2 + (4 if flags & 0x80 else 0)
+    if is_aggregate and cursor.subframe and not cursor.next_subframe:
+        cursor.at = cursor.subframe
+        return subframe(cursor)
     # Drivers pad the header and leave the cipher's on what they decrypt; a mesh adds its own.
     extra: cython.int
     for extra in range(0, 22, 2):
-        if is_snap(cursor, size + extra):
+        if is_aggregate and subframe_header(cursor, size + extra):
+            cursor.at += size + extra
+            return subframe(cursor)
+        if not is_aggregate and is_snap(cursor, size + extra):
             return past(cursor, size + extra, steps.LLC)
     return steps.SKIP_NOT_IP
+
+
+@cython.cfunc
+@cython.nogil
+def subframe_header(cursor: Cursor, offset: cython.int) -> cython.int:
+    """The size of an aggregate's subframe header with any mesh control; 0 if there is none."""
+    if is_snap(cursor, offset + SUBFRAME_HEADER):
+        return SUBFRAME_HEADER
+    if lacks(cursor, offset + SUBFRAME_HEADER + 1):
+        return 0
+    addresses: cython.int = u8(cursor, offset + SUBFRAME_HEADER)
+    size: cython.int = SUBFRAME_HEADER + 6 + 6 * addresses
+    fits: cython.bint = size <= SUBFRAME_HEADER + u16(cursor, offset + 12) <= 2400
+    return size if addresses <= 2 and fits and is_snap(cursor, offset + size) else 0
+
+
+@cython.cfunc
+@cython.nogil
+def subframe(cursor: Cursor) -> cython.int:
+    if lacks(cursor, SUBFRAME_HEADER + 8):
+        return steps.SKIP_TRUNCATED
+    if not cursor.next_subframe:  # or else this aggregate is in a tunnel in another
+        padded: cython.int = (SUBFRAME_HEADER + u16(cursor, 12) + 3) & ~3
+        # What may follow the last, a cipher's and the frame's check, is shorter than this.
+        has_more: cython.bint = cursor.at + padded + SUBFRAME_HEADER + 8 <= cursor.declared_end
+        cursor.next_subframe = cursor.at + padded if has_more else -1
+    size: cython.int = subframe_header(cursor, 0)
+    return past(cursor, size, steps.LLC) if size else steps.SKIP_NOT_IP
 
 
 @cython.cfunc

@@ -6,7 +6,7 @@ DECODER_SKIPS = {
     "unknown_link_type": "A link type that nidsd cannot read",
     "truncated_header": "Cut off before the end of the headers: capture with a longer snap length",
     "malformed_header": "Headers that contradict themselves",
-    "too_deep": "More than 32 layers of headers",
+    "too_deep": "More than 32 layers of headers, or 256 packets in one frame",
     "filtered": "Left out by the filter",
 }
 DUPLICATE = "duplicate"

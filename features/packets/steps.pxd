@@ -47,17 +47,24 @@ cdef enum Step:
     RADIOTAP
     PRISM
     PPI
+    TAG_OF_6
+    TAG_OF_8
+    CISCO_METADATA
+    ARISTA_TIME
+    BACKBONE
     FIRST_TUNNEL
     # In tunnels.py.
     GRE
     VXLAN
     GENEVE
     GTP_U
+    TZSP
 
 ctypedef uint64_t Outcomes[<int>FIRST_LAYER]
 
 cdef enum:
     MAX_LAYERS = 32         # headers in one frame; real traffic stays under 16
+    MAX_SUBFRAMES = 256     # of an 802.11 aggregate, whose 11,454 bytes hold no more IP packets
     MAX_LENGTH = 1 << 24    # far above the 512 KiB that offloads merge
 
 
@@ -76,7 +83,19 @@ cdef inline int after_ethertype(int ethertype) noexcept nogil:
         return PPPOE
     if ethertype == wire.ETHER_BRIDGED:
         return ETHERNET
-    return LLC if ethertype <= wire.ETHER_LONGEST else SKIP_NOT_IP
+    return LLC if ethertype <= wire.ETHER_LONGEST else after_tag_type(ethertype)
+
+
+cdef inline int after_tag_type(int ethertype) noexcept nogil:
+    if ethertype in (wire.ETHER_VN_TAG, wire.ETHER_HSR, wire.ETHER_R_TAG):
+        return TAG_OF_6
+    if ethertype in (wire.ETHER_E_TAG, wire.ETHER_CISCO_TIME):
+        return TAG_OF_8
+    if ethertype == wire.ETHER_CISCO_METADATA:
+        return CISCO_METADATA
+    if ethertype == wire.ETHER_ARISTA_TIME:
+        return ARISTA_TIME
+    return BACKBONE if ethertype == wire.ETHER_BACKBONE else SKIP_NOT_IP
 
 
 cdef inline int after_ip(int protocol, int version) noexcept nogil:

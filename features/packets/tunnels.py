@@ -7,6 +7,7 @@ from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, past, u8, u16
 
 MAX_EXTENSIONS = cython.declare(cython.int, 8)  # of GTP-U
+MAX_TAGS = cython.declare(cython.int, 32)  # of TZSP, which defines about 15
 
 
 def take_tunnel(cursor: Cursor, step: cython.int) -> cython.int:
@@ -16,6 +17,8 @@ def take_tunnel(cursor: Cursor, step: cython.int) -> cython.int:
         return gre(cursor)
     if step == steps.VXLAN:
         return vxlan(cursor)
+    if step == steps.TZSP:
+        return tzsp(cursor)
     return geneve(cursor) if step == steps.GENEVE else gtp_u(cursor)
 
 
@@ -85,3 +88,31 @@ def gtp_u(cursor: Cursor) -> cython.int:
             break
         cursor.at += 4 * u8(cursor, 1)
     return steps.SKIP_MALFORMED
+
+
+@cython.cfunc
+@cython.nogil
+def tzsp(cursor: Cursor) -> cython.int:
+    if u16(cursor, 0) not in (0x0100, 0x0101):  # version 1, and a frame received or to be sent
+        return steps.SKIP_MALFORMED
+    inside: cython.int = inside_tzsp(u16(cursor, 2))
+    cursor.at += 4
+    for _ in range(MAX_TAGS):
+        if lacks(cursor, 2):
+            return steps.SKIP_TRUNCATED
+        if u8(cursor, 0) == 1:  # the last tag; it and padding have no length
+            return past(cursor, 1, inside)
+        cursor.at += 2 + u8(cursor, 1) if u8(cursor, 0) else 1
+    return steps.SKIP_MALFORMED
+
+
+@cython.cfunc
+@cython.nogil
+def inside_tzsp(encapsulation: cython.int) -> cython.int:
+    if encapsulation == 1:
+        return steps.ETHERNET
+    if encapsulation == 18:
+        return steps.WIFI
+    if encapsulation == 126:
+        return steps.RADIOTAP
+    return steps.PRISM if encapsulation in (119, 127) else steps.SKIP_NOT_IP

@@ -42,7 +42,15 @@ cdef enum:
     ETHER_PPPOE = 0x8864
     ETHER_QINQ = 0x88A8
     ETHER_ERSPAN = 0x88BE
+    ETHER_BACKBONE = 0x88E7        # 802.1ah's I-tag
+    ETHER_CISCO_METADATA = 0x8909
+    ETHER_VN_TAG = 0x8926
+    ETHER_HSR = 0x892F
+    ETHER_E_TAG = 0x893F           # 802.1BR
+    ETHER_CISCO_TIME = 0x8988      # the "ttag" of a Nexus
     ETHER_QINQ_OLD = 0x9100
+    ETHER_ARISTA_TIME = 0xD28B
+    ETHER_R_TAG = 0xF1C1           # 802.1CB
 
 cdef enum:
     IP_HOP_BY_HOP = 0
@@ -69,6 +77,7 @@ cdef enum:
     PORT_VXLAN_GPE = 4790
     PORT_GENEVE = 6081
     PORT_VXLAN_LINUX = 8472
+    PORT_TZSP = 37008
 
 cdef enum:
     TCP_FIN = 0x01

@@ -8,9 +8,6 @@ from tests.paths import SHARED
 
 CASES = SHARED / "cases" / "cases.csv"
 ROWS = list(csv.DictReader(CASES.read_text().splitlines())) if CASES.exists() else []
-# These are about reading the file.
-UNREAD = ("erspan-with-ttag", "tzsp", "vn-tag", "clock-jumps", "guessing-on-any-interface")
-ROWS = [row for row in ROWS if not row["file"].startswith(UNREAD)]
 
 
 @pytest.mark.needs("shared")

@@ -12,7 +12,7 @@ from scapy.layers.inet import IP, fragment
 from tests.paths import SHARED
 from tests.running import metered, pick, rows_of
 from tests.traffic import CLIENT, RAW, SERVER, Sent, conversation, in_order, pcap, pcapng, scan, udp
-from tests.wrappings import LINKS, OUTER, TUNNELS, ether, nflog, over_udp
+from tests.wrappings import LINKS, OUTER, TUNNELS, aggregate, ether, nflog, over_udp
 
 PACKETS = conversation() + conversation(1, "[2001:db8::1]:40000", "[2001:db8::2]:80")
 SAMPLES = sorted(path.name for path in (SHARED / "formats").glob("*.pcap*")) or ["none at hand"]
@@ -87,7 +87,7 @@ def test_nesting_past_the_limit_is_skipped_and_counted():
     assert (rows, meter.skips()["too_deep"]) == ([], len(PACKETS))
 
 
-@given(st.sampled_from([4789, 8472, 6081, 2152]), st.binary(max_size=120))
+@given(st.sampled_from([4789, 8472, 6081, 2152, 37008]), st.binary(max_size=120))
 def test_a_payload_that_only_uses_a_tunnels_port_stays_udp(port, payload):
     (row,) = rows_of([Sent(0, over_udp(port, payload))])
     assert pick(row, "src_addr", "dst_port", "pkt_len_max") == (OUTER["src"], port, len(payload))
@@ -116,9 +116,31 @@ def test_the_same_addresses_in_other_vlans_or_tunnels_are_one_flow(flows):
     assert rows_of(mixed) == rows_of(PACKETS)
 
 
-def test_tunnels_may_stay_shut(flows):
-    (row,) = flows(pcap(wrapped(PACKETS, "vxlan")), "--no-tunnels")
-    assert pick(row, "dst_port", "fwd_pkt_cnt") == (4789, 16)
+@pytest.mark.parametrize(("tunnel", "port"), [("vxlan", 4789), ("tzsp", 37008)])
+def test_tunnels_may_stay_shut(flows, tunnel, port):
+    (row,) = flows(pcap(wrapped(PACKETS, tunnel)), "--no-tunnels")
+    assert pick(row, "dst_port", "fwd_pkt_cnt") == (port, 16)
+
+
+@pytest.mark.parametrize(
+    "extras",
+    [{}, {"lead": bytes(2)}, {"lead": bytes(8)}, {"mesh": b"\0\x1f\1\2\3\4"}],
+    ids=["plain", "padded", "decrypted", "mesh"],
+)
+def test_every_packet_of_an_aggregated_wifi_frame_is_read(flows, extras):
+    """They are more than a batch holds."""
+    groups = [[udp(n, CLIENT, f"10.0.0.2:{k}", k) for k in range(1, 41)] for n in range(110)]
+    frame = aggregate([one.ip for one in groups[0]], **extras) + b"FCS!"
+    capture = pcap([Sent(n, frame) for n in range(110)], 105, bytes)
+    assert flows(capture) == rows_of(in_order(*groups))
+
+
+def test_an_aggregates_packets_share_its_length_and_are_bounded(nidsd, flows, save):
+    frame = aggregate([udp(0, CLIENT, SERVER).ip] * 5)
+    (row,) = flows(pcap([Sent(0, frame)], 105, bytes), "--flow-format", "cicflowmeter")
+    assert pick(row, "tot_fwd_pkts", "totlen_fwd_pkts") == (5, len(frame))
+    endless = pcap([Sent(0, aggregate([udp(0, CLIENT, SERVER).ip] * 300))], 105, bytes)
+    assert "256 used, 1 skipped (too_deep 1)" in nidsd("--pcap", save(endless)).stderr
 
 
 def test_an_alert_names_the_outermost_tunnel(nidsd, save):

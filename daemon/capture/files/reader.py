@@ -2,13 +2,20 @@
 
 import gzip
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from xopen import xopen
 
-from nidsd.daemon.capture.files.savefile import MAGIC_SIZE, MAX_RECORD, FormatError, scanner_for
+from nidsd.daemon.capture.files.savefile import (
+    MAGIC_SIZE,
+    MAX_RECORD,
+    FormatError,
+    Scanner,
+    scanner_for,
+)
 from nidsd.daemon.capture.files.stop import Stop
 from nidsd.daemon.capture.files.stream import STANDARD_INPUT, StoppedError, Stream
 from nidsd.daemon.capture.names import InterfaceNames
@@ -18,6 +25,7 @@ from nidsd.features.packets.batches import Frames
 from nidsd.features.packets.decode import knows_link
 
 GZIP_MAGIC = b"\x1f\x8b"
+ZSTD_SKIPPABLE = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # the kind of frame that pzstd puts first
 BUFFER_SIZE = 512 * 1024  # stays in the processor's cache between the read and the decoder
 
 
@@ -35,6 +43,8 @@ class CaptureFile:
         self._buffer = memoryview(bytearray(BUFFER_SIZE))
         self._start = self._end = 0
         self._fault: FormatError | None = None
+        self._names = names
+        self._earlier_links: set[int] = set()  # of the files before, if several were joined
         with self._naming_faults():
             self.stream = Stream(path, stop)
             self._file = _decompressed(io.BufferedReader(self.stream))
@@ -43,13 +53,13 @@ class CaptureFile:
         if not self._end:
             raise NotACaptureError(f"{self.name}: the file is empty")
         try:
-            self._scanner = scanner_for(bytes(self._buffer[:MAGIC_SIZE]), names.number_of)
+            self._scanner = self._new_scanner()
         except FormatError as error:
             raise NotACaptureError(f"{self.name}: {error}") from None
 
     @property
     def links(self) -> set[int]:
-        return self._scanner.links
+        return self._earlier_links | self._scanner.links
 
     def read(self) -> bool:
         with self._naming_faults():
@@ -74,10 +84,18 @@ class CaptureFile:
             raise self._fault
         try:
             self._start = self._scanner.scan(self._buffer, self._start, self._end, self.frames)
+            while self._scanner.at_next_file and not self.frames.count:
+                self._earlier_links, self._scanner = self.links, self._new_scanner()
+                self._start = self._scanner.scan(self._buffer, self._start, self._end, self.frames)
         except FormatError as fault:
+            if not self.frames.count:
+                raise
             self._fault = fault  # raised once the frames before it have been used
-            return True
         return self.frames.count > 0
+
+    def _new_scanner(self) -> Scanner:
+        magic = bytes(self._buffer[self._start : min(self._start + MAGIC_SIZE, self._end)])
+        return scanner_for(magic, self._names.number_of)
 
     def _refill(self) -> bool:
         rest = bytes(self._buffer[self._start : self._end])
@@ -105,5 +123,7 @@ class CaptureFile:
 
 
 def _decompressed(file: "io.BufferedReader[Stream]") -> Any:
-    # xopen's faster gzip readers lose their last buffer when a file is cut short.
-    return gzip.open(file) if file.peek(2).startswith(GZIP_MAGIC) else xopen(file, "rb", threads=0)
+    start = file.peek(MAGIC_SIZE)
+    if start.startswith(GZIP_MAGIC):
+        return gzip.open(file)  # xopen's faster readers lose their last buffer at a cut
+    return xopen(file, "rb", threads=0, format="zst" if ZSTD_SKIPPABLE.match(start) else None)

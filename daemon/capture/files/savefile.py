@@ -1,6 +1,7 @@
 """Finds the frames in the bytes of a pcap or pcapng file. It does no reading itself.
 
-`scan` takes whole records only, so a file can be cut into buffers anywhere.
+`scan` takes whole records only, so a file can be cut into buffers anywhere. It stops where
+another file begins, as in the output of `cat`.
 """
 
 import struct
@@ -9,25 +10,33 @@ from collections.abc import Callable
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes
+from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Frame, Frames
 
 MAX_RECORD = 16 * 1024 * 1024  # of a pcap record or a pcapng block
 MAX_INTERFACES = 4096  # in a pcapng section
 MAGIC_SIZE = 4
+SLL, SLL2 = wire.LINK_SLL, wire.LINK_SLL2  # the link types of `tcpdump -i any`
 
 RECORD_LIMIT = cython.declare(int64_t, MAX_RECORD)
 LAST_SECOND = cython.declare(int64_t, 1 << 36)  # in the year 4147; later stamps are no time
 
 # Magic number: bytes in a record's header, and whether its times are in nanoseconds.
 PCAP_VARIANTS = {0xA1B2C3D4: (16, False), 0xA1B23C4D: (16, True), 0xA1B2CD34: (24, False)}
+PCAP_MAGICS = {
+    **{number.to_bytes(4, "big"): (number, True) for number in PCAP_VARIANTS},
+    **{number.to_bytes(4, "little"): (number, False) for number in PCAP_VARIANTS},
+}
 PCAP_HEADER = cython.declare(cython.int, 24)
 
+PCAPNG_MAGIC = b"\n\r\r\n"
 SECTION_BLOCK = cython.declare(uint32_t, 0x0A0D0D0A)
 INTERFACE_BLOCK = cython.declare(uint32_t, 1)
 OBSOLETE_PACKET_BLOCK = cython.declare(uint32_t, 2)
 SIMPLE_PACKET_BLOCK = cython.declare(uint32_t, 3)
 ENHANCED_PACKET_BLOCK = cython.declare(uint32_t, 6)
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
+NAMESAKE_STEP = 4099  # between the taps of interfaces of one name: odd, and above any name's number
 OPTION_NAME, OPTION_RESOLUTION, OPTION_OFFSET = 2, 9, 14
 
 
@@ -42,6 +51,7 @@ class Scanner:
     data: Bytes
     big_endian: cython.bint
     links = cython.declare(set, visibility="readonly")  # the link types declared so far
+    at_next_file = cython.declare(cython.bint, visibility="readonly")  # which needs its own scanner
 
     def scan(self, data: Bytes, start: int64_t, end: int64_t, frames: Frames) -> int:
         """Put the frames of data[start:end] in the batch. Returns where the next record starts.
@@ -61,6 +71,14 @@ class Scanner:
     def record(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
         """Take one record, and return its size; or 0 if it is not whole."""
         raise NotImplementedError
+
+    @cython.cfunc
+    @cython.final
+    def begins_file(self, at: int64_t) -> cython.bint:
+        """Ask only of an unlikely record: in pcap, a magic number alone could be a time."""
+        magic = bytes(self.data[at : at + MAGIC_SIZE])
+        self.at_next_file = magic in PCAP_MAGICS or magic == PCAPNG_MAGIC
+        return self.at_next_file
 
     @cython.cfunc
     @cython.final
@@ -104,11 +122,14 @@ class PcapScanner(Scanner):
     @cython.exceptval(-1, check=False)
     def record(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
         if self.link < 0:
-            return self.file_header(at, available)
+            return self.file_header(at, available, frames)
         if available < self.header_size:
             return 0
         captured: int64_t = self.u32(at + 8)
         size: int64_t = self.header_size + captured
+        length: int64_t = self.u32(at + 12)
+        if (size > RECORD_LIMIT or not length) and self.begins_file(at):
+            return 0
         if size > RECORD_LIMIT:
             raise FormatError(f"a record claims {size:,} bytes; the limit is {MAX_RECORD:,}")
         if available < size:
@@ -116,17 +137,18 @@ class PcapScanner(Scanner):
         fraction: uint32_t = self.u32(at + 4)
         time: int64_t = self.u32(at) * SECOND + (fraction // 1000 if self.nanoseconds else fraction)
         frames.items[frames.count] = Frame(
-            time, at + self.header_size, captured, self.u32(at + 12), self.link, self.interface
+            time, at + self.header_size, captured, length, self.link, self.interface, self.interface
         )
         frames.count += 1
         return size
 
     @cython.cfunc
-    def file_header(self, at: int64_t, available: int64_t) -> int64_t:
+    def file_header(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
         if available < PCAP_HEADER:
             return 0
         self.link = self.u32(at + 20) & 0xFFFF  # the upper bits describe a frame check sequence
         self.links.add(self.link)
+        frames.several_taps |= self.link in (SLL, SLL2)
         return PCAP_HEADER
 
 
@@ -137,6 +159,7 @@ class Interface:
 
     link: uint16_t
     number: uint16_t
+    tap: uint16_t
     snap_length: int64_t
     ticks_per_second: uint64_t
     offset_seconds: int64_t
@@ -161,11 +184,12 @@ class PcapngScanner(Scanner):
     """The scanner of pcapng."""
 
     interfaces: list[Interface]
+    namesakes: dict[int, int]  # how many of them have each name's number
     number_of: Callable[[str], int]
 
     def __init__(self, number_of: Callable[[str], int]) -> None:
         self.number_of = number_of
-        self.interfaces = []
+        self.interfaces, self.namesakes = [], {}
         self.links = set()
 
     @cython.cfunc
@@ -176,6 +200,8 @@ class PcapngScanner(Scanner):
         kind: int64_t = self.u32(at)
         if kind == SECTION_BLOCK:
             self.section(at)
+        elif kind >> 16 and self.begins_file(at):
+            return 0
         size: int64_t = self.u32(at + 4)
         if size > RECORD_LIMIT:
             raise FormatError(f"a block claims {size:,} bytes; the limit is {MAX_RECORD:,}")
@@ -193,11 +219,12 @@ class PcapngScanner(Scanner):
             frames.count += 1
         elif kind == INTERFACE_BLOCK:
             self.add_interface(bytes(self.data[at + 8 : at + size - 4]))
+            frames.several_taps |= len(self.interfaces) > 1 or bool(self.links & {SLL, SLL2})
         return size
 
     @cython.cfunc
     def section(self, at: int64_t) -> cython.void:
-        self.interfaces = []
+        self.interfaces, self.namesakes = [], {}
         if self.u32(at + 8) != BYTE_ORDER_MAGIC:
             self.big_endian = not self.big_endian
         if self.u32(at + 8) != BYTE_ORDER_MAGIC:
@@ -211,9 +238,9 @@ class PcapngScanner(Scanner):
         source: Interface = self.interface(index)
         ticks: uint64_t = cython.cast(uint64_t, self.u32(at + 12)) << 32 | self.u32(at + 16)
         time: int64_t = source.microseconds(ticks)
-        return Frame(
-            time, at + 28, self.u32(at + 20), self.u32(at + 24), source.link, source.number
-        )
+        captured: int64_t = self.u32(at + 20)
+        length: int64_t = self.u32(at + 24)
+        return Frame(time, at + 28, captured, length, source.link, source.number, source.tap)
 
     @cython.cfunc
     def simple_packet(self, at: int64_t, size: int64_t) -> Frame:
@@ -222,7 +249,7 @@ class PcapngScanner(Scanner):
         source: Interface = self.interface(0)
         length: int64_t = self.u32(at + 8)
         captured: int64_t = min(length, size - 16, source.snap_length)
-        return Frame(NO_TIME, at + 12, captured, length, source.link, source.number)
+        return Frame(NO_TIME, at + 12, captured, length, source.link, source.number, source.tap)
 
     @cython.cfunc
     def interface(self, index: int64_t) -> Interface:
@@ -247,6 +274,9 @@ class PcapngScanner(Scanner):
         added.snap_length = snap_length or MAX_RECORD
         name = options.get(OPTION_NAME, b"").rstrip(b"\0").decode(errors="replace")
         added.number = self.number_of(name)
+        earlier: cython.int = self.namesakes.get(added.number, 0)  # `mergecap` names none
+        self.namesakes[added.number] = earlier + 1
+        added.tap = added.number + earlier * NAMESAKE_STEP
         self.interfaces.append(added)
         self.links.add(added.link)
 
@@ -264,9 +294,8 @@ def read_options(body: bytes, at: int, order: str) -> dict[int, bytes]:
 
 def scanner_for(magic: bytes, number_of: Callable[[str], int]) -> Scanner:
     """The scanner for a file that starts with these bytes. `number_of` numbers interface names."""
-    if magic == b"\n\r\r\n":
+    if magic == PCAPNG_MAGIC:
         return PcapngScanner(number_of)
-    for number in PCAP_VARIANTS:
-        if magic in (number.to_bytes(4, "big"), number.to_bytes(4, "little")):
-            return PcapScanner(number, magic == number.to_bytes(4, "big"), number_of(""))
+    if magic in PCAP_MAGICS:
+        return PcapScanner(*PCAP_MAGICS[magic], number_of(""))
     raise FormatError("not a pcap or pcapng capture")

@@ -42,7 +42,13 @@ class Ring:
             time += header.nanoseconds // 1000
             start: int64_t = at + header.frame_offset
             frames.items[index] = Frame(
-                time, start, header.captured, header.length, self.link, self.interface
+                time,
+                start,
+                header.captured,
+                header.length,
+                self.link,
+                self.interface,
+                self.interface,
             )
             at += header.next_offset
         return True
