@@ -2,10 +2,11 @@
 
 import ctypes
 import struct
+from functools import cache
 
 import cython
-from cython.cimports.libc.stdint import uintptr_t
-from cython.cimports.nidsd.daemon.capture.bpf import Interpreter
+from cython.cimports.libc.stdint import uint32_t, uintptr_t
+from cython.cimports.nidsd.daemon.capture.bpf import FrameBytes, Interpreter
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Frame, Frames
 
@@ -13,7 +14,6 @@ from nidsd.features.errors import NidsdError, UsageError
 from nidsd.features.packets.decode import knows_link
 
 INSTRUCTION = struct.Struct("HBBI")
-RETURN_CONSTANT = 0x06
 
 
 def compile_filter(expression: str, link: int) -> bytes:
@@ -34,16 +34,25 @@ def compile_filter(expression: str, link: int) -> bytes:
     return ctypes.string_at(program.bf_insns, program.bf_len * INSTRUCTION.size)
 
 
-def kernel_filter(expression: str | None, link: int, snap_length: int) -> bytes:
-    """A program that keeps the first `snap_length` bytes of each frame that matches."""
-    if not expression:
-        return INSTRUCTION.pack(RETURN_CONSTANT, 0, 0, snap_length)
-    return b"".join(
-        [
-            INSTRUCTION.pack(code, yes, no, snap_length if code == RETURN_CONSTANT and k else k)
-            for code, yes, no, k in INSTRUCTION.iter_unpack(compile_filter(expression, link))
-        ]
-    )
+@cython.final
+@cython.cclass
+class Program:
+    """A filter compiled for one link type, with libpcap's interpreter."""
+
+    def __init__(self, expression: str, link: int) -> None:
+        self.code = compile_filter(expression, link)
+        address: uintptr_t = _interpreter_address()
+        self.interpret = cython.cast(Interpreter, address)
+
+    def accepts(self, data: FrameBytes, length: uint32_t, captured: uint32_t) -> cython.bint:
+        return self.interpret(self.code, data, length, captured) != 0
+
+
+@cache
+def _interpreter_address() -> int:
+    from ctypes.util import find_library
+
+    return ctypes.cast(ctypes.CDLL(find_library("pcap")).bpf_filter, ctypes.c_void_p).value or 0
 
 
 @cython.final
@@ -52,39 +61,29 @@ class FrameFilter:
     """A filter for files, with a program for each link type that it meets."""
 
     expression: str
-    programs: dict[int, bytes]
-    interpret: Interpreter
+    programs: dict[int, Program | None]
 
     def __init__(self, expression: str) -> None:
         self.expression = expression
         self.programs = {}
 
-    def prepare(self, link: int) -> bytes:
-        """The program for a link type; empty if nidsd skips its frames anyway."""
+    def prepare(self, link: int) -> Program | None:
+        """The program for a link type; none if nidsd skips its frames anyway."""
         if link not in self.programs:
-            self.programs[link] = self.load(link) if knows_link(link) else b""
+            self.programs[link] = Program(self.expression, link) if knows_link(link) else None
         return self.programs[link]
-
-    def load(self, link: int) -> bytes:
-        program = compile_filter(self.expression, link)
-        from ctypes.util import find_library
-
-        libpcap = ctypes.CDLL(find_library("pcap"))
-        address: uintptr_t = ctypes.cast(libpcap.bpf_filter, ctypes.c_void_p).value or 0
-        self.interpret = cython.cast(Interpreter, address)
-        return program
 
     def apply(self, frames: Frames) -> None:
         """Mark the frames that do not match, so that the decoder counts and skips them."""
         link: cython.int = -1
-        program: bytes = b""
+        program: Program | None = None
         index: cython.Py_ssize_t
         for index in range(frames.count):
             frame: cython.pointer[Frame] = frames.items + index
             if frame.link != link:
                 link = frame.link
                 program = self.prepare(link)
-            if program and frame.captured:
+            if program is not None and frame.captured:
                 data = cython.address(frames.data[frame.offset])
-                if not self.interpret(program, data, frame.length, frame.captured):
+                if not program.accepts(data, frame.length, frame.captured):
                     frame.link = wire.LINK_FILTERED

@@ -18,11 +18,11 @@ class InterfaceNames:
     def name_of(self, number: int) -> str:
         return self._names[number]
 
-    def number_of(self, name: str) -> int:
-        """Past the bound, new names all become the unnamed interface."""
+    def number_of(self, name: str, otherwise: str = UNNAMED) -> int:
+        """Past the bound, a new name gives way to `otherwise`."""
         name = name[:MAX_NAME_LENGTH] or UNNAMED
         if name not in self._numbers and len(self._names) >= MAX_NAMES:
-            name = UNNAMED
+            name = otherwise
         if name not in self._numbers:
             self._numbers[name] = len(self._names)
             self._names.append(name)

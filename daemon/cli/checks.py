@@ -12,7 +12,8 @@ from pathlib import Path
 from nidsd.daemon.capture.bpf import compile_filter
 from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.capture.live import device
-from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET
+from nidsd.daemon.capture.live.kernel_filter import MAX_DEVICES
+from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET, check_filter
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.monitoring.server import MetricsServer
@@ -31,9 +32,9 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     if config.iface:
         yield "permission", partial(_permission, config)
     for name in config.iface:
-        yield "interface", partial(_interface, name)
+        yield "interface", partial(_pattern if device.is_pattern(name) else _interface, name)
     if config.filter:
-        yield "filter", partial(_filter, config.filter)
+        yield "filter", partial(_filter, config.filter, config.iface)
     if config.model != NO_MODEL:
         yield "model", partial(_model, config)
     for name, path in {
@@ -50,7 +51,7 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
 def _input(config: Config) -> str:
     if not config.iface and not config.pcap:
         raise NidsdError("there is nothing to watch; set iface, or give --config or --iface")
-    FileSource([path for path in config.pcap if path != "-"])
+    FileSource([path for path in config.pcap if path != "-"]).raise_faults()
     return ", ".join(config.iface or config.pcap)
 
 
@@ -86,8 +87,24 @@ def _interface(name: str) -> str:
     return f"{name} is up"
 
 
-def _filter(expression: str) -> str:
-    compile_filter(expression, LINK_ETHERNET)
+def _pattern(pattern: str) -> str:
+    names = list(device.matching(pattern).values())
+    if not names:
+        raise NidsdError(f"{device.absence(pattern)}; set iface to fit one of those")
+    if len(names) > MAX_DEVICES and pattern != device.ANY:
+        raise NidsdError(f"{pattern} fits over {MAX_DEVICES} interfaces; set iface to any")
+    with socket.socket(socket.AF_UNIX) as any_socket:
+        running = [name for name in names if device.is_running(name, any_socket.fileno())]
+    if not running:
+        raise NidsdError(f"all that fit {pattern} are down; run: ip link set {names[0]} up")
+    return f"{pattern} is up: {', '.join(running)}"
+
+
+def _filter(expression: str, interfaces: list[str]) -> str:
+    if not interfaces:
+        compile_filter(expression, LINK_ETHERNET)
+    for name in interfaces:
+        check_filter(name, expression)
     return expression
 
 

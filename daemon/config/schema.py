@@ -87,7 +87,10 @@ class Config(Settings):
     """All of nidsd's settings."""
 
     iface: list[Text] = setting(
-        [], "NAME", "Capture live on this interface.", max_length=MAX_INTERFACES
+        [],
+        "NAME",
+        "Capture live on this interface, on any, or on those that fit a pattern such as br-*.",
+        max_length=MAX_INTERFACES,
     )
     pcap: list[Text] = setting(
         [], "PATH", "Replay this capture file, a folder of them, or - for standard input."

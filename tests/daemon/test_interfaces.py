@@ -12,6 +12,8 @@ from tests.lab import LAN, WAN, Lab
 from tests.lab.office import NEEDS, ONLY_PROBES, Office, probe
 from tests.lab.sensor import Sensor, total
 from tests.lab.servers import start_nginx
+from tests.paths import NIDSD
+from tests.running import read_rows
 from tests.traffic import udp
 
 pytestmark = pytest.mark.needs(*NEEDS)
@@ -166,3 +168,56 @@ def test_offloads_change_no_alert_and_are_left_alone(offloads):
         sensor.stop()
     found = [(alert["nidsd"]["class"], alert["src_ip"]) for alert in sensor.alerts]
     assert found == [("portscan", scanner), ("dos", slow.ipv4)]
+
+
+def test_any_counts_each_packet_once_and_names_its_interface(office):
+    office.client.run("ping", "-c", 1, "-w", 20, office.server.ipv4)
+    sensor = Sensor(office.gateway, "any", *ONLY_PROBES)
+    office.probe(100)
+    probe(office.gateway, "127.0.0.1", 7)
+    assert sensor.wait_for_alerts()[0]["in_iface"] == LAN.interface
+    sensor.wait_for_metric("nidsd_interface_packets_total", 214, iface="any")
+    assert sensor.metric("nidsd_packets_used_total") == 107
+    assert sensor.stop() == 214
+
+
+@pytest.mark.parametrize("pattern", ["any", "vpn*"])
+def test_a_pattern_follows_devices_that_come_and_go(office, tmp_path, pattern):
+    options = "--flows", tmp_path / "flows.csv", "--flow-format", "cicflowmeter"
+    sensor = Sensor(office.gateway, pattern, *ONLY_PROBES, *options)
+    for life in range(2):
+        holder = HOLD_TUN.replace("vpn0", f"vpn{life}")
+        vpn = office.gateway.start(sys.executable, "-S", "-c", holder)
+        vpn.wait_for(lambda vpn=vpn: vpn.stdout, "the device")
+        office.gateway.ip(f"link set vpn{life} up", f"route add {office.server.ipv4} dev vpn{life}")
+        wait_for_link(sensor, 1)
+        probe(office.gateway, office.server.ipv4, 5, first=5 * life)
+        office.gateway.run("ping", "-c", 1, "-W", 0.1, office.server.ipv4, check=False)
+        sensor.wait_for_metric("nidsd_packets_used_total", 5 * (life + 1))
+        vpn.kill()
+        wait_for_link(sensor, pattern == "any")
+    assert {one.labels["iface"] for one in sensor.samples() if "iface" in one.labels} == {pattern}
+    assert sensor.stop() == 10
+    assert {row["pkt_len_max"] for row in read_rows((tmp_path / "flows.csv").read_text())} == {28}
+
+
+def test_a_pattern_takes_no_other_device_and_may_overlap_a_name(office):
+    office.client.run("ping", "-c", 1, "-w", 20, office.server.ipv4)
+    sensor = office.watch("--iface", "lan*", *ONLY_PROBES)
+    office.probe(20)
+    probe(office.gateway, office.server.ipv4, 7)
+    sensor.wait_for_metric("nidsd_packets_total", 40)
+    assert sensor.metric("nidsd_packets_used_total") == 20
+    assert sensor.stop() == 40
+
+
+def test_a_pattern_has_one_ring_and_a_bound(office):
+    office.gateway.ip(*(f"link add lan-a{n} type veth peer name lan-b{n}" for n in range(130)))
+    sensor = Sensor(office.gateway, "lan*", *ONLY_PROBES)
+    sensor.wait_for_log("the newest 6 are not captured")
+    assert office.gateway.run("cat", "/proc/net/packet").stdout.count("\n") == 2
+    office.probe(5)
+    report = office.gateway.run(NIDSD, "doctor", "--iface", "lan*", "--iface", "w*", check=False)
+    assert "lan* fits over 255" in report.stdout
+    assert f"w* is up: {WAN.interface}" in report.stdout
+    assert sensor.stop() == 5

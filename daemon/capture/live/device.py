@@ -3,10 +3,12 @@
 import fcntl
 import socket
 import struct
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nidsd.features.errors import NidsdError
 
+ANY = "any"
 SIOCGIFFLAGS = 0x8913
 IFF_RUNNING = 0x40
 HAS_PACKET_SOCKETS = hasattr(socket, "AF_PACKET")
@@ -31,6 +33,16 @@ def index_of(name: str) -> int | None:
         return None
 
 
+def is_pattern(name: str) -> bool:
+    return name == ANY or any(sign in name for sign in "*?[")
+
+
+def matching(pattern: str) -> dict[int, str]:
+    """The devices that fit, by index."""
+    present = sorted(socket.if_nameindex())
+    return {index: name for index, name in present if pattern == ANY or fnmatchcase(name, pattern)}
+
+
 def absence(name: str) -> str:
     present = ", ".join(device for _, device in socket.if_nameindex())
     return f"{name}: no such interface (there are: {present})"
@@ -45,11 +57,10 @@ def is_running(name: str, descriptor: int) -> bool:
     return bool(struct.unpack_from("H", answer, 16)[0] & IFF_RUNNING)
 
 
-def receive_drops(name: str) -> int:
-    """Frames that the card or its driver has dropped, since the device was made."""
-    for line in Path("/proc/self/net/dev").read_text(errors="replace").splitlines():
-        device, _, counters = line.rpartition(":")
-        if device.strip() == name:
-            dropped, overruns = counters.split()[3:5]
-            return int(dropped) + int(overruns)
-    return 0
+def receive_drops() -> dict[str, int]:
+    """Frames that each card or its driver has dropped, since the device was made."""
+    drops = {}
+    for line in Path("/proc/self/net/dev").read_text(errors="replace").splitlines()[2:]:
+        name, _, counters = line.rpartition(":")
+        drops[name.strip()] = sum(map(int, counters.split()[3:5]))
+    return drops

@@ -1,13 +1,13 @@
-"""One interface, followed by name through flaps and through being deleted and made again."""
+"""One interface or pattern, followed by name through flaps, deletion and being made again."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 
-from nidsd.daemon.capture.bpf import kernel_filter
 from nidsd.daemon.capture.live import device
-from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET, PacketSocket
+from nidsd.daemon.capture.live.packet_socket import PacketSocket
 from nidsd.daemon.capture.live.scapy_socket import ScapySocket
+from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import Config
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import MAX_FRAMES
@@ -19,12 +19,12 @@ Source = PacketSocket | ScapySocket
 
 
 class Interface:
-    """A named interface. It calls `on_ready` when it has frames, and `drain` delivers them."""
+    """An entry of `iface`. It calls `on_ready` when it has frames, and `drain` delivers them."""
 
     def __init__(
         self,
         name: str,
-        number: int,
+        names: InterfaceNames,
         config: Config,
         deliver: Callable[[Frames], None],
         on_ready: Callable[[], None],
@@ -32,7 +32,7 @@ class Interface:
         self.name = name
         self.up = False
         self.packets = self.ring_drops = self.interface_drops = 0
-        self._number = number
+        self._names = names
         self._config = config
         self._deliver = deliver
         self._on_ready = on_ready
@@ -47,20 +47,19 @@ class Interface:
 
     def check(self) -> None:
         """Bring the socket and the counters in line with the device."""
-        index = device.index_of(self.name)
-        if self._socket and not self._socket.is_bound_to(index):
+        is_pattern = device.is_pattern(self.name)
+        may_open = is_pattern or device.index_of(self.name) is not None
+        if self._socket and not self._socket.follow():
             self.close()
-        if not self._socket and index is not None:
+        if not self._socket and may_open:
             self._open()
         if self._socket:
             self._count_drops(self._socket)
             self.up = self._socket.is_running()
-            self._say(f"{self.name}: {'capturing' if self.up else 'the link is down'}")
-        elif index is None:
+            down = "no such interface is up; waiting for one" if is_pattern else "the link is down"
+            self._say(f"{self.name}: {'capturing' if self.up else down}")
+        elif not may_open:
             self._say(f"{device.absence(self.name)}; waiting for it")
-
-    def check_filter(self, expression: str | None) -> None:
-        kernel_filter(expression, self._socket.link if self._socket else LINK_ETHERNET, 1)
 
     def reconfigure(self, config: Config) -> None:
         if self._socket and config.filter != self._config.filter:
@@ -78,7 +77,7 @@ class Interface:
     def _open(self) -> None:
         config, kind = self._config, PacketSocket if device.HAS_PACKET_SOCKETS else ScapySocket
         try:
-            self._socket = kind(self.name, self._number, config.filter, config.ring_mib << 20)
+            self._socket = kind(self.name, self._names, config.filter, config.ring_mib << 20)
         except (OSError, NidsdError) as error:
             problem = f"{self.name}: {getattr(error, 'strerror', None) or error}"
             if not self._state:

@@ -1,5 +1,5 @@
 # The layout of a TPACKET_V3 ring, from packet(7). Spelled out, so that it builds without Linux.
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 cdef extern from * nogil:
     enum:
@@ -11,6 +11,10 @@ cdef extern from * nogil:
 cdef enum:
     OWNED_BY_KERNEL = 0
     OWNED_BY_USER = 1
+    HAS_TAG = 1 << 4        # in a packet's status
+    HAS_TAG_TYPE = 1 << 6
+    HARDWARE_ETHERNET = 1
+    HARDWARE_LOOPBACK = 772
 
 cdef struct BlockHeader:
     uint32_t version
@@ -27,3 +31,14 @@ cdef struct PacketHeader:
     uint32_t length
     uint32_t status
     uint16_t frame_offset
+    uint16_t network_offset
+    uint32_t flow_hash
+    uint32_t tag
+    uint16_t tag_type
+    uint8_t padding[10]
+    # A sockaddr_ll.
+    uint16_t family
+    uint8_t protocol[2]
+    uint32_t device
+    uint16_t hardware
+    uint8_t packet_type

@@ -4,6 +4,8 @@ import socket
 import time
 from collections.abc import Iterator
 
+from nidsd.daemon.capture.live import device
+from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import MAX_FRAMES
 from nidsd.features.packets.batches import Captured, Frames
@@ -12,10 +14,14 @@ from nidsd.features.packets.batches import Captured, Frames
 class ScapySocket:
     """A scapy listener, with the methods of a PacketSocket."""
 
-    def __init__(self, name: str, number: int, expression: str | None, ring_bytes: int) -> None:
+    def __init__(
+        self, name: str, names: InterfaceNames, expression: str | None, ring_bytes: int
+    ) -> None:
+        if device.is_pattern(name):
+            raise NidsdError(f"{name}: any and patterns need Linux; name each interface")
         self.index = socket.if_nametoindex(name)
         self.link = 1
-        self._name, self._number = name, number
+        self._name, self._number = name, names.number_of(name)
         self._failed = False
         self._listen(expression)
 
@@ -39,8 +45,8 @@ class ScapySocket:
         frames.fill(found)
         yield
 
-    def is_bound_to(self, index: int | None) -> bool:
-        return index == self.index and not self._failed
+    def follow(self) -> bool:
+        return device.index_of(self._name) == self.index and not self._failed
 
     def is_running(self) -> bool:
         return not self._failed

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from nidsd.daemon.capture.live.interface import Interface
-from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS
+from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS, check_filter
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.pipeline.stats import InterfaceStats
@@ -36,9 +36,9 @@ class LiveSource:
             if len(config.iface) > 1:
                 self._queues.append(MergeQueue(2 * MAX_HELD + MAX_FRAMES, awaited=False))
                 deliver = partial(self._hold, self._queues[-1])
-            self.interfaces.append(
-                Interface(name, names.number_of(name), config, deliver, self.drain)
-            )
+            names.number_of(name)  # while there is room for it
+            self.interfaces.append(Interface(name, names, config, deliver, self.drain))
+        self.check_filter(config.filter)  # even if no interface is there yet
 
     def drain(self) -> None:
         previous, self._complete_until = self._complete_until, wall_clock() - LAG
@@ -59,7 +59,7 @@ class LiveSource:
 
     def check_filter(self, expression: str | None) -> None:
         for interface in self.interfaces:
-            interface.check_filter(expression)
+            check_filter(interface.name, expression)
 
     def reconfigure(self, config: Config) -> None:
         for interface in self.interfaces:
