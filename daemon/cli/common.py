@@ -65,16 +65,24 @@ def recipe_of(flags: argparse.Namespace, schedule: Schedule = TABLE_SCHEDULE) ->
     is_paper = flags.recipe == "paper"
     schedule = PAPER_SCHEDULE if is_paper else schedule
     schedule = replace(schedule, max_epochs=flags.epochs or schedule.max_epochs)
-    log_progress = occasional_log()
+    return Recipe(
+        schedule, loss=flags.loss, as_published=is_paper, seed=flags.seed, on_epoch=EpochLog()
+    )
 
-    def on_epoch(epoch: Epoch) -> None:
-        log_progress(
+
+class EpochLog:
+    """A callback that logs an epoch's scores now and then. A worker process gets a new one."""
+
+    def __init__(self) -> None:
+        self._log = occasional_log()
+
+    def __call__(self, epoch: Epoch) -> None:
+        self._log(
             f"training: validation loss {epoch.validation_loss:.4f}, F1 {epoch.validation_f1:.4f}"
         )
 
-    return Recipe(
-        schedule, loss=flags.loss, as_published=is_paper, seed=flags.seed, on_epoch=on_epoch
-    )
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return EpochLog, ()
 
 
 def reading_of(flags: argparse.Namespace, features: Sequence[str] | None = None) -> ReadOptions:

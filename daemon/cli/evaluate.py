@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError, UsageError
-from nidsd.models.classes import class_of, default_families
+from nidsd.models.classes import Task, class_of, default_families
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
 from nidsd.models.model_file import load_model
@@ -25,7 +25,7 @@ from nidsd.models.training.recipe import CAPTURE_SCHEDULE
 
 TITLES = {"mixed": "Mixed into {}", "desktop": "From the desktop of {}", "alone": "The {} alone"}
 
-TryAll = Callable[[Capture, Model], dict[object, Outcome]]
+TryAll = partial[dict[object, Outcome]]  # takes a capture and a model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,19 +89,19 @@ def _trials(flags: argparse.Namespace) -> dict[tuple[str, str], Trial]:
     }
 
 
+def _try_all(
+    trials: dict[tuple[str, str], Trial], task: Task, config: Config, capture: Capture, model: Model
+) -> dict[object, Outcome]:
+    """Traffic is mixed into scored attacks alone."""
+    is_scored = any(rule.scored for rule in capture.attacks if class_of(rule.label, task))
+    wanted = {key: trial for key, trial in trials.items() if is_scored or key[0] == "alone"}
+    found: dict[object, Outcome] = {None: try_capture(capture, model, config)}
+    return found | {key: try_capture(capture, model, config, one) for key, one in wanted.items()}
+
+
 def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Config) -> None:
     trials = _trials(flags)
-
-    def try_all(capture: Capture, model: Model) -> dict[object, Outcome]:
-        """Traffic is mixed into scored attacks alone."""
-        rules = [rule for rule in capture.attacks if class_of(rule.label, flags.classes)]
-        is_scored = any(rule.scored for rule in rules)
-        wanted = {key: trial for key, trial in trials.items() if is_scored or key[0] == "alone"}
-        found: dict[object, Outcome] = {None: try_capture(capture, model, config)}
-        return found | {
-            key: try_capture(capture, model, config, one) for key, one in wanted.items()
-        }
-
+    try_all = partial(_try_all, trials, flags.classes, config)
     found, families = (_cross_validate if flags.cross_validate else _try_model)(
         flags, captures, config, try_all
     )
@@ -139,7 +139,7 @@ def _try_model(
     flags: argparse.Namespace, captures: list[Capture], config: Config, try_all: TryAll
 ) -> tuple[list[dict[object, Outcome]], list[str]]:
     model = load_model(config.model)
-    found = run_all("Replaying", lambda one: try_all(one, model), captures, progress_bar)
+    found = run_all("Replaying", partial(try_all, model=model), captures, progress_bar)
     return found, [family.name for family in model.info.families]
 
 

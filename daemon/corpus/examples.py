@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,19 +57,8 @@ def dataset_of(
 ) -> Dataset:
     """Its groups are the origins, numbered in alphabetical order."""
     siblings = Counter(_technique(capture) for capture in captures)
-    inputs = Inputs(features)
-
     lenders = [one for one in captures if not one.attacks and one.origin != LAB]
-
-    def sample(capture: Capture) -> list[Part]:
-        ways = [
-            (one, _lender(capture, one, lenders))
-            for one in augmentations_of(capture, inputs.layout.observes)
-        ]
-        ways = [(one, lender) for one, lender in ways if lender or not one.busy]
-        share = 1 / siblings[_technique(capture)] / sum(one.weight for one, _ in ways)
-        return [part for way in ways for part in _parts_of(capture, *way, task, inputs, share)]
-
+    sample = partial(_sample, task, features, siblings, lenders)
     wanted = [one for one in captures if any(class_of(rule.label, task) for rule in one.rules)]
     parts = [
         part for found in run_all("Reading captures", sample, wanted, progress) for part in found
@@ -98,6 +88,23 @@ def dataset_of(
 
 def origins_of(captures: Sequence[Capture]) -> list[str]:
     return sorted({capture.origin for capture in captures})
+
+
+def _sample(
+    task: Task,
+    features: Sequence[str],
+    siblings: Counter[tuple[str, str]],
+    lenders: Sequence[Capture],
+    capture: Capture,
+) -> list[Part]:
+    inputs = Inputs(features)
+    ways = [
+        (one, _lender(capture, one, lenders))
+        for one in augmentations_of(capture, inputs.layout.observes)
+    ]
+    ways = [(one, lender) for one, lender in ways if lender or not one.busy]
+    share = 1 / siblings[_technique(capture)] / sum(one.weight for one, _ in ways)
+    return [part for way in ways for part in _parts_of(capture, *way, task, inputs, share)]
 
 
 def _technique(capture: Capture) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -58,12 +59,7 @@ class Folds:
 
     def cross_validate(self, trial: Callable[[Capture, Model], Result]) -> list[Result]:
         """Each capture but the lab's, tried under a model that has not seen its origin."""
-
-        def test(fold: int) -> dict[int, Result]:
-            model = self.fit(fold)
-            members = enumerate(self._members)
-            return {at: trial(capture, model) for at, (capture, its) in members if its == fold}
-
+        test = partial(self._try_fold, trial)
         results = ChainMap(*run_all("Folds", test, range(FOLDS), self.progress))
         return [results[at] for at in range(len(self._members))]
 
@@ -74,6 +70,11 @@ class Folds:
         parts = stratified(self.dataset.labels[rows], shares, self.recipe.seed)
         training, validation = (self.dataset.take(rows[part]) for part in parts)
         return fit(self.name, training, validation, self.recipe).model
+
+    def _try_fold(self, trial: Callable[[Capture, Model], Result], fold: int) -> dict[int, Result]:
+        model = self.fit(fold)
+        members = enumerate(self._members)
+        return {at: trial(capture, model) for at, (capture, its) in members if its == fold}
 
     def _rows_without(self, fold: int) -> Indices:
         return np.flatnonzero((self._row_folds != fold).all(axis=0))

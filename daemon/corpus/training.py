@@ -1,6 +1,7 @@
 """`nidsd train`, for captures."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from nidsd.daemon.config.schema import Config
@@ -38,7 +39,7 @@ def folds_for(
 def train(folds: Folds, task: Task) -> tuple[Model, dict[str, Any]]:
     """A model, and scores of rows that were not trained on."""
     if folds.possible:
-        outcomes = folds.cross_validate(lambda one, model: try_capture(one, model, Config()))
+        outcomes = folds.cross_validate(partial(try_capture, config=Config()))
         model = folds.fit()
         metrics = scorecard(outcomes, [family.name for family in model.info.families], task)
         metrics["tested_on"] = "the flows of each origin, under a model trained without it"

@@ -1,7 +1,7 @@
 """Every choice in training a model."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -80,7 +80,7 @@ class Recipe:
     as_published: bool = False  # no logarithm, and the loss as printed
     seed: int = 0
     parent: Model | None = None  # to fine-tune; the dataset's classes must begin with its own
-    on_epoch: Callable[[Epoch], None] = field(default=lambda epoch: None)
+    on_epoch: Callable[[Epoch], None] | None = None
 
     @property
     def loss_name(self) -> str:

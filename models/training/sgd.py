@@ -35,7 +35,8 @@ def train_sgd(network: nn.Module, job: TrainingInput) -> list[Epoch]:
         training_loss = _run_epoch(network, loss, optimiser, job.training, schedule)
         epoch = Epoch(training_loss, *_validate(network, loss, job.validation))
         history.append(epoch)
-        recipe.on_epoch(epoch)
+        if recipe.on_epoch:
+            recipe.on_epoch(epoch)
         rank = (epoch.validation_f1, -epoch.validation_loss)
         stale = 0 if rank > best_rank or epoch.validation_loss < least_loss else stale + 1
         least_loss = min(least_loss, epoch.validation_loss)

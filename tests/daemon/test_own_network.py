@@ -1,22 +1,31 @@
 """calibrate, train and evaluate, on a user's own captures."""
 
 import json
+import os
 import random
+import re
+from unittest import mock
 
 import pytest
 
 from nidsd.daemon.config.schema import Config
+from nidsd.daemon.corpus import folds
 from nidsd.daemon.corpus.mixing import Mix, play
+from nidsd.daemon.corpus.training import folds_for
+from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.progress import no_progress
+from nidsd.features.errors import NidsdError
 from nidsd.features.needs import Needs
 from nidsd.features.rows.identities import identities_of, keys_of
 from nidsd.models.datasets.capture_labels import read_labels
 from nidsd.models.model_file import load_model
-from nidsd.models.training.recipe import Recipe, Schedule
+from nidsd.models.training.recipe import Recipe
 from tests.lab import LAN
 from tests.lab.office import NEEDS
 from tests.paths import DEMO, NIDSD
+from tests.running import run_program
 from tests.traffic import conversation, in_order, pcap, scan, udp
 
 HEADER = "file,label,origin,attacker,victim\n"
@@ -162,9 +171,9 @@ class Rows(Sink, list):
         self.extend(keys_of(identities_of(batch.rows)))
 
 
-def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, monkeypatch, tmp_path):
-    from nidsd.daemon.corpus import folds, training
-
+@pytest.fixture
+def origins(save):
+    """A labels.csv of one scan among ordinary traffic from each of six origins, and the lab."""
     lines = []
     for origin in ("a", "b", "c", "d", "e", "f", "lab"):
         save(pcap(in_order(browsing(origin, 50), scan(ports=80))), f"{origin}.pcap")
@@ -172,20 +181,49 @@ def test_cross_validation_never_trains_on_the_origin_under_test(nidsd, save, mon
             f"{origin}.pcap,portscan,{origin},10.0.0.66,*",
             f"{origin}.pcap,benign,{origin},*,*",
         ]
-    labels = save(HEADER + "\n".join(lines), "labels.csv")
-    real_fit = folds.fit
+    return save(HEADER + "\n".join(lines), "labels.csv")
 
-    def fit_and_sign(name, rows, *rest):
-        return real_fit(" ".join(map(str, set(rows.groups))), rows, *rest)
 
-    monkeypatch.setattr(folds, "fit", fit_and_sign)
-    recipe = Recipe(Schedule(max_epochs=1))
-    made = training.folds_for("", read_labels(labels), [], "all", "gateway", recipe)
-    seen = made.cross_validate(lambda capture, model: model.info.name.split())
+class SigningFolds(folds.Folds):
+    """In place of a model, each fold gives the origins that it would be trained on."""
+
+    def fit(self, held_out):
+        with mock.patch.object(folds, "fit") as fit:
+            super().fit(held_out)
+        return {int(group) for rows in fit.call_args.args[1:3] for group in rows.groups}
+
+
+def signature(capture, model):
+    return model
+
+
+def test_cross_validation_never_trains_on_the_origin_under_test(origins):
+    made = folds_for("", read_labels(origins), [], "all", "gateway", Recipe())
+    signing = SigningFolds("", made.captures, made.dataset, made.recipe, made.progress)
+    seen = signing.cross_validate(signature)
     assert len(seen) == 6
     for number, trained_on in enumerate(seen):
-        assert str(number) not in trained_on
-        assert "6" in trained_on  # the lab
+        assert number not in trained_on
+        assert 6 in trained_on  # the lab
+
+
+@pytest.mark.parametrize("command", ["evaluate", "train --arch wisard --out model"])
+def test_no_worker_is_a_fork(nidsd, origins, monkeypatch, command):
+    monkeypatch.chdir(origins.parent)
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("a process with threads was forked"))
+    name, *options = command.split()
+    assert nidsd(name, origins, *options).status == 0
+
+
+def test_a_workers_warning_is_a_line_of_nidsds(save):
+    save(pcap(scan())[:-5], "cut.pcap")
+    result = run_program("evaluate", save("file,label\ncut.pcap,portscan\n", "labels.csv"))
+    assert re.fullmatch(r"nidsd: .*cut\.pcap.* cut short.*\n", result.stderr)
+
+
+def test_a_worker_that_dies_is_an_error():
+    with pytest.raises(NidsdError, match="a worker process was killed"):
+        run_all("", os._exit, [1], no_progress)
 
 
 @pytest.mark.parametrize(
