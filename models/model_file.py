@@ -12,6 +12,7 @@ from safetensors.numpy import save
 from nidsd.features.errors import NidsdError
 from nidsd.models.info import FORMAT_VERSION, ModelInfo
 from nidsd.models.model import Model
+from nidsd.models.plausibility import check_tensors
 from nidsd.models.validation import first_problem
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -32,7 +33,9 @@ def load_model(name_or_path: str | Path) -> Model:
         path.open("rb").close()  # safetensors calls every failure to open "not found"
         with safe_open(path, framework="numpy") as file:
             info = _read_info(path, file.metadata() or {})
-            return Model(info, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        check_tensors(info, tensors)
+        return Model(info, tensors)
     except OSError as error:
         cause = error.strerror or str(error)
     except SafetensorError as error:

@@ -14,6 +14,7 @@ TENSORS = ("least", "median", "most", "mean", "deviation")
 PREFIX = "preparation."
 PIECE_ROWS = 4096  # at a time, so that a large table is never copied whole
 LARGEST = 1e38
+LEAST_DEVIATION = 1e-12  # a feature that varies less is taken as constant
 
 
 @dataclass(frozen=True)
@@ -95,4 +96,5 @@ def _describe(column: Numbers, logarithm: bool) -> list[float]:
     values = np.nan_to_num(values, nan=median, posinf=most, neginf=least)
     exact = (signed_logarithm(values) if logarithm else values).astype(np.float64)
     mean, deviation = exact.mean(), exact.std()
-    return [least, median, most, mean, deviation if least < most and deviation > 1e-12 else 1]
+    varies = least < most and deviation > LEAST_DEVIATION
+    return [least, median, most, mean, deviation if varies else 1]

@@ -102,3 +102,34 @@ def test_a_file_of_format_1_keeps_its_hash_and_can_be_calibrated_again(nidsd, sa
     assert nidsd("calibrate", "--pcap", DEMO, *options).status == 0
     assert load_model(tmp_path / "again").info.families == load_model(path).info.families
     assert nidsd("--pcap", DEMO, "--model", tmp_path / "again").alerts == []
+
+
+def damaged(tensors):
+    """Each tensor in turn: huge, and with its type marked wrongly in the file's header."""
+    for name, tensor in tensors.items():
+        if tensor.dtype.kind != "f":
+            yield name, tensor.astype(np.float32)
+            continue
+        yield name, tensor.view(f"i{tensor.itemsize}")
+        if name not in RAW_FEATURES:
+            yield name, np.full_like(tensor, 3e38)
+
+
+RAW_FEATURES = "preparation.least", "preparation.median", "preparation.most", "rehearsal.rows"
+
+
+@pytest.mark.parametrize("name", [name for name in RELEASED if name.endswith(".safetensors")])
+def test_huge_or_mistyped_weights_are_refused(nidsd, save, tmp_path, name):
+    model = load_model(save(RELEASED[name], name))
+    metadata = {"nidsd": json.dumps(model.info.stored_fields())}
+    for key, tensor in damaged(model.tensors):
+        save_file(model.tensors | {key: tensor}, tmp_path / "model", metadata)
+        assert "damaged" in nidsd("--pcap", DEMO, "--model", tmp_path / "model").complaint(), key
+
+
+def test_a_model_of_huge_features_opens(nidsd, save, tmp_path):
+    rows = [f"{at % 2 * 1e30 + at},{at * 1e-9},{('benign', 'dos')[at % 2]}" for at in range(40)]
+    table = save("\n".join(["large,small,Label", *rows]), "flows.csv")
+    options = "--arch", "knn", "--recipe", "paper", "--out", tmp_path / "model"
+    assert nidsd("train", table, *options).status == 0
+    assert nidsd("predict", table, "--model", tmp_path / "model").status == 0
