@@ -20,6 +20,7 @@ LEAST_ROWS = 100  # of an attack, for it to be a task unless it is asked for
 MSE_ROWS, MSE_EPOCHS = 2000, 100
 LOSS_SEEDS = 5
 TIMED_ROWS = 8192
+WARM_UP_ROWS = 256
 
 Row = dict[str, Any]
 
@@ -106,6 +107,7 @@ class Comparison:
 
     def _each_model(self, title: str, task: Dataset) -> Iterator[Row]:
         for name in self.architectures:
+            self._warm_up(name, task)
             fitted, test = self._fit(task, replace(self.recipe, architecture=name))
             scores, rows = (
                 score(fitted.model, test),
@@ -124,6 +126,12 @@ class Comparison:
                     if len(task.classes) > 2
                 },
             }
+
+    def _warm_up(self, name: str, task: Dataset) -> None:
+        """A short run that is not timed, in which the libraries load what they put off loading."""
+        few = task.take(np.arange(0, len(task), max(len(task) // WARM_UP_ROWS, 1)))
+        schedule = replace(self.recipe.schedule, max_epochs=1)
+        fit(name, few, few, replace(self.recipe, architecture=name, schedule=schedule))
 
     def _fit(self, task: Dataset, recipe: Recipe) -> tuple[Fitted, Dataset]:
         training, validation, test = map(task.take, next(splits_of(task, "split", recipe.seed)))

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import sys
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -146,6 +148,37 @@ def test_compare_runs_every_experiment(nidsd, table, tmp_path):
     assert len(metrics["mse"][0]["mse"]) == 100
     assert len(list(tmp_path.glob("*.png"))) == 4
     assert len(REVIEWED) == 12
+
+
+COUNTING_CLOCK = """
+import itertools, sys, time
+ticks = itertools.count()
+time.perf_counter = lambda: len(sys.modules) + next(ticks) / 1e6
+"""
+
+
+def test_compare_bills_no_model_for_what_the_libraries_load(table, save, tmp_path):
+    """Under this clock an import takes a second, and nothing else takes any time."""
+    clock = save(COUNTING_CLOCK, "clock/sitecustomize.py").parent
+    options = "--arch", "mlp-1", "forest", "--epochs", 1, "--experiments", "multiclass"
+    paths = os.pathsep.join([str(clock), *sys.path])
+    result = run_program(
+        "compare", table, *options, "--report", tmp_path, env={"PYTHONPATH": paths}
+    )
+    assert result.status == 0, result.stderr
+    assert [round(row["training_s"]) for row in metrics_in(tmp_path)["multiclass"]] == [0, 0]
+
+
+def test_stored_scores_are_what_the_stored_model_gets_on_the_test_rows(nidsd, save, tmp_path):
+    dataset = blobs()
+    dataset = replace(dataset, labels=np.where(np.arange(600) % 7, dataset.labels, 0))  # some wrong
+    nidsd("train", save(as_csv(dataset), "all.csv"), "--arch", "lvq1", "--out", tmp_path / "model")
+    ((_, _, test),) = splits_of(dataset, "split", 0)
+    options = "--model", tmp_path / "model", "--report", tmp_path
+    assert nidsd("evaluate", save(as_csv(dataset.take(test)), "test.csv"), *options).status == 0
+    stored, figures = load_model(tmp_path / "model").info.scores, ("macro_f1", "by_class")
+    assert pick(stored, *figures) == pick(metrics_in(tmp_path), *figures)
+    assert stored["macro_f1"] < 1
 
 
 @pytest.fixture
