@@ -2,7 +2,9 @@
 
 import argparse
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_origin
@@ -79,17 +81,28 @@ def _read_file(path: str | None) -> dict[str, Any]:
     if not path:
         return {}
     try:
-        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text; save it with that encoding") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
+        raise UsageError(f"{path}: not valid TOML: {error}{_odd_character(text, error)}") from None
     return {
         key: [value] if key in LISTS and isinstance(value, str) else value
         for key, value in table.items()
     }
+
+
+def _odd_character(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """A pasted no-break space or curly quote looks right in an editor, so it is named."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    if not place:
+        return ""
+    line, column = map(int, place.groups())
+    found = text.split("\n")[line - 1][column - 1 : column]
+    return "" if found.isascii() else f", at the character {unicodedata.name(found, ascii(found))}"
 
 
 def _split(key: str, text: str) -> str | list[str]:

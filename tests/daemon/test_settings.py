@@ -56,3 +56,12 @@ def test_an_unknown_variable_is_named():
 
 def test_no_input_is_wrong_usage(nidsd):
     assert "--iface NAME or --pcap PATH" in nidsd().complaint(2)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [("max_flows =\u00a099", "NO-BREAK SPACE"), ("iface = \u201ceth0\u201d", "QUOTATION MARK")],
+)
+def test_a_pasted_character_is_named(nidsd, save, line, name):
+    path = save(f"# from a web page\r\n{line}\r\n", "nidsd.toml")
+    assert name in nidsd("--config", path).complaint(2)
