@@ -1,6 +1,7 @@
 """Labels to classes, and the default incident rule for each class."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -33,7 +34,8 @@ _RULES: dict[str, dict[str, Any]] = {
 
 def class_of(label: str, task: Task) -> str | None:
     """A label's class, in lower case with underscores; None if the task leaves it out."""
-    name = re.sub(r"[\W_]+", "_", label.casefold()).strip("_")[:MAX_NAME]
+    composed = unicodedata.normalize("NFC", label)  # a separate accent is not a letter
+    name = re.sub(r"[\W_]+", "_", composed.casefold()).strip("_")[:MAX_NAME]
     if name in _BENIGN_LABELS:
         return BENIGN
     if task == "binary" and name:

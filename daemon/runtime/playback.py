@@ -7,7 +7,7 @@ from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.capture.files.stop import Stop
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.models.datasets.capture_labels import read_labels, rules_for
+from nidsd.models.datasets.capture_labels import CaptureIndex, read_labels
 from nidsd.models.datasets.label_rules import LabelRule
 
 
@@ -20,7 +20,8 @@ class Playback:
         self.source = FileSource(paths, config.filter, stop)
         entries = self.source.entries
         self.files = [entry.path for entry in entries]
-        labelled = [([one], rules_for(one.path, captures)) for one in entries if captures]
+        index = CaptureIndex(captures)
+        labelled = [([one], index.rules_for(one.path)) for one in entries if captures]
         self._streams = labelled or [(entries, [])]
 
     def steps(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nidsd.features.errors import NidsdError
+from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.models.datasets import known
 from nidsd.models.datasets.known import key_of
 from nidsd.models.info import MAX_FEATURES
@@ -38,6 +39,11 @@ class ReadOptions:
     # Is given each batch's count of rows, and its passthrough columns with their Arrow arrays.
     on_rows: Callable[[int, list[tuple[Passthrough, Any]]], None] | None = None
 
+    @property
+    def wanted(self) -> list[str]:
+        """The columns by which a header is told from a title."""
+        return [self.label or "label", *(name.partition("=")[0] for name in self.features or ())]
+
 
 class Columns:
     """The role of each column of one file, as places in its header."""
@@ -51,7 +57,9 @@ class Columns:
         self.header = [name.strip() for name in header]
         self._source = source
         self._names = known.proper_names(header, self.kind)
-        self.labels = self._find_labels(options)
+        # Each part of the label is in one column, or in several of one name.
+        self.label_parts = self._find_labels(options)
+        self.labels = [at for places in self.label_parts for at in places]
         by_column = options.group and options.group != "file"
         self.group = self._place_of(options.group or "", "--group") if by_column else None
         self.passthrough = self._find_passthrough(options) if options.on_rows else []
@@ -62,11 +70,11 @@ class Columns:
         else:
             self._take(options.features)
 
-    def _find_labels(self, options: ReadOptions) -> list[int]:
+    def _find_labels(self, options: ReadOptions) -> list[list[int]]:
         if not options.needs_labels:
             return []
         wanted = [options.label] if options.label else self.kind.labels
-        return [self._place_of(name, "--label") for name in wanted]
+        return [self._places_of(name, "--label") for name in wanted]
 
     def _find_passthrough(self, options: ReadOptions) -> list[Passthrough]:
         wanted = known.IDENTIFIERS | known.DESCRIPTIVE | self.kind.identifiers
@@ -84,13 +92,14 @@ class Columns:
         return list(found.values())
 
     def _place_of(self, name: str, flag: str) -> int:
+        return self._places_of(name, flag)[0]
+
+    def _places_of(self, name: str, flag: str) -> list[int]:
         places = [
             at
             for at, spellings in enumerate(zip(self.header, self._names, strict=True))
             if key_of(name) in map(key_of, spellings)
         ]
-        if len(places) > 1 and flag == "--label":
-            raise NidsdError(f"{self._source}: the column {name} is there twice")
         if not places:
             shown = (
                 self.header
@@ -98,10 +107,10 @@ class Columns:
                 else [*self.header[:3], "...", *self.header[-3:]]
             )
             raise NidsdError(
-                f"{self._source}: it has no column {name!r}. Its first line must be the header,"
-                f" and reads: {', '.join(shown)[:200]}. Name the column with {flag}"
+                f"{self._source}: it has no column {name!r}. Its header"
+                f" reads: {', '.join(shown)[:200]}. Name the column with {flag}"
             )
-        return places[0]
+        return places
 
     def _choose(self, options: ReadOptions) -> None:
         unwanted = {self._place_of(name, "--drop"): "as asked" for name in options.drop}
@@ -137,7 +146,9 @@ class Columns:
             else:
                 lacking.append(column)
         if lacking:
+            layouts = [name for name, one in LAYOUTS.items() if set(features) <= set(one.features)]
             raise NidsdError(
                 f"{self._source}: it lacks {len(lacking)} of the model's {len(features)} inputs,"
                 f" such as {', '.join(lacking[:5])}"
+                + "".join(f". Make the table with --flow-format {name}" for name in layouts[:1])
             )

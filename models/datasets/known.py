@@ -14,10 +14,6 @@ def key_of(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def delimiter_of(header: str) -> str:
-    return max(",;\t|", key=header.count)
-
-
 def keys_of(names: str) -> frozenset[str]:
     return frozenset(map(key_of, names.split()))
 
@@ -55,6 +51,14 @@ class Kind(NamedTuple):
     caveat: str = ""  # or what to know when it is
 
 
+_DDOS_2019 = Kind(
+    "CIC-DDoS2019",
+    keys_of("total_fwd_packets inbound"),
+    identifiers=_SOURCE_PORT | keys_of("SimillarHTTP"),
+    leaky=keys_of("inbound"),
+    layout="cic",
+    mismatch=_FAULTY,
+)
 KINDS = (
     Kind(
         "gateway layout",
@@ -96,6 +100,9 @@ KINDS = (
         layout="cic",
         mismatch=_FAULTY,
     ),
+    _DDOS_2019,
+    # Copies of it often lack one of its two columns.
+    _DDOS_2019._replace(signature=keys_of("total_fwd_packets SimillarHTTP")),
     Kind(
         "CIC-IDS2017 or CICAndMal2017",
         keys_of("total_fwd_packets"),

@@ -1,8 +1,9 @@
 """Tables of flows, as they are published, to one dataset."""
 
 import logging
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -14,11 +15,13 @@ from nidsd.models.datasets import files, known
 from nidsd.models.datasets.cells import SPREADSHEET_NUMBER, categorical_of, number_in, numbers_of
 from nidsd.models.datasets.columns import LEAKAGE, Columns, ReadOptions
 from nidsd.models.datasets.dataset import Dataset, Indices
-from nidsd.models.preprocessing import Floats
+from nidsd.models.datasets.decimals import ADVICE, DecimalMarks
+from nidsd.models.datasets.row_labels import is_unlabelled, labels_of
+from nidsd.models.preprocessing import PIECE_ROWS, Floats
 
 log = logging.getLogger(__name__)
 
-UNLABELLED = {"", "needlabel", "needmanuallabel", "no_label", "nan"}
+NAMES_SHOWN = 5
 MAX_CATEGORIES = 32  # a text column with more is an identifier; with fewer, it is one-hot encoded
 MAX_NON_NUMERIC_SHARE = (
     0.01  # of a column's cells that may be words among numbers, and count as missing
@@ -39,11 +42,12 @@ def read_tables(
     sources, builder = files.sources_in(paths), DatasetBuilder(options)
     done, total = 0, sum(source.size for source in sources) or 1
     for source in sources:
-        columns = None
-        for header, cells, position in files.read_source(source):
+        columns, marks = None, DecimalMarks(source.name)
+        for header, cells, position in files.read_source(source, options.wanted):
             columns = columns or builder.begin(source.name, header)
-            builder.add(source.name, columns, cells)
+            builder.add(source.name, columns, cells, marks)
             show((done + position) / total)
+        marks.check()
         done += source.size
     return builder.finish([PurePath(path).name for path in paths])
 
@@ -71,7 +75,7 @@ class DatasetBuilder:
 
     def begin(self, source: str, header: list[str]) -> Columns:
         columns = Columns(source, header, self._options)
-        if self._kind and self._kind != columns.kind:
+        if self._kind and self._kind.name != columns.kind.name:
             raise NidsdError(
                 f"{source} is {columns.kind.name}, and the files before it are {self._kind.name};"
                 " their columns do not mean the same"
@@ -80,14 +84,16 @@ class DatasetBuilder:
         self._dropped |= columns.dropped
         return columns
 
-    def add(self, source: str, columns: Columns, cells: list[Any]) -> None:
+    def add(self, source: str, columns: Columns, cells: list[Any], marks: DecimalMarks) -> None:
         kept = self._data_rows(columns, cells)
-        labels = self._label_codes(columns, cells)
+        labels = self._label_codes(source, columns, cells)
         if self._options.needs_labels and (lacking := kept & (labels < 0)).any():
             if not self._options.drop_unlabelled:
+                first = [_text_of(column[int(lacking.argmax())].as_py()) for column in cells[:3]]
                 raise NidsdError(
-                    f"{source}: it has rows with no label. Label them (for captures, with"
-                    " --flow-labels), or leave them out with --drop-unlabelled"
+                    f"{source}: it has rows with no label; the first begins"
+                    f" {','.join(first)[:60]!r}. Label them (for captures, with --flow-labels), or"
+                    " leave them out with --drop-unlabelled"
                 )
             self._notes["unlabelled rows left out"] += int(lacking.sum())
             kept &= ~lacking
@@ -96,7 +102,8 @@ class DatasetBuilder:
         cells = cells if kept.all() else [column.filter(kept) for column in cells]
         values = np.empty((int(kept.sum()), len(columns.features)), dtype=np.float32)
         for place, (name, at) in enumerate(columns.features.items()):
-            values[:, place] = self._values_of(source, name, cells[at])
+            column = cells[at] if name in self._categories else marks.with_points(name, cells[at])
+            values[:, place] = self._values_of(source, name, column)
         self._chunks.append(Chunk(list(columns.features), values))
         self._labels.append(labels[kept])
         if self._options.on_rows:
@@ -119,27 +126,21 @@ class DatasetBuilder:
         self._notes["empty or header rows skipped"] += int(skipped.sum())
         return ~skipped
 
-    def _label_codes(self, columns: Columns, cells: list[Any]) -> Indices:
+    def _label_codes(self, source: str, columns: Columns, cells: list[Any]) -> Indices:
         """-1 for no label."""
-        labels, codes = [""], np.zeros(len(cells[0]), dtype=np.intp)
-        for words in (categorical_of(cells[at]) for at in columns.labels):
-            used, codes = np.unique(codes * len(words.distinct) + words.codes, return_inverse=True)
-            pairs = (divmod(one, len(words.distinct)) for one in used)
-            labels = [
-                " ".join(dict.fromkeys([labels[old], words.distinct[new]])).strip()
-                for old, new in pairs
-            ]
+        labels, codes = labels_of(source, columns, cells)
+        benign = class_of(self._options.benign or BENIGN, "all")
+        # As the corrected CIC-IDS2017's authors advise. Elsewhere the word is the user's own.
+        attempted = "Attempted" if columns.kind.layout == "cic" else " - Attempted"
         for at, label in enumerate(labels):
-            if label.endswith("Attempted"):  # as the corrected CIC-IDS2017's authors advise
+            if label.endswith(attempted):
                 self._notes["attempted attacks, with no payload, taken as benign"] += int(
                     (codes == at).sum()
                 )
-            if label.endswith("Attempted") or class_of(label, "all") == class_of(
-                self._options.benign or BENIGN, "all"
-            ):
+            if label.endswith(attempted) or class_of(label, "all") == benign:
                 labels[at] = BENIGN
         numbers = _encode(labels, self._label_numbers)
-        numbers[[class_of(label, "all") in UNLABELLED for label in labels]] = -1
+        numbers[list(map(is_unlabelled, labels))] = -1
         return numbers[codes]
 
     def _values_of(self, source: str, name: str, column: Any) -> Floats:
@@ -156,10 +157,7 @@ class DatasetBuilder:
             is_first and self._options.features is None and not (self._kind and self._kind.layout)
         )
         if odd := next(filter(SPREADSHEET_NUMBER.fullmatch, map(str.casefold, non_numeric)), None):
-            raise NidsdError(
-                f"{source}: the column {name} has {odd!r}; save plain numbers, with a decimal point"
-                " and no thousands separator"
-            )
+            raise NidsdError(f"{source}: the column {name} has {odd!r}; {ADVICE}")
         if (
             may_be_categorical
             and non_numeric
@@ -170,9 +168,11 @@ class DatasetBuilder:
             codes = self._categories[name]
             room = max(MAX_CATEGORIES + 1 - len(codes), 0) * (self._options.features is None)
             _encode([word for word in words.distinct if word not in codes][:room], codes)
-            return np.array([codes.get(word, -1) for word in words.distinct], np.float32)[
-                words.codes
-            ]
+            values = np.array([codes.get(word, -1) for word in words.distinct], np.float32)
+            if self._options.features is not None:
+                unseen = int((values[words.codes] < 0).sum())
+                self._notes[f"cells of {name} with a value that the model has not seen"] += unseen
+            return values[words.codes]
         if non_numeric:
             self._non_numeric[name] += int(words.where([number is None for number in parsed]).sum())
             self._non_numeric_example.setdefault(
@@ -196,6 +196,7 @@ class DatasetBuilder:
             raise NidsdError(f"{', '.join(sources)}: no column is left to learn from")
         groups = np.concatenate(self._groups) if self._groups else None
         rows = self._assemble(features, len(labels))
+        self._note_imputation(features, rows)
         self._log_summary(self._kind, rows)
         return Dataset(
             features, rows, list(self._label_numbers), labels, sources, groups, kind=self._kind.name
@@ -248,6 +249,19 @@ class DatasetBuilder:
             start += len(values)
         return rows
 
+    def _note_imputation(self, features: list[str], rows: Floats) -> None:
+        """Count the cells that a model's Preprocessor will replace."""
+        for kind, is_kind, taken in (
+            ("infinite", np.isinf, "extreme"),
+            ("missing", np.isnan, "median"),
+        ):
+            starts = range(0, len(rows), PIECE_ROWS)
+            counts = np.sum([is_kind(rows[at : at + PIECE_ROWS]).sum(axis=0) for at in starts], 0)
+            names = [name for name, count in zip(features, counts, strict=True) if count]
+            shown = ", ".join(names[:NAMES_SHOWN]) + ", ..." * (len(names) > NAMES_SHOWN)
+            note = f"{kind} cells taken as their column's {taken} in training ({shown})"
+            self._notes[note] = int(counts.sum())
+
     def _log_summary(self, kind: known.Kind, rows: Floats) -> None:
         log.info("read %s rows of %s, with %d inputs", f"{len(rows):,}", kind.name, rows.shape[1])
         reasons = defaultdict(list)
@@ -255,9 +269,26 @@ class DatasetBuilder:
             reasons[reason].append(name)
         for reason, names in reasons.items():
             log.info("dropped %s (%s)", ", ".join(names), reason)
+        for name in sorted(self._categories.keys() - self._dropped.keys()):
+            _warn_of_spellings(name, self._categories[name])
         for note, count in self._notes.items():
             if count:
                 log.info("%s %s", f"{count:,}", note)
+
+
+def _warn_of_spellings(column: str, values: Iterable[str]) -> None:
+    """They are not merged, because in some columns, such as Argus's flags, case has a meaning."""
+    seen: dict[str, str] = {}
+    for value in values:
+        key = known.key_of(unicodedata.normalize("NFKC", value))
+        if (other := seen.setdefault(key, value)) != value:
+            text = "the column %s has both %r and %r, which are taken as different values"
+            log.warning(text, column, other, value)
+            return
+
+
+def _text_of(cell: object) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def _encode(names: Sequence[str], numbers: dict[str, int]) -> Indices:

@@ -20,7 +20,7 @@ from nidsd.features.errors import NidsdError
 from nidsd.features.needs import Needs
 from nidsd.features.rows.identities import identities_of, keys_of
 from nidsd.models.datasets.capture_labels import read_labels
-from nidsd.models.model_file import load_model
+from nidsd.models.model_file import load_model, save_model
 from nidsd.models.training.recipe import Recipe
 from tests.lab import LAN
 from tests.lab.office import NEEDS
@@ -215,6 +215,36 @@ def test_no_worker_is_a_fork(nidsd, origins, monkeypatch, command):
     assert nidsd(name, origins, *options).status == 0
 
 
+def test_stored_scores_are_at_the_models_own_thresholds(nidsd, origins, tmp_path):
+    """Fine-tuning keeps its parent's thresholds, and so can be given ones that miss every scan."""
+    held_out, model = tmp_path / "held-out.csv", tmp_path / "model"
+    held_out.write_text(origins.read_text().partition("lab.pcap")[0])
+
+    def stored_and_found(*options):
+        assert nidsd("train", origins, *options, "--out", model).status == 0
+        assert nidsd("evaluate", held_out, "--model", model, "--report", tmp_path).status == 0
+        card = json.loads((tmp_path / "metrics.json").read_text())
+        return load_model(model).info.scores["rightly_named"], card["rightly_named"]
+
+    assert stored_and_found("--arch", "wisard") == (6, 6)
+    parent, changes = load_model(model), {"votes": 1e6, "trusts_counts": False}
+    families = [family.model_copy(update=changes) for family in parent.info.families]
+    save_model(parent.with_info(families=families), tmp_path / "parent")
+    assert stored_and_found("--from", tmp_path / "parent") == (0, 0)
+
+
+def test_an_origin_is_one_however_it_is_typed(nidsd, save):
+    save(pcap(in_order(browsing(0, 20), scan(ports=40))), "a.pcap")
+    save(pcap(in_order(browsing(1, 20), scan(ports=40))), "b.pcap")
+    rules = [
+        f"{file},{label},{origin},{attacker},*"
+        for file, origin in (("a.pcap", "B\u00fcro"), ("b.pcap", "bu\u0308ro"))
+        for label, attacker in (("portscan", "10.0.0.66"), ("benign", "*"))
+    ]
+    result = nidsd("evaluate", save(HEADER + "\n".join(rules), "labels.csv"), "--cross-validate")
+    assert "two origins or more" in result.complaint()
+
+
 def test_a_workers_warning_is_a_line_of_nidsds(save):
     save(pcap(scan())[:-5], "cut.pcap")
     result = run_program("evaluate", save("file,label\ncut.pcap,portscan\n", "labels.csv"))
@@ -229,7 +259,9 @@ def test_a_worker_that_dies_is_an_error():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("Monday's file\nfile,label\na.pcap,benign\n", "the first line must name the columns"),
+        ("file,kind\na.pcap,benign\n", "its header must name the columns file and label"),
+        ("a.pcap,dos\nfile,label\nb.pcap,dos\n", "line 1 looks like a row"),
+        ("Monday\n\nfile,label,victim\na.pcap,dos,nobody\n", "line 4: victim"),
         ("file,label,atacker\na.pcap,dos,*\n", "did you mean attacker"),
         ("file,label,victim\na.pcap,dos,10.0.0.300\n", "line 2: victim"),
         ("file,label\ngone.pcap,dos\n", "gone.pcap: No such file"),

@@ -76,6 +76,7 @@ def test_a_saved_file_reads_as_the_clean_one(save, name, content):
 
 def test_blocks_folders_parquet_and_xlsx(save, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(files, "HEAD_LINES", 1)
     assert_clean(save(CLEAN, "folder/deep/a.csv").parents[1])
     pyarrow.parquet.write_table(
         pyarrow.csv.read_csv(io.BytesIO(CLEAN.encode())), tmp_path / "a.parquet"
@@ -93,12 +94,10 @@ def test_blocks_folders_parquet_and_xlsx(save, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "first line is empty"),
+        ("", "it is empty"),
         (LINES[0], "no rows"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        ("Flows of Monday\n" + CLEAN, "must be the header, has 1 cells"),
         (CLEAN.replace("Label", "kind"), "no column 'label'.*--label"),
-        (CLEAN.replace(",", ";").replace("0.5", "0,5"), "rate has '0,5'.*decimal point"),
         (CLEAN.replace("\n2,", "\ntwo,"), "size has 'two'"),
         (CLEAN.replace("udp,BENIGN", "udp,"), "no label.*--drop-unlabelled"),
         (CLEAN.replace("Web Attack - XSS", "normal"), "the classes are: benign$"),
