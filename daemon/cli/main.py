@@ -24,6 +24,7 @@ COMMANDS = {
 }
 EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module
 EXTRAS["fastexcel"] = "tables"
+TRAINING = ("train", "search", "compare")  # their extra includes the other
 INTERRUPTED = 130
 
 
@@ -41,15 +42,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     log_to()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return _run(list(sys.argv[1:] if arguments is None else arguments)) or 0
+        return _run(list(arguments)) or 0
     except NidsdError as error:
         log.error("%s", error)
         return 2 if isinstance(error, UsageError) else 1
     except ModuleNotFoundError as error:
         if error.name not in EXTRAS:
             raise
-        advice = f"in nidsd's source folder, pip install '.[{EXTRAS[error.name]}]'"
+        extra = "train" if arguments and arguments[0] in TRAINING else EXTRAS[error.name]
+        advice = f"in nidsd's source folder, pip install '.[{extra}]'"
         log.error("this needs %s: %s", error.name, advice)
         return 1
     except OSError as error:
