@@ -7,7 +7,7 @@ from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.capture.files.stop import Stop
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.models.datasets.capture_labels import read_labels, rules_for
+from nidsd.models.datasets.capture_labels import CaptureIndex, read_labels
 from nidsd.models.datasets.label_rules import LabelRule
 
 
@@ -19,16 +19,21 @@ class Playback:
         paths = config.pcap or [str(capture.path) for capture in captures]
         self.source = FileSource(paths, config.filter, stop)
         entries = self.source.entries
-        self.files = [entry.path for entry in entries]
-        labelled = [([one], rules_for(one.path, captures)) for one in entries if captures]
+        self.files = [*(entry.path for entry in entries), *self.source.faults]
+        index = CaptureIndex(captures)
+        labelled = [([one], index.rules_for(one.path)) for one in entries if captures]
         self._streams = labelled or [(entries, [])]
 
     def steps(
         self, pipeline: Pipeline, label_by: Callable[[Sequence[LabelRule]], None]
     ) -> Generator[None, None, None]:
-        """Yields after each batch of frames. The caller finishes the pipeline."""
+        """Yields after each batch of frames. The caller finishes the pipeline.
+
+        If a file was bad, an InputError comes last, once all else has been read.
+        """
         for number, (entries, rules) in enumerate(self._streams):
             if number:
                 pipeline.start_afresh()
             label_by(rules)
             yield from self.source.play(pipeline.meter, entries, on_wait=pipeline.meter.flush)
+        self.source.raise_faults()
