@@ -1,9 +1,9 @@
 """The stages from frames to snapshots of flows, joined."""
 
-from nidsd.features.flows.sightings import Sightings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from nidsd.features.flows.sightings import Sightings
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.flows.table import FlowTable
 from nidsd.features.needs import Needs
@@ -113,7 +113,9 @@ class FlowMeter:
     def flush(self) -> None:
         """Hand over the snapshots so far without waiting for a full batch."""
         table = self.table
-        if spare := self._consume(Batch(table.rows, table.observations, table.sightings, table.now)):
+        if spare := self._consume(
+            Batch(table.rows, table.observations, table.sightings, table.now)
+        ):
             table.exchange(spare.rows, spare.observations, spare.sightings)
         table.rows.clear()
         table.observations.clear()

@@ -65,7 +65,9 @@ def read_flows(
     """
     import pyarrow
 
-    config = _flow_config(captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows)
+    config = _flow_config(
+        captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows
+    )
     sink = FlowBatches(config)
     return pyarrow.Table.from_batches(list(_start(config, sink)), sink.encoder.schema)
 
@@ -83,7 +85,9 @@ def iter_flows(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> "Generator[pyarrow.RecordBatch, None, None]":
     """The rows of `read_flows` a batch at a time, in memory that does not grow with the input."""
-    config = _flow_config(captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows)
+    config = _flow_config(
+        captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows
+    )
     return _start(config, FlowBatches(config))
 
 

@@ -1,12 +1,12 @@
 """Every setting, once. The flags, the variables and the reference are all made from this."""
 
-from ipaddress import ip_address
-from nidsd.daemon.escaping import printable
 import os
+from ipaddress import ip_address
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
+from nidsd.daemon.escaping import printable
 from nidsd.features import addresses
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 

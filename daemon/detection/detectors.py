@@ -1,10 +1,10 @@
 """The detectors that a configuration asks for."""
 
-from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
-from nidsd.daemon.detection.behaviour.ping_tunnel import PingTunnels
-from nidsd.daemon.detection.behaviour.beacon import Beacons
-from nidsd.daemon.detection.behaviour.novelty import Novelties
 from nidsd.daemon.config.schema import NO_MODEL, Config
+from nidsd.daemon.detection.behaviour.beacon import Beacons
+from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.behaviour.novelty import Novelties
+from nidsd.daemon.detection.behaviour.ping_tunnel import PingTunnels
 from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.models.model import Model

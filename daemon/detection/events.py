@@ -1,9 +1,9 @@
 """What detectors and the policy emit. All of it is frozen, and none of it holds a model."""
 
-from nidsd.daemon.inventory.records import Names
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from nidsd.daemon.inventory.records import Names
 from nidsd.features.addresses import Address, Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from nidsd.features.addresses import mac_text
 from nidsd.daemon.inventory.records import Records
+from nidsd.features.addresses import mac_text
 
 
 def changes_of(devices: Any, peers: Any, servers: Any, now: int) -> Records:
     return Records(
-        devices=tuple(one.record(devices.label_of(one)) for one in devices.unsaved if not one.is_gone),
+        devices=tuple(
+            one.record(devices.label_of(one)) for one in devices.unsaved if not one.is_gone
+        ),
         peers=tuple(one.record() for one in peers.unsaved if one.device.peers.get(one.key) is one),
         domains=tuple(servers.take_unsaved()),
         routers=tuple((mac_text(mac), now) for mac in devices.routers),

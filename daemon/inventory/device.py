@@ -8,8 +8,8 @@ from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
-from nidsd.features.addresses import mac_text
 from nidsd.daemon.inventory.records import DeviceName, DeviceRecord, Habits, PeerRecord
+from nidsd.features.addresses import mac_text
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 DAY = cython.declare(int64_t, 24 * HOUR)
@@ -70,7 +70,11 @@ class Device:
         )
 
     def restore(self, record: DeviceRecord) -> None:
-        self.name, self.label, self.has_lease = record.name or "", record.label or "", record.has_lease
+        self.name, self.label, self.has_lease = (
+            record.name or "",
+            record.label or "",
+            record.has_lease,
+        )
         self.first_seen, self.last_seen = record.first_seen, record.last_seen
         self.sent, self.received, habits = record.sent, record.received, record.habits
         self.hours, self.days, self.is_settled = habits.hours, habits.days, habits.is_settled

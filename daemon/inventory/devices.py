@@ -18,9 +18,8 @@ from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
 
-from nidsd.features.addresses import mac_text, parse_mac
 from nidsd.daemon.inventory.records import DeviceName, Records
-from nidsd.features.addresses import Address, Network
+from nidsd.features.addresses import Address, Network, mac_text, parse_mac
 
 MAX_DEVICES = 8192
 MAX_ADDRESSES = 16  # of one device
@@ -117,7 +116,9 @@ class Devices:
         self, host: cython.pointer[Host], mac: uint64_t, is_real: cython.bint, now: int64_t
     ) -> Device:
         """The device of a MAC, or else of an address, which gets that address. `host` may be NULL."""
-        self.room = min(self.room + max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND, NEW_AT_ONCE)
+        self.room = min(
+            self.room + max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND, NEW_AT_ONCE
+        )
         self.room_at = now
         if self.room < 1 and not is_real:
             self.refused += 1

@@ -184,7 +184,11 @@ class Inventory:
         if not contact.opened and self.seems_reversed(contact):
             reverse(contact)
         if has_uneven_echoes(contact):
-            flow, packets, sizes = flow_key_of(contact), tuple(contact.packets), tuple(contact.bytes)
+            flow, packets, sizes = (
+                flow_key_of(contact),
+                tuple(contact.packets),
+                tuple(contact.bytes),
+            )
             for listener in self.listeners:
                 listener.on_uneven_echoes(flow, packets, sizes)
         is_heard: cython.bint = contact.packets[1] > 0

@@ -58,5 +58,7 @@ class Listener:
     def on_large_upload(self, peer: Peer) -> None:
         """When the hour's upload of its device has become far larger than any before."""
 
-    def on_uneven_echoes(self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]) -> None:
+    def on_uneven_echoes(
+        self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]
+    ) -> None:
         """For a burst of pings whose replies are not their copies. The requests come first."""

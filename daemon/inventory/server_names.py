@@ -9,11 +9,11 @@ from ipaddress import ip_address
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
-from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
+from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
 
 from nidsd.daemon.inventory.domains import domain_of, server_text
 

@@ -1,8 +1,9 @@
 """The maker that a MAC address belongs to."""
 
-from nidsd.features.addresses import parse_mac
 from functools import cache
 from types import ModuleType
+
+from nidsd.features.addresses import parse_mac
 
 LOCAL_BIT = 1 << 41  # chosen by software, often at random, so it names no vendor
 

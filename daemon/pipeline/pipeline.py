@@ -1,7 +1,5 @@
 """Frames to events: the meter, the inventory, the detectors, the policy and the sinks, joined."""
 
-from nidsd.daemon.inventory.inventory import Inventory
-from nidsd.daemon.inventory.listener import Listener
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Self
@@ -10,6 +8,8 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import NO_NAMES, Detection, IncidentEvent
 from nidsd.daemon.detection.policy import Policy
 from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.inventory.inventory import Inventory
+from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats, inventory_stats, meter_stats
 from nidsd.daemon.pipeline.worker import BatchWorker
@@ -104,7 +104,12 @@ class Pipeline:
     def stats(self) -> Stats:
         """It may be called from any thread."""
         detectors = tuple(detector.stats() for detector in self._detectors)
-        return Stats(*meter_stats(self.meter), detectors, self._policy.stats(), inventory_stats(self.meter, self._inventory))
+        return Stats(
+            *meter_stats(self.meter),
+            detectors,
+            self._policy.stats(),
+            inventory_stats(self.meter, self._inventory),
+        )
 
     def _subscribe(self, config: Config) -> None:
         needs = Needs.NOTHING

@@ -1,6 +1,7 @@
 """What the pipeline asks of an output."""
 
 from typing import Any
+
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs

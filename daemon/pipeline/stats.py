@@ -1,12 +1,12 @@
 """The snapshot of counters that the metrics, the summary and the report read."""
 
-from nidsd.daemon.inventory.inventory import Inventory
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.features.meter import FlowMeter
 
 

@@ -1,10 +1,10 @@
 """Hands the meter's batches to a second thread, in order, so that both work at once."""
 
-from nidsd.features.flows.sightings import Sightings
 import threading
 from collections.abc import Callable
 from queue import Queue, SimpleQueue
 
+from nidsd.features.flows.sightings import Sightings
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.meter import Batch
 
@@ -25,7 +25,10 @@ class BatchWorker:
     def submit(self, batch: Batch) -> Batch | None:
         is_idle = not self._full.unfinished_tasks
         self._check()
-        if is_idle and batch.rows.count + batch.observations.count + batch.sightings.count < SMALL_BATCH:
+        if (
+            is_idle
+            and batch.rows.count + batch.observations.count + batch.sightings.count < SMALL_BATCH
+        ):
             self._consume(batch)
             return None
         if not self._thread:

@@ -6,8 +6,6 @@ a check-in is one contact, whether it has a connection of its own or shares a lo
 nobody answers gives none for its first burst, so a forged flood gives none at all.
 """
 
-from cython.cimports.nidsd.features.packets.hosts import address_in
-from nidsd.features.flow_key import FlowKey
 import cython
 from cython.cimports.libc.stdint import uint32_t
 from cython.cimports.nidsd.features.flows import sightings
@@ -18,6 +16,9 @@ from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, host_of
+from cython.cimports.nidsd.features.packets.hosts import address_in
+
+from nidsd.features.flow_key import FlowKey
 
 
 @cython.final

@@ -14,9 +14,6 @@ It lingers a second after its row, and packets that the rules above leave out ma
 Timers fire in order, at their own deadlines, so no stream depends on the batches.
 """
 
-from cython.cimports.nidsd.features.flows.sightings import Sighting, Sightings, has_burst, has_paused, marked_mac
-from cython.cimports.nidsd.features.names.notes import Note
-from cython.cimports.nidsd.features.names.reader import NameReader
 from itertools import pairwise
 
 import cython
@@ -25,6 +22,13 @@ from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import observation, prefetching
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
 from cython.cimports.nidsd.features.flows.counters import add_framing, add_packet
+from cython.cimports.nidsd.features.flows.sightings import (
+    Sighting,
+    Sightings,
+    has_burst,
+    has_paused,
+    marked_mac,
+)
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Extension, Flow
@@ -35,6 +39,8 @@ from cython.cimports.nidsd.features.flows.time_wait import (
     TimeWaitTable,
 )
 from cython.cimports.nidsd.features.flows.timers import Timers, slot_ahead
+from cython.cimports.nidsd.features.names.notes import Note
+from cython.cimports.nidsd.features.names.reader import NameReader
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets import wire

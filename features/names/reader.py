@@ -94,7 +94,9 @@ class NameReader:
             outcome = parse(self.joined, protocol, note)
         if outcome != notes.INCOMPLETE:
             return outcome
-        partial[0] = Partial(packet.hash + packet.direction, packet.sequence + size, held + size, protocol)
+        partial[0] = Partial(
+            packet.hash + packet.direction, packet.sequence + size, held + size, protocol
+        )
         return notes.NOTHING if size == packet.payload else notes.INCOMPLETE
 
     def note_of(self, serial: uint32_t) -> cython.pointer[Note]:

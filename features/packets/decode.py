@@ -8,9 +8,9 @@ Behind those checks stand Cython's own: a read outside the batch is refused and 
 A packet is the innermost that can be read. If a tunnel holds none, it is the tunnel's own.
 """
 
-from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
 from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
@@ -23,7 +23,16 @@ from cython.cimports.nidsd.features.packets.batches import (
     Packets,
     hash_address,
 )
-from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, mac_at, past, u8, u16, u32, u64
+from cython.cimports.nidsd.features.packets.cursor import (
+    Cursor,
+    lacks,
+    mac_at,
+    past,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 from cython.cimports.nidsd.features.packets.fragments import MAX_NESTED, Fragments, Keys, key_of
 from cython.cimports.nidsd.features.packets.links import after_link, take_link
 from cython.cimports.nidsd.features.packets.tunnels import take_tunnel

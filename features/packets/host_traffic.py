@@ -1,11 +1,11 @@
 """One host's real traffic, to be mixed into another capture under another address."""
 
-from cython.cimports.nidsd.features.packets.hosts import host_from
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets import batches
 from cython.cimports.nidsd.features.packets.batches import Address, Host, Packet, Packets
+from cython.cimports.nidsd.features.packets.hosts import host_from
 
 from nidsd.features import addresses
 

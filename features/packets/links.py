@@ -1,7 +1,6 @@
 # cython: legacy_implicit_noexcept=True
 """The steps for every link layer and tag but plain Ethernet and VLAN."""
 
-from cython.cimports.nidsd.features.packets.cursor import mac_at
 import cython
 from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.batches import tap_of
@@ -9,6 +8,7 @@ from cython.cimports.nidsd.features.packets.cursor import (
     Cursor,
     lacks,
     little_u16,
+    mac_at,
     past,
     u8,
     u16,

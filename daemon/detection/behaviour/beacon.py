@@ -75,7 +75,9 @@ class Beacons(Follower):
         }
         rank = sum(reasons.values()) + 0.1 * (is_new is None) + 0.1 * peer.is_outside
         rank += 0.1 * (rhythm.in_time + rhythm.in_size) + 0.1 * min(peer.watched / 100, 1)
-        period = f"every {_period(rhythm.period)}" if rhythm.in_time >= REGULAR else "at uneven times"
+        period = (
+            f"every {_period(rhythm.period)}" if rhythm.in_time >= REGULAR else "at uneven times"
+        )
         each = f"of about {size(rhythm.size)}" if rhythm.in_size >= REGULAR else "of varied size"
         seen = (
             f"{peer.watched:,} check-ins with {peer.server} on port {peer.port}, {period} and {each},"

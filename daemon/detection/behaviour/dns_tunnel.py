@@ -144,7 +144,11 @@ class DnsTunnels(Follower):
         channel.received += answer.data_size
         if len(channel.answers) < MAX_RECENT:
             channel.answers.add(answer.data_hash)
-        if answer.addresses and len(channel.addresses) <= FEW_ADDRESSES and answer.question.type == A:
+        if (
+            answer.addresses
+            and len(channel.addresses) <= FEW_ADDRESSES
+            and answer.question.type == A
+        ):
             channel.addresses.add(min(answer.addresses, key=int))
         self._watch(key, channel)
 
@@ -183,7 +187,9 @@ class DnsTunnels(Follower):
     def _judge(self, key: Hashable, channel: Channel) -> None:
         channel.is_due, flow = False, channel.latest.flow
         is_visited = channel.latest.domain in self.inventory.peers.by_server
-        is_cdn = bool(channel.latest.domain and is_visited) or len(channel.addresses) > FEW_ADDRESSES
+        is_cdn = (
+            bool(channel.latest.domain and is_visited) or len(channel.addresses) > FEW_ADDRESSES
+        )
         is_tunnel = channel.carries_data(Kind.DATA, *[Kind.HOST] * (not is_cdn))
         inside = self.inventory.devices.is_inside
         if is_tunnel and (inside(flow.client) or not inside(flow.server)):
@@ -191,7 +197,9 @@ class DnsTunnels(Follower):
         elif self.open_as(key):
             return
         elif is_tunnel:
-            self._tell(key, channel, "it comes from outside, where a flood of random names does too")
+            self._tell(
+                key, channel, "it comes from outside, where a flood of random names does too"
+            )
         elif sum(channel.names[Kind.PLAIN :]) >= LEAST_PLAIN_NAMES and not is_visited:
             self._tell(key, channel, "the names look like a crawler's or a monitor's as well")
 

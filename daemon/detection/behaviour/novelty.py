@@ -67,7 +67,9 @@ class Novelties(Follower):
         device.most_missing = max(device.most_missing, len(lately.missing))
         if device.is_settled and len(lately.missing) >= max(BURST, 3 * lately.usual_missing):
             domains = counted(len(lately.missing), "domain")
-            seen = f"it asked for {domains} that do not exist within an hour, such as {question.name}"
+            seen = (
+                f"it asked for {domains} that do not exist within an hour, such as {question.name}"
+            )
             self._tell(device, "missing_names", seen, question.flow)
 
     def on_large_upload(self, peer: Peer) -> None:
@@ -103,7 +105,9 @@ class Novelties(Follower):
 
 
 def _is_new_service(peer: Peer, others: list[Peer]) -> bool:
-    alike = [one for one in others if (one.protocol, not one.server) == (peer.protocol, not peer.server)]
+    alike = [
+        one for one in others if (one.protocol, not one.server) == (peer.protocol, not peer.server)
+    ]
     ports = {one.port for one in alike}
     picks_ports = sum(port >= 1024 for port in ports) >= SEVERAL_HIGH_PORTS
     return peer.port not in ports and not (peer.port >= 1024 and picks_ports)

@@ -38,7 +38,9 @@ class PingTunnels(Follower):
         super().__init__(config)
         self._pairs: dict[Hashable, Echoes] = {}
 
-    def on_uneven_echoes(self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]) -> None:
+    def on_uneven_echoes(
+        self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]
+    ) -> None:
         key, now = (flow.client, flow.server), self.inventory.now
         echoes = self._pairs.pop(key, None)
         if not echoes or now - echoes.last > QUIET:
@@ -62,4 +64,6 @@ def _evidence(echoes: Echoes) -> Evidence:
         f" {size(echoes.size)} in {duration((echoes.last - echoes.start) / 1e6)}"
     )
     account, span = Account("ping", summary, "", 1), (echoes.start, echoes.last)
-    return evidence_of(echoes.flow, account, span, flows=1, packets=echoes.packets, sent=echoes.size)
+    return evidence_of(
+        echoes.flow, account, span, flows=1, packets=echoes.packets, sent=echoes.size
+    )

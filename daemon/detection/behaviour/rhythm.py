@@ -27,7 +27,9 @@ def rhythm_of(check_ins: Sequence[tuple[int, int]]) -> Rhythm:
     """Of times and sizes, in order. Two kinds may take turns, as a poll and its report do."""
     every_gap = [later - time for (time, _), (later, _) in pairwise(check_ins)]
     times = [check_ins[0][0]]
-    times += [time for (time, _), gap in zip(check_ins[1:], every_gap, strict=True) if gap > TOGETHER]
+    times += [
+        time for (time, _), gap in zip(check_ins[1:], every_gap, strict=True) if gap > TOGETHER
+    ]
     gaps = [later - time for time, later in pairwise(times)]
     in_time = 0.0
     if len(gaps) >= LEAST_GAPS:

@@ -206,7 +206,15 @@ class Incidents:
             self._counter.lost_votes,
         )
         yield Detection(
-            one.incident, now, is_last, attack, direction, severity, evidence, self._model, votes_lost=lost
+            one.incident,
+            now,
+            is_last,
+            attack,
+            direction,
+            severity,
+            evidence,
+            self._model,
+            votes_lost=lost,
         )
 
     def _is_news(self, one: OpenIncident, evidence: Evidence) -> bool:

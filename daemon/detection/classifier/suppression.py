@@ -5,7 +5,6 @@ Matching votes, not alerts, means that an exempt source cannot hide others that 
 target.
 """
 
-from nidsd.daemon.detection.attack_classes import BEHAVIOURS
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
 
 from nidsd.daemon.config.schema import Suppress
+from nidsd.daemon.detection.attack_classes import BEHAVIOURS
 from nidsd.features.errors import UsageError
 from nidsd.models.info import Family, QuietChannel
 

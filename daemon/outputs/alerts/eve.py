@@ -1,7 +1,5 @@
 """Events as alert records."""
 
-from nidsd.daemon.inventory.records import DeviceName
-from nidsd.daemon.inventory.vendors import vendor_of
 import hashlib
 import json
 from collections.abc import Sequence
@@ -11,6 +9,8 @@ from typing import Literal
 from nidsd.daemon.detection.attack_classes import attack_class
 from nidsd.daemon.detection.events import IncidentEvent, Withheld
 from nidsd.daemon.detection.wording import describe, doubt, open_ports
+from nidsd.daemon.inventory.records import DeviceName
+from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.outputs.alerts import record
 from nidsd.daemon.outputs.alerts.wireshark import filter_of
 from nidsd.features import protocols
