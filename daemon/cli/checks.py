@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -16,8 +17,12 @@ from nidsd.daemon.capture.live.kernel_filter import MAX_DEVICES
 from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET, check_filter
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
+from nidsd.daemon.detection.wording import size
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
+from nidsd.daemon.outputs.state.database import check, connect
+from nidsd.daemon.outputs.state.schema import FILE_NAME
+from nidsd.daemon.outputs.state.writer import explain
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
 from nidsd.daemon.runtime.output_checks import check_writable, refuse_clashes
 from nidsd.daemon.runtime.privileges import drop_privileges
@@ -45,6 +50,8 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     }.items():
         if path:
             yield name, partial(_log_file, config, path)
+    if config.state:
+        yield "state", partial(_state, Path(config.state), config)
     if config.syslog:
         yield "syslog", partial(_syslog, config.syslog)
 
@@ -133,6 +140,27 @@ def _log_file(config: Config, text: str) -> str:
     if total and free < RESERVE_BYTES:
         raise NidsdError(f"the disk of {text} is nearly full; free some of it")
     return f"{text} can be written"
+
+
+def _state(folder: Path, config: Config) -> str:
+    path, user = folder / FILE_NAME, config.user or os.geteuid()
+    nearest = next(one for one in (path, *path.absolute().parents) if os.access(one, os.F_OK))
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise NidsdError(f"{nearest} cannot be written; run: install -d -m 750 -o {user} {folder}")
+    free, total = free_space(nearest)
+    if free < min(RESERVE_BYTES, total // 10):
+        raise NidsdError(f"the disk of {folder} is nearly full; free some of it")
+    if nearest != path:
+        return f"{path} will be made"
+    if path.stat().st_mode & folder.stat().st_mode & 0o004:
+        raise NidsdError(f"anyone can read {path}; run: chmod o-rx {folder}")
+    try:
+        check(path)
+        with closing(connect(path, read_only=False)) as connection:
+            connection.executescript("BEGIN IMMEDIATE; ROLLBACK")
+    except (sqlite3.Error, OSError) as error:
+        raise NidsdError(explain(path, error)) from None
+    return f"{path} is whole, and takes {size(path.stat().st_size)}"
 
 
 def _syslog(path: str) -> str:

@@ -19,6 +19,7 @@ MAX_LABEL = 80
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
     *("flow_format", "flow_verdicts", "flow_names", "names", "threads"),
+    *("state", "state_mib"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
 
@@ -120,6 +121,10 @@ class Config(Settings):
     leads: Text | None = setting(
         None, "PATH", "Append leads here as JSON lines: what is worth a look, but is no alert."
     )
+    state: Text | None = setting(
+        None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
+    )
+    state_mib: int = setting(512, "N", "The cap on the state's size.", ge=1, le=1 << 20)
     syslog: Text | None = setting(
         None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
@@ -220,6 +225,8 @@ class Config(Settings):
                 raise ValueError(f"{name} is for capture files, not for interfaces")
         if self.flow_labels and not self.flows:
             raise ValueError("flow_labels needs a flow file: give --flows PATH")
+        if self.flow_labels and self.state:
+            raise ValueError("flow_labels reads each capture on its own, so it keeps no state")
         if self.flow_names and not self.names:
             raise ValueError("flow_names needs names")
         if self.flow_verdicts and self.model == NO_MODEL:
@@ -238,7 +245,7 @@ class Config(Settings):
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
         return self.model_copy(
-            update=nowhere | dict.fromkeys(("user", "leads", "report", "flow_labels"))
+            update=nowhere | dict.fromkeys(("user", "leads", "state", "report", "flow_labels"))
         )
 
     @property

@@ -8,7 +8,7 @@ cdef enum:
 
 cdef class Device:
     cdef readonly str id
-    cdef public str name, label
+    cdef public str name
     cdef readonly uint64_t mac, key
     cdef public bint has_lease, is_settled, is_gone
     cdef public int64_t first_seen, last_seen

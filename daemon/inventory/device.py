@@ -26,7 +26,7 @@ class Device:
 
     def __init__(self, id: str, mac: int, key: int, now: int) -> None:
         self.id, self.mac, self.key = id, mac, key
-        self.name = self.label = ""
+        self.name = ""
         self.first_seen = self.last_seen = now
         self.hours = self.days = 1
         self.addresses, self.peers = dict[Any, int](), dict[int, Any]()
@@ -45,7 +45,7 @@ class Device:
 
     def named(self, label: str | None) -> DeviceName:
         mac = mac_text(self.mac) if self.mac else None
-        return DeviceName(self.id, label or self.label or None, self.name or None, mac)
+        return DeviceName(self.id, label, self.name or None, mac)
 
     def record(self, label: str | None) -> DeviceRecord:
         latest_first = sorted(self.addresses, key=lambda address: -self.addresses[address])
@@ -70,13 +70,14 @@ class Device:
         )
 
     def restore(self, record: DeviceRecord) -> None:
-        self.name, self.label, self.has_lease = (
-            record.name or "",
-            record.label or "",
-            record.has_lease,
+        """What it has done since this start is added."""
+        self.name, self.has_lease = (
+            self.name or record.name or "",
+            self.has_lease or record.has_lease,
         )
-        self.first_seen, self.last_seen = record.first_seen, record.last_seen
-        self.sent, self.received, habits = record.sent, record.received, record.habits
+        self.first_seen, self.last_seen = record.first_seen, max(self.last_seen, record.last_seen)
+        self.sent, self.received = self.sent + record.sent, self.received + record.received
+        habits = record.habits
         self.hours, self.days, self.is_settled = habits.hours, habits.days, habits.is_settled
         self.new_today, self.new_yesterday = habits.new_today, habits.new_yesterday
         self.most_sent, self.most_missing = habits.most_sent, habits.most_missing
@@ -85,7 +86,7 @@ class Device:
 @cython.final
 @cython.cclass
 class Peer:
-    """A device's totals with one server on one port. With no server, it is a port that it serves."""
+    """A device's totals with one server on one port; or, with no server, on a port of its own."""
 
     def __init__(
         self, device: Device, server: str, protocol: int, port: int, key: int, now: int
@@ -138,5 +139,6 @@ class Peer:
 
     def restore(self, record: PeerRecord) -> None:
         self.is_named, self.is_told, self.days = record.is_named, record.is_told, record.days
-        self.first_seen, self.last_seen = record.first_seen, record.last_seen
-        self.contacts, self.sent, self.received = record.contacts, record.sent, record.received
+        self.first_seen, self.last_seen = record.first_seen, max(self.last_seen, record.last_seen)
+        self.contacts += record.contacts
+        self.sent, self.received = self.sent + record.sent, self.received + record.received

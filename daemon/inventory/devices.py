@@ -32,7 +32,7 @@ NEW_AT_ONCE = cython.declare(cython.double, 512)
 @cython.final
 @cython.cclass
 class Devices:
-    """The devices, by id and by address. `unsaved` and `gone` gather until their reader clears them."""
+    """The devices, by id and by address. `unsaved` and `gone` gather until they are cleared."""
 
     def __init__(self, seed: int) -> None:
         self.seed, self.home, self.room = seed, NetworkSet([]), NEW_AT_ONCE
@@ -47,13 +47,16 @@ class Devices:
             self.touch(device)
 
     def load(self, records: Records) -> None:
+        """Of two claims to an address, the later stands."""
         self.routers.update({parse_mac(mac) or 0: seen for mac, seen in records.routers})
-        for record in sorted(records.devices, key=lambda record: record.last_seen)[-MAX_DEVICES:]:
-            device: Device = self.add(record.id, parse_mac(record.id) or 0, record.first_seen)
+        for record in sorted(records.devices, key=lambda record: -record.last_seen)[:MAX_DEVICES]:
+            device: Device = self.by_id.get(record.id)
+            device = device or self.add(record.id, parse_mac(record.id) or 0, record.last_seen)
             device.restore(record)
-            for age, address in enumerate(record.addresses):
+            for order, address in enumerate(reversed(record.addresses)):
                 host: Host = host_from(ip_address(address))
-                self.bind(device, cython.address(host), record.last_seen - age)
+                if self.at(cython.address(host)) is None:
+                    self.bind(device, cython.address(host), record.first_seen + order)
 
     def label_of(self, device: Device) -> str | None:
         ids = [device.id, *map(str, device.addresses)] if self.labels else []
@@ -115,7 +118,7 @@ class Devices:
     def claim(
         self, host: cython.pointer[Host], mac: uint64_t, is_real: cython.bint, now: int64_t
     ) -> Device:
-        """The device of a MAC, or else of an address, which gets that address. `host` may be NULL."""
+        """The device of a MAC, or else of an address. It gets `host`, unless that is NULL."""
         self.room = min(
             self.room + max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND, NEW_AT_ONCE
         )

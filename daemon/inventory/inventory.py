@@ -32,7 +32,7 @@ from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
 from nidsd.daemon.inventory.changes import changes_of
 from nidsd.daemon.inventory.domains import device_text
 from nidsd.daemon.inventory.listener import Answer, Listener, Question
-from nidsd.daemon.inventory.records import Names, Records
+from nidsd.daemon.inventory.records import RETENTION, Names, Records
 from nidsd.features.addresses import Network
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
@@ -48,7 +48,7 @@ NO_SUCH_NAME = cython.declare(cython.int, 3)
 @cython.final
 @cython.cclass
 class Inventory:
-    """The devices, their peers and the names of servers. `now` is steady, and less `skew` is not."""
+    """The devices, their peers and the names of servers. `now` is in steady time."""
 
     devices = cython.declare(Devices, visibility="readonly")
     peers = cython.declare(Peers, visibility="readonly")
@@ -57,6 +57,8 @@ class Inventory:
     skew = cython.declare(int64_t, visibility="readonly")
     began = cython.declare(int64_t, visibility="readonly")  # when the first device was seen
     is_kept = cython.declare(cython.bint, visibility="readonly")  # someone takes its changes
+    has_news = cython.declare(cython.bint, visibility="public")  # beyond totals, since they did
+    day: int64_t
     seed: uint64_t
     asked: Recent
     unanswered: Recent
@@ -80,10 +82,23 @@ class Inventory:
         self.devices.load(records)
         self.servers.load(records.domains)
         self.peers.load(records.peers, self.devices.by_id)
-        self.began = min([record.first_seen for record in records.devices], default=0)
+        self.began = min([record.first_seen for record in records.devices], default=self.began)
+        for device in self.devices.by_id.values():
+            self.devices.touch(device)
+            for peer in device.peers.values():
+                if peer.watched:
+                    self.peers.touch(peer)
+
+    def records(self) -> Records:
+        """The devices and their peers."""
+        devices = self.devices.by_id.values()
+        return Records(
+            tuple([device.record(self.devices.label_of(device)) for device in devices]),
+            tuple([peer.record() for device in devices for peer in device.peers.values()]),
+        )
 
     def take_changes(self) -> Records:
-        self.drop_peers_of_gone_devices()
+        self.has_news = False
         device: Device
         for device in self.devices.unsaved:
             device.is_unsaved = False
@@ -133,6 +148,8 @@ class Inventory:
             if self.deadline < one.time:
                 self.review_before(one.time)
             self.now, self.skew = one.time, one.skew
+            if (one.time - one.skew) // (24 * HOUR) != self.day:
+                self.begin_day(one.time - one.skew)
             self.take_one(one, one.time - one.skew)
         for index in range(passed, len(moments)):
             on_moment(index)
@@ -155,6 +172,17 @@ class Inventory:
                 if listener.deadline <= self.deadline:
                     listener.review()
             self.deadline = min([listener.deadline for listener in self.listeners])
+
+    def begin_day(self, now: int64_t) -> None:
+        """Forget what is past its retention. The state does the same for itself."""
+        is_later, self.day = now // (24 * HOUR) > self.day, now // (24 * HOUR)
+        for device in list(self.devices.by_id.values()) if is_later else []:
+            for peer in list(device.peers.values()):
+                if peer.last_seen < now - RETENTION:
+                    self.peers.remove(peer)
+            if device.last_seen < now - RETENTION:
+                self.devices.remove(device)
+                self.devices.gone.pop()
 
     def drop_peers_of_gone_devices(self) -> None:
         device: Device
@@ -235,6 +263,7 @@ class Inventory:
         self.peers.touch(peer)
         if peer.contacts == 1:
             device.new_today += 1
+            self.has_news = True
             for listener in self.listeners:
                 listener.on_new_peer(peer)
         if not end and peer.watched >= max(peer.next_look, FIRST_LOOK):
@@ -308,6 +337,8 @@ class Inventory:
         device: Device = self.devices.claim(leased, note.mac, False, now)
         if device is not None and device.mac:
             device.has_lease |= note.count > 0
+            device.see(now)
+            self.has_news = True
             device.name = device_text(note.name[: note.size]) or device.name
             self.devices.touch(device)
             self.drop_peers_of_gone_devices()
@@ -327,7 +358,9 @@ class Inventory:
                 is_own = device is not None
                 self.drop_peers_of_gone_devices()
         if is_own and not (device.has_lease and device.name):
-            device.name = device_text(one.note.name[: one.note.size]) or device.name
+            name = device_text(one.note.name[: one.note.size]) or device.name
+            self.has_news |= name != device.name
+            device.name = name
             self.devices.touch(device)
 
 

@@ -37,7 +37,10 @@ class Peers:
                 server = hash_host(self.names.seed, cython.address(host))
             if device := devices.get(one.device):
                 key = key_of(server, one.protocol, one.port)
-                self.add(Peer(device, one.server, one.protocol, one.port, key, 0)).restore(one)
+                peer = device.peers.get(key)
+                (
+                    peer or self.add(Peer(device, one.server, one.protocol, one.port, key, 0))
+                ).restore(one)
 
     def of_contact(
         self,

@@ -5,6 +5,10 @@ Times are capture time, in microseconds.
 
 from typing import NamedTuple
 
+from nidsd.features.units import DAY
+
+RETENTION = 30 * DAY
+
 
 class DeviceName(NamedTuple):
     """All that says which device an address is."""

@@ -13,7 +13,7 @@ from prometheus_client.utils import floatToGoString
 
 from nidsd.daemon.detection.histogram import Buckets
 from nidsd.daemon.detection.protocol import ModelStats
-from nidsd.daemon.pipeline.stats import FlowStats, InventoryStats, PacketStats, Stats
+from nidsd.daemon.pipeline.stats import FlowStats, InventoryStats, PacketStats, StateStats, Stats
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
@@ -47,6 +47,8 @@ class Metrics(Collector):
             finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
         yield from _outputs(stats)
+        if stats.state:
+            yield from _state(stats.state)
 
 
 def _interfaces(stats: Stats) -> Iterator[Metric]:
@@ -128,6 +130,15 @@ def _outputs(stats: Stats) -> Iterator[Metric]:
     text = "Lines lost to a full queue or a failed write."
     yield counter("output_lost_lines", text, each("lost_lines"), "output")
     yield gauge("output_queue_bytes", "Waiting to be written.", each("queued_bytes"), "output")
+
+
+def _state(state: StateStats) -> Iterator[Metric]:
+    yield gauge("state_up", "1 while the state can be written.", state.is_up)
+    yield gauge("state_bytes", "The part of its file that is in use.", state.bytes)
+    yield counter("state_errors", "Failures to open or write it.", state.errors, "reason")
+    yield counter("state_lost_rows", "Changes lost while it could not be written.", state.lost)
+    text = "Incidents and leads deleted early, to keep it within its size."
+    yield counter("state_displaced", text, state.displaced)
 
 
 def counter(name: str, text: str, values: Values, *labels: str) -> Metric:

@@ -41,6 +41,8 @@ def log_summary(stats: Stats, seconds: float) -> None:
         log.warning(
             "%s matched no rule, and have no label", counted(stats.unlabelled_flows, "flow")
         )
+    if stats.state and not stats.state.is_up:
+        log.warning("the state could not be written: %s lost", counted(stats.state.lost, "row"))
     for name, output in stats.outputs.items():
         if name == "flows":
             log.info("%s written", counted(output.written_lines, "flow row"))

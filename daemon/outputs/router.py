@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.outputs.alerts.eve import line_of, record_of
-from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
+from nidsd.daemon.outputs.alerts.syslog import INFORMATIONAL, Syslog, message_at, message_of
 from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.flows.encoding import FlowEncoder
 from nidsd.daemon.outputs.flows.files import encoder_for, open_flow_file
@@ -22,6 +22,9 @@ from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 from nidsd.models.datasets.label_rules import LabelRule
 
+if TYPE_CHECKING:
+    from nidsd.daemon.outputs.state.recorder import Recorder
+
 # Named as their settings are, and opened in this order: only the last may replace a file.
 # The alerts' hold about 5,000 records; the flows', 60,000 rows.
 QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "leads": 8 << 20, "flows": 32 << 20}
@@ -29,31 +32,51 @@ RETRIED = ("alerts", "syslog")  # the others give way to these on a full disk
 
 
 class Router(Sink):
-    """The alert log, syslog, the leads and the flow file. None is touched before `open`."""
+    """The alert log, syslog, leads, flow file and state. None is touched before `open`."""
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
         self._config, self._encoder = config, encoder_for(config)
         self._live = bool(config.iface)
+        self._state: Recorder | None = None
+        if config.state:
+            from nidsd.daemon.outputs.state import recorder
+
+            self._state = recorder.Recorder(config.state, config.state_mib, self._write_end)
         self._paths: dict[str, str | None] = {}
 
     def open(self) -> None:
         """Call it when nothing else can stop the run from starting."""
         self.prepare(self._config)()
+        if self._state:
+            self._state.open(is_live=self._live)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         with ExitStack() as closing:
+            if self._state:
+                closing.callback(self._state.writer.close)
             for writer in reversed(self._writers.values()):
                 closing.callback(writer.close)
 
     @property
     def needs(self) -> Needs:
-        return self._encoder.needs if self._encoder else Needs.NOTHING
+        needs = self._encoder.needs if self._encoder else Needs.NOTHING
+        return needs | self._state.needs if self._state else needs
+
+    def follow(self, inventory: Any) -> None:
+        if self._state:
+            self._state.follow(inventory)
+
+    def flush(self) -> None:
+        if self._state:
+            self._state.flush()
 
     def write_event(self, event: IncidentEvent) -> None:
+        if self._state:
+            self._state.write_event(event)
         if event.incident.is_lead:
             if event.state in ("start", "withheld") and (leads := self._writers.get("leads")):
                 leads.put(Lines(line_of(record_of(event))))
@@ -64,6 +87,8 @@ class Router(Sink):
             syslog.put(message_of(event, line))
 
     def write_flows(self, batch: FlowBatch) -> None:
+        if self._state:
+            self._state.write_flows(batch)
         if self._encoder and (chunk := self._encoder.encode(batch)) is not None:
             self._writers["flows"].put(chunk)
 
@@ -74,7 +99,8 @@ class Router(Sink):
     def add_stats(self, stats: Stats) -> Stats:
         outputs = {name: writer.stats() for name, writer in self._writers.items()}
         unlabelled = self._encoder.unlabelled if self._encoder else 0
-        return replace(stats, outputs=outputs, unlabelled_flows=unlabelled)
+        state = self._state.writer.stats() if self._state else None
+        return replace(stats, outputs=outputs, unlabelled_flows=unlabelled, state=state)
 
     def is_healthy(self) -> bool:
         return not any(writer.is_broken for writer in self._queued())
@@ -110,6 +136,11 @@ class Router(Sink):
                 self._connect(name, opened.get(name))
 
         return change
+
+    def _write_end(self, line: bytes) -> None:
+        self._writers["alerts"].put(Lines(line))
+        if syslog := self._writers.get("syslog"):
+            syslog.put(message_at(INFORMATIONAL, line))
 
     def _queued(self) -> list[QueuedWriter]:
         return [writer for writer in self._writers.values() if isinstance(writer, QueuedWriter)]

@@ -74,6 +74,17 @@ class OutputStats:
 
 
 @dataclass(frozen=True)
+class StateStats:
+    """The database."""
+
+    is_up: bool
+    bytes: int
+    errors: Mapping[str, int]  # by reason
+    lost: int  # rows
+    displaced: int  # findings, by the cap on its size
+
+
+@dataclass(frozen=True)
 class Stats:
     """Every counter at one moment. The driver adds those from `outputs` on."""
 
@@ -85,6 +96,7 @@ class Stats:
     inventory: InventoryStats
     outputs: Mapping[str, OutputStats] = field(default_factory=dict)
     unlabelled_flows: int = 0
+    state: StateStats | None = None
     interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)
     reloads: Mapping[str, int] = field(default_factory=dict)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from nidsd.daemon.capture.files.recognition import is_capture
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
+from nidsd.daemon.outputs.state.schema import FILE_NAME
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import is_model_file
 
@@ -34,7 +35,13 @@ def refuse_clashes(config: Config, captures: Iterable[str]) -> None:
     elif len(sharing) > 1:
         advice = "; give --alerts a path, or --model none" if "alerts" in sharing else ""
         raise UsageError(f"{sharing[-1]} and {sharing[0]} cannot share standard output{advice}")
-    inputs = [config.model, config.flow_labels, config.settings_file, *captures]
+    inputs: list[PathName | None] = [
+        config.model,
+        config.flow_labels,
+        config.settings_file,
+        *captures,
+    ]
+    inputs += [Path(config.state, FILE_NAME)] if config.state else []
     _refuse_overlaps(outputs, filter(None, inputs))
 
 

@@ -79,7 +79,8 @@ def _run(
         if stop.requested:
             faults.insert(0, _interruption(stop, _place(pipeline, playback)))
         pipeline.finish()
-        return router.add_stats(pipeline.stats()), faults
+        stats = pipeline.stats()
+    return router.add_stats(stats), faults
 
 
 def _place(pipeline: Pipeline, playback: Playback) -> str:

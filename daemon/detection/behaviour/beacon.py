@@ -80,8 +80,8 @@ class Beacons(Follower):
         )
         each = f"of about {size(rhythm.size)}" if rhythm.in_size >= REGULAR else "of varied size"
         seen = (
-            f"{peer.watched:,} check-ins with {peer.server} on port {peer.port}, {period} and {each},"
-            f" for {duration((last - start) / 1e6)}"
+            f"{peer.watched:,} check-ins with {peer.server} on port {peer.port},"
+            f" {period} and {each}, for {duration((last - start) / 1e6)}"
         )
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(

@@ -25,6 +25,7 @@ def record_of(event: IncidentEvent) -> record.Record:
     incident, flow = event.incident, event.flow
     community = flow.community_id
     seed = f"{community} {incident.opened} {incident.serial}"
+    seed += f" {event.attack} {event.evidence.account.facts}" if event.evidence.account else ""
     number = int.from_bytes(hashlib.sha256(seed.encode()).digest()[:6])
     has_ports, is_icmp = flow.protocol in protocols.WITH_PORTS, flow.protocol in protocols.ICMPS
     ends = list(map(str, flow.tunnel))
@@ -115,6 +116,7 @@ def _signature(event: IncidentEvent) -> record.Signature:
 
 def _evidence(event: IncidentEvent) -> record.Evidence:
     evidence, incident = event.evidence, event.incident
+    times = evidence.account.check_ins if evidence.account else ()
     pattern = evidence.pattern.name.lower() if evidence.pattern else None
     return record.Evidence(
         summary=describe(event),
@@ -122,6 +124,7 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
         filter=filter_of(event),
         refused=evidence.refused,
         tries=evidence.tries or None,
+        check_ins=[(round((at - times[0][0]) / 1e6, 1), size) for at, size in times] or None,
         open_ports=list(open_ports(event)) if incident.family == "portscan" else None,
         first_seen=timestamp(evidence.start - incident.skew),
         last_seen=timestamp(evidence.last - incident.skew),

@@ -73,6 +73,8 @@ class Evidence(Part):
     """Of a login; an estimate."""
     open_ports: list[int] | None = None
     """Those of a scan that answered; at most 32."""
+    check_ins: list[tuple[float, int]] | None = None
+    """A beacon's latest: the seconds since the first of them, and the bytes."""
     packets: int
     """Sent by the attackers."""
     bytes: int
@@ -127,6 +129,8 @@ class Finding(Part):
     """The mean probability that the model gave the incident's flows; with no model, the rank."""
     incident_id: str
     state: Literal["start", "update", "end"]
+    end_reason: Literal["crash"] | None = None
+    """nidsd died with it open, and the next start found it in the state."""
     direction: Literal["inbound", "outbound", "internal", "external"]
     verified: bool
     """`src_ip` completed a TCP handshake with the right number. If not, it may be forged."""

@@ -13,6 +13,10 @@ INFORMATIONAL = 6
 
 def message_of(event: IncidentEvent, line: bytes) -> Lines:
     level = LEVELS[event.severity] if event.state in ("start", "withheld") else INFORMATIONAL
+    return message_at(level, line)
+
+
+def message_at(level: int, line: bytes) -> Lines:
     return Lines(b"<%d>nidsd[%d]: %s" % (FACILITY_DAEMON << 3 | level, os.getpid(), line))
 
 

@@ -1,0 +1,1 @@
+"""The SQLite database of incidents, leads, devices and their peers."""

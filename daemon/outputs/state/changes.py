@@ -1,0 +1,98 @@
+"""What waits to be written. A later change to a row replaces an earlier, so it stays bounded."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
+from nidsd.daemon.outputs.alerts.eve import line_of, record_of
+
+MAX_FINDINGS = 10_000
+MAX_ROWS = 300_000  # of the inventory, which holds fewer at any one time
+
+
+class FindingRow(NamedTuple):
+    """An incident or a lead, as its table has it."""
+
+    id: str
+    is_lead: bool
+    is_open: bool
+    attack: str
+    severity: int
+    rank: float
+    raised: int
+    first_seen: int
+    last_seen: int
+    src_ip: str
+    dest_ip: str
+    src_device: str | None
+    dest_device: str | None
+    domain: str | None
+    record: str
+
+
+def row_of(event: IncidentEvent) -> FindingRow:
+    record, evidence, names = record_of(event), event.evidence, event.names
+    return FindingRow(
+        record.nidsd.incident_id,
+        event.incident.is_lead,
+        event.state != "end",
+        event.attack,
+        event.severity,
+        evidence.rank,
+        event.time,
+        evidence.start - event.incident.skew,
+        evidence.last - event.incident.skew,
+        record.src_ip,
+        record.dest_ip,
+        names.source.id if names.source else record.src_ip,
+        names.target.id if names.target else record.dest_ip,
+        names.domain,
+        line_of(record).decode().rstrip(),
+    )
+
+
+@dataclass
+class Changes:
+    """Rows by their keys. None deletes one; `gone_devices` go first, with their peers."""
+
+    findings: dict[str, FindingRow] = field(default_factory=dict)
+    devices: dict[str, DeviceRecord] = field(default_factory=dict)
+    peers: dict[tuple[str, str, int, int], PeerRecord | None] = field(default_factory=dict)
+    domains: dict[str, tuple[str, str, int]] = field(default_factory=dict)
+    routers: dict[str, int] = field(default_factory=dict)
+    gone_devices: set[str] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.findings) + self._inventory_rows()
+
+    @property
+    def size(self) -> int:
+        """About the most bytes that the findings will take in the file."""
+        return sum(2 * len(row.record) for row in self.findings.values())
+
+    def add_finding(self, row: FindingRow) -> int:
+        """Returns how many rows were lost."""
+        known = self.findings.get(row.id)
+        if not known and len(self.findings) >= MAX_FINDINGS:
+            return 1
+        self.findings[row.id] = row._replace(raised=known.raised) if known else row
+        return 0
+
+    def add_records(self, records: Records) -> int:
+        """Returns how many rows were lost."""
+        if self._inventory_rows() > MAX_ROWS:
+            return sum(map(len, records))
+        if gone := set(records.gone_devices):
+            self.gone_devices |= gone
+            self.devices = {id: one for id, one in self.devices.items() if id not in gone}
+            self.peers = {key: one for key, one in self.peers.items() if key[0] not in gone}
+        self.peers |= dict.fromkeys(records.gone_peers)
+        self.devices |= {one.id: one for one in records.devices}
+        self.peers |= {one[:4]: one for one in records.peers}
+        self.domains |= {one[0]: one for one in records.domains}
+        self.routers |= dict(records.routers)
+        return 0
+
+    def _inventory_rows(self) -> int:
+        return sum(map(len, (self.devices, self.peers, self.domains, self.gone_devices)))

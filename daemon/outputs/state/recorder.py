@@ -1,0 +1,79 @@
+"""The sink that feeds the state, and gives an earlier run's inventory back."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.inventory.records import Records
+from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.daemon.outputs.state.changes import FindingRow, row_of
+from nidsd.daemon.outputs.state.writer import Saved, StateWriter
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.needs import Needs
+
+# Seconds between savings of the inventory: when something is new, and when only totals have grown.
+NEWS_SECONDS, TOTALS_SECONDS = 1, 60
+START_SECONDS = 5  # that live capture waits for the database to be read
+
+
+class Recorder(Sink):
+    """`write_end` gets the record that ends each incident which a crash has left open.
+
+    Until the saved inventory has been loaded, none is saved over it.
+    """
+
+    def __init__(self, folder: str, max_mib: int, write_end: Callable[[bytes], None]) -> None:
+        self.writer = StateWriter(Path(folder), max_mib << 20)
+        self._write_end = write_end
+        self._saved_at = 0.0
+
+    @property
+    def needs(self) -> Needs:
+        return Needs.SIGHTINGS
+
+    def follow(self, inventory: Any) -> None:
+        self._inventory = inventory
+
+    def open(self, *, is_live: bool) -> None:
+        self.writer.start(START_SECONDS if is_live else None)
+        self._is_loaded()
+
+    def write_event(self, event: IncidentEvent) -> None:
+        if not event.withheld:
+            self.writer.add_finding(row_of(event))
+            self.writer.now = event.time
+            self._inventory.has_news |= event.state == "start"
+
+    def write_flows(self, batch: FlowBatch) -> None:
+        wait = NEWS_SECONDS if self._inventory.has_news else TOTALS_SECONDS
+        if time.monotonic() >= self._saved_at + wait:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._is_loaded():
+            self._saved_at = time.monotonic()
+            self.writer.now = max(self._inventory.now - self._inventory.skew, 0)
+            self.writer.add_records(self._inventory.take_changes())
+
+    def _is_loaded(self) -> bool:
+        if not self._inventory.is_kept and (saved := self.writer.saved):
+            self._inventory.load(saved.records)
+            for row in saved.open_findings:
+                self._end_after_crash(row)
+            self.writer.saved = Saved(Records(), [])  # to free them
+        return bool(self._inventory.is_kept)
+
+    def _end_after_crash(self, row: FindingRow) -> None:
+        record = json.loads(row.record)
+        record["nidsd"] |= {"state": "end", "end_reason": "crash"}
+        record["timestamp"] = max(record["timestamp"], timestamp(row.last_seen))
+        if not row.is_lead:
+            record["event_type"] = "incident"
+        line = json.dumps(record, separators=(",", ":"))
+        if not row.is_lead:
+            self._write_end(line.encode() + b"\n")
+        self.writer.add_finding(row._replace(is_open=False, record=line))
