@@ -16,6 +16,7 @@ from nidsd.models.datasets.cells import SPREADSHEET_NUMBER, categorical_of, numb
 from nidsd.models.datasets.columns import LEAKAGE, Columns, ReadOptions
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.decimals import ADVICE, DecimalMarks
+from nidsd.models.datasets.label_rules import Mask
 from nidsd.models.datasets.row_labels import is_unlabelled, labels_of
 from nidsd.models.preprocessing import PIECE_ROWS, Floats
 
@@ -97,6 +98,8 @@ class DatasetBuilder:
                 )
             self._notes["unlabelled rows left out"] += int(lacking.sum())
             kept &= ~lacking
+        if self._options.needs_labels and columns.kind.layout == "gateway":
+            kept &= ~self._solicited(columns, cells, kept)
         if not kept.any():
             return
         cells = cells if kept.all() else [column.filter(kept) for column in cells]
@@ -115,7 +118,7 @@ class DatasetBuilder:
             names, codes = groups or ([source], np.zeros(len(values), dtype=np.intp))
             self._groups.append(_encode(names, self._group_numbers)[codes])
 
-    def _data_rows(self, columns: Columns, cells: list[Any]) -> np.typing.NDArray[np.bool_]:
+    def _data_rows(self, columns: Columns, cells: list[Any]) -> Mask:
         """Not the empty ones, nor the header again."""
         skipped = np.ones(len(cells[0]), dtype=bool)
         for at in [*columns.labels, *columns.features.values()]:
@@ -125,6 +128,15 @@ class DatasetBuilder:
                 break
         self._notes["empty or header rows skipped"] += int(skipped.sum())
         return ~skipped
+
+    def _solicited(self, columns: Columns, cells: list[Any], kept: Mask) -> Mask:
+        """They have an attack's label, but are its target's answers."""
+        if "solicited" not in columns.header:
+            return np.zeros_like(kept)
+        words = categorical_of(cells[columns.header.index("solicited")])
+        solicited = kept & words.where([number_in(word) == 1 for word in words.distinct])
+        self._notes["solicited rows, which never vote, left out"] += int(solicited.sum())
+        return solicited
 
     def _label_codes(self, source: str, columns: Columns, cells: list[Any]) -> Indices:
         """-1 for no label."""

@@ -63,5 +63,10 @@ def _forest(job: TrainingInput) -> Trained:
 
 def _at_most(count: int, job: TrainingInput) -> LabelledInputs:
     inputs, labels, _ = job.training
-    kept = np.sort(np.random.default_rng(job.recipe.seed).permutation(len(labels))[:count])
+    shuffled = np.random.default_rng(job.recipe.seed).permutation(len(labels))
+    # The first rows of each class go to the front, so that a rare one is kept whole.
+    is_first = np.zeros(len(labels), dtype=bool)
+    for label in range(job.classes):
+        is_first[np.flatnonzero(labels[shuffled] == label)[: count // (10 * job.classes)]] = True
+    kept = np.sort(np.concatenate([shuffled[is_first], shuffled[~is_first]])[:count])
     return LabelledInputs(inputs[kept], labels[kept], None)

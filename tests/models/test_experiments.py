@@ -14,6 +14,7 @@ from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.models.experiments.protocols import run_protocol, splits_of
 from nidsd.models.model_file import load_model, save_model
 from nidsd.models.preprocessing import Preprocessor
+from nidsd.models.training import direct
 from nidsd.models.training.recipe import REVIEWED, TRAINERS, Recipe
 from tests.models.samples import as_csv, blobs
 from tests.paths import DEMO, SHARED
@@ -292,3 +293,25 @@ def test_an_evaluation_names_its_model_and_no_folder(nidsd, gateway_table, save,
     assert (metrics["data"], metrics["classes"]) == (["labels.csv"], list(metrics["by_class"]))
     assert pick(metrics["settings"], "model", "config") == (model.title, "nidsd.toml")
     assert pick(metrics["settings"]["suppress"][0], "src", "class") == ("10.0.0.0/8", "dos")
+
+
+def test_a_cap_on_rows_keeps_a_rare_class(nidsd, save, tmp_path, monkeypatch):
+    monkeypatch.setattr(direct, "MAX_NEIGHBOURS", 200)
+    rows = [f"{n % 97},{n % 89},benign" for n in range(20_000)]
+    rows += [f"{500 + n},{500 + n},rare" for n in range(10)]
+    table, model = save("\n".join(["x,y,label", *rows]), "rare.csv"), tmp_path / "knn"
+    options = "--label", "label", "--arch", "knn", "--out", model, "--report", tmp_path
+    assert nidsd("train", table, *options).status == 0
+    assert metrics_in(tmp_path)["by_class"]["rare"]["recall"] == 1
+
+
+def test_the_solicited_rows_of_a_gateway_table_are_not_scored(nidsd, save, tmp_path):
+    labels = save(f"file,label\n{DEMO},benign\n", "labels.csv")
+    path = tmp_path / "rows.csv"
+    nidsd("--flow-labels", labels, "--flows", path, "--flow-format", "gateway")
+    header, *rows = (line.split(",") for line in path.read_text().splitlines())
+    for at, row in enumerate(rows):
+        row[header.index("solicited")] = str(int(at < 10))
+    path.write_text("\n".join(map(",".join, [header, *rows])))
+    assert "10 solicited rows" in nidsd("evaluate", path, "--report", tmp_path).stderr
+    assert metrics_in(tmp_path)["test_rows"] == len(rows) - 10
