@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from nidsd.features.facts.structs cimport Facts
 from nidsd.features.flows.structs cimport Extension, Flow
 from nidsd.features.native.memory cimport Block
+from nidsd.features.packets.batches cimport Packets
 
 cdef struct Snapshot:
     int64_t time         # steady; never less than that of the snapshot before
@@ -21,5 +22,6 @@ cdef class Snapshots:
     cdef Extension* extensions  # the table's, by slot
     cdef uint64_t slots  # in the table that fills it
     cdef readonly Py_ssize_t count, described, capacity
+    cdef Packets strays  # among rows: the packets that the row rules leave out
 
     cdef void add(self, Flow* flow, int64_t now, bint final, bint describe, int hold) noexcept nogil

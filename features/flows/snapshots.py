@@ -6,7 +6,9 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Flow, head_size
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.packets.batches import is_arp
+from cython.cimports.nidsd.features.packets.batches import Packets, is_arp
+
+STRAYS_PER_ROW = 4  # a close leaves two or three, so the rows usually fill a batch first
 
 
 @cython.final
@@ -19,10 +21,11 @@ class Snapshots:
         self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
         self.extensions = cython.NULL
         self.capacity = capacity
+        self.strays = Packets(capacity * STRAYS_PER_ROW)
         self.clear()
 
     def clear(self) -> None:
-        self.count = self.described = 0
+        self.count = self.described = self.strays.count = 0
 
     def add(
         self,

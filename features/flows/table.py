@@ -7,6 +7,7 @@ Rows follow LycoSTand's rules, and each is given out once:
 - Any flow ends 120 s after its first packet. For the next 240 s, a flow on its tuple keeps its
   forward side.
 - When the table is full, a flow is ended early to make room.
+- A packet that joins no row is a stray, and is given out with the rows.
 
 Observations are for the detector. A flow is observed at fixed ages, in a burst, and at its end.
 It lingers a second after its row, and packets that the rules above leave out make rowless flows.
@@ -199,7 +200,8 @@ class FlowTable:
     @cython.nogil
     def has_room(self) -> cython.bint:
         most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
-        return most + SNAPSHOTS_PER_STEP <= self.rows.capacity
+        stray_fits: cython.bint = self.rows.strays.count < self.rows.strays.capacity
+        return most + SNAPSHOTS_PER_STEP <= self.rows.capacity and stray_fits
 
     @cython.cfunc
     @cython.inline
@@ -249,8 +251,11 @@ class FlowTable:
             flow.pool == ROWLESS and (opens(packet) or packet.time >= flow.quiet_until)
         ):
             flow = self.place(packet, flow)
-            if not flow:
-                return
+        if self.wants_rows and (flow == cython.NULL or flow.pool == ROWLESS):
+            self.rows.strays.items[self.rows.strays.count] = packet[0]
+            self.rows.strays.count += 1
+        if not flow:
+            return
         add_packet(flow, packet)
         add_to_conversation(flow, packet)
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from nidsd.daemon.detection.events import Incident, IncidentEvent
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.addresses import Address, address_of
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
-from nidsd.features.rows.identities import identities_of
+from nidsd.features.rows.senders import senders_of
 
 MAX_INCIDENTS = 500  # of each severity
 MAX_HOSTS = 100_000  # past this, the quieter half is forgotten
@@ -61,16 +59,9 @@ class ReportContents(Sink):
             self.incidents[event.incident] = ReportedIncident(event.time, event)
 
     def write_flows(self, batch: FlowBatch) -> None:
-        flows = identities_of(batch.rows)
-        senders = (
-            (flows.client, flows.payload, flows.packets),
-            (flows.server, flows.payload_back, flows.packets_back),
-        )
-        for end, payload, packets in senders:
-            table = np.column_stack([flows.version, end.high, end.low, payload, packets])
-            for *host, sent, count in table[packets > 0].tolist():
-                totals = self._hosts.setdefault(tuple(host), [0, 0, 0])
-                totals[:] = totals[0] + sent, totals[1] + count, totals[2] + 1
+        for *host, payload, packets, flows in senders_of(batch.rows):
+            totals = self._hosts.setdefault(tuple(host), [0, 0, 0])
+            totals[:] = totals[0] + payload, totals[1] + packets, totals[2] + flows
         if len(self._hosts) > MAX_HOSTS:
             self._hosts = dict(self._ranked()[: MAX_HOSTS // 2])
             self.forgot_hosts = True
