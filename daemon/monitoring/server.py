@@ -1,8 +1,11 @@
 """Serves /metrics and /healthz from threads of their own, so that no client can slow capture."""
 
+import io
+import re
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -16,8 +19,10 @@ from nidsd.daemon.monitoring.metrics import registry_of
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.errors import NidsdError
 
-MAX_CLIENTS = 32  # at once; a further one displaces the oldest
-CLIENT_SECONDS = 10
+MAX_CLIENTS = 32  # at once, each with a thread; a further one ends the wait for the oldest
+CLIENT_SECONDS = 10  # for a whole request, and again for each write
+MAX_REQUEST_BYTES = 8192
+END_OF_HEADERS = re.compile(rb"\n\r?\n")
 POLL_SECONDS = 0.25  # the longest that the end of serving takes
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -36,6 +41,8 @@ class MetricsServer(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
         self._clients: list[socket.socket] = []
         self._lock = threading.Lock()
+        self._places = threading.Semaphore(MAX_CLIENTS)
+        self._rendering = threading.Lock()
         try:
             super().__init__(endpoint, Handler)
         except OSError as error:
@@ -55,12 +62,18 @@ class MetricsServer(socketserver.ThreadingTCPServer):
             self.shutdown()
             self.server_close()
 
+    def render(self) -> bytes:
+        """One at a time, so that capture competes with one thread for the interpreter."""
+        with self._rendering:
+            return generate_latest(self.registry)
+
     def verify_request(self, request: Any, client_address: Any) -> bool:
         with self._lock:
             self._clients.append(request)
             if len(self._clients) > MAX_CLIENTS:
-                with suppress(OSError):
-                    self._clients.pop(0).shutdown(socket.SHUT_RDWR)
+                with suppress(OSError):  # a request that has come whole is still answered
+                    self._clients.pop(0).shutdown(socket.SHUT_RD)
+        self._places.acquire()
         return True
 
     def shutdown_request(self, request: Any) -> None:
@@ -68,6 +81,7 @@ class MetricsServer(socketserver.ThreadingTCPServer):
             if request in self._clients:
                 self._clients.remove(request)
         super().shutdown_request(request)
+        self._places.release()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -77,13 +91,19 @@ class Handler(BaseHTTPRequestHandler):
     timeout = CLIENT_SECONDS
 
     def handle(self) -> None:
-        with suppress(OSError):  # the client left
-            super().handle()
+        with suppress(OSError):  # the client left, or is too slow
+            head = self._read_head()
+            if END_OF_HEADERS.search(head):
+                self.rfile.close()
+                self.rfile = io.BytesIO(head)
+                super().handle()
+            elif len(head) == MAX_REQUEST_BYTES:
+                self.wfile.write(b"HTTP/1.0 431 Request Header Fields Too Large\r\n\r\n")
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
         if path == "/metrics":
-            self._answer(HTTPStatus.OK, generate_latest(self.server.registry))
+            self._answer(HTTPStatus.OK, self.server.render())
         elif path != "/healthz":
             self._answer(HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n")
         elif self.server.is_healthy():
@@ -96,6 +116,17 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests are not logged."""
+
+    def _read_head(self) -> bytes:
+        """The request line and headers. http.server would take 6 MB of them, at any pace."""
+        head, deadline = b"", time.monotonic() + CLIENT_SECONDS
+        while len(head) < MAX_REQUEST_BYTES and not END_OF_HEADERS.search(head):
+            self.connection.settimeout(max(deadline - time.monotonic(), 0))
+            if not (more := self.connection.recv(MAX_REQUEST_BYTES - len(head))):
+                break
+            head += more
+        self.connection.settimeout(CLIENT_SECONDS)
+        return head
 
     def _answer(self, status: HTTPStatus, body: bytes) -> None:
         self.send_response(status)
