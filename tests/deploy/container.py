@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-PACKAGES = "systemd,systemd-sysv,dbus,python3-venv,libpcap0.8,logrotate,iproute2,nmap,procps"
+PACKAGES = "systemd,systemd-sysv,dbus,python3-venv,libpcap0.8,logrotate,iproute2,nmap"
 UNIT = """
 [Unit]
 After=basic.target

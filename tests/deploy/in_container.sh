@@ -12,6 +12,7 @@ alerts_on_a_scan_from() {
     eventually "grep -qs '\"alert\",\"src_ip\":\"$1\"' $log"
 }
 
+test ! -e /bin/kill # reloads must work without procps
 cd /root && tar xf nidsd.tar.gz
 nidsd/deploy/install.sh --iface lo
 test -z "$(systemd-analyze verify /etc/systemd/system/nidsd.service 2>&1)"
