@@ -1,4 +1,4 @@
-# Mails each critical alert at once, and the rest in a batch. Fill in the mail server and address.
+# Mails everything within a minute. Fill in the mail server and address.
 global:
   smtp_smarthost: localhost:25
   smtp_from: nidsd@example.org
@@ -7,11 +7,12 @@ global:
 route:
   receiver: operator
   group_by: [alertname, instance]
-  group_wait: 10m
+  # Nothing is sent for an alert that ends during one of these waits, so keep them short.
+  group_wait: 10s
+  group_interval: 30s # the least time between a group's mails
   repeat_interval: 24h
   routes:
     - matchers: ['severity="critical"']
-      group_wait: 10s
       repeat_interval: 4h
 
 receivers:

@@ -4,24 +4,104 @@ tests:
   - name: attacks alert by severity, and a routine scan does not
     interval: 1m
     input_series:
-      - {series: 'nidsd_incidents_open{instance="gw",class="portscan",severity="1"}', values: 0 0 1 0}
-      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 0 0 0 2}
-      - {series: 'nidsd_incidents_open{instance="gw",class="portscan",severity="3"}', values: 5 5 5 5}
+      - {series: 'nidsd_alerts_total{instance="gw",class="portscan",severity="1"}', values: 0 0 1 1}
+      - {series: 'nidsd_alerts_total{instance="gw",class="ddos",severity="2"}', values: 0 0 0 2}
+      - {series: 'nidsd_alerts_total{instance="gw",class="portscan",severity="3"}', values: 5 6 7 8}
     alert_rule_test:
       - {eval_time: 1m, alertname: NidsdAttackFromInside}
       - {eval_time: 1m, alertname: NidsdAttack}
       - eval_time: 2m
         alertname: NidsdAttackFromInside
         exp_alerts:
-          - exp_labels: {instance: gw, class: portscan, severity: critical}
+          - exp_labels: {instance: gw, class: portscan, severity: critical, raised: 120}
             exp_annotations:
               summary: portscan from a host of your own, seen by gw
       - eval_time: 3m
         alertname: NidsdAttack
         exp_alerts:
-          - exp_labels: {instance: gw, class: ddos, severity: warning}
-            exp_annotations:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 180}
+            exp_annotations: &ddos
               summary: ddos from outside, seen by gw
+  - name: an incident that opens and closes between scrapes
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="ddos",severity="2"}', values: 0 1x20}
+      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 0x21}
+      - {series: 'process_start_time_seconds{instance="gw"}', values: 7x21}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 60}
+            exp_annotations: *ddos
+      - eval_time: 10m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 60}
+            exp_annotations: *ddos
+      - {eval_time: 12m, alertname: NidsdAttack}
+  - name: a long incident is one alert, even through a failed scrape
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="ddos",severity="2"}', values: 0 1x19 stale 1x19}
+      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 0 1x19 stale 1x9 0x9}
+      - {series: 'process_start_time_seconds{instance="gw"}', values: 7x20 stale 7x19}
+    alert_rule_test:
+      - eval_time: 21m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 60}
+            exp_annotations: *ddos
+      - eval_time: 30m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 60}
+            exp_annotations: *ddos
+      - {eval_time: 33m, alertname: NidsdAttack}
+  - name: a second attack during the first is another alert
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="ddos",severity="2"}', values: 0 1 1 2}
+      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 0 1 1 2}
+      - {series: 'process_start_time_seconds{instance="gw"}', values: 7x3}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 60}
+            exp_annotations: *ddos
+      - eval_time: 3m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 180}
+            exp_annotations: *ddos
+  - name: a restart ends no alert, and an attack just after one is another
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="ddos",severity="2"}', values: 1 stale 0 1 1}
+      - {series: 'nidsd_incidents_open{instance="gw",class="ddos",severity="2"}', values: 1 stale 0 1 1}
+      - {series: 'process_start_time_seconds{instance="gw"}', values: 7 stale 100 100 220}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 0}
+            exp_annotations: *ddos
+      - eval_time: 2m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 0}
+            exp_annotations: *ddos
+      - eval_time: 3m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 180}
+            exp_annotations: *ddos
+      - eval_time: 4m
+        alertname: NidsdAttack
+        exp_alerts:
+          - exp_labels: {instance: gw, class: ddos, severity: warning, raised: 240}
+            exp_annotations: *ddos
   - name: a restart is not an outage
     interval: 1m
     input_series:

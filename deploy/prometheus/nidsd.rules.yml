@@ -1,14 +1,36 @@
 # Severity 3, a scan from the Internet, is routine: it is on the dashboard and wakes nobody.
 groups:
   - name: nidsd
+    interval: 5s # part of the time from an alert to its mail
     rules:
+      # The alerts of each run of nidsd, so that one before a restart and one after it are two.
+      - record: run:nidsd_alerts:total
+        expr: |
+          (nidsd_alerts_total > 0) * on (job, instance) group_left (started)
+            count_values by (job, instance) ("started", process_start_time_seconds)
+          or ignoring (started) nidsd_alerts_total > 0
+      # When that count last changed. It stays for ten minutes, and while an incident is open.
+      - record: class:nidsd_last_alert:timestamp_seconds
+        expr: |
+          max without (started) (timestamp(
+            run:nidsd_alerts:total
+            unless run:nidsd_alerts:total == last_over_time(run:nidsd_alerts:total[1h] offset 1ms)
+          ))
+          or last_over_time(class:nidsd_last_alert:timestamp_seconds[1h]) > time() - 600
+          or last_over_time(class:nidsd_last_alert:timestamp_seconds[1h])
+            and last_over_time(nidsd_incidents_open[5m]) > 0
+      # That time is a label, because Alertmanager takes only new labels for news.
       - alert: NidsdAttackFromInside
-        expr: sum by (instance, class) (nidsd_incidents_open{severity="1"}) > 0
+        expr: |
+          count_values by (instance, class)
+            ("raised", floor(class:nidsd_last_alert:timestamp_seconds{severity="1"}))
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.class }} from a host of your own, seen by {{ $labels.instance }}"
       - alert: NidsdAttack
-        expr: sum by (instance, class) (nidsd_incidents_open{severity="2"}) > 0
+        expr: |
+          count_values by (instance, class)
+            ("raised", floor(class:nidsd_last_alert:timestamp_seconds{severity="2"}))
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.class }} from outside, seen by {{ $labels.instance }}"

@@ -14,6 +14,7 @@ alerting:
 
 scrape_configs:
   - job_name: nidsd
+    scrape_interval: 5s # part of the time from an alert to its mail
     static_configs:
       # One for each gateway. Another host needs its `metrics` set to an address that is reachable.
       - targets: ["127.0.0.1:9788"]

@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from nidsd.daemon.config.schema import Config
+from tests.deploy.alerting import shorten_timers
 from tests.lab import Lab
 from tests.lab.office import NEEDS, Office
 from tests.paths import NIDSD, ROOT
@@ -59,7 +60,7 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         office, folder = Office(lab), lab.gateway.new_folder("prometheus")
         shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
         config = folder / "scrape.yml"
-        config.write_text(config.read_text().replace("15s", "1s"))
+        shorten_timers(folder)
         sensor = office.watch("--iface", "lo", "--filter", "not port 9090")  # its scrapes too
         options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
         server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
@@ -88,7 +89,9 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
                 assert found[panel["title"]], target["expr"]
         assert found["Attacks from inside"] == [1]
         assert found["Sensors down"] == found["Interfaces down"] == [0]
-        for metric in re.findall(r"nidsd_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()):
+        for metric in re.findall(
+            r"(?<!:)(?:nidsd|process)_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()
+        ):
             assert values(metric), metric
         lab.gateway.run("promtool", "check", "metrics", input=sensor.get("/metrics"))
         server.kill()
