@@ -1,14 +1,29 @@
-"""Fuzzes the file readers, the decoder and the flow table. tests/fuzz/run builds them for it."""
+"""Fuzzes everything from a file's bytes to the outputs. tests/fuzz/run builds the code for it."""
 
+import logging
 import sys
 from pathlib import Path
 
 import atheris
 
-from tests.fuzz.seeds import seeds
-from tests.fuzz.target import Target
+with atheris.instrument_imports(include=["nidsd"]):
+    from tests.fuzz.seeds import CAPTURES, SCRIPTS, reader_seeds
+    from tests.fuzz.target import Target
 
-for number, seed in enumerate(seeds()):
-    (Path(sys.argv[1]) / f"seed-{number}").write_bytes(seed)
-atheris.Setup(sys.argv, Target())
+RUNS_PER_LINE = 250  # through the whole pipeline
+
+
+def test_one(data):
+    before = target.reached["pipeline"]
+    target(data)
+    if target.reached["pipeline"] > before and (before + 1) % RUNS_PER_LINE == 0:
+        print("inputs that reached:", dict(target.reached.most_common()), file=sys.stderr)
+
+
+logging.disable()
+for number, seed in enumerate([*reader_seeds(), *CAPTURES, *SCRIPTS.values()]):
+    Path(f"corpus/seed-{number}").write_bytes(seed)
+Path("captures").mkdir(exist_ok=True)  # after a finding, they are what nidsd itself can replay
+target = Target(Path("captures"))
+atheris.Setup(sys.argv, test_one)
 atheris.Fuzz()

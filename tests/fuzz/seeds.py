@@ -1,5 +1,8 @@
 """Valid inputs for the fuzzer to start from."""
 
+from tests.fuzz.pipeline import Settings
+from tests.fuzz.script import EXCHANGES, Step, Varies
+from tests.fuzz.target import CAPTURE, SCRIPT
 from tests.traffic import RAW, conversation, icmp, ip, pcap, pcapng, udp
 from tests.wrappings import LINKS, TUNNELS
 
@@ -7,7 +10,7 @@ SIX = "[2001:db8::1]:1", "[2001:db8::2]:2"
 FOUR = "10.0.0.1:1", "10.0.0.2:2"
 
 
-def seeds():
+def reader_seeds():
     packets = [conversation()[3], udp(0, *SIX), icmp(0, *FOUR), udp(0, *FOUR, fragment=0x2000)]
     packets += [ip(0, *SIX, 44, b"\x11\0\0\1" + bytes(20)), ip(0, *FOUR, 132, bytes(20))]
     wrappings = [*LINKS.values(), *((RAW, wrap) for wrap in TUNNELS.values())]
@@ -15,3 +18,44 @@ def seeds():
     for order in "<>":
         yield pcap(conversation(), order=order, snap=60)
         yield pcapng(conversation(), "eth0", 9, order)
+
+
+def step(exchange, rounds, varies=0, **fields):
+    return Step(list(EXCHANGES).index(exchange), rounds, varies, **fields)
+
+
+def script(*steps, **settings):
+    return SCRIPT + bytes(Settings(**settings)) + b"".join(map(bytes, steps))
+
+
+def scan(client=1, varies=0, **fields):
+    return step("refused", 32, Varies.SERVER_PORT | varies, client=client, **fields)
+
+
+NEW_PORT, CROWD = Varies.CLIENT_PORT, Varies.CLIENT | Varies.CLIENT_PORT
+SCANS = [scan(client, jump=21) for client in range(20, 27)]
+
+CAPTURES = [CAPTURE + bytes(Settings()) + form(conversation()) for form in (pcap, pcapng)]
+
+# Each is named for what it reaches.
+SCRIPTS = {
+    "alerts of portscan": script(scan(), step("arp", 40, Varies.SERVER, client=7), extra=1),
+    "alerts of dos": script(step("half open", 70, NEW_PORT, client=200, pace=12), flows=0x31),
+    "alerts of ddos": script(step("syn", 180, CROWD, client=201, pace=9), flows=0x22),
+    "alerts of bruteforce": script(step("ssh login", 20, NEW_PORT, port=1, pace=21), flows=0x23),
+    "leads": script(step("request", 40, NEW_PORT, size=60, pace=18), extra=2),
+    "updates": script(scan(varies=Varies.IPV6, pace=22), extra=2),
+    "rows": script(*(step(name, 8, CROWD, size=8) for name in EXCHANGES), model=1, flows=0x20),
+    "copies": script(scan(files=3), scan(3, Varies.WITH_THE_LAST, files=6)),
+    "flows evicted": script(step("held", 60, NEW_PORT, size=20, pace=14), table=0, batch=1),
+    "tuples forgotten": script(step("text login", 60, NEW_PORT, port=2, size=3), table=0),
+    "incidents evicted": script(*SCANS),
+    "hosts forgotten": script(
+        step("datagram", 120, CROWD | Varies.SWAPPED_PORTS, port=4, size=250)
+    ),
+    "withheld by rate": script(*SCANS[:3], model=32),
+    "withheld by rule": script(scan(), model=16),
+    "bad_stamp": script(scan(), step("icmp", 0, size=8, jump=50), scan(3, jump=128 + 50)),
+    "step_back": script(scan(), scan(3, jump=128 + 22), scan(5, jump=128 + 40)),
+    "jump_back": script(step("syn", 200, NEW_PORT, swing=192 + 55)),
+}

@@ -1,68 +1,41 @@
-"""What the fuzzer calls: any bytes, as a capture file and as a frame. A finding is an exception."""
+"""What the fuzzer calls. A finding is an exception. The first byte says what the input is:
+
+SCRIPT    settings, then steps of traffic (script.py), for the whole pipeline
+CAPTURE   settings, then a capture file, which is merged with itself in the whole pipeline
+another   a frame and a file, for the readers alone, which take far more inputs in a second
+"""
 
 import sys
-from contextlib import suppress
+from collections import Counter
 
-from nidsd.daemon.capture.files.savefile import FormatError, scanner_for
-from nidsd.features.context.hosts import Context
-from nidsd.features.flow_batch import FlowBatch
-from nidsd.features.meter import FlowMeter
-from nidsd.features.packets.batches import Captured, Frames
-from nidsd.features.rows.layouts import LAYOUTS
-from nidsd.features.rows.lines import LineWriter
+from tests.fuzz.pipeline import Settings, replay
+from tests.fuzz.readers import Readers
+from tests.fuzz.script import captures_of
 
-INPUTS_PER_METER = 500  # a long-lived table meets more states; a new one forgets a wild clock
+SCRIPT, CAPTURE = b"S", b"C"
+BODY = 1 + len(Settings._fields)
 
 
 class Target:
-    def __init__(self):
-        self._frames = Frames(64)
-        self._writers = {name: LineWriter(layout) for name, layout in LAYOUTS.items()}
-        self._context = Context(0)
-        self._inputs = 0
-        self._meter = None
+    """`reached` counts the inputs that led to each thing of note."""
+
+    def __init__(self, folder):
+        self.reached = Counter()
+        self._folder, self._readers = folder, Readers()
 
     def __call__(self, data):
-        if self._inputs % INPUTS_PER_METER == 0:
-            self._renew()
-        self._inputs += 1
         # Code without the GIL reports a failed bounds check this way.
         faults, hook = [], sys.unraisablehook
         sys.unraisablehook = faults.append
         try:
-            self._as_frame(data)
-            with suppress(FormatError):
-                self._as_file(data)
+            if data.startswith((SCRIPT, CAPTURE)):
+                self._replay(data)
+            else:
+                self._readers(data)
         finally:
             sys.unraisablehook = hook
         assert not faults, faults[0].exc_value
 
-    def _renew(self):
-        if meter := self._meter:
-            meter.finish()
-            assert meter.decoder.frames == meter.table.packets + sum(meter.skips().values())
-            assert meter.table.store.count == 0
-        self._meter = FlowMeter(self._consume, max_flows=16, batch_size=8)
-        self._meter.table.wants_observations = self._meter.table.wants_framing = True
-
-    def _consume(self, table):
-        batch = FlowBatch(table, self._context)
-        features = batch.features(LAYOUTS["gateway"])
-        assert (features >= 0).all()
-        assert (features < 1e12).all()
-        for name, layout in LAYOUTS.items():
-            rows, values = batch.snapshots(layout), batch.features(layout).astype(float)
-            lines = self._writers[name].lines_of(rows, values, {layout.label: b""})
-            assert lines.count(b"\n") == rows.described
-
-    def _as_frame(self, data):
-        """Alone in its buffer, so that a read past the frame is a read past the buffer."""
-        frame, link = data[2:], int.from_bytes(data[:2]) % 300
-        self._frames.fill([Captured(10**15 + self._inputs * 300_000, frame, len(frame), link)])
-        self._meter.feed(self._frames)
-
-    def _as_file(self, data):
-        scanner, at = scanner_for(data[:4], len), 0
-        while (after := scanner.scan(data, at, len(data), self._frames)) > at:
-            self._meter.feed(self._frames)
-            at = after
+    def _replay(self, data):
+        captures = captures_of(data[BODY:]) if data.startswith(SCRIPT) else [data[BODY:]] * 2
+        self.reached.update(["pipeline", *replay(captures, Settings(*data[1:BODY]), self._folder)])
