@@ -72,7 +72,7 @@ install_configuration() {
         iface=${iface:-eth0}
     fi
     iface=${iface:-$(lan_interface)}
-    [[ $iface =~ ^[[:alnum:]_.@-]{1,15}$ ]] || fail "name the interface to watch with --iface" 2
+    [[ $iface =~ ^[[:alnum:]_.@*?-]{1,15}$ ]] || fail "name the interface to watch with --iface" 2
     sed "s/^iface = .*/iface = [\"$iface\"]/" "$source/deploy/nidsd.toml" >"$fresh/nidsd.toml"
     install_setting "$fresh/nidsd.toml" "$config"
 }

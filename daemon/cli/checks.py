@@ -1,5 +1,6 @@
 """The checks of `nidsd doctor`. Each returns what it found, or raises with how to mend it."""
 
+from nidsd.daemon.outputs.alerts import syslog
 import errno
 import os
 import socket
@@ -136,10 +137,9 @@ def _log_file(config: Config, text: str) -> str:
 
 
 def _syslog(path: str) -> str:
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
-        try:
-            probe.connect(path)
-        except OSError as error:
-            mend = "start the journal or a syslog daemon, or unset syslog"
-            raise NidsdError(f"{path}: {error.strerror}; {mend}") from None
+    try:
+        syslog.connect(path).close()
+    except OSError as error:
+        mend = "start the journal or a syslog daemon, or unset syslog"
+        raise NidsdError(f"{path}: {error.strerror}; {mend}") from None
     return f"{path} is listening"

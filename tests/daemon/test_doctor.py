@@ -1,4 +1,7 @@
 import socket
+import pytest
+from tests.paths import DEMO
+import socket
 
 import pytest
 
@@ -51,3 +54,13 @@ def test_interfaces_are_checked_beside_a_running_daemon(office):
     assert "ip link set wan0 up" in down
     assert "eth9: no such interface (there are: lo, " in absent
     assert "served by a healthy nidsd" in report
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_DGRAM, socket.SOCK_STREAM])
+def test_syslog_may_listen_on_either_kind_of_socket(nidsd, tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    with socket.socket(socket.AF_UNIX, kind) as listener:
+        listener.bind("log")
+        if kind == socket.SOCK_STREAM:
+            listener.listen()
+        assert "log is listening" in nidsd("doctor", "--pcap", DEMO, "--syslog", "log").stdout

@@ -200,3 +200,12 @@ def test_an_arp_sweep_alerts_and_makes_no_flow(replay):
     assert pick(alert, "proto", "src_ip") == ("ARP", "10.0.0.66")
     assert "0 used, 400 skipped (not_ip 400)" in result.stderr
     assert "0 flows judged" in result.stderr
+
+
+def test_a_slow_scan_that_resumes_after_its_end_alerts_again(replay, tmp_path):
+    def probes(at, hosts, pace):
+        return [tcp(at + n * pace, "10.0.0.66:5", f"11.{hosts + n}.0.1:23", "S") for n in range(90)]
+
+    result = replay(probes(0, 0, 0.1) + probes(1800, 100, 900), "--leads", tmp_path / "leads")
+    assert len(result.alerts) == 2
+    assert len(records_in((tmp_path / "leads").read_text())) <= 1

@@ -1,5 +1,6 @@
 """Capture files as people have them."""
 
+from tests.lab import wait_until
 import gzip
 import os
 import struct
@@ -165,3 +166,14 @@ def test_replay_imports_neither_torch_nor_scapy():
     assert "numpy" in imports
     assert "torch" not in imports
     assert "scapy" not in imports
+
+
+def test_a_few_packets_on_a_pipe_that_stays_open_are_judged_at_once(tmp_path):
+    alerts = tmp_path / "alerts"
+    probes = [packet for packet in traffic.scan(ports=45) if packet.ip[15] == 66]
+    later = [udp(5 + n, CLIENT, SERVER) for n in range(5)]
+    capture = pcap(probes + later, traffic.RAW)
+    assert len(capture) < 4096
+    with piped("--alerts", alerts) as process:
+        process.stdin.write(capture)
+        wait_until(lambda: alerts.exists() and alerts.read_text(), "the alert", 60)

@@ -87,7 +87,7 @@ def replay(captures, settings, folder):
     outputs, report, stats = _run(paths, settings.config())
     _check(outputs, report, stats)
     if settings.extra % 8 == 1:
-        write_page(folder / "report.html", report, stats, [])
+        write_page(str(folder / "report.html"), report, stats, [])
     if settings.extra % 8 == 2:
         again, _, _ = _run(paths, settings._replace(batch=settings.batch + 1).config())
         assert again.records == outputs.records
@@ -128,8 +128,12 @@ def _check(outputs, report, stats):
     assert (stats.flows.open, stats.flows.finished) == (0, outputs.rows)
     sent = sum(talker.packets for talker in report.top_talkers(packets.used))
     assert sent == packets.used or (report.forgot_hosts and sent < packets.used)
-    states = Counter((record["flow_id"], record["nidsd"]["state"]) for record in outputs.records)
-    for record in outputs.records:
+    told = [record for record in outputs.records if record["event_type"] != "withheld"]
+    sums = filter(None, (record["nidsd"].get("withheld") for record in outputs.records))
+    withheld = stats.alerts.withheld["rate"] + stats.alerts.leads_withheld
+    assert sum(total["incidents"] for total in sums) == withheld
+    states = Counter((record["flow_id"], record["nidsd"]["state"]) for record in told)
+    for record in told:
         assert states[record["flow_id"], "start"] == states[record["flow_id"], "end"] == 1
         evidence = record["nidsd"]["evidence"]
         assert evidence["first_seen"] <= evidence["last_seen"], record

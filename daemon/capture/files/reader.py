@@ -48,7 +48,8 @@ class CaptureFile:
         with self._naming_faults():
             self.stream = Stream(path, stop)
             self._file = _decompressed(io.BufferedReader(self.stream))
-            while self._end < MAGIC_SIZE and self._refill():
+            # With more room, it would wait for a pipe's next bytes before giving those it has.
+            while self._end < MAGIC_SIZE and self._refill(io.DEFAULT_BUFFER_SIZE):
                 pass
         if not self._end:
             raise NotACaptureError(f"{self.name}: the file is empty")
@@ -97,14 +98,14 @@ class CaptureFile:
         magic = bytes(self._buffer[self._start : min(self._start + MAGIC_SIZE, self._end)])
         return scanner_for(magic, self._names.number_of)
 
-    def _refill(self) -> bool:
+    def _refill(self, most: int = MAX_RECORD) -> bool:
         rest = bytes(self._buffer[self._start : self._end])
         if len(rest) == len(self._buffer):
             self._buffer = memoryview(bytearray(min(2 * len(rest), MAX_RECORD)))
         self._buffer[: len(rest)] = rest
         self._start, self._end = 0, len(rest)
         try:
-            size: int = self._file.readinto1(self._buffer[self._end :])
+            size: int = self._file.readinto1(self._buffer[self._end : self._end + most])
         except EOFError:
             self.cut_short = True
             return False

@@ -54,6 +54,8 @@ LEAD_RANK = votes.LEAD_RANK
 FACTS_WINDOWS = {"portscan": 86_400, "bruteforce": 3 * 3600}  # seconds, as the facts remember
 AHEAD = cython.declare(cython.int, 8)
 LEAST_DECISIVE = cython.declare(cython.float, 10)  # flows, so that an alert has evidence
+# Flows, before a lead. With fewer it would end between two of a slow attack's, and count afresh.
+LEAST_FOR_A_PACE = cython.declare(cython.float, 2.5)
 FAINT_LOAD = cython.declare(cython.float, 0.02)  # most ordinary failures; not worth a counter
 
 
@@ -337,7 +339,8 @@ class VoteCounter:
             return votes.ALERT
         if is_decisive and counter.weight >= LEAST_DECISIVE:
             return votes.ALERT
-        return votes.LEAD if standing >= structs.NEAR else votes.NOTHING
+        is_telling: cython.bint = rule.by_target or counter.weight >= LEAST_FOR_A_PACE
+        return votes.LEAD if standing >= structs.NEAR and is_telling else votes.NOTHING
 
     @cython.cfunc
     @cython.nogil
