@@ -1,6 +1,5 @@
 """The checks of `nidsd doctor`. Each returns what it found, or raises with how to mend it."""
 
-from nidsd.daemon.outputs.alerts import syslog
 import errno
 import os
 import socket
@@ -18,6 +17,7 @@ from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET, check_filter
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.monitoring.server import MetricsServer
+from nidsd.daemon.outputs.alerts import syslog
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
 from nidsd.daemon.runtime.output_checks import check_writable, refuse_clashes

@@ -1,7 +1,4 @@
 import socket
-import pytest
-from tests.paths import DEMO
-import socket
 
 import pytest
 

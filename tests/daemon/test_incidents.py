@@ -163,7 +163,7 @@ def test_the_rate_cap_delays_routine_alerts_and_spares_grave_ones(replay):
     assert [alert["alert"]["severity"] for alert in prompt] == [3, 3, 3, 1]
     assert max(map(moment, prompt)) < 10
     assert [round(moment(alert) / 60) for alert in late] == [1, 1, 1, 2, 2, 2, 3]
-    assert "7 suppressed (rate 7)" in result.stderr
+    assert "11 alerts (portscan 11)\n" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["refused scan", "ping flood"])

@@ -1,6 +1,5 @@
 """Capture files as people have them."""
 
-from tests.lab import wait_until
 import gzip
 import os
 import struct
@@ -11,6 +10,7 @@ import pytest
 from xopen import xopen
 
 from tests import traffic
+from tests.lab import wait_until
 from tests.lab.demo import SCANNER, TARGET
 from tests.paths import DEMO, NIDSD, SHARED
 from tests.running import pick, read_rows, rows_of, run_program

@@ -53,7 +53,7 @@ SCRIPTS = {
     "hosts forgotten": script(
         step("datagram", 120, CROWD | Varies.SWAPPED_PORTS, port=4, size=250)
     ),
-    "withheld by rate": script(*SCANS[:3], model=32),
+    "withheld by rate": script(*SCANS[:6], model=32),
     "withheld by rule": script(scan(), model=16),
     "bad_stamp": script(scan(), step("icmp", 0, size=8, jump=50), scan(3, jump=128 + 50)),
     "step_back": script(scan(), scan(3, jump=128 + 22), scan(5, jump=128 + 40)),
