@@ -19,6 +19,7 @@ from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.detection.wording import size
 from nidsd.daemon.monitoring.server import MetricsServer
+from nidsd.daemon.outputs.alerts import syslog
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
 from nidsd.daemon.outputs.state.database import check, connect
 from nidsd.daemon.outputs.state.schema import FILE_NAME
@@ -164,10 +165,9 @@ def _state(folder: Path, config: Config) -> str:
 
 
 def _syslog(path: str) -> str:
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
-        try:
-            probe.connect(path)
-        except OSError as error:
-            mend = "start the journal or a syslog daemon, or unset syslog"
-            raise NidsdError(f"{path}: {error.strerror}; {mend}") from None
+    try:
+        syslog.connect(path).close()
+    except OSError as error:
+        mend = "start the journal or a syslog daemon, or unset syslog"
+        raise NidsdError(f"{path}: {error.strerror}; {mend}") from None
     return f"{path} is listening"

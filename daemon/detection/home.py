@@ -1,5 +1,8 @@
 """The operator's own networks, which give an attack its direction."""
 
+from dataclasses import replace
+from typing import Any
+from nidsd.daemon.detection.events import Detection
 from collections.abc import Sequence
 
 from nidsd.daemon.detection.events import Direction
@@ -28,3 +31,11 @@ def direction_between(source_is_home: bool, target_is_home: bool) -> Direction:
 def severity_of(direction: Direction, from_outside: int) -> int:
     """An attack from inside means a compromised host, whatever its kind."""
     return 1 if direction in FROM_HOME else from_outside
+
+
+def with_names(report: Detection, inventory: Any) -> Detection:
+    """The inventory also knows the public IPv6 addresses of the devices at home."""
+    flow, is_inside = report.evidence.example, inventory.devices.is_inside
+    direction = direction_between(is_inside(flow.client), is_inside(flow.server))
+    severity = severity_of(direction, report.severity)
+    return replace(report, names=inventory.names_of(flow), direction=direction, severity=severity)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from nidsd.daemon.inventory.device cimport Device
+from nidsd.daemon.inventory.peers cimport Peers
 from nidsd.features.facts.networks cimport NetworkSet
 from nidsd.features.flows.sightings cimport Sighting
 from nidsd.features.packets.batches cimport Host
@@ -8,7 +9,10 @@ from nidsd.features.packets.batches cimport Host
 
 cdef class Devices:
     cdef uint64_t seed, last_router
+    cdef Peers peers
     cdef NetworkSet home
+    cdef public int64_t began   # when the first was seen
+    cdef public bint has_news   # beyond totals, since the changes were last taken
     cdef readonly dict by_id, routers
     cdef dict by_address, labels
     cdef readonly list unsaved, gone

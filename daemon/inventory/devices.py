@@ -12,6 +12,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
+from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -34,8 +35,8 @@ NEW_AT_ONCE = cython.declare(cython.double, 512)
 class Devices:
     """The devices, by id and by address. `unsaved` and `gone` gather until they are cleared."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed, self.home, self.room = seed, NetworkSet([]), NEW_AT_ONCE
+    def __init__(self, peers: Peers, seed: int) -> None:
+        self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
         self.routers, self.labels = dict[int, int](), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
@@ -79,8 +80,15 @@ class Devices:
         return self.at(cython.address(host))
 
     def is_inside(self, address: Address) -> bool:
-        host: Host = host_from(address)
-        return self.home.covers(cython.address(host)) or self.at(cython.address(host)) is not None
+        """Also a public IPv6 address of a device that has a lease, or an address at home."""
+        device: Device = self.device_at(address)
+        if device is not None and device.has_lease:
+            return True
+        for one in [address] if device is None else device.addresses:
+            host: Host = host_from(one)
+            if self.home.covers(cython.address(host)):
+                return True
+        return False
 
     def at(self, host: cython.pointer[Host]) -> Device:
         return self.by_address.get(hash_host(self.seed, host))
@@ -152,6 +160,8 @@ class Devices:
     def remove(self, device: Device) -> None:
         for address in list(device.addresses):
             self.unbind(device, address)
+        for peer in list(device.peers.values()):
+            self.peers.remove(peer)
         del self.by_id[device.id]
         device.is_gone = True
         self.gone.append(device)
@@ -165,7 +175,7 @@ class Devices:
             sixes = sum([one.version == 6 for one in device.addresses])
             crowded = 6 if 2 * sixes > MAX_ADDRESSES else 4
             self.unbind(device, next(filter(lambda one: one.version == crowded, device.addresses)))
-        device.addresses[address] = now
+        device.addresses[address], self.has_news = now, True
         self.by_address[hash_host(self.seed, host)] = device
         return self.touch(device)
 

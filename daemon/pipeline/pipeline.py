@@ -1,5 +1,6 @@
 """Frames to events: the meter, the inventory, the detectors, the policy and the sinks, joined."""
 
+from nidsd.daemon.detection.home import with_names
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Self
@@ -147,7 +148,7 @@ class Pipeline:
         return [
             report
             if report.names is not NO_NAMES or self._policy.has_told(report.incident)
-            else replace(report, names=self._inventory.names_of(report.evidence.example))
+            else with_names(report, self._inventory)
             for report in reports
         ]
 

@@ -59,7 +59,7 @@ class Beacons(Follower):
         users = self.inventory.peers.by_server.get(peer.server, {peer: None})
         compared = [one for one, _ in zip(users, range(MAX_COMPARED), strict=False)]
         first_seen = min(one.first_seen for one in compared)
-        is_learning = first_seen - self.inventory.began < LEARNING_DAYS * DAY
+        is_learning = first_seen - self.inventory.devices.began < LEARNING_DAYS * DAY
         is_recent = peer.last_seen - first_seen < 7 * DAY
         return Standing(len({one.device for one in compared}), None if is_learning else is_recent)
 

@@ -46,10 +46,10 @@ class Recorder(Sink):
         if not event.withheld:
             self.writer.add_finding(row_of(event))
             self.writer.now = event.time
-            self._inventory.has_news |= event.state == "start"
+            self._inventory.devices.has_news |= event.state == "start"
 
     def write_flows(self, batch: FlowBatch) -> None:
-        wait = NEWS_SECONDS if self._inventory.has_news else TOTALS_SECONDS
+        wait = NEWS_SECONDS if self._inventory.devices.has_news else TOTALS_SECONDS
         if time.monotonic() >= self._saved_at + wait:
             self.flush()
 
