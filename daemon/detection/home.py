@@ -1,11 +1,10 @@
 """The operator's own networks, which give an attack its direction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-from nidsd.daemon.detection.events import Detection
-from collections.abc import Sequence
 
-from nidsd.daemon.detection.events import Direction
+from nidsd.daemon.detection.events import Detection, Direction
 from nidsd.features.addresses import Address, Network
 
 FROM_HOME = ("outbound", "internal")

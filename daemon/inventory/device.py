@@ -29,6 +29,9 @@ class Device:
         self.name = ""
         self.first_seen = self.last_seen = now
         self.hours = self.days = 1
+        self.sent = self.received = self.sent_this_hour = self.most_sent = 0
+        self.new_today = self.new_yesterday = 0
+        self.has_lease = False
         self.addresses, self.peers = dict[Any, int](), dict[int, Any]()
 
     def see(self, now: int64_t) -> cython.int:
@@ -93,6 +96,7 @@ class Peer:
     ) -> None:
         self.device, self.server, self.protocol, self.port = device, server, protocol, port
         self.key, self.days = key, 1
+        self.sent = self.received = self.watched_since = 0
         self.first_seen = self.last_seen = now
 
     def add(self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t) -> cython.void:

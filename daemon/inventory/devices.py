@@ -37,6 +37,7 @@ class Devices:
 
     def __init__(self, peers: Peers, seed: int) -> None:
         self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
+        self.room_at = 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
         self.routers, self.labels = dict[int, int](), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()

@@ -1,6 +1,5 @@
 """The name of the server of each row and observation."""
 
-
 import cython
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots

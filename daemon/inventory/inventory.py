@@ -74,7 +74,9 @@ class Inventory:
         self.devices.load(records)
         self.servers.load(records.domains)
         self.peers.load(records.peers, self.devices.by_id)
-        self.devices.began = min([record.first_seen for record in records.devices], default=self.devices.began)
+        self.devices.began = min(
+            [record.first_seen for record in records.devices], default=self.devices.began
+        )
         for device in self.devices.by_id.values():
             self.devices.touch(device)
             for peer in device.peers.values():
@@ -225,5 +227,3 @@ class Inventory:
             self.devices.has_news |= name != device.name
             device.name = name
             self.devices.touch(device)
-
-

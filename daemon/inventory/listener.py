@@ -1,12 +1,14 @@
 """What the inventory tells the detectors that follow it. Times here are steady."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from nidsd.features.addresses import Address
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import END_OF_TIME
 
-Device = Peer = Any  # of device.py
+# Of device.py, whose fields Cython declares.
+Device: TypeAlias = Any
+Peer: TypeAlias = Any
 
 
 class Question(NamedTuple):

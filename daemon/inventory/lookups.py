@@ -72,5 +72,3 @@ class Lookups:
 @cython.cfunc
 def exchange_of(one: cython.pointer[Sighting], name: Name) -> uint64_t:
     return scramble(one.hash + one.note.identifier) ^ name.hash
-
-

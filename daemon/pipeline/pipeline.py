@@ -1,12 +1,12 @@
 """Frames to events: the meter, the inventory, the detectors, the policy and the sinks, joined."""
 
-from nidsd.daemon.detection.home import with_names
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Self
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import NO_NAMES, Detection, IncidentEvent
+from nidsd.daemon.detection.home import with_names
 from nidsd.daemon.detection.policy import Policy
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.inventory.inventory import Inventory

@@ -23,6 +23,13 @@ from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import observation, prefetching
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
 from cython.cimports.nidsd.features.flows.counters import add_framing, add_packet
+from cython.cimports.nidsd.features.flows.rules import (
+    closes,
+    confirms,
+    is_client_data,
+    is_in_time_wait,
+    opens,
+)
 from cython.cimports.nidsd.features.flows.sightings import (
     Sighting,
     Sightings,
@@ -59,50 +66,6 @@ TIME_WAIT_PER_FLOW = 10
 MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow, before it is observed
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def closes(packet: cython.pointer[Packet]) -> cython.bint:
-    return packet.flags & (wire.TCP_FIN | wire.TCP_RST) != 0
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def opens(packet: cython.pointer[Packet]) -> cython.bint:
-    return packet.flags & (wire.TCP_SYN | wire.TCP_FIN | wire.TCP_RST) == wire.TCP_SYN
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def confirms(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.bint:
-    return (
-        packet.direction ^ flow.direction == flow.client
-        and flow.side[1 - flow.client].lengths.count > 0
-        and not packet.flags & wire.TCP_SYN
-    )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def is_in_time_wait(
-    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
-) -> cython.bint:
-    """Its tuple was closed lately, and it does not open it again."""
-    return known != cython.NULL and known.marks & CLOSED != 0 and not opens(packet)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def is_client_data(
-    packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry]
-) -> cython.bint:
-    return packet.payload > 0 and packet.direction == known.client and not closes(packet)
 
 
 @cython.final

@@ -95,4 +95,4 @@ class Changes:
         return 0
 
     def _inventory_rows(self) -> int:
-        return sum(map(len, (self.devices, self.peers, self.domains, self.gone_devices)))
+        return len(self.devices) + len(self.peers) + len(self.domains) + len(self.gone_devices)

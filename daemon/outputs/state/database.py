@@ -102,7 +102,7 @@ class Database:
             for row in self._all("devices")
         )
         peers = map(PeerRecord._make, self._all("peers"))
-        return Records(*map(tuple, (devices, peers, self._all("domains"), self._all("routers"))))  # type: ignore[arg-type]
+        return Records(*map(tuple, (devices, peers, self._all("domains"), self._all("routers"))))
 
     def open_findings(self) -> list[FindingRow]:
         return list(map(FindingRow._make, self._all("findings WHERE is_open")))
