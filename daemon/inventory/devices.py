@@ -2,7 +2,7 @@
 
 A device is its MAC where the link shows one that is not a router's, and else its address. A MAC is
 not a packet's sender's if the hop limit has been lowered; and it is a router's for good once it has
-spoken for the outside. Only a conversation or DHCP makes a device, never a packet alone.
+spoken for the outside. A conversation, DHCP, ARP or mDNS makes a device; a probe does not.
 """
 
 from collections.abc import Mapping, Sequence

@@ -214,7 +214,8 @@ class Inventory:
         """A host may announce for others, so the address must be its own. DHCP's name prevails."""
         sender: cython.pointer[Host] = cython.address(one.host[0])
         host: Host = Host(one.note.addresses[0], one.note.version)
-        mac: uint64_t = 0 if one.mac[0] >> ROUTED_BIT else one.mac[0]
+        is_routers: cython.bint = one.mac[0] >> ROUTED_BIT or one.mac[0] in self.devices.routers
+        mac: uint64_t = 0 if is_routers else one.mac[0]
         device: Device = self.devices.at(cython.address(host))
         is_own: cython.bint = device is not None and mac != 0 and device.mac == mac
         if not is_own and same_host(sender, cython.address(host)):
@@ -222,7 +223,9 @@ class Inventory:
             if not is_own and self.devices.home.covers(sender):
                 device = self.devices.claim(sender, mac, False, now)
                 is_own = device is not None
-        if is_own and not (device.has_lease and device.name):
+        if is_own:
+            device.see(now)
+        if is_own and one.note.size and not (device.has_lease and device.name):
             name = device_text(one.note.name[: one.note.size]) or device.name
             self.devices.has_news |= name != device.name
             device.name = name

@@ -9,6 +9,7 @@ _T = TypeVar("_T")
 int: TypeAlias = builtins.int
 Py_ssize_t: TypeAlias = builtins.int
 size_t: TypeAlias = builtins.int
+Py_UCS4: TypeAlias = str
 bint: TypeAlias = bool
 float: TypeAlias = builtins.float
 double: TypeAlias = builtins.float
