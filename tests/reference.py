@@ -9,7 +9,7 @@ from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.daemon.pipeline.stats import InterfaceStats, OutputStats
+from nidsd.daemon.pipeline.stats import InterfaceStats, OutputStats, StateStats
 from tests import feature_dictionary
 from tests.paths import ROOT
 
@@ -37,8 +37,9 @@ model. A run that cannot start changes no file.
 METRICS = """
 ## Metrics
 
-Every series is there from the start, at 0. The usual `process_*` metrics come with them. Packets
-seen are `nidsd_packets_total` and `nidsd_kernel_drops_total` together.
+Every series is there from the start, at 0. Those of the state need `state`. The usual `process_*`
+metrics come with them. Packets seen are `nidsd_packets_total` and
+`nidsd_kernel_drops_total` together.
 
 | metric | type | labels | meaning |
 | --- | --- | --- | --- |
@@ -69,6 +70,7 @@ def metric_lines():
             outputs={"alerts": OutputStats(0, 0, 0)},
             interfaces={"lo": InterfaceStats(False, 0, 0, 0)},
             reloads={"applied": 0},
+            state=StateStats(True, 0, {"locked": 0}, 0, 0),
         )
     for metric in Metrics(lambda: stats).collect():
         name = metric.name + "_total" * (metric.type == "counter")

@@ -45,7 +45,8 @@ def tcp(at, source, target, flags="A", payload=0, *, window=1000, seq=0, ack=0, 
 
 
 def udp(at, source, target, payload=10, **fields):
-    header = struct.pack("!HHH2x", _end(source)[1], _end(target)[1], 8 + payload)
+    """`payload` is bytes, or their number; so it is for TCP."""
+    header = struct.pack("!HHH2x", _end(source)[1], _end(target)[1], 8 + len(bytes(payload)))
     return ip(at, source, target, 17, header + bytes(payload), **fields)
 
 
@@ -74,7 +75,7 @@ def conversation(at=0, client=CLIENT, server=SERVER, turns=(100, 200), waits=Non
         at += (waits or {}).get(step - 3, 0)
         numbers = {"seq": sent[ends], "ack": sent[ends[::-1]] * ("A" in flags)}
         packets.append(tcp(at + step / 100, *ends, flags, payload, **numbers))
-        sent[ends] += payload + (flags[0] in "SF")
+        sent[ends] += len(bytes(payload)) + (flags[0] in "SF")
     return packets
 
 

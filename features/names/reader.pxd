@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
 from nidsd.features.packets cimport wire
@@ -16,13 +16,15 @@ cdef enum Protocol:
 
 cdef enum:
     PARTIALS = 512      # messages that await their next segment
+    WAYS = 4            # places for each, which are taken in turn
     MAX_MESSAGE = 4096  # bytes that are read of one
 
 cdef struct Partial:
     uint64_t stream     # the flow's hash and the direction
     uint32_t sequence   # of the next segment
-    uint32_t size
-    int protocol
+    uint16_t size
+    uint8_t protocol
+    uint8_t turn        # in the first of its ways: the next to be taken
 
 
 cdef class NameReader:
@@ -39,12 +41,18 @@ cdef class NameReader:
     cdef Note* note_of(self, uint32_t serial) noexcept nogil
 
 
-cdef inline Partial* partial_of(NameReader reader, const Packet* packet) noexcept nogil:
-    return &reader.partials[(packet.hash + packet.direction) % PARTIALS]
+cdef inline Partial* ways_of(NameReader reader, const Packet* packet) noexcept nogil:
+    return &reader.partials[packet.hash % (PARTIALS // WAYS) * WAYS]
 
 
-cdef inline bint continues(const Partial* partial, const Packet* packet) noexcept nogil:
-    return partial.stream == packet.hash + packet.direction and partial.sequence == packet.sequence
+cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexcept nogil:
+    cdef Partial* ways = ways_of(reader, packet)
+    cdef int way
+    for way in range(WAYS):
+        if ways[way].stream == packet.hash + packet.direction:
+            if ways[way].sequence == packet.sequence:
+                return ways + way
+    return NULL
 
 
 cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:
@@ -56,8 +64,9 @@ cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* pack
         return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE
     if packet.tuple.protocol != wire.IP_TCP:
         return NONE
-    if continues(partial_of(reader, packet), packet):
-        return partial_of(reader, packet).protocol
+    cdef Partial* partial = continued_by(reader, packet)
+    if partial:
+        return partial.protocol
     if sender == 53 or receiver == 53:
         return DNS_IN_TCP
     if lacks(cursor, 4):

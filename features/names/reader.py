@@ -74,9 +74,9 @@ class NameReader:
         note: cython.pointer[Note],
     ) -> cython.int:
         """The last segment changes nothing here, so its copy from another tap reads the same."""
-        partial: cython.pointer[Partial] = reader.partial_of(self, packet)
+        partial: cython.pointer[Partial] = reader.continued_by(self, packet)
         start: int64_t = cursor.at
-        held: int64_t = partial.size if reader.continues(partial, packet) else 0
+        held: int64_t = partial.size if partial else 0
         size: int64_t = min(cursor.captured_end - start, MAX_MESSAGE - held)
         outcome: cython.int = notes.INCOMPLETE
         if not held:
@@ -84,6 +84,9 @@ class NameReader:
             outcome = parse(cursor, protocol, note)
         if outcome != notes.INCOMPLETE or size <= 0:
             return outcome
+        if not partial:
+            ways: cython.pointer[Partial] = reader.ways_of(self, packet)
+            partial, ways.turn = ways + ways.turn, (ways.turn + 1) % reader.WAYS
         place: int64_t = (partial - cython.address(self.partials[0])) * MAX_MESSAGE
         last_byte: cython.p_void = cython.cast(
             cython.p_void, cython.address(cursor.data[start + size - 1])
@@ -94,9 +97,8 @@ class NameReader:
             outcome = parse(self.joined, protocol, note)
         if outcome != notes.INCOMPLETE:
             return outcome
-        partial[0] = Partial(
-            packet.hash + packet.direction, packet.sequence + size, held + size, protocol
-        )
+        partial.stream, partial.sequence = packet.hash + packet.direction, packet.sequence + size
+        partial.size, partial.protocol = held + size, protocol
         return notes.NOTHING if size == packet.payload else notes.INCOMPLETE
 
     def note_of(self, serial: uint32_t) -> cython.pointer[Note]:

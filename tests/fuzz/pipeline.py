@@ -94,6 +94,7 @@ def replay(captures, settings, folder):
     return +Counter(
         {
             **{f"alerts of {name}": 1 for name, _ in stats.alerts.raised},
+            **{f"leads of {name}": 1 for name in stats.alerts.leads},
             **{f"withheld by {why}": count for why, count in stats.alerts.withheld.items()},
             **stats.packets.clock_anomalies,
             "leads": sum(stats.alerts.leads.values()),

@@ -6,6 +6,7 @@ from nidsd.daemon.capture.files.savefile import FormatError, scanner_for
 from nidsd.features.context.hosts import Context
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.meter import FlowMeter
+from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
 from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.features.rows.lines import LineWriter
@@ -35,7 +36,7 @@ class Readers:
             assert meter.decoder.frames == meter.table.packets + sum(meter.skips().values())
             assert meter.table.store.count == 0
         self._meter = FlowMeter(self._consume, max_flows=16, batch_size=8)
-        self._meter.table.wants_observations = self._meter.table.wants_framing = True
+        self._meter.subscribe(Needs.ROWS | Needs.OBSERVATIONS | Needs.FRAMING | Needs.SIGHTINGS)
 
     def _consume(self, table):
         batch = FlowBatch(table, self._context)

@@ -1,8 +1,10 @@
 """Valid inputs for the fuzzer to start from."""
 
+from tests.fuzz.names import CARRIERS
 from tests.fuzz.pipeline import Settings
 from tests.fuzz.script import EXCHANGES, Step, Varies
-from tests.fuzz.target import CAPTURE, SCRIPT
+from tests.fuzz.target import CAPTURE, NAMES, SCRIPT
+from tests.messages import AAAA, CNAME, TXT, A, dhcp, dns, hello, labels, mdns, record
 from tests.traffic import RAW, conversation, icmp, ip, pcap, pcapng, udp
 from tests.wrappings import LINKS, TUNNELS
 
@@ -18,6 +20,26 @@ def reader_seeds():
     for order in "<>":
         yield pcap(conversation(), order=order, snap=60)
         yield pcapng(conversation(), "eth0", 9, order)
+
+
+def name_seeds():
+    answers = [
+        dns(
+            "www.example.com", A, [record(CNAME, labels("a.example.net")), record(A, "203.0.113.1")]
+        ),
+        dns("example.com", AAAA, [record(AAAA, "2001:db8::1")]),
+        dns(f"{'9f' * 30}.t.example.com", TXT, [record(TXT, bytes(range(120)))]),
+        dns("qxz.example.org", missing=True),
+    ]
+    messages = {
+        "dns": answers,
+        "dns in tcp": [len(answer).to_bytes(2) + answer for answer in answers[:1]],
+        "web": [hello("example.com"), b"GET / HTTP/1.1\r\nHost: example.com:80\r\n\r\n"],
+        "dhcp": [dhcp("00:00:00:00:00:02", b"pi", address) for address in (None, "192.168.1.17")],
+        "mdns": [mdns("pi.local", "192.168.1.17")],
+    }
+    for carrier, some in messages.items():
+        yield from (NAMES + bytes([list(CARRIERS).index(carrier), 16, 9, 20]) + one for one in some)
 
 
 def step(exchange, rounds, varies=0, **fields):
@@ -44,6 +66,7 @@ SCRIPTS = {
     "alerts of ddos": script(step("syn", 180, CROWD, client=201, pace=9), flows=0x22),
     "alerts of bruteforce": script(step("ssh login", 20, NEW_PORT, port=1, pace=21), flows=0x23),
     "leads": script(step("request", 40, NEW_PORT, size=60, pace=18), extra=2),
+    "leads of beacon": script(step("request", 20, NEW_PORT, size=60, pace=25), extra=2),
     "updates": script(scan(varies=Varies.IPV6, pace=22), extra=2),
     "rows": script(*(step(name, 8, CROWD, size=8) for name in EXCHANGES), model=1, flows=0x20),
     "copies": script(scan(files=3), scan(3, Varies.WITH_THE_LAST, files=6)),

@@ -2,17 +2,19 @@
 
 SCRIPT    settings, then steps of traffic (script.py), for the whole pipeline
 CAPTURE   settings, then a capture file, which is merged with itself in the whole pipeline
+NAMES     a message, for the parsers of names, the inventory and the state (names.py)
 another   a frame and a file, for the readers alone, which take far more inputs in a second
 """
 
 import sys
 from collections import Counter
 
+from tests.fuzz.names import Names
 from tests.fuzz.pipeline import Settings, replay
 from tests.fuzz.readers import Readers
 from tests.fuzz.script import captures_of
 
-SCRIPT, CAPTURE = b"S", b"C"
+SCRIPT, CAPTURE, NAMES = b"S", b"C", b"N"
 BODY = 1 + len(Settings._fields)
 
 
@@ -22,6 +24,7 @@ class Target:
     def __init__(self, folder):
         self.reached = Counter()
         self._folder, self._readers = folder, Readers()
+        self.names = Names(self.reached)
 
     def __call__(self, data):
         # Code without the GIL reports a failed bounds check this way.
@@ -30,6 +33,8 @@ class Target:
         try:
             if data.startswith((SCRIPT, CAPTURE)):
                 self._replay(data)
+            elif data.startswith(NAMES):
+                self.names(data[1:])
             else:
                 self._readers(data)
         finally:

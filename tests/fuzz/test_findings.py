@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.fuzz.seeds import CAPTURES, SCRIPTS, reader_seeds
+from tests.fuzz.seeds import CAPTURES, SCRIPTS, name_seeds, reader_seeds
 from tests.fuzz.target import Target
 
 EDGES = 0, 1, 0x7F, 0x80, 0xFF
@@ -18,6 +18,20 @@ def test_every_cut_and_some_mutations_of_each_seed(tmp_path):
             changed = bytearray(seed)
             changed[length] = pick.choice([*EDGES, pick.randrange(256)])
             target(bytes(changed))
+
+
+def test_every_cut_and_some_mutations_of_each_message(tmp_path):
+    target, pick = Target(tmp_path), random.Random(0)
+    for seed in name_seeds():
+        for length in range(1, min(len(seed), 300)):
+            target(seed[:length])
+            changed = bytearray(seed)
+            for at in (length, pick.randrange(2, 5)):
+                changed[at] = pick.choice([pick.choice(EDGES), pick.randrange(256)])
+            target(bytes(changed))
+    target.names.renew()
+    aims = "names read", "names malformed", "tunnels", "devices_full", "peers_full"
+    assert all(target.reached[aim] for aim in aims), target.reached
 
 
 @pytest.mark.parametrize("aim", SCRIPTS)

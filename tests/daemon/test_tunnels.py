@@ -1,0 +1,196 @@
+"""Data in DNS and in pings, and what only looks like it. Made-up traffic shows behaviour."""
+
+import base64
+import random
+
+import pytest
+
+from tests.messages import (
+    AAAA,
+    CNAME,
+    LAPTOP,
+    MX,
+    NULL,
+    RESOLVER,
+    TXT,
+    labels,
+    lookup,
+    visit,
+)
+from tests.running import pick, records_in
+from tests.traffic import icmp, in_order, pcap
+
+chance = random.Random()
+
+
+@pytest.fixture
+def replay(nidsd, save, tmp_path):
+    def run(packets, *options):
+        leads = tmp_path / "leads"
+        result = nidsd("--pcap", save(pcap(in_order(packets))), "--leads", leads, *options)
+        assert result.status == 0, result.stderr
+        return result.alerts, records_in(leads.read_text())
+
+    return run
+
+
+def hexes(letters):
+    return chance.randbytes(letters // 2).hex()
+
+
+def base32(letters):
+    return base64.b32encode(chance.randbytes(letters)).decode().lower()[:letters]
+
+
+def word():
+    return "".join(chance.choices("abcdefghijklmnop", k=7))
+
+
+def repeated(make, count=300, pace=0.5):
+    chance.seed(count)
+    return [packet for n in range(count) for packet in make(n * pace, n)]
+
+
+def chunk():
+    return f"{base32(60)}.{base32(40)}"
+
+
+TUNNELS = {
+    "txt": lambda at, n: lookup(at, f"{chunk()}.t.evil.com", chance.randbytes(20), kind=TXT),
+    "null polls": lambda at, n: lookup(at, f"p{base32(6)}.t.evil.com", b"\0\1", kind=NULL),
+    "mx": lambda at, n: lookup(at, f"{hexes(34)}.evil.com", labels(hexes(34)), kind=MX),
+    "cname": lambda at, n: lookup(at, f"{hexes(34)}.evil.com", labels(hexes(34)), kind=CNAME),
+    "download": lambda at, n: lookup(at, f"{n}.stage.evil.com", chance.randbytes(255), kind=TXT),
+    "one address": lambda at, n: lookup(at, f"{hexes(60)}.{n}.evil.com", "203.0.113.9"),
+    "aaaa": lambda at, n: lookup(at, f"{chunk()}.evil.com", f"2001:db8::{n:x}", kind=AAAA),
+    "no such name": lambda at, n: lookup(at, f"{hexes(62)}.evil.com"),
+    "unanswered": lambda at, n: lookup(at, f"{chunk()}.evil.com")[:1],
+    "eight bits": lambda at, n: lookup(
+        at, bytes(chance.choices(range(160, 250), k=50)) + b".evil.com"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TUNNELS)
+def test_a_tunnel_of_any_type_is_one_alert(replay, kind):
+    (alert,), leads = replay(repeated(TUNNELS[kind]))
+    assert pick(alert["nidsd"], "class", "domain") == ("tunnel", "evil.com")
+    assert (alert["src_ip"], alert["alert"]["severity"], leads) == (LAPTOP, 1, [])
+
+
+def test_a_slow_tunnel_is_found_and_is_one_incident(replay):
+    assert len(replay(repeated(TUNNELS["txt"], pace=45))[0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("ending", "domain"), [("", None), (".t.lab", "t.lab"), (".me.duckdns.org", "me.duckdns.org")]
+)
+def test_it_needs_no_registered_domain(replay, ending, domain):
+    (alert,), _ = replay(repeated(lambda at, n: lookup(at, f"x.{hexes(60)}{ending}", kind=TXT)))
+    assert alert["nidsd"].get("domain") == domain
+
+
+@pytest.mark.parametrize("outer", [RESOLVER, "198.51.100.2"])
+def test_a_resolver_that_passes_it_on_is_not_blamed(replay, outer):
+    def relayed(at, n):
+        name, data = f"{chunk()}.t.evil.com", chance.randbytes(200)
+        upstream = {"client": outer, "server": "203.0.113.53"}
+        shortened = lookup(at + 0.0005, name.partition(".")[2], **upstream)
+        whole = lookup(at + 0.001, name.upper(), data, kind=TXT, **upstream)
+        return lookup(at, name, data, kind=TXT) + shortened + whole
+
+    alerts, leads = replay(repeated(relayed))
+    assert ([alert["src_ip"] for alert in alerts], leads) == ([LAPTOP], [])
+
+
+def octets():
+    return ".".join(map(str, chance.randbytes(4)))
+
+
+def verdict(share=0.1):
+    return ["127.0.0.2"] * (chance.random() < share)
+
+
+LOOK_ALIKES = {
+    "block list": lambda at, n: lookup(at, f"{octets()}.{base32(26)}.bl.example.net", *verdict()),
+    "six in a block list": lambda at, n: lookup(at, f"{'.'.join(hexes(32))}.bl.example.net"),
+    "domain list": lambda at, n: lookup(
+        at, f"{word()}{word()}{word()}{word()}.com.dbl.example.net"
+    ),
+    "file hashes": lambda at, n: lookup(at, f"{hexes(32)}.{hexes(32)}.hash.example.net"),
+    "hash in text": lambda at, n: lookup(at, f"{hexes(40)}.hash.example.net", kind=TXT),
+    "antivirus": lambda at, n: lookup(
+        at, f"a-0.19-a3000071.d020082.170c.0.{base32(26)}.av.example.com", *verdict(0.5)
+    ),
+    "reputation": lambda at, n: lookup(
+        at, f"3.{base32(50)}.{base32(n % 50 + 9)}.w.example.com", b"w l h %d" % (n % 5), kind=TXT
+    ),
+    "cdn alias": lambda at, n: lookup(
+        at, f"{hexes(36)}.frames.example.com", "203.0.113.9", alias="edge.example.net"
+    ),
+    "cdn addresses": lambda at, n: lookup(
+        at, f"{base32(30)}.cdn.example.com", f"203.0.113.{n % 40}"
+    ),
+    "cdn visited": lambda at, n: (
+        lookup(at, f"{hexes(36)}.cdn.example.com", "203.0.113.9")
+        + visit(at + 0.1, "203.0.113.9", turns=(99 + 7 * n % 900, 400 + 131 * n % 3000)) * (n == 5)
+    ),
+    "video hosts": lambda at, n: lookup(
+        at, f"r{n}---sn-{base32(8)}.video.example.com", "203.0.113.9"
+    ),
+    "search domain": lambda at, n: lookup(at, f"{word()}{n}.{hexes(26)}.net.corp.example.com"),
+    "mail keys": lambda at, n: lookup(
+        at, f"{base32(32)}._domainkey.example.com", chance.randbytes(400), kind=TXT
+    ),
+    "reverse": lambda at, n: lookup(at, f"{'.'.join(hexes(32))}.ip6.arpa", kind=12),
+    "one name": lambda at, n: lookup(
+        at, f"{'a1' * 30}.example.com", chance.randbytes(200), kind=TXT
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LOOK_ALIKES)
+def test_ordinary_look_ups_are_quiet(replay, kind):
+    assert replay(repeated(LOOK_ALIKES[kind], 600, 0.2)) == ([], [])
+
+
+def test_very_many_plain_names_are_a_lead(replay):
+    alerts, (lead,) = replay(repeated(lambda at, n: lookup(at, f"{word()}.evil.com"), 1500, 0.2))
+    assert (alerts, lead["nidsd"]["class"]) == ([], "tunnel")
+
+
+def test_forged_answers_frame_nobody(replay):
+    alerts, _ = replay(repeated(lambda at, n: TUNNELS["download"](at, n)[1:]))
+    assert alerts == []
+
+
+def test_a_crowd_of_other_domains_does_not_hide_a_tunnel(replay):
+    crowd = repeated(lambda at, n: lookup(at, f"www.site{n}.com", "203.0.113.9"), 20_000, 0.02)
+    (alert,), _ = replay(crowd + repeated(TUNNELS["txt"], 60, 7))
+    assert alert["nidsd"]["domain"] == "evil.com"
+
+
+@pytest.mark.parametrize("options", [("--no-names",), ("--suppress", f"src={LAPTOP} class=tunnel")])
+def test_it_can_be_turned_off(replay, options):
+    assert replay(repeated(TUNNELS["txt"]), *options) == ([], [])
+
+
+def pings(sizes):
+    def exchange(at, n):
+        asked, answered = sizes(n)
+        ends = f"{LAPTOP}:0", "203.0.113.9:0"
+        return [icmp(at, *ends, payload=asked), icmp(at + 0.01, *ends[::-1], 0, payload=answered)]
+
+    return repeated(exchange, 60, 1.5)
+
+
+def test_pings_whose_replies_are_no_copies_are_a_tunnel(replay):
+    (alert,), _ = replay(pings(lambda n: (40, chance.randrange(900))))
+    assert (alert["nidsd"]["class"], alert["proto"]) == ("tunnel", "ICMP")
+
+
+@pytest.mark.parametrize(
+    "sizes", [lambda n: (20 * n, 20 * n), lambda n: (20 * n, min(20 * n, 68))], ids=["sweep", "cut"]
+)
+def test_a_search_for_the_mtu_is_none(replay, sizes):
+    assert replay(pings(sizes)) == ([], [])

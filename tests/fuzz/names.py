@@ -1,0 +1,130 @@
+"""Any bytes as a message with a name, into an inventory and a state that many inputs share."""
+
+import json
+from contextlib import ExitStack
+from unittest.mock import patch
+
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.behaviour.beacon import Beacons
+from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.behaviour.novelty import Novelties
+from nidsd.daemon.inventory.records import Records
+from nidsd.daemon.outputs.state.changes import Changes, row_of
+from nidsd.daemon.outputs.state.database import Database
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.features.needs import Needs
+from nidsd.features.packets.batches import Captured, Frames
+from tests.traffic import ETHERNET, conversation, ethertype, tcp, udp
+
+INPUTS_PER_PIPELINE = 400
+SMALL_TABLES = {
+    "nidsd.daemon.inventory.devices.MAX_DEVICES": 16,
+    "nidsd.daemon.inventory.devices.MAX_ADDRESSES": 2,
+    "nidsd.daemon.inventory.peers.MAX_PEERS": 32,
+    "nidsd.daemon.inventory.peers.MAX_OF_A_DEVICE": 8,
+    "nidsd.daemon.inventory.server_names.MAX_NAMES": 8,
+    "nidsd.daemon.detection.behaviour.dns_tunnel.MAX_CHANNELS": 8,
+    "nidsd.daemon.detection.behaviour.dns_tunnel.LEAST_NAMES": 2,
+    "nidsd.daemon.detection.behaviour.dns_tunnel.LEAST_BYTES": 9,
+    "nidsd.daemon.detection.behaviour.follower.MAX_OPEN": 2,
+}
+
+
+def _exchange(client, server, message, cut):
+    """The message as a question, and as its answer."""
+    question = message[:2] + b"\1" + message[3:]
+    return [udp(0, client, f"{server}:53", question), udp(0, f"{server}:53", client, message)]
+
+
+def _segments(port):
+    def cut_up(client, server, message, cut):
+        pieces = [(0, message[:cut]), (cut, message[cut : 2 * cut]), (2 * cut, message[2 * cut :])]
+        return [tcp(0, client, f"{server}:{port}", "A", piece, seq=1 + at) for at, piece in pieces]
+
+    return cut_up
+
+
+CARRIERS = {
+    "dns": _exchange,
+    "dns in tcp": _segments(53),
+    "web": _segments(443),
+    "dhcp": lambda client, server, message, cut: [udp(0, client, f"{server}:67", message)],
+    "mdns": lambda client, _, message, cut: [
+        udp(0, client[:-4] + "5353", "224.0.0.251:5353", message)
+    ],
+}
+
+
+class Keeper(Sink):
+    """The sink that checks every name, and saves all that the state would."""
+
+    needs = Needs.ROWS | Needs.SERVER_NAMES
+
+    def __init__(self):
+        self.database, self.changes = Database.in_memory(), Changes()
+
+    def follow(self, inventory):
+        self.inventory = inventory
+        inventory.load(Records())
+
+    def write_event(self, event):
+        row = row_of(event)
+        assert json.loads(row.record)["nidsd"]["evidence"]["summary"].isprintable()
+        self.changes.add_finding(row)
+
+    def write_flows(self, batch):
+        assert len(batch.row_names) == batch.rows.count
+        assert "".join(batch.row_names).isprintable()
+        self.changes.add_records(self.inventory.take_changes())
+
+    def check(self):
+        """What was saved piece by piece is what the inventory holds."""
+        self.database.write(self.changes)
+        saved, held = self.database.records(), self.inventory.records()
+        assert all((device.name or "").isprintable() for device in held.devices)
+        assert set(held.devices) <= set(saved.devices)
+        assert set(held.peers) <= set(saved.peers)
+        assert len(held.peers) == self.inventory.peers.count <= 32
+
+
+class Names:
+    """An input is a carrier, a sender, a place to cut, a pause, and the message."""
+
+    def __init__(self, reached):
+        self._reached, self._inputs, self._frames = reached, 0, Frames(16)
+        self._pipeline = self._keeper = None
+
+    def __call__(self, data):
+        carrier, host, cut, pause = data[:4].ljust(4, b"\0")
+        with ExitStack() as small:
+            for name, size in SMALL_TABLES.items():
+                small.enter_context(patch(name, size))
+            if self._inputs % INPUTS_PER_PIPELINE == 0:
+                self.renew()
+            self._inputs += 1
+            self._now += 1 << pause % 38
+            client, server = f"192.168.1.{host % 32 + 1}:{4000 + cut}", f"203.0.113.{cut % 16}"
+            packets = list(CARRIERS.values())[carrier % len(CARRIERS)](
+                client, server, data[4:], cut
+            )
+            for packet in packets + conversation(0, client, f"{server}:80"):
+                self._feed(packet, host >> 3 if packet.ip[12] == 192 else 1)
+
+    def renew(self):
+        if self._pipeline:
+            with self._pipeline as pipeline:
+                pipeline.finish()
+                stats = pipeline.stats()
+            self._keeper.check()
+            self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
+            self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
+        config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
+        detectors = [kind(config) for kind in (DnsTunnels, Beacons, Novelties)]
+        self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
+
+    def _feed(self, packet, mac):
+        """Alone in its buffer, so that a read past the frame is a read past the buffer."""
+        frame = bytes(11) + bytes([mac]) + ethertype(packet.ip) + packet.ip
+        self._frames.fill([Captured(self._now, frame, len(frame), ETHERNET)])
+        self._pipeline.meter.feed(self._frames)
