@@ -9,7 +9,7 @@ from nidsd.daemon.cli import common
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.corpus.calibration import Calibration
-from nidsd.daemon.detection.classifier.classifier import Classifier
+from nidsd.daemon.detection.detectors import quietable_detectors
 from nidsd.daemon.runtime.output_checks import check_model_path
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import load_model, save_model
@@ -38,14 +38,14 @@ def run(flags: argparse.Namespace) -> None:
 
         capture(
             lambda: config,
-            lambda _, seed: [Classifier(parent, config, seed)],
+            lambda _, seed: quietable_detectors(config, parent, seed),
             [calibration],
             flags.seconds,
         )
     elif config.pcap:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, [Classifier(parent, config)], [calibration], progress_bar)
+        replay(config, quietable_detectors(config, parent), [calibration], progress_bar)
     else:
         raise UsageError("give known-good traffic with --pcap PATH or --iface NAME")
     model, changes = calibration.finish(flags.out.stem, flags.force)

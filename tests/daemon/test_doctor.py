@@ -22,7 +22,7 @@ def test_a_sound_setup_passes(nidsd, tmp_path):
     [
         (["--max-flows", "3"], "--max-flows: Input should be greater"),
         (["--model", "gatewy"], "the shipped models are gateway, lycos78"),
-        (["--suppress", "class=worm"], "its classes are"),
+        (["--suppress", "class=worm"], "the classes are"),
         (["--alerts", "/nonexistent/alerts"], "install -d"),
         (["--filter", "prot 80"], "pcap-filter(7)"),
         (["--syslog", "/nonexistent"], "start the journal"),

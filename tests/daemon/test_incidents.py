@@ -187,11 +187,12 @@ def test_a_lead_has_the_alerts_shape_and_a_file_of_its_own(replay, tmp_path):
     polls = in_order(*(conversation(n / 5, f"10.0.0.5:{1024 + n}") for n in range(200)))
     result = replay(polls + scan(), "--leads", tmp_path / "leads.json")
     assert {record["nidsd"]["class"] for record in result.records} == {"portscan"}
-    (lead,) = records_in((tmp_path / "leads.json").read_text())
+    beacon, lead = records_in((tmp_path / "leads.json").read_text())
+    assert (beacon["nidsd"]["class"], lead["nidsd"]["class"]) == ("beacon", "repetition")
     jsonschema.validate(lead, json.loads((ROOT / "docs/alert.schema.json").read_text()))
     assert pick(lead, "event_type", "src_ip") == ("lead", "10.0.0.5")
     assert "poller" in lead["nidsd"]["doubt"]
-    assert "1 lead (repetition 1)" in result.stderr
+    assert "2 leads (beacon 1, repetition 1)" in result.stderr
 
 
 def test_an_arp_sweep_alerts_and_makes_no_flow(replay):

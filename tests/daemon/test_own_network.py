@@ -74,7 +74,7 @@ def test_a_calibrated_poller_is_no_lead_even_when_faster(nidsd, save, tmp_path):
         path = save(pcap(in_order(*polls)))
         return path, nidsd("--pcap", path, "--leads", "-", *options).records
 
-    path, (lead,) = leads(5)
+    path, (_, lead) = leads(5)
     assert (lead["event_type"], lead["nidsd"]["class"]) == ("lead", "repetition")
     assert nidsd("calibrate", "--pcap", path, "--out", tmp_path / "site").status == 0
     assert leads(15, "--model", tmp_path / "site")[1] == []

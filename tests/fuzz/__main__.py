@@ -10,6 +10,7 @@ with atheris.instrument_imports(include=["nidsd"]):
     from tests.fuzz.seeds import CAPTURES, SCRIPTS, name_seeds, reader_seeds
     from tests.fuzz.target import Target
 
+PREFIX = os.environ.get("PREFIX", "")
 RUNS_PER_LINE = 250  # through the whole pipeline
 
 

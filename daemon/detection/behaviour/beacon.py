@@ -6,14 +6,18 @@ A device and a server give one lead, ever. A named server that several devices u
 from functools import partial
 from typing import NamedTuple
 
-from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of, is_covered
 from nidsd.daemon.detection.behaviour.rhythm import Rhythm, rhythm_of
-from nidsd.daemon.detection.events import Account, Evidence
+from nidsd.daemon.detection.events import Account, Detection, Evidence
+from nidsd.daemon.detection.protocol import Change
 from nidsd.daemon.detection.wording import duration, size
 from nidsd.daemon.inventory.device import LEARNING_DAYS
 from nidsd.daemon.inventory.listener import Peer
 from nidsd.features import protocols
 from nidsd.features.units import DAY, HOUR, SECOND
+from nidsd.models.info import QuietChannel
+from nidsd.models.model import Model
 
 REGULAR = 0.75  # the share of check-ins that must be alike, in time or in size
 LEAST_SPAN = 10 * SECOND
@@ -36,6 +40,20 @@ class Beacons(Follower):
 
     attack = "beacon"
 
+    def __init__(self, config: Config, model: Model | None = None) -> None:
+        """`model` is for the channels that its calibration has quieted."""
+        super().__init__(config)
+        self._quiet = _quiet_in(model)
+
+    def prepare(self, config: Config, model: Model | None) -> Change:
+        change_rules = super().prepare(config, model)
+
+        def change(now: int) -> list[Detection]:
+            self._quiet = _quiet_in(model)
+            return change_rules(now)
+
+        return change
+
     def on_repeated_contacts(self, peer: Peer) -> None:
         is_housekeeping = peer.protocol == protocols.UDP and peer.port in HOUSEKEEPING
         if peer.is_told or is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
@@ -47,6 +65,8 @@ class Beacons(Follower):
             return
         standing = self._standing_of(peer)
         if peer.is_named and standing.devices >= SEVERAL_DEVICES:
+            return
+        if any(is_covered(peer.flow(), one.source, one.target, one.port) for one in self._quiet):
             return
         peer.is_told = True
         self.inventory.peers.touch(peer)
@@ -93,6 +113,10 @@ class Beacons(Follower):
             sent=peer.sent,
             verified=peer.is_verified(),
         )
+
+
+def _quiet_in(model: Model | None) -> list[QuietChannel]:
+    return [one for one in (model.info.quiet if model else []) if one.family == Beacons.attack]
 
 
 def _period(gap: int) -> str:

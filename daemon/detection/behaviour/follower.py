@@ -8,12 +8,13 @@ from ipaddress import ip_network
 from itertools import count
 from typing import Any
 
-from nidsd.daemon.config.schema import Config, Suppress
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Account, Detection, Evidence, Incident, ModelName
 from nidsd.daemon.detection.home import direction_between, severity_of
 from nidsd.daemon.detection.protocol import Change, DetectorStats
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import Names
+from nidsd.features.addresses import Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
@@ -106,7 +107,10 @@ class Follower(Listener):
             self._evicted += 1
             self.end(max(self._open, key=lambda key: self._open[key].incident.is_lead))
         inventory, flow = self.inventory, evidence().example
-        suppressed = any(_matches(rule, self.attack, flow) for rule in self._rules)
+        suppressed = any(
+            rule.attack in (None, self.attack) and is_covered(flow, rule.src, rule.dest, rule.port)
+            for rule in self._rules
+        )
         serial = next(self._numbers)
         incident = Incident(
             serial, inventory.now, inventory.skew, self.attack, False, is_lead, suppressed
@@ -181,10 +185,12 @@ def evidence_of(
     )
 
 
-def _matches(rule: Suppress, attack: str, flow: FlowKey) -> bool:
+def is_covered(
+    flow: FlowKey, source: Network | None, target: Network | None, port: int | None
+) -> bool:
+    """A part that is None matches anything."""
     return (
-        rule.attack in (None, attack)
-        and rule.port in (None, flow.server_port)
-        and (rule.src is None or flow.client in rule.src)
-        and (rule.dest is None or flow.server in rule.dest)
+        port in (None, flow.server_port)
+        and (source is None or flow.client in source)
+        and (target is None or flow.server in target)
     )
