@@ -1,6 +1,7 @@
 """Fuzzes everything from a file's bytes to the outputs. tests/fuzz/run builds the code for it."""
 
 import logging
+import os
 import sys
 from pathlib import Path
 
