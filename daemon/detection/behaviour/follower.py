@@ -119,23 +119,25 @@ class Follower(Listener):
         self._review(key, incident)
 
     def end(self, key: Hashable) -> None:
-        self._report(self._open.pop(key), is_last=True)
+        finding = self._open.pop(key)
+        self._report(finding, finding.evidence(), is_last=True)
 
     def _review(self, key: Hashable, incident: Incident) -> None:
         if self.open_as(key) is not incident:
             return
         finding, now = self._open[key], self.inventory.now
-        left = finding.evidence().last + finding.quiet - now
+        evidence = finding.evidence()
+        left = evidence.last + finding.quiet - now
         if left <= 0:
             self.end(key)
             return
-        self._report(finding, is_last=False)
-        interval = min(max((now - incident.opened) // 4, MINUTE), HOUR)
+        self._report(finding, evidence, is_last=False)
+        least = 10 * MINUTE if incident.is_lead else MINUTE
+        interval = min(max((now - incident.opened) // 4, least), HOUR)
         self.later(min(interval, left), partial(self._review, key, incident))
 
-    def _report(self, finding: Finding, *, is_last: bool) -> None:
-        evidence, is_inside = finding.evidence(), self.inventory.devices.is_inside
-        flow = evidence.example
+    def _report(self, finding: Finding, evidence: Evidence, *, is_last: bool) -> None:
+        flow, is_inside = evidence.example, self.inventory.devices.is_inside
         direction = direction_between(is_inside(flow.client), is_inside(flow.server))
         severity = severity_of(direction, SEVERITY_FROM_OUTSIDE)
         what = self.attack, direction, severity, evidence, NO_MODEL, finding.names
@@ -173,8 +175,8 @@ def evidence_of(
         strength=0,
         tries=0,
         open_ports=(),
-        source_network=ip_network(flow.client),
-        target_network=ip_network(flow.server),
+        source_network=ip_network(flow.client.packed),
+        target_network=ip_network(flow.server.packed),
         sources=1,
         targets=1,
         ports=len(ports),
