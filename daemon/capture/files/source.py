@@ -8,10 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from nidsd.daemon.capture.bpf import FrameFilter
 from nidsd.daemon.capture.files.reader import CaptureFile, NotACaptureError
+from nidsd.daemon.capture.files.renumbering import renumber
 from nidsd.daemon.capture.files.savefile import SLL
 from nidsd.daemon.capture.files.stop import Stop
 from nidsd.daemon.capture.files.stream import STANDARD_INPUT, StoppedError
@@ -54,6 +56,7 @@ class FileSource:
         self.warnings: list[str] = []
         self.faults: dict[str, str] = {}  # the message, by the file's name
         self._stop = stop or Stop()
+        self._tells_files = False
         self._filter = FrameFilter(expression) if expression else None
         entries = [entry for path in paths for entry in self._entries_of(path)]
         if not entries:
@@ -71,6 +74,11 @@ class FileSource:
     @property
     def position(self) -> int:
         return self._bytes_done + sum(file.stream.position for file in self._reading.values())
+
+    def tell_files(self) -> Callable[[int], str | None]:
+        """Returns what gives the file of a flow's interface number, for all that is played next."""
+        self._tells_files = True
+        return self.names.file_of
 
     def play(
         self, meter: FlowMeter, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None
@@ -153,6 +161,8 @@ class FileSource:
         if self._filter:
             self._filter.apply(file.frames)
         file.frames.several_taps |= len(self.names) > 1
+        if self._tells_files:
+            renumber(file.frames, partial(self.names.number_in, file.name))
         if alone:
             meter.feed(file.frames)
         else:
