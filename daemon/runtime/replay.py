@@ -11,7 +11,6 @@ from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.alerts.eve import timestamp
-from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -39,8 +38,11 @@ def replay(
         except StoppedError:
             raise _interruption(stop, "before the first packet") from None
         check_outputs(config, [*config.pcap, *playback.files])
-        report = ReportContents(playback.files)
-        sinks = [*sinks, report] if config.report else sinks
+        if config.report:
+            from nidsd.daemon.outputs.report.contents import ReportContents
+
+            report = ReportContents(config, playback.files, playback.source.tell_files())
+            sinks = [*sinks, report]
         stats, faults = _run(config, playback, detectors, sinks, progress, stop)
         if config.report:
             from nidsd.daemon.outputs.report.page import write_page

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 from rich.filesize import decimal
 
-from nidsd.daemon.outputs.report.page import TALKERS_SHOWN
+from nidsd.daemon.outputs.report.page import ROWS_SHOWN
+from tests.daemon.report_pages import report_of, table
 from tests.paths import DEMO, SHARED
 from tests.traffic import (
     CLIENT,
@@ -23,15 +24,10 @@ from tests.traffic import (
 )
 
 
-def report_of(nidsd, capture, tmp_path, *options):
-    assert nidsd("--pcap", capture, "--report", tmp_path / "report.html", *options).status == 0
-    return (tmp_path / "report.html").read_text()
-
-
 def test_the_page_tells_what_happened_and_needs_nothing_else(nidsd, tmp_path):
     page = report_of(nidsd, DEMO, tmp_path)
     summary = nidsd("--pcap", DEMO).records[-1]["nidsd"]["evidence"]["summary"]
-    for expected in ("1 incident", summary, "<td>203.0.113.90<td>", "Not IP: ARP"):
+    for expected in ("1 incident", summary, "203.0.113.90", "Not IP: ARP"):
         assert expected in page
     assert not re.search(r"<script|<link|src=|url\(|href=\"[^#]", page)
 
@@ -54,7 +50,7 @@ def test_names_stay_text(nidsd, save, tmp_path):
         pcapng(scan(), name="<script>alert(1)</script>")[:-3], '<img src="x">\udcff.pcap'
     )
     page = report_of(nidsd, capture, tmp_path)
-    assert "on &lt;script&gt;alert(1)" in page
+    assert "<bdi>&lt;script&gt;alert(1)" in page
     assert "cut short" in page
     assert not re.search("<script|<img", page)
 
@@ -87,10 +83,10 @@ def check_totals(page, capture):
     assert f"{len(frames):,} packets, {decimal(sum(frames))} and" in page
     bars = re.findall(r": ([\d,]+) packets, ", page)
     assert sum(int(bar.replace(",", "")) for bar in bars) == packets.total()
-    talkers = re.findall("<tr><td>(.*?)<td>(.*?)<td>(.*?)<td>", page.partition("Top talkers")[2])
-    assert len(talkers) == min(len(packets), TALKERS_SHOWN)
+    talkers = [(key.split()[0], *amounts) for key, _, *amounts in table(page, "talkers")]
+    assert len(talkers) == min(len(packets), ROWS_SHOWN)
     assert talkers == [
-        (host, decimal(payload[host]), f"{packets[host]:,}") for host, _, _ in talkers
+        (host, f"{packets[host]:,}", decimal(payload[host])) for host, _, _ in talkers
     ]
 
 

@@ -27,8 +27,9 @@ SMALL_TABLES = {
     "nidsd.features.facts.floods.TRACKERS": 256,
     "nidsd.daemon.detection.classifier.vote_counter.MAX_INCIDENTS": 4,
     "nidsd.daemon.detection.classifier.incidents.MAX_INCIDENTS": 4,
-    "nidsd.daemon.outputs.report.contents.MAX_INCIDENTS": 4,
-    "nidsd.daemon.outputs.report.contents.MAX_HOSTS": 64,
+    "nidsd.daemon.outputs.report.findings.MAX_INCIDENTS": 4,
+    "nidsd.daemon.outputs.report.traffic.MAX_TOTALS": 64,
+    "nidsd.daemon.outputs.report.traffic.MAX_CONNECTIONS": 64,
 }
 
 model_named = cache(load_model)
@@ -103,16 +104,17 @@ def replay(captures, settings, folder):
             "flows evicted": stats.flows.evicted,
             "tuples forgotten": stats.flows.forgotten,
             "incidents evicted": stats.detectors[0].incidents_evicted,
-            "hosts forgotten": report.forgot_hosts,
+            "hosts forgotten": report.traffic.hosts.is_partial,
         }
     )
 
 
 def _run(paths, config):
-    outputs, report = Outputs(config), ReportContents(["fuzz"])
+    outputs = Outputs(config)
     with ExitStack() as stack:
         for name, size in SMALL_TABLES.items():
             stack.enter_context(patch(name, size))
+        report = ReportContents(config, ["fuzz"], lambda number: None)
         detectors = detectors_for(config, model_named(config.model))
         pipeline = stack.enter_context(Pipeline(config, detectors, [outputs, report]))
         with suppress(InputError):
@@ -126,8 +128,8 @@ def _check(outputs, report, stats):
     assert packets.read == packets.used + sum(packets.skipped.values())
     assert sum(stats.timeline.packets) == packets.used
     assert (stats.flows.open, stats.flows.finished) == (0, outputs.rows)
-    sent = sum(talker.packets for talker in report.top_talkers(packets.used))
-    assert sent == packets.used or (report.forgot_hosts and sent < packets.used)
+    sent = sum(total.packets for _, total in report.traffic.hosts.top(packets.used))
+    assert sent == packets.used or (report.traffic.hosts.is_partial and sent < packets.used)
     told = [record for record in outputs.records if record["event_type"] != "withheld"]
     sums = filter(None, (record["nidsd"].get("withheld") for record in outputs.records))
     withheld = stats.alerts.withheld["rate"] + stats.alerts.leads_withheld

@@ -1,0 +1,77 @@
+"""The devices of one replay, and their peers."""
+
+import heapq
+from typing import Any, TypeVar
+
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.inventory.devices import MAX_ADDRESSES, MAX_DEVICES
+from nidsd.daemon.inventory.inventory import Inventory
+from nidsd.daemon.inventory.peers import MAX_PEERS
+from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
+from nidsd.features.flow_batch import FlowBatch
+
+Key = TypeVar("Key")
+Row = TypeVar("Row", DeviceRecord, PeerRecord)
+
+
+class Devices:
+    """The sum of the replay's inventories: there is one for each labelled capture.
+
+    With a state, the pipeline's inventory also holds earlier runs. Then this keeps one of its own,
+    and takes from the pipeline's only the names that it remembers.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.is_partial = False
+        self._devices: dict[str, DeviceRecord] = {}
+        self._peers: dict[tuple[str, str, int, int], PeerRecord] = {}
+        self._own = Inventory([], 0) if config.state else None
+        if self._own:
+            self._own.configure(config.home_networks, dict(config.device_labels))
+
+    def follow(self, inventory: Any) -> None:
+        self._followed = inventory
+
+    def add(self, batch: FlowBatch) -> None:
+        if self._own:
+            self._own.take(batch, (), lambda index: None, False)
+
+    def finish(self) -> None:
+        """Add the inventory that has ended."""
+        inventory, remembered = self._own or self._followed, self._followed.devices.by_id
+        records = inventory.records()
+        for device in records.devices:
+            known = self._devices.get(device.id)
+            name = device.name or (known and known.name)
+            if not name and device.id in remembered:
+                name = remembered[device.id].named(None).name
+            addresses = dict.fromkeys([*device.addresses, *(known.addresses if known else ())])
+            self._devices[device.id] = _sum(device, known)._replace(
+                name=name or None, addresses=tuple(addresses)[:MAX_ADDRESSES]
+            )
+        for peer in records.peers:
+            self._peers[peer[:4]] = _sum(peer, self._peers.get(peer[:4]))
+        lost = inventory.devices.refused + inventory.devices.evicted + inventory.peers.evicted
+        self.is_partial |= lost or len(self._devices) > MAX_DEVICES or len(self._peers) > MAX_PEERS
+        self._devices = _busiest(self._devices, MAX_DEVICES)
+        self._peers = _busiest(self._peers, MAX_PEERS)
+
+    def records(self) -> Records:
+        return Records(tuple(self._devices.values()), tuple(self._peers.values()))
+
+
+def _sum(row: Row, earlier: Row | None) -> Row:
+    if not earlier:
+        return row
+    return row._replace(
+        first_seen=min(row.first_seen, earlier.first_seen),
+        last_seen=max(row.last_seen, earlier.last_seen),
+        sent=row.sent + earlier.sent,
+        received=row.received + earlier.received,
+    )
+
+
+def _busiest(rows: dict[Key, Row], count: int) -> dict[Key, Row]:
+    if len(rows) <= count:
+        return rows
+    return dict(heapq.nlargest(count, rows.items(), key=lambda one: one[1].sent + one[1].received))

@@ -1,0 +1,53 @@
+"""The templates' environment. Every value is escaped, and made printable, so names stay text."""
+
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import jinja2
+from rich.filesize import decimal
+
+from nidsd.daemon.detection.attack_classes import attack_class
+from nidsd.daemon.detection.wording import counted, duration
+from nidsd.daemon.escaping import printable
+from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.features import protocols
+
+
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,  # not markup
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "number": "{:,}".format,
+        "rate": lambda rate: f"{rate:,.0f}" if rate >= 100 else f"{rate:.2g}",
+        "percent": "{:.2f}%".format,
+        "size": decimal,
+        "counted": counted,
+        "clock": clock,
+        "duration": duration,
+        "address": lambda packed: str(ip_address(packed)),
+        "service": service,
+        "class_title": lambda name: attack_class(name).title,
+    }
+    return templates
+
+
+def clock(microseconds: int) -> str:
+    return timestamp(microseconds)[:19].replace("T", " ")
+
+
+def service(protocol: int, port: int | None) -> str:
+    """With the name that this machine has for the port. What really runs there is not known."""
+    name = protocols.NAMES.get(protocol, f"IP protocol {protocol}")
+    if port is None:
+        return name
+    with suppress(OSError):
+        return f"{name} {port} ({socket.getservbyport(port, name.lower())})"
+    return f"{name} {port}"
