@@ -1,9 +1,11 @@
 """Traffic summed by a key, in bounded memory."""
 
+import heapq
 from collections.abc import Hashable
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.libc.stdint import int64_t
 
 HEADERS = cython.declare(int64_t, 60)  # about the bytes of a packet that are not payload
@@ -51,7 +53,7 @@ class Totals:
         total: Total | None = self.by_key.get(key)
         if total is None:
             if len(self.by_key) >= self.capacity:
-                self.by_key, self.is_partial = dict(self.top(self.capacity // 2)), True
+                self.forget_lighter_half()
             total = Total.__new__(Total)
             total.name = ""
             self.by_key[key] = total
@@ -66,7 +68,11 @@ class Totals:
             total.name, total.name_weight = name, weight
 
     def top(self, count: int) -> list[tuple[Any, Total]]:
-        keys, totals = list(self.by_key), list(self.by_key.values())
-        weights = [cython.cast(Total, total).weight for total in totals]
-        order = sorted(range(len(keys)), key=weights.__getitem__, reverse=True)
-        return [(keys[at], totals[at]) for at in order[:count]]
+        return heapq.nlargest(count, self.by_key.items(), key=lambda item: item[1].weight)
+
+    def forget_lighter_half(self) -> None:
+        keys = list(self.by_key)
+        weights = np.array([cython.cast(Total, total).weight for total in self.by_key.values()])
+        for at in np.argsort(weights, kind="stable")[: (len(keys) + 1) // 2].tolist():
+            del self.by_key[keys[at]]
+        self.is_partial = True

@@ -37,7 +37,7 @@ class Device(NamedTuple):
     incidents: int  # at either end
     leads: int
     vendor: str | None
-    addresses: list[str]  # the latest first
+    addresses: list[str]  # IPv4's first, and of each version the latest
     peers: list[str]  # the busiest domains, or else addresses
     peer_count: int
     ports: list[int]  # the busiest that it serves
@@ -89,7 +89,7 @@ def devices(state: Connection, limit: int = -1) -> list[Device]:
     for *row, addresses in rows:
         peers = _busiest(state, row[0], "server", "server != ''")
         ports = _busiest(state, row[0], "port", "server = ''")
-        row += vendor_of(row[3]), addresses.split()
+        row += vendor_of(row[3]), sorted(addresses.split(), key=lambda address: ":" in address)
         row += peers[:MAIN_PEERS], len(peers), ports[:SERVED_PORTS], len(ports)
         found.append(Device._make(row))
     return found
