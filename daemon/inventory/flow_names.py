@@ -4,6 +4,7 @@ import cython
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
+from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import (
     Host,
     host_of,
@@ -32,6 +33,9 @@ class FlowNames:
                     name: Name = self.servers.find(
                         flow.hash, cython.address(client), cython.address(server)
                     )
+                    if name is None and not flow.syn and flow.tuple.protocol == wire.IP_TCP:
+                        # Its start was not seen, so the server may have spoken first.
+                        name = self.servers.find(0, cython.address(server), cython.address(client))
                     self.texts[stream].append("" if name is None else name.text)
             self.done[stream] = observations if stream else rows
         return 0

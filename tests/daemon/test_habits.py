@@ -43,6 +43,7 @@ def test_check_ins_within_one_connection_count(leads, gap):
     (lead,) = leads(conversation(0, end(LAPTOP), end(STRANGER, 443), (40, 12) * 40, waits))
     assert (lead["class"], lead["src_ip"]) == ("beacon", LAPTOP)
     assert lead["evidence"]["check_ins"][1] == [gap, 52]
+    assert lead["verified"]
 
 
 def test_keep_alives_and_the_time_of_day_are_no_beacons(leads):

@@ -86,6 +86,14 @@ def test_else_the_clients_own_look_up_names_it(names):
     assert names(packets) == ["a.example.com", "b.example.org", "six.test"]
 
 
+def test_a_connection_met_midway_has_its_name_whoever_speaks_first(flows):
+    packets = [
+        *lookup(0, "push.example.com", SERVER),
+        tcp(1, end(SERVER, 443), end(LAPTOP), "A", 9),
+    ]
+    assert flows(pcap(packets), "--flow-names")[-1]["server_name"] == "push.example.com"
+
+
 def test_dns_over_tcp_is_read(names):
     question, answer = dns("example.com"), dns("example.com", A, [record(A, SERVER)])
     turns = len(question).to_bytes(2), 0, question, len(answer).to_bytes(2) + answer

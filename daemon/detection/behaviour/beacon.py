@@ -84,8 +84,10 @@ class Beacons(Follower):
         return Standing(len({one.device for one in compared}), None if is_learning else is_recent)
 
     def _evidence(self, peer: Peer, rhythm: Rhythm, is_new: bool | None) -> Evidence:
-        """`rhythm` is the one that made it a lead."""
+        """`rhythm` is the one that made it a lead, and stands if the latest contacts have none."""
         check_ins, devices = peer.check_ins(), self._standing_of(peer).devices
+        latest = rhythm_of(check_ins)
+        rhythm = latest if max(latest.in_time, latest.in_size) >= REGULAR else rhythm
         start, last = peer.watched_since, check_ins[-1][0]
         reasons = {
             "the server is new to this network": 0.25 * bool(is_new),
