@@ -45,14 +45,15 @@ class Settings(NamedTuple):
     extra: int = 0  # the slow checks: 1 writes the page, and 2 runs again in other batches
 
     def config(self):
+        layout, reads_rows = list(LAYOUTS)[self.flows % len(LAYOUTS)], self.model % 8 == 1
         return Config(
             max_flows=16 << 2 * (self.table % 4),
             batch_size=(3, 17, 200, 960)[self.batch % 4],
             threads=1,
-            flow_format=list(LAYOUTS)[self.flows % len(LAYOUTS)],
+            flow_format=layout,
             flows="flows.jsonl" if self.flows & 16 else "flows.csv",
-            flow_verdicts=bool(self.flows & 32),
-            model="lycos78" if self.model % 8 == 1 else "gateway",
+            flow_verdicts=bool(self.flows & 32) and not (reads_rows and layout == "gateway"),
+            model="lycos78" if reads_rows else "gateway",
             suppress=["src=10.0.0.0/28"] if self.model & 16 else [],
             max_alerts_per_minute=1 if self.model & 32 else 60,
         )
