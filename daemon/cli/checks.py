@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 import sqlite3
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -41,7 +42,7 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     for name in config.iface:
         yield "interface", partial(_pattern if device.is_pattern(name) else _interface, name)
     if config.filter:
-        yield "filter", partial(_filter, config.filter, config.iface)
+        yield "filter", partial(_filter, config.filter, config)
     if config.model != NO_MODEL:
         yield "model", partial(_model, config)
     for name, path in {
@@ -109,11 +110,11 @@ def _pattern(pattern: str) -> str:
     return f"{pattern} is up: {', '.join(running)}"
 
 
-def _filter(expression: str, interfaces: list[str]) -> str:
-    if not interfaces:
+def _filter(expression: str, config: Config) -> str:
+    if not config.iface:
         compile_filter(expression, LINK_ETHERNET)
-    for name in interfaces:
-        check_filter(name, expression)
+    for name in config.iface:
+        check_filter(name, expression, reads_names=config.names)
     return expression
 
 
@@ -153,7 +154,7 @@ def _state(folder: Path, config: Config) -> str:
         raise NidsdError(f"the disk of {folder} is nearly full; free some of it")
     if nearest != path:
         return f"{path} will be made"
-    if path.stat().st_mode & folder.stat().st_mode & 0o004:
+    if path.stat().st_mode & stat.S_IROTH and folder.stat().st_mode & stat.S_IXOTH:
         raise NidsdError(f"anyone can read {path}; run: chmod o-rx {folder}")
     try:
         check(path)

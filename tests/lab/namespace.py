@@ -3,18 +3,22 @@
 Each command has a private mount namespace, with the lab's own /run, host name and resolver.
 """
 
+import ctypes
 import os
 import shlex
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.lab.process import LabError, Process, wait_until
 
 Argument = str | int | float | Path
+
+_NAMED = Path("/run/netns")
+_CLONE_NEWNET = 0x40000000
 
 
 class Namespace:
@@ -73,6 +77,16 @@ class Namespace:
         )
         self._processes.append(process)
         return process
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Move this thread in. The sockets and devices that it opens there stay there."""
+        with Path("/proc/thread-self/ns/net").open() as home, (_NAMED / self.netns).open() as here:
+            _enter(here.fileno())
+            try:
+                yield
+            finally:
+                _enter(home.fileno())
 
     def ip(self, *commands: str) -> None:
         """Run commands of `ip` in one batch."""
@@ -144,6 +158,11 @@ class Namespace:
         script = " && ".join([*steps, shlex.join(["hostname", self.name]), 'exec "$@"'])
         enter = ["ip", "netns", "exec", self.netns, "unshare", "--mount", "--uts"]
         return [*enter, "sh", "-c", script, "launcher"]
+
+
+def _enter(descriptor: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
+        raise LabError(f"setns: {os.strerror(ctypes.get_errno())}")
 
 
 def _inherited_environment() -> dict[str, str]:

@@ -75,9 +75,9 @@ class Interface:
         self._socket, self.up = None, False
 
     def _open(self) -> None:
-        config, kind = self._config, PacketSocket if device.HAS_PACKET_SOCKETS else ScapySocket
+        kind = PacketSocket if device.HAS_PACKET_SOCKETS else ScapySocket
         try:
-            self._socket = kind(self.name, self._names, config.filter, config.ring_mib << 20)
+            self._socket = kind(self.name, self._names, self._config)
         except (OSError, NidsdError) as error:
             problem = f"{self.name}: {getattr(error, 'strerror', None) or error}"
             if not self._state:

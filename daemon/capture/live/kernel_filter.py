@@ -1,5 +1,7 @@
 """The program that the kernel runs on a packet socket: the user's filter, behind a few tests.
 
+What they accept goes on to snap_length.py, which says how much of it to keep.
+
 The kernel shows a filter no VLAN tag. So if the filter speaks of VLANs, tagged frames are let
 through, and the ring judges them with their tags on. The same goes for frames that have no
 Ethernet header, on a socket that several devices share.
@@ -13,29 +15,36 @@ import struct
 from collections.abc import Collection
 
 from nidsd.daemon.capture.bpf import INSTRUCTION, Program
+from nidsd.daemon.capture.live.instructions import (
+    DEVICE,
+    HARDWARE,
+    HARDWARE_ETHERNET,
+    HARDWARE_LOOPBACK,
+    HAS_TAG,
+    JUMP,
+    JUMP_IF_EQUAL,
+    LOAD,
+    METADATA,
+    RETURN,
+    Instruction,
+)
+from nidsd.daemon.capture.live.snap_length import HEADERS, snap_program
 from nidsd.features.errors import UsageError
 
-SNAP_LENGTH = 384  # all the headers of a packet in two tunnels
 MAX_DEVICES = 255  # that a program can choose: a jump skips no more instructions
-HARDWARE_ETHERNET, HARDWARE_LOOPBACK = 1, 772
-
 SO_ATTACH_FILTER = 26
-LOAD, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
-# Loads from here on give what the kernel knows of a packet; see linux/filter.h.
-METADATA = (1 << 32) - 0x1000
-DEVICE, HARDWARE, HAS_TAG = METADATA + 8, METADATA + 28, METADATA + 48
-
-Instruction = tuple[int, int, int, int]  # code, jump if true, jump if false, operand
-ACCEPT, REJECT = (RETURN, 0, 0, SNAP_LENGTH), (RETURN, 0, 0, 0)
+ACCEPT, REJECT = (RETURN, 0, 0, HEADERS), (RETURN, 0, 0, 0)
 
 
 class KernelFilter:
     """A filter for one socket. Making it shows that libpcap and the kernel both take it."""
 
-    def __init__(self, expression: str | None, link: int, is_shared: bool = False) -> None:
+    def __init__(
+        self, expression: str | None, link: int, *, is_shared: bool, reads_names: bool
+    ) -> None:
         self.program = Program(expression, link) if expression else None
         self.names_vlans = bool(re.search(r"\bvlan\b", expression or ""))
-        self._instructions = [ACCEPT]
+        self._instructions = snap_program(reads_names)
         if not expression or not self.program:
             return
         own = list(INSTRUCTION.iter_unpack(self.program.code))
@@ -45,7 +54,7 @@ class KernelFilter:
             raise UsageError(
                 f"{title}: inbound, outbound and ifindex do not go with vlan, any or a pattern"
             )
-        self._instructions = tests + [ACCEPT if one[0] == RETURN and one[3] else one for one in own]
+        self._instructions = _go_on_if_accepted(tests + own) + self._instructions
         try:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as trial:
                 self.attach(trial, range(MAX_DEVICES) if is_shared else None)
@@ -63,6 +72,14 @@ class KernelFilter:
             # A socket's allowance must hold both the old program and the new.
             _attach(target, [*choice, ACCEPT])
             _attach(target, choice + self._instructions)
+
+
+def _go_on_if_accepted(program: list[Instruction]) -> list[Instruction]:
+    """Where it would accept, it jumps to whatever follows it."""
+    return [
+        (JUMP, 0, 0, len(program) - at - 1) if one[0] == RETURN and one[3] else one
+        for at, one in enumerate(program)
+    ]
 
 
 def _reject_all_but(devices: Collection[int]) -> list[Instruction]:

@@ -17,14 +17,11 @@ from itertools import islice
 
 from nidsd.daemon.capture.bpf import compile_filter
 from nidsd.daemon.capture.live import device
-from nidsd.daemon.capture.live.kernel_filter import (
-    HARDWARE_ETHERNET,
-    HARDWARE_LOOPBACK,
-    MAX_DEVICES,
-    KernelFilter,
-)
+from nidsd.daemon.capture.live.instructions import HARDWARE_ETHERNET, HARDWARE_LOOPBACK
+from nidsd.daemon.capture.live.kernel_filter import MAX_DEVICES, KernelFilter
 from nidsd.daemon.capture.live.ring import BLOCK_SIZE, HEADROOM, Ring
 from nidsd.daemon.capture.names import MAX_NAMES, InterfaceNames
+from nidsd.daemon.config.schema import Config
 from nidsd.features.packets.batches import Frames
 
 log = logging.getLogger(__name__)
@@ -44,10 +41,8 @@ NOMINAL_FRAME_SIZE = 2048  # version 3 packs frames tightly, but the kernel stil
 class PacketSocket:
     """An open socket. Raises OSError if the device is absent or capture is not permitted."""
 
-    def __init__(
-        self, name: str, names: InterfaceNames, expression: str | None, ring_bytes: int
-    ) -> None:
-        self._name, self._names = name, names
+    def __init__(self, name: str, names: InterfaceNames, config: Config) -> None:
+        self._name, self._names, self._reads_names = name, names, config.names
         self._is_shared = device.is_pattern(name)
         self._devices = {} if self._is_shared else {socket.if_nametoindex(name): name}
         self._left_out = 0
@@ -65,10 +60,10 @@ class PacketSocket:
                 self._socket.setsockopt(SOL_PACKET, IGNORE_OUTGOING, 1)
             for index in self._devices:
                 self._set_promiscuous(index, ADD_MEMBERSHIP)
-            self._blocks = ring_bytes // BLOCK_SIZE
+            self._blocks = (config.ring_mib << 20) // BLOCK_SIZE
             number_of = self._number_of if self._is_shared else None
             self._ring = Ring(self._map_ring(), self._link, names.number_of(name), number_of)
-            self.set_filter(expression)
+            self.set_filter(config.filter)
             self._bind()
             self.follow()
         except BaseException:
@@ -126,7 +121,9 @@ class PacketSocket:
         self._socket.close()
 
     def set_filter(self, expression: str | None) -> None:
-        self._filter = KernelFilter(expression, self._link, self._is_shared)
+        self._filter = KernelFilter(
+            expression, self._link, is_shared=self._is_shared, reads_names=self._reads_names
+        )
         self._attach_filter()
         self._ring.program = self._filter.program
         self._ring.judges_tagged = self._filter.names_vlans
@@ -172,7 +169,7 @@ class PacketSocket:
         return mmap.mmap(self._socket.fileno(), size)
 
 
-def check_filter(name: str, expression: str | None) -> None:
+def check_filter(name: str, expression: str | None, *, reads_names: bool) -> None:
     """Raise what a socket for this name would. An absent device is taken for Ethernet."""
     if not device.HAS_PACKET_SOCKETS:
         if expression:
@@ -181,7 +178,8 @@ def check_filter(name: str, expression: str | None) -> None:
     hardware = HARDWARE_ETHERNET
     with suppress(OSError):
         hardware = _hardware_type(name)
-    KernelFilter(expression, _link_of(hardware), device.is_pattern(name))
+    is_shared = device.is_pattern(name)
+    KernelFilter(expression, _link_of(hardware), is_shared=is_shared, reads_names=reads_names)
 
 
 def _link_of(hardware: int) -> int:

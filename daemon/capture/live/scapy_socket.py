@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nidsd.daemon.capture.live import device
 from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.daemon.config.schema import Config
 from nidsd.features.errors import NidsdError
 from nidsd.features.meter import MAX_FRAMES
 from nidsd.features.packets.batches import Captured, Frames
@@ -14,16 +15,14 @@ from nidsd.features.packets.batches import Captured, Frames
 class ScapySocket:
     """A scapy listener, with the methods of a PacketSocket."""
 
-    def __init__(
-        self, name: str, names: InterfaceNames, expression: str | None, ring_bytes: int
-    ) -> None:
+    def __init__(self, name: str, names: InterfaceNames, config: Config) -> None:
         if device.is_pattern(name):
             raise NidsdError(f"{name}: any and patterns need Linux; name each interface")
         self.index = socket.if_nametoindex(name)
         self.link = 1
         self._name, self._number = name, names.number_of(name)
         self._failed = False
-        self._listen(expression)
+        self._listen(config.filter)
 
     def fileno(self) -> int:
         return self._listener.fileno()

@@ -27,7 +27,7 @@ class LiveSource:
 
     def __init__(self, config: Config, names: InterfaceNames, meter: FlowMeter) -> None:
         self.interfaces: list[Interface] = []
-        self._meter = meter
+        self._meter, self._reads_names = meter, config.names
         self._queues: list[MergeQueue] = []
         self._complete_until = 0
         meter.duplicates.expected = len(config.iface) > 1
@@ -59,7 +59,7 @@ class LiveSource:
 
     def check_filter(self, expression: str | None) -> None:
         for interface in self.interfaces:
-            check_filter(interface.name, expression)
+            check_filter(interface.name, expression, reads_names=self._reads_names)
 
     def reconfigure(self, config: Config) -> None:
         for interface in self.interfaces:

@@ -1,0 +1,131 @@
+"""The end of the kernel's program, which says how much of an accepted packet is copied.
+
+It keeps more of whatever `protocol_of` in features/names/reader.pxd may read. The kernel remembers
+nothing between packets, so the later segment of a hello or a request is known by its shape alone:
+it is short of full size or it ends a write, and it begins no encrypted TLS record.
+
+A load beyond the end would lose the packet. So only packets longer than HEADERS are looked at, and
+no load reaches that far. The register X is the offset of the header in hand.
+"""
+
+from nidsd.daemon.capture.live import instructions as bpf
+from nidsd.daemon.capture.live.instructions import Instruction, Step
+
+HEADERS = 384  # all those of a packet in two tunnels
+WITH_MESSAGE = HEADERS + 4096  # the reader's MAX_MESSAGE
+LEAST_FULL_SEGMENT = 1200  # the least MTU of IPv6 leaves 1,208 bytes
+MOST_FULL_SEGMENT = 1460  # more than this has been merged by offloads
+
+IPV4, IPV6, PPPOE, TAGS = 0x0800, 0x86DD, 0x8864, (0x8100, 0x88A8, 0x9100)
+MAX_TAGS = 2  # besides the one that the kernel has taken off
+TCP, UDP, IPV6_EXTENSIONS = 6, 17, (0, 43, 44, 51, 60)
+TCP_PORTS, UDP_PORTS = (53,), (53, 5353, 67, 68)
+PUSH = 0x08
+TLS_HANDSHAKE, TLS_DATA, CLIENT_HELLO = 0x1603, 0x170303, 1
+METHODS = (b"GET ", b"POST", b"HEAD", b"PUT ", b"OPTI", b"DELE", b"PATC", b"CONN")
+
+
+def snap_program(reads_names: bool) -> list[Instruction]:
+    cut, keep = Step(bpf.RETURN, HEADERS), Step(bpf.RETURN, WITH_MESSAGE)
+    if not reads_names:
+        return bpf.assemble([cut])
+    is_long = Step(bpf.LOAD_LENGTH), Step(bpf.JUMP_IF_ABOVE, HEADERS, otherwise="cut")
+    layers = *_link(), *_ip(), *_transport(), *_tcp_payload()
+    return bpf.assemble([*is_long, *layers, "cut", cut, "keep", keep])
+
+
+def _link() -> list[Step | str]:
+    """A device with no Ethernet header shows its packets from the IP header on."""
+    lines: list[Step | str] = [
+        Step(bpf.SET_X, 0),
+        Step(bpf.LOAD, bpf.HARDWARE),
+        *_if_among((bpf.HARDWARE_ETHERNET, bpf.HARDWARE_LOOPBACK), "0 tags", otherwise="ip"),
+    ]
+    for tags in range(MAX_TAGS + 1):
+        end = 14 + 4 * tags
+        lines += [
+            f"{tags} tags",
+            Step(bpf.LOAD_U16, end - 2),
+            Step(bpf.SET_X, end),
+            *_if_among((IPV4, IPV6), "ip"),
+            *(_if_among(TAGS, f"{tags + 1} tags") if tags < MAX_TAGS else ()),
+            Step(bpf.SET_X, end + 8),
+            Step(bpf.JUMP_IF_EQUAL, PPPOE, "ip", "cut"),
+        ]
+    return lines
+
+
+def _ip() -> list[Step | str]:
+    """Leaves the protocol in A. Extension headers are rare, so what has one is kept unread."""
+    return [
+        "ip",
+        Step(bpf.LOAD_U8_AT_X, 0),
+        Step(bpf.SHIFT_RIGHT, 4),
+        Step(bpf.JUMP_IF_EQUAL, 4, "ipv4"),
+        Step(bpf.JUMP_IF_EQUAL, 6, otherwise="cut"),
+        Step(bpf.LOAD_U8_AT_X, 6),
+        *_if_among(IPV6_EXTENSIONS, "keep"),
+        Step(bpf.STORE),
+        Step(bpf.X_TO_A),
+        Step(bpf.ADD, 40),
+        Step(bpf.JUMP, then="past ip"),
+        "ipv4",
+        Step(bpf.LOAD_U16_AT_X, 6),
+        Step(bpf.JUMP_IF_BITS, 0x1FFF, "cut"),  # a later fragment
+        Step(bpf.LOAD_U8_AT_X, 9),
+        Step(bpf.STORE),
+        Step(bpf.LOAD_U8_AT_X, 0),
+        Step(bpf.AND, 0x0F),
+        Step(bpf.SHIFT_LEFT, 2),
+        Step(bpf.ADD_X),
+        "past ip",
+        Step(bpf.A_TO_X),
+        Step(bpf.RECALL),
+    ]
+
+
+def _transport() -> list[Step | str]:
+    """Stores TCP's flags."""
+    return [
+        Step(bpf.JUMP_IF_EQUAL, TCP, "tcp"),
+        Step(bpf.JUMP_IF_EQUAL, UDP, otherwise="cut"),
+        *_keep_ports(UDP_PORTS, otherwise="cut"),
+        "tcp",
+        *_keep_ports(TCP_PORTS),
+        Step(bpf.LOAD_U16_AT_X, 12),
+        Step(bpf.STORE),
+        Step(bpf.SHIFT_RIGHT, 12),
+        Step(bpf.SHIFT_LEFT, 2),
+        Step(bpf.ADD_X),
+        Step(bpf.A_TO_X),
+    ]
+
+
+def _tcp_payload() -> list[Step | str]:
+    return [
+        Step(bpf.LOAD_U32_AT_X, 0),
+        *_if_among(tuple(map(int.from_bytes, METHODS)), "keep"),
+        Step(bpf.SHIFT_RIGHT, 8),
+        Step(bpf.JUMP_IF_EQUAL, TLS_DATA, "cut"),
+        Step(bpf.SHIFT_RIGHT, 8),
+        Step(bpf.JUMP_IF_EQUAL, TLS_HANDSHAKE, otherwise="later segment"),
+        Step(bpf.LOAD_U8_AT_X, 5),
+        Step(bpf.JUMP_IF_EQUAL, CLIENT_HELLO, "keep"),
+        "later segment",
+        Step(bpf.LOAD_LENGTH),
+        Step(bpf.SUBTRACT_X),
+        Step(bpf.JUMP_IF_ABOVE, MOST_FULL_SEGMENT, "cut"),
+        Step(bpf.JUMP_IF_ABOVE, LEAST_FULL_SEGMENT - 1, otherwise="keep"),
+        Step(bpf.RECALL),
+        Step(bpf.JUMP_IF_BITS, PUSH, "keep", "cut"),
+    ]
+
+
+def _keep_ports(ports: tuple[int, ...], otherwise: str = "") -> list[Step]:
+    sender, receiver = Step(bpf.LOAD_U16_AT_X, 0), Step(bpf.LOAD_U16_AT_X, 2)
+    return [sender, *_if_among(ports, "keep"), receiver, *_if_among(ports, "keep", otherwise)]
+
+
+def _if_among(values: tuple[int, ...], then: str, otherwise: str = "") -> list[Step]:
+    tests = [Step(bpf.JUMP_IF_EQUAL, value, then) for value in values]
+    return [*tests[:-1], tests[-1]._replace(otherwise=otherwise)]
