@@ -17,7 +17,7 @@ from cython.cimports.nidsd.features.names.web import read_hello, read_request
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet
-from cython.cimports.nidsd.features.packets.cursor import Cursor
+from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u16
 
 RING = cython.declare(uint32_t, 32_768)
 
@@ -56,7 +56,7 @@ class NameReader:
         if packet.tuple.protocol == wire.IP_TCP:
             outcome: cython.int = self.join(cursor, packet, protocol, note)
         else:
-            outcome = parse(cursor, protocol, note)
+            outcome = parse(cursor, protocol, note, False)
         self.malformed += outcome == notes.MALFORMED
         self.cut_short += outcome == notes.INCOMPLETE
         if not notes.NOTHING < outcome < notes.CONTACT:
@@ -79,9 +79,10 @@ class NameReader:
         held: int64_t = partial.size if reader.continues(partial, packet) else 0
         size: int64_t = min(cursor.captured_end - start, MAX_MESSAGE - held)
         outcome: cython.int = notes.INCOMPLETE
+        may_wait: cython.bint = size == packet.payload and held + size < MAX_MESSAGE
         if not held:
             cursor.captured_end = start + size
-            outcome = parse(cursor, protocol, note)
+            outcome = parse(cursor, protocol, note, may_wait)
         if outcome != notes.INCOMPLETE or size <= 0:
             return outcome
         place: int64_t = (partial - cython.address(self.partials[0])) * MAX_MESSAGE
@@ -91,7 +92,7 @@ class NameReader:
         memcpy(self.messages + place + held, cython.cast(cython.p_char, last_byte) - size + 1, size)
         if held:
             self.joined.at, self.joined.captured_end = place, place + held + size
-            outcome = parse(self.joined, protocol, note)
+            outcome = parse(self.joined, protocol, note, may_wait)
         if outcome != notes.INCOMPLETE:
             return outcome
         partial[0] = Partial(
@@ -108,7 +109,10 @@ class NameReader:
 
 @cython.cfunc
 @cython.nogil
-def parse(cursor: Cursor, protocol: cython.int, note: cython.pointer[Note]) -> cython.int:
+def parse(
+    cursor: Cursor, protocol: cython.int, note: cython.pointer[Note], may_wait: cython.bint
+) -> cython.int:
+    """`may_wait` if a further segment can be joined to this."""
     notes.clear(note)
     if protocol == reader.TLS:
         return read_hello(cursor, note)
@@ -118,5 +122,9 @@ def parse(cursor: Cursor, protocol: cython.int, note: cython.pointer[Note]) -> c
         return read_mdns(cursor, note)
     if protocol == reader.DHCP:
         return read_dhcp(cursor, note)
-    cursor.at += 2 if protocol == reader.DNS_IN_TCP else 0
-    return read_dns(cursor, note)
+    if protocol != reader.DNS_IN_TCP:
+        return read_dns(cursor, note)
+    goes_on: cython.bint = may_wait and not lacks(cursor, 2) and lacks(cursor, 2 + u16(cursor, 0))
+    cursor.at += 2
+    outcome: cython.int = read_dns(cursor, note)
+    return notes.INCOMPLETE if goes_on and outcome == notes.ANSWER and not note.count else outcome
