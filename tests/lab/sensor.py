@@ -10,8 +10,6 @@ from tests.lab.namespace import Argument, Namespace
 from tests.paths import NIDSD
 from tests.running import alerts_in
 
-ADDRESS = "127.0.0.1:9788"
-
 
 class Sensor:
     """It is capturing, or waiting for its interface, by the time it is made."""
@@ -21,7 +19,8 @@ class Sensor:
     ) -> None:
         self.node = node
         self.process = node.start(*under, NIDSD, "--iface", interface, *options, **launch)
-        self.wait_for_log("metrics at")
+        self.wait_for_log("/metrics")
+        self._address = re.search(r"metrics at http://(\S+)/metrics", self.process.stderr)[1]
 
     def wait_for(self, condition, what, timeout=30):
         self.process.wait_for(condition, what, timeout)
@@ -38,7 +37,9 @@ class Sensor:
         return alerts_in(self.process.stdout.rpartition("\n")[0])
 
     def get(self, path):
-        return self.node.run("curl", "--silent", "--max-time", 10, f"http://{ADDRESS}{path}").stdout
+        return self.node.run(
+            "curl", "--silent", "--max-time", 10, f"http://{self._address}{path}"
+        ).stdout
 
     def samples(self):
         families = text_string_to_metric_families(self.get("/metrics"))

@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -146,8 +146,8 @@ def start_vsftpd(
     return serve(host, port, "vsftpd", config, mounts=mounts)
 
 
-def start_dnsmasq(host: Host, *members: Host) -> Process:
-    """Answer for NAME.lab.test with each member's addresses. Other zones are refused."""
+def start_dnsmasq(host: Namespace, *members: Host, settings: Iterable[str] = ()) -> Process:
+    """Answer for NAME.lab.test with each member's addresses, and for what `settings` add."""
     config = write_lines(
         host.new_folder("dnsmasq") / "dnsmasq.conf",
         "keep-in-foreground",
@@ -157,5 +157,6 @@ def start_dnsmasq(host: Host, *members: Host) -> Process:
         "log-facility=-",
         f"local=/{ZONE}/",
         *(f"host-record={member.name}.{ZONE},{member.ipv4},{member.ipv6}" for member in members),
+        *settings,
     )
     return serve(host, 53, "dnsmasq", f"--conf-file={config}")

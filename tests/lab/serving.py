@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from tests.lab.namespace import Argument
+from tests.lab.namespace import Argument, Namespace
 from tests.lab.network import Host
 from tests.lab.process import Process
 
@@ -15,7 +15,7 @@ _NEW_KEYS = {"ec": ("ec", "-pkeyopt", "ec_paramgen_curve:P-256"), "rsa": ("rsa:2
 
 
 def serve(
-    host: Host, port: int, *command: Argument, mounts: Mapping[str, Path] | None = None
+    host: Namespace, port: int, *command: Argument, mounts: Mapping[str, Path] | None = None
 ) -> Process:
     if host.listens_on(port):
         raise ValueError(f"port {port} of {host.name} is taken")
