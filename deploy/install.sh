@@ -6,7 +6,7 @@ umask 022
 usage="usage: install.sh [--iface NAME] [--wheel FILE] | --uninstall | --purge
   --iface NAME  the interface for a first configuration; default: the LAN side
   --wheel FILE  install this wheel, not the source; wheels beside it are used too
-  --uninstall   remove the program, and keep the configuration and the logs
+  --uninstall   remove the program, and keep the configuration, the logs and the state
   --purge       remove those too, and the user"
 source=$(cd "$(dirname "$0")/.." && pwd)
 home=/opt/nidsd
@@ -105,10 +105,10 @@ uninstall() {
     rm -rf "$home" "$unit" "$rotation" /usr/local/bin/nidsd
     systemctl daemon-reload
     if [ "$action" = --purge ]; then
-        rm -rf /etc/nidsd /var/log/nidsd "$unit.d"
+        rm -rf /etc/nidsd /var/log/nidsd /var/lib/nidsd "$unit.d"
         if id nidsd >/dev/null 2>&1; then userdel nidsd; fi
     else
-        echo "Kept /etc/nidsd and /var/log/nidsd; --purge removes them."
+        echo "Kept /etc/nidsd, /var/log/nidsd and /var/lib/nidsd; --purge removes them."
     fi
 }
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 
 from nidsd.daemon.cli.checks import checks_for
+from nidsd.daemon.cli.unit import unit_reading
 from nidsd.daemon.config.loading import add_flags, load_config
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError
@@ -15,13 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
+    unit = unit_reading(flags.config)
+    environment = {**unit.environment, **os.environ}
+
     def configuration() -> str:
-        load_config(flags, os.environ)
+        load_config(flags, environment)
         return flags.config or "valid"
 
     if not _passes("settings", configuration):
         return 1
-    results = [_passes(*check) for check in checks_for(load_config(flags, os.environ))]
+    config = load_config(flags, environment)
+    config = config.model_copy(update={"user": config.user or unit.user})
+    results = [_passes(*check) for check in checks_for(config)]
     return 0 if all(results) else 1
 
 
