@@ -188,6 +188,20 @@ tests:
           - exp_labels: {instance: gw, output: alerts, severity: warning}
             exp_annotations:
               summary: gw cannot write its alerts
+  - name: a state that is locked for a moment, then down for long, then mended
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_state_up{instance="gw"}', values: 1 0 0 1 0x9 1x3}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: NidsdStateDown}
+      - {eval_time: 8m, alertname: NidsdStateDown}
+      - eval_time: 10m
+        alertname: NidsdStateDown
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw cannot write its state; run nidsd doctor
+      - {eval_time: 15m, alertname: NidsdStateDown}
   - name: a refused reload
     interval: 1m
     input_series:

@@ -69,6 +69,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot write its {{ $labels.output }}"
+      - alert: NidsdStateDown
+        expr: nidsd_state_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its state; run nidsd doctor"
       - alert: NidsdReloadRefused
         expr: increase(nidsd_reloads_total{result="refused"}[15m]) > 0
         labels: {severity: warning}

@@ -44,7 +44,8 @@ def test_the_rules_and_configurations_pass_their_tools():
 def test_the_example_settings_are_valid_with_every_comment_taken_up():
     text = re.sub(r"^#(?=\w)", "", (DEPLOY / "nidsd.toml").read_text(), flags=re.MULTILINE)
     config = Config.model_validate(tomllib.loads(text))
-    for key in ("home_networks", "model", "max_alerts_per_minute", "max_flows", "ring_mib"):
+    sizes = "max_alerts_per_minute", "max_flows", "ring_mib", "state_mib"
+    for key in ("home_networks", "model", "names", *sizes):
         assert getattr(config, key) == getattr(Config(), key)
 
 
@@ -61,7 +62,8 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
         config = folder / "scrape.yml"
         shorten_timers(folder)
-        sensor = office.watch("--iface", "lo", "--filter", "not port 9090")  # its scrapes too
+        scrapes_too = "--iface", "lo", "--filter", "not port 9090"
+        sensor = office.watch(*scrapes_too, "--state", lab.gateway.new_folder("state"))
         options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
         server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
 
