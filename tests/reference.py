@@ -9,7 +9,7 @@ from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.daemon.pipeline.stats import InterfaceStats, OutputStats, StateStats
+from nidsd.daemon.pipeline.stats import InterfaceStats, NotifyStats, OutputStats, StateStats
 from tests import feature_dictionary
 from tests.paths import ROOT
 
@@ -70,6 +70,7 @@ def metric_lines():
             outputs={"alerts": OutputStats(0, 0, 0)},
             interfaces={"lo": InterfaceStats(False, 0, 0, 0)},
             reloads={"applied": 0},
+            notify={"1:ntfy": NotifyStats(0, 0, 0, False)},
             state=StateStats(True, 0, {"locked": 0}, 0, 0),
         )
     for metric in Metrics(lambda: stats).collect():

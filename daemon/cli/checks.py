@@ -32,7 +32,7 @@ from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
 
 
-def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
+def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, Callable[[], str]]]:
     """In the order of a start, so that files are checked as the user who would open them."""
     yield "input", partial(_input, config)
     if config.metrics_endpoint:
@@ -54,6 +54,8 @@ def checks_for(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
             yield name, partial(_log_file, config, path)
     if config.state:
         yield "state", partial(_state, Path(config.state), config)
+    if config.notify or send_test:
+        yield "notify", partial(_notify, config, send_test)
     if config.syslog:
         yield "syslog", partial(_syslog, config.syslog)
 
@@ -163,6 +165,23 @@ def _state(folder: Path, config: Config) -> str:
     except (sqlite3.Error, OSError) as error:
         raise NidsdError(explain(path, error)) from None
     return f"{path} is whole, and takes {size(path.stat().st_size)}"
+
+
+def _notify(config: Config, send_test: bool) -> str:
+    from nidsd.daemon.outputs.notify.notifier import services_of
+
+    if not (services := services_of(config)):
+        raise NidsdError("there is nowhere to send a test; set notify")
+    if (path := config.settings_file) and Path(path).stat().st_mode & stat.S_IROTH:
+        if any(url in Path(path).read_text(errors="replace") for url in config.notify):
+            raise NidsdError(f"anyone can read the URLs in {path}; run: chmod o-r {path}")
+    test = f"{config.sensor_name}: a test", "nidsd doctor sent this. Alerts will come the same way."
+    if failed := [one.name for one in services if send_test and not one.send(*test)]:
+        raise NidsdError(
+            f"{', '.join(failed)} did not take the test; check the URL and the network"
+        )
+    names = ", ".join(service.name for service in services)
+    return f"{names}: {'a test was sent' if send_test else 'valid; --send-test sends a test'}"
 
 
 def _syslog(path: str) -> str:

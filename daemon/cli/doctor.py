@@ -12,6 +12,7 @@ from nidsd.features.errors import NidsdError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--send-test", action="store_true", help="Send a test to each notify URL.")
     add_flags(parser)
 
 
@@ -27,7 +28,7 @@ def run(flags: argparse.Namespace) -> int:
         return 1
     config = load_config(flags, environment)
     config = config.model_copy(update={"user": config.user or unit.user})
-    results = [_passes(*check) for check in checks_for(config)]
+    results = [_passes(*check) for check in checks_for(config, flags.send_test)]
     return 0 if all(results) else 1
 
 

@@ -14,13 +14,16 @@ from nidsd.features.errors import NidsdError
 log = logging.getLogger("nidsd")
 
 COMMANDS = {
+    "status": "say whether the sensor is well, what is open, and what happened lately",
+    "mute": "silence an incident, a device, a domain or a rule; or list the mutes",
+    "unmute": "undo a mute",
     "train": "train a model on flow tables or on labelled captures",
     "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
     "predict": "judge each row of flow tables",
     "search": "find the width and depth that a dataset needs",
     "compare": "compare architectures or losses on a dataset",
     "calibrate": "quiet a model on the channels of known-good traffic",
-    "doctor": "check the configuration, model, permissions, interfaces, port and logs",
+    "doctor": "check the configuration, model, permissions, interfaces, port, logs and state",
 }
 EXTRAS = dict.fromkeys(("torch", "sklearn", "matplotlib"), "train")  # by module
 EXTRAS["fastexcel"] = "tables"

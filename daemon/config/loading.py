@@ -18,6 +18,9 @@ from nidsd.models.validation import first_problem
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
 SHORT_FLAGS = {"iface": ["-i"], "pcap": ["-r"]}  # as in tcpdump
+SECRET = "notify"
+# In a variable. A rule's ports and a URL's addresses have commas of their own.
+SEPARATORS = {"suppress": r",(?=\s*[a-z]+=)", SECRET: r",(?=\s*[\w+-]+://)"}
 LISTS = {
     name for name, field in Config.model_fields.items() if get_origin(field.annotation) is list
 }
@@ -106,7 +109,9 @@ def _odd_character(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 
 def _split(key: str, text: str) -> str | list[str]:
-    return [part.strip() for part in text.split(",")] if key in LISTS else text
+    if key not in LISTS:
+        return text
+    return [part.strip() for part in re.split(SEPARATORS.get(key, ","), text)]
 
 
 def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
@@ -116,6 +121,6 @@ def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
     key, *inner = problem.location
     place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
     if not problem.is_unknown_key:
-        return f"{place}: {problem.cause} (got {problem.value!r})"
+        return f"{place}: {problem.cause}" + f" (got {problem.value!r})" * (key != SECRET)
     alike = [] if inner else difflib.get_close_matches(str(key), Config.model_fields, n=1)
     return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

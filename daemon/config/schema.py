@@ -1,25 +1,25 @@
 """Every setting, once. The flags, the variables and the reference are all made from this."""
 
 import os
-from ipaddress import ip_address
+import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
+from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, device_id
 from nidsd.daemon.escaping import printable
-from nidsd.features import addresses
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
 DEFAULT_METRICS = "127.0.0.1:9788"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
 MAX_INTERFACES = 64
-MAX_RULES = 1024
+MAX_URLS = 8
 MAX_LABEL = 80
 # A reload cannot change these.
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
     *("flow_format", "flow_verdicts", "flow_names", "names", "threads"),
-    *("state", "state_mib"),
+    *("state", "state_mib", "sensor", "notify"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
 
@@ -59,11 +59,9 @@ def _device_label(text: object) -> DeviceLabel:
     device, _, label = (part.strip() for part in _text(text).partition("="))
     if not 0 < len(label) <= MAX_LABEL:
         raise ValueError(f"expected a MAC or an address, =, and up to {MAX_LABEL} letters")
-    mac = addresses.parse_mac(device)
-    return addresses.mac_text(mac) if mac else str(ip_address(device)), printable(label)
+    return device_id(device), printable(label)
 
 
-Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 Text = Annotated[str, PlainValidator(_text)]
 
 
@@ -72,32 +70,10 @@ def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
     return Field(default, title=value, description=description, **limits)
 
 
-class Settings(BaseModel):
-    """A frozen group of settings that refuses unknown ones."""
+class Config(BaseModel):
+    """All of nidsd's settings."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
-
-
-class Suppress(Settings):
-    """A suppression rule. It matches the flows that agree with every part given."""
-
-    src: Network | None = None
-    dest: Network | None = None
-    port: int | None = Field(None, ge=0, le=65535)
-    attack: Text | None = Field(None, alias="class")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_words(cls, rule: object) -> object:
-        if isinstance(rule, str):
-            rule = dict(word.partition("=")[::2] for word in rule.split())
-        if not rule:
-            raise ValueError("a rule needs at least one of src, dest, port and class")
-        return rule
-
-
-class Config(Settings):
-    """All of nidsd's settings."""
 
     iface: list[Text] = setting(
         [],
@@ -120,6 +96,17 @@ class Config(Settings):
     alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
     leads: Text | None = setting(
         None, "PATH", "Append leads here as JSON lines: what is worth a look, but is no alert."
+    )
+    notify: list[Text] = setting(
+        [],
+        "URL",
+        "Send alerts to this Apprise URL: ntfy, mail, Slack, a webhook.",
+        max_length=MAX_URLS,
+        repr=False,
+    )
+    notify_severity: int = setting(2, "N", "Send alerts of severity 1 up to this.", ge=1, le=3)
+    sensor: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,63}$")] | None = setting(
+        None, "NAME", "What records and messages call this gateway. By default, its host name."
     )
     state: Text | None = setting(
         None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
@@ -175,11 +162,12 @@ class Config(Settings):
         "Your own addresses. They give each alert its direction and severity.",
         max_length=MAX_RULES,
     )
-    suppress: list[Suppress] = setting(
+    suppress: list[Rule] = setting(
         [],
         "RULE",
-        "Raise no alert for flows that match, as in 'src=10.0.0.5 dest=10.1.0.0/16 port=22"
-        " class=portscan'. Any part may be left out.",
+        "Raise no alert or lead for what matches, as in 'class=portscan src=10.0.0.5"
+        " dest=10.1.0.0/16 proto=tcp port=22,8000-8100'; also device= and domain=. Any part may"
+        " be left out.",
         max_length=MAX_RULES,
     )
     max_alerts_per_minute: int = setting(
@@ -243,10 +231,20 @@ class Config(Settings):
         return self._file
 
     def without_outputs(self) -> Self:
-        nowhere = {"alerts": os.devnull, "syslog": None, "flows": None, "metrics": "off"}
+        nowhere = {
+            "alerts": os.devnull,
+            "syslog": None,
+            "flows": None,
+            "metrics": "off",
+            "notify": [],
+        }
         return self.model_copy(
             update=nowhere | dict.fromkeys(("user", "leads", "state", "report", "flow_labels"))
         )
+
+    @property
+    def sensor_name(self) -> str:
+        return self.sensor or re.sub(r"[^A-Za-z0-9_-]", "_", os.uname().nodename.partition(".")[0])
 
     @property
     def opens_tunnels(self) -> bool:

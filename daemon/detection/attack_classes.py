@@ -20,7 +20,7 @@ CLASSES = {
     "repetition": AttackClass(1_900_005, "one request, repeated", "Potentially Bad Traffic"),
     "tunnel": AttackClass(1_900_006, "data hidden in DNS or ping", "A Network Trojan was detected"),
     "beacon": AttackClass(1_900_007, "regular check-ins", "Potentially Bad Traffic"),
-    "novelty": AttackClass(1_900_008, "a settled device did something new", "Unknown Traffic"),
+    "novelty": AttackClass(1_900_008, "new behaviour", "Unknown Traffic"),
 }
 BEHAVIOURS = ("tunnel", "beacon", "novelty")  # found without a model
 

@@ -18,10 +18,10 @@ def model_for(config: Config) -> Model | None:
 def detectors_for(config: Config, model: Model | None, seed: int = 0) -> list[Detector]:
     if not model:
         return []
-    followers = DnsTunnels(config), PingTunnels(config), Beacons(config, model), Novelties(config)
+    followers = DnsTunnels(), PingTunnels(), Beacons(model), Novelties()
     return [Classifier(model, config, seed), *followers]
 
 
 def quietable_detectors(config: Config, model: Model, seed: int = 0) -> list[Detector]:
     """Those that a calibration is for. A tunnel's channel is a host's whole DNS."""
-    return [Classifier(model, config, seed), Beacons(config, model)]
+    return [Classifier(model, config, seed), Beacons(model)]

@@ -130,5 +130,7 @@ class IncidentEvent:
     severity: int
     flow: FlowKey
     interface: str
+    sensor: str
     names: Names = NO_NAMES
+    is_muted: bool = False  # which is why it ends
     withheld: Withheld | None = None  # in that state; the other fields are of the largest of them

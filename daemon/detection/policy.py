@@ -6,15 +6,18 @@
     new or waiting        over it, and the last    withheld   its part in a sum, within a minute
     alerted               of more packets          alerted    an update
     alerted               the last                 gone       its end
+    any                   all within a rule        covered    its end, if it was alerted
+    covered               of more, outside rules   new
 
 So the cap delays an alert that lasts, and each incident counts once: as raised, as withheld, or as
 suppressed by a rule. Leads go the same way, under a cap of their own.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from nidsd.daemon.config.rules import Rule, Subject
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Detection, Incident, IncidentEvent
 from nidsd.daemon.detection.withheld import Tallies
@@ -49,25 +52,34 @@ class Policy:
     """The step from detections to events. It holds no more incidents than the detectors do."""
 
     def __init__(self, config: Config, interface_name: Callable[[int], str]) -> None:
-        self._per_minute = config.max_alerts_per_minute
+        self._config, self._mutes = config, list[Rule]()
         self._interface_name = interface_name
         self._limiter = RateLimiter()
         self._alerted: dict[Incident, IncidentEvent] = {}  # the latest event of each
-        self._suppressed: set[Incident] = set()
+        self._covered: dict[Incident, int] = {}  # the packets of each, as of when it last was
         self._tallies = Tallies()
         self._leads_withheld = 0
         self._raised: Counter[tuple[str, int]] = Counter()
         self._leads: Counter[str] = Counter()
         self._reasons = {"rule": 0, "rate": 0}
 
-    def reconfigure(self, config: Config) -> None:
-        self._per_minute = config.max_alerts_per_minute
+    def reconfigure(self, config: Config, mutes: Sequence[Rule], now: int) -> list[IncidentEvent]:
+        """Returns the ends of the incidents that the rules now cover."""
+        self._config, self._mutes = config, list(mutes)
+        ends = [
+            replace(one, state="end", time=now - one.incident.skew, is_muted=True)
+            for one in self._alerted.values()
+            if self._is_covered(one)
+        ]
+        for end in ends:
+            del self._alerted[end.incident]
+            self._covered[end.incident] = end.evidence.packets
+        return ends
 
     def apply(self, report: Detection) -> list[IncidentEvent]:
         incident, events = report.incident, self.sums_before(report.time)
         self._tallies.votes_lost += report.votes_lost
-        if incident.suppressed:
-            self._count_suppressed(report)
+        if incident not in self._alerted and self._is_hidden(report):
             return events
         if incident not in self._alerted and self._admits(report):
             self._alerted[incident] = self._start(report)
@@ -120,14 +132,23 @@ class Policy:
 
     def _admits(self, report: Detection) -> bool:
         bucket = 0 if report.incident.is_lead else report.severity
-        return self._limiter.take(bucket, report.time, self._per_minute)
+        return self._limiter.take(bucket, report.time, self._config.max_alerts_per_minute)
 
-    def _count_suppressed(self, report: Detection) -> None:
-        incident = report.incident
-        self._reasons["rule"] += incident not in self._suppressed and not incident.is_lead
-        self._suppressed.add(incident)
-        if report.is_last:
-            self._suppressed.remove(incident)
+    def _is_hidden(self, report: Detection) -> bool:
+        incident, packets = report.incident, report.evidence.packets
+        covered = self._covered.pop(incident, None)
+        if not (incident.suppressed or packets == covered or self._is_covered(report)):
+            return False
+        self._reasons["rule"] += covered is None and not incident.is_lead
+        if not report.is_last:
+            self._covered[incident] = packets
+        return True
+
+    def _is_covered(self, report: Detection | IncidentEvent) -> bool:
+        if not (rules := [*self._config.suppress, *self._mutes]):
+            return False
+        subject = _subject_of(report)
+        return any(rule.covers(subject) for rule in rules)
 
     def _start(self, report: Detection) -> IncidentEvent:
         return IncidentEvent(
@@ -141,5 +162,21 @@ class Policy:
             severity=report.severity,
             flow=report.evidence.example,
             interface=self._interface_name(report.evidence.example.interface),
+            sensor=self._config.sensor_name,
             names=report.names,
         )
+
+
+def _subject_of(report: Detection | IncidentEvent) -> Subject:
+    evidence, names = report.evidence, report.names
+    device = [str(evidence.example.client), *(names.source[:2] if names.source else ())]
+    ports = [port for port, _ in evidence.top_ports]
+    return Subject(
+        report.attack,
+        evidence.example.protocol,
+        [evidence.source_network] if evidence.source_network else None,
+        [evidence.target_network] if evidence.target_network else None,
+        ports if evidence.ports == len(ports) else None,
+        device if evidence.sources == 1 else (),
+        names.server_name or names.domain if evidence.targets == 1 else None,
+    )

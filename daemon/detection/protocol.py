@@ -1,9 +1,10 @@
 """What the pipeline asks of a detector."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Detection, ModelName
 from nidsd.daemon.detection.histogram import Buckets
@@ -52,6 +53,9 @@ class Detector(Protocol):
 
     def prepare(self, config: Config, model: Model | None) -> Change:
         """Check new settings, and change nothing yet. Raises NidsdError to refuse them."""
+
+    def mute(self, rules: Sequence[Rule]) -> None:
+        """The policy hides what they cover. This is so that it hides nothing else with it."""
 
     def stats(self) -> DetectorStats:
         """It may be called from any thread."""

@@ -47,6 +47,7 @@ class Metrics(Collector):
             finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
         yield from _outputs(stats)
+        yield from _notifications(stats)
         if stats.state:
             yield from _state(stats.state)
 
@@ -130,6 +131,16 @@ def _outputs(stats: Stats) -> Iterator[Metric]:
     text = "Lines lost to a full queue or a failed write."
     yield counter("output_lost_lines", text, each("lost_lines"), "output")
     yield gauge("output_queue_bytes", "Waiting to be written.", each("queued_bytes"), "output")
+
+
+def _notifications(stats: Stats) -> Iterator[Metric]:
+    def each(field: str) -> dict[str, float]:
+        return {name: getattr(one, field) for name, one in stats.notify.items()}
+
+    text = "Messages sent. A service is a URL's place among them, and its scheme."
+    yield counter("notifications", text, each("sent"), "service")
+    yield counter("notification_failures", "Tries that failed.", each("failures"), "service")
+    yield gauge("notifications_waiting", "Alerts yet to be sent.", each("waiting"), "service")
 
 
 def _state(state: StateStats) -> Iterator[Metric]:

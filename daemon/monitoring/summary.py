@@ -41,6 +41,9 @@ def log_summary(stats: Stats, seconds: float) -> None:
         log.warning(
             "%s matched no rule, and have no label", counted(stats.unlabelled_flows, "flow")
         )
+    for name, service in stats.notify.items():
+        unsent = f"; {counted(service.waiting, 'alert')} not sent" if service.waiting else ""
+        log.info("notify %s: %s sent%s", name, counted(service.sent, "message"), unsent)
     if stats.state and not stats.state.is_up:
         log.warning("the state could not be written: %s lost", counted(stats.state.lost, "row"))
     for name, output in stats.outputs.items():

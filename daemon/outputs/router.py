@@ -1,5 +1,6 @@
 """The sink that sends events and flows to the outputs that a configuration names."""
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -9,13 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.outputs.alerts.eve import line_of, record_of
-from nidsd.daemon.outputs.alerts.syslog import INFORMATIONAL, Syslog, message_at, message_of
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.sentences import terminal_line
+from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
 from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.flows.encoding import FlowEncoder
 from nidsd.daemon.outputs.flows.files import encoder_for, open_flow_file
 from nidsd.daemon.outputs.line_file import LineFile
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
 from nidsd.daemon.outputs.writers import DirectWriter, QueuedWriter, Writer
+from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.flow_batch import FlowBatch
@@ -23,6 +27,7 @@ from nidsd.features.needs import Needs
 from nidsd.models.datasets.label_rules import LabelRule
 
 if TYPE_CHECKING:
+    from nidsd.daemon.outputs.notify.notifier import Notifier
     from nidsd.daemon.outputs.state.recorder import Recorder
 
 # Named as their settings are, and opened in this order: only the last may replace a file.
@@ -32,7 +37,7 @@ RETRIED = ("alerts", "syslog")  # the others give way to these on a full disk
 
 
 class Router(Sink):
-    """The alert log, syslog, leads, flow file and state. None is touched before `open`."""
+    """The alert log, syslog, leads, flows, state and messages. None is touched before `open`."""
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
@@ -42,14 +47,21 @@ class Router(Sink):
         if config.state:
             from nidsd.daemon.outputs.state import recorder
 
-            self._state = recorder.Recorder(config.state, config.state_mib, self._write_end)
+            self._state = recorder.Recorder(config, self._write_alert)
+        self._notifier: Notifier | None = None
+        if config.notify:
+            from nidsd.daemon.outputs.notify import notifier
+
+            self._notifier = notifier.Notifier(config)
         self._paths: dict[str, str | None] = {}
 
     def open(self) -> None:
         """Call it when nothing else can stop the run from starting."""
         self.prepare(self._config)()
         if self._state:
-            self._state.open(is_live=self._live)
+            self._state.open()
+        if self._notifier:
+            self._notifier.start()
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +70,8 @@ class Router(Sink):
         with ExitStack() as closing:
             if self._state:
                 closing.callback(self._state.writer.close)
+            if self._notifier:
+                closing.callback(self._notifier.close)
             for writer in reversed(self._writers.values()):
                 closing.callback(writer.close)
 
@@ -65,6 +79,14 @@ class Router(Sink):
     def needs(self) -> Needs:
         needs = self._encoder.needs if self._encoder else Needs.NOTHING
         return needs | self._state.needs if self._state else needs
+
+    @property
+    def edits(self) -> Edits:
+        return self._state.writer.edits if self._state else Edits()
+
+    def note_health(self, stats: Stats) -> None:
+        if self._state:
+            self._state.note_health(stats)
 
     def follow(self, inventory: Any) -> None:
         if self._state:
@@ -77,14 +99,10 @@ class Router(Sink):
     def write_event(self, event: IncidentEvent) -> None:
         if self._state:
             self._state.write_event(event)
-        if event.incident.is_lead:
-            if event.state in ("start", "withheld") and (leads := self._writers.get("leads")):
-                leads.put(Lines(line_of(record_of(event))))
-            return
-        line = line_of(record_of(event))
-        self._writers["alerts"].put(Lines(line))
-        if syslog := self._writers.get("syslog"):
-            syslog.put(message_of(event, line))
+        if not event.incident.is_lead:
+            self._write_alert(record_of(event))
+        elif event.state in ("start", "withheld") and "leads" in self._writers:
+            self._write_record("leads", record_of(event))
 
     def write_flows(self, batch: FlowBatch) -> None:
         if self._state:
@@ -99,8 +117,11 @@ class Router(Sink):
     def add_stats(self, stats: Stats) -> Stats:
         outputs = {name: writer.stats() for name, writer in self._writers.items()}
         unlabelled = self._encoder.unlabelled if self._encoder else 0
+        notify = self._notifier.stats() if self._notifier else {}
         state = self._state.writer.stats() if self._state else None
-        return replace(stats, outputs=outputs, unlabelled_flows=unlabelled, state=state)
+        return replace(
+            stats, outputs=outputs, unlabelled_flows=unlabelled, state=state, notify=notify
+        )
 
     def is_healthy(self) -> bool:
         return not any(writer.is_broken for writer in self._queued())
@@ -131,16 +152,24 @@ class Router(Sink):
             undo.pop_all()
 
         def change() -> None:
-            self._paths, self._encoder = paths, encoder
+            self._paths, self._encoder, self._config = paths, encoder, config
             for name in changed:
                 self._connect(name, opened.get(name))
 
         return change
 
-    def _write_end(self, line: bytes) -> None:
-        self._writers["alerts"].put(Lines(line))
+    def _write_alert(self, record: Record) -> None:
+        self._write_record("alerts", record)
         if syslog := self._writers.get("syslog"):
-            syslog.put(message_at(INFORMATIONAL, line))
+            syslog.put(message_of(record))
+        is_news = record.event_type != "incident"
+        if self._notifier and is_news and record.alert.severity <= self._config.notify_severity:
+            self._notifier.put(record)
+
+    def _write_record(self, name: str, record: Record) -> None:
+        is_for_a_person = self._paths[name] == STANDARD_OUTPUT and sys.stdout.isatty()
+        if line := terminal_line(record) if is_for_a_person else line_of(record):
+            self._writers[name].put(Lines(line))
 
     def _queued(self) -> list[QueuedWriter]:
         return [writer for writer in self._writers.values() if isinstance(writer, QueuedWriter)]

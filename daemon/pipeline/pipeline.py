@@ -11,6 +11,7 @@ from nidsd.daemon.detection.policy import Policy
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.daemon.inventory.listener import Listener
+from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats, inventory_stats, meter_stats
 from nidsd.daemon.pipeline.worker import BatchWorker
@@ -41,7 +42,7 @@ class Pipeline:
     ) -> None:
         """`alter` is as for FlowMeter."""
         self._detectors, self._sinks = detectors, sinks
-        self._policy = Policy(config, interface_name)
+        self._policy, self._edits = Policy(config, interface_name), Edits()
         self._context, self._seed = Context(seed), seed
         self._followers = [one for one in detectors if isinstance(one, Listener)]
         self._readers_of_flows = [one for one in detectors if not isinstance(one, Listener)]
@@ -77,11 +78,23 @@ class Pipeline:
             self.meter.flush()
             self._worker.wait()
             self._emit(self._named(change(self.meter.table.now)) for change in changes)
-            self._policy.reconfigure(config)
+            self._write(self._policy.reconfigure(config, self._edits.mutes, self.meter.table.now))
             change_sinks()
             self._subscribe(config)
 
         return apply
+
+    def edit(self, edits: Edits) -> None:
+        """Put these in force, if they are not already."""
+        if edits == self._edits:
+            return
+        self.meter.flush()
+        self._worker.wait()
+        self._edits = edits
+        for detector in self._detectors:
+            detector.mute(edits.mutes)
+        self._write(self._policy.reconfigure(self._config, edits.mutes, self.meter.table.now))
+        self._subscribe(self._config)
 
     def finish(self, stopped_at: int = END_OF_TIME) -> None:
         """End every flow and incident. The clock runs on, but no event is past `stopped_at`."""
@@ -119,7 +132,9 @@ class Pipeline:
             needs |= reader.needs
         self._config, self._needs = config, needs
         self.meter.subscribe(needs, config.names)
-        self._inventory.configure(config.home_networks, dict(config.device_labels))
+        self._inventory.configure(
+            config.home_networks, dict([*config.device_labels, *self._edits.labels])
+        )
         self._context.facts.set_home(config.home_networks)
         self.meter.decoder.opens_tunnels = config.opens_tunnels
 

@@ -85,6 +85,16 @@ class StateStats:
 
 
 @dataclass(frozen=True)
+class NotifyStats:
+    """One service that is notified."""
+
+    sent: int  # messages
+    failures: int  # tries
+    waiting: int  # alerts
+    is_failing: bool
+
+
+@dataclass(frozen=True)
 class Stats:
     """Every counter at one moment. The driver adds those from `outputs` on."""
 
@@ -97,6 +107,7 @@ class Stats:
     outputs: Mapping[str, OutputStats] = field(default_factory=dict)
     unlabelled_flows: int = 0
     state: StateStats | None = None
+    notify: Mapping[str, NotifyStats] = field(default_factory=dict)
     interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)
     reloads: Mapping[str, int] = field(default_factory=dict)
 

@@ -24,6 +24,7 @@ from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
 from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
 from nidsd.daemon.outputs.router import Router
+from nidsd.daemon.outputs.state.schema import HEALTH_SECONDS
 from nidsd.daemon.outputs.writers import QueuedWriter
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -97,7 +98,7 @@ class Service:
         self._source, self._pipeline, self._router = source, pipeline, router
         self._notifier = Notifier()
         self._reloads = Counter(applied=0, refused=0)
-        self._last_tick = time.monotonic()
+        self._last_tick = self._health_due = time.monotonic()
         self._stopping = False
         self._fault: BaseException | None = None
 
@@ -115,6 +116,7 @@ class Service:
             loop.call_later(seconds, self._stop)
         self._source.check()
         self._router.open()
+        self._tend_state()
         with server.serving(self.stats, self._is_healthy) if server else nullcontext():
             if server:
                 log.info("metrics at http://%s/metrics", server.endpoint)
@@ -122,6 +124,7 @@ class Service:
             while not self._stopping:
                 await self._tick_for_a_while()
                 self._source.check()
+                self._tend_state()
             await self._shut_down()
 
     async def _tick_for_a_while(self) -> None:
@@ -130,6 +133,12 @@ class Service:
             self._source.tick()
             self._last_tick = time.monotonic()
             self._notifier.made_progress()
+
+    def _tend_state(self) -> None:
+        self._pipeline.edit(self._router.edits)
+        if time.monotonic() >= self._health_due:
+            self._health_due = time.monotonic() + HEALTH_SECONDS
+            self._router.note_health(self.stats())
 
     def _reload(self) -> None:
         if self._stopping:

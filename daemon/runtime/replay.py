@@ -72,6 +72,7 @@ def _run(
         _metrics_of(config, lambda: router.add_stats(pipeline.stats())),
     ):
         router.open()
+        pipeline.edit(router.edits)
         try:
             with progress("Replaying", source.size) as show:
                 for _ in playback.steps(pipeline, router.label_by):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of, is_covered
+from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
 from nidsd.daemon.detection.behaviour.rhythm import Rhythm, rhythm_of
 from nidsd.daemon.detection.events import Account, Detection, Evidence
 from nidsd.daemon.detection.protocol import Change
@@ -15,6 +15,7 @@ from nidsd.daemon.detection.wording import duration, size
 from nidsd.daemon.inventory.device import LEARNING_DAYS
 from nidsd.daemon.inventory.listener import Peer
 from nidsd.features import protocols
+from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import DAY, HOUR, SECOND
 from nidsd.models.info import QuietChannel
 from nidsd.models.model import Model
@@ -40,17 +41,15 @@ class Beacons(Follower):
 
     attack = "beacon"
 
-    def __init__(self, config: Config, model: Model | None = None) -> None:
+    def __init__(self, model: Model | None = None) -> None:
         """`model` is for the channels that its calibration has quieted."""
-        super().__init__(config)
+        super().__init__()
         self._quiet = _quiet_in(model)
 
     def prepare(self, config: Config, model: Model | None) -> Change:
-        change_rules = super().prepare(config, model)
-
         def change(now: int) -> list[Detection]:
             self._quiet = _quiet_in(model)
-            return change_rules(now)
+            return []
 
         return change
 
@@ -66,7 +65,7 @@ class Beacons(Follower):
         standing = self._standing_of(peer)
         if peer.is_named and standing.devices >= SEVERAL_DEVICES:
             return
-        if any(is_covered(peer.flow(), one.source, one.target, one.port) for one in self._quiet):
+        if any(_is_on(channel, peer.flow()) for channel in self._quiet):
             return
         peer.is_told = True
         self.inventory.peers.touch(peer)
@@ -119,6 +118,12 @@ class Beacons(Follower):
 
 def _quiet_in(model: Model | None) -> list[QuietChannel]:
     return [one for one in (model.info.quiet if model else []) if one.family == Beacons.attack]
+
+
+def _is_on(channel: QuietChannel, flow: FlowKey) -> bool:
+    ends = (flow.client, channel.source), (flow.server, channel.target)
+    is_between = all(network is None or host in network for host, network in ends)
+    return is_between and channel.port in (None, flow.server_port)
 
 
 def _period(gap: int) -> str:

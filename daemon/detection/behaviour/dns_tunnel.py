@@ -18,7 +18,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 
-from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.behaviour.dns_names import Shape, shape_of
 from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
 from nidsd.daemon.detection.events import Account, Evidence
@@ -102,8 +101,8 @@ class DnsTunnels(Follower):
 
     attack, can_alert = "tunnel", True
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self) -> None:
+        super().__init__()
         self._channels: dict[Hashable, Channel] = {}
         self._passing: dict[str, tuple[Address, int]] = {}
 

@@ -1,20 +1,20 @@
 """What the detectors that follow the inventory share: their timers and the life of a finding."""
 
 import heapq
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import ip_network
 from itertools import count
 from typing import Any
 
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Account, Detection, Evidence, Incident, ModelName
 from nidsd.daemon.detection.home import direction_between, severity_of
 from nidsd.daemon.detection.protocol import Change, DetectorStats
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import Names
-from nidsd.features.addresses import Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
@@ -43,8 +43,7 @@ class Follower(Listener):
     attack: str
     can_alert = False
 
-    def __init__(self, config: Config) -> None:
-        self._rules = config.suppress
+    def __init__(self) -> None:
         self._open: dict[Hashable, Finding] = {}
         self._timers: list[tuple[int, int, Callable[[], None]]] = []  # a heap
         self._numbers = count(1)
@@ -69,11 +68,10 @@ class Follower(Listener):
         return self._take_reports()
 
     def prepare(self, config: Config, model: Model | None) -> Change:
-        def change(now: int) -> list[Detection]:
-            self._rules = config.suppress
-            return []
+        return lambda now: []
 
-        return change
+    def mute(self, rules: Sequence[Rule]) -> None:
+        pass
 
     def stats(self) -> DetectorStats:
         return DetectorStats((self.attack,) * self.can_alert, (self.attack,), self._evicted)
@@ -107,13 +105,8 @@ class Follower(Listener):
             self._evicted += 1
             self.end(max(self._open, key=lambda key: self._open[key].incident.is_lead))
         inventory, flow = self.inventory, evidence().example
-        suppressed = any(
-            rule.attack in (None, self.attack) and is_covered(flow, rule.src, rule.dest, rule.port)
-            for rule in self._rules
-        )
-        serial = next(self._numbers)
         incident = Incident(
-            serial, inventory.now, inventory.skew, self.attack, False, is_lead, suppressed
+            next(self._numbers), inventory.now, inventory.skew, self.attack, False, is_lead
         )
         self._open[key] = Finding(incident, names or inventory.names_of(flow), evidence, quiet)
         self._review(key, incident)
@@ -184,15 +177,4 @@ def evidence_of(
         top_targets=((flow.server, packets),),
         top_ports=ports,
         account=account,
-    )
-
-
-def is_covered(
-    flow: FlowKey, source: Network | None, target: Network | None, port: int | None
-) -> bool:
-    """A part that is None matches anything."""
-    return (
-        port in (None, flow.server_port)
-        and (source is None or flow.client in source)
-        and (target is None or flow.server in target)
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
 from nidsd.daemon.detection.events import Account
 from nidsd.daemon.detection.wording import counted, size
@@ -35,8 +34,8 @@ class Novelties(Follower):
 
     attack = "novelty"
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self) -> None:
+        super().__init__()
         self._lately: dict[Device, Lately] = {}
 
     def on_new_peer(self, peer: Peer) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
 
-from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
 from nidsd.daemon.detection.events import Account, Evidence
 from nidsd.daemon.detection.wording import counted, duration, size
@@ -34,8 +33,8 @@ class PingTunnels(Follower):
 
     attack, can_alert = "tunnel", True
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self) -> None:
+        super().__init__()
         self._pairs: dict[Hashable, Echoes] = {}
 
     def on_uneven_echoes(

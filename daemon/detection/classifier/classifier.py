@@ -2,16 +2,18 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from itertools import count
 
 import numpy as np
 
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.classifier.correlator import Correlator, families_of
 from nidsd.daemon.detection.classifier.incidents import Explain
 from nidsd.daemon.detection.classifier.inputs import Inputs, inputs_for
-from nidsd.daemon.detection.classifier.suppression import suppressed_by
+from nidsd.daemon.detection.classifier.suppression import has_class, suppressed_by
 from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.detection.events import Detection, Input, ModelName
 from nidsd.daemon.detection.histogram import Histogram
@@ -34,6 +36,7 @@ class Classifier:
     ) -> None:
         """One witness alone is for measuring what the other adds."""
         self._model, self._seed, self._witnesses = model, seed, witnesses
+        self._config, self._mutes = config, list[Rule]()
         self._inputs = inputs_for(model.info, config)
         self._serials = count(1)
         self._correlator = self._correlator_for(model, self._inputs, config)
@@ -77,14 +80,12 @@ class Classifier:
         """Votes and incidents carry over, unless the model's inputs or families are others."""
         assert model
         inputs = inputs_for(model.info, config)
-        suppressed_by(
-            config.suppress, families_of(model.info)
-        )  # it refuses a class that is unknown
+        suppressed_by(config.suppress, families_of(model.info))  # it refuses an unknown class
 
         def change(now: int) -> list[Detection]:
-            reports, name = [], _name_of(model)
+            reports = []
             if inputs.layout is self._inputs.layout and _kinds(model) == _kinds(self._model):
-                self._correlator.configure(model.info, name, config)
+                self._configure(self._correlator, model, config)
             else:
                 reports, so_far = self.finish(now), self.stats()
                 self._earlier_flows = self._flows_by_class()
@@ -93,10 +94,14 @@ class Classifier:
                 self._correlator = self._correlator_for(model, inputs, config)
             if model.hash != self._model.hash:
                 self._drift = Drift(model)
-            self._model, self._inputs = model, inputs
+            self._model, self._inputs, self._config = model, inputs, config
             return reports
 
         return change
+
+    def mute(self, rules: Sequence[Rule]) -> None:
+        self._mutes = list(rules)
+        self._configure(self._correlator, self._model, self._config)
 
     def stats(self) -> DetectorStats:
         model, correlator = self._model, self._correlator
@@ -124,8 +129,13 @@ class Classifier:
         # The facts are of observations, so a model of finished flows is the only witness.
         witnesses = self._witnesses if inputs.layout.observes else "model"
         correlator = Correlator(model.info, config, self._serials, self._seed, witnesses)
-        correlator.configure(model.info, _name_of(model), config)
+        self._configure(correlator, model, config)
         return correlator
+
+    def _configure(self, correlator: Correlator, model: Model, config: Config) -> None:
+        mutes = [rule for rule in self._mutes if has_class(rule.attack, families_of(model.info))]
+        config = config.model_copy(update={"suppress": [*config.suppress, *mutes]})
+        correlator.configure(model.info, _name_of(model), config)
 
     def _explainer(self, features: Numbers, probabilities: Floats, row: int) -> Explain:
         """Most incidents are never reported, so the work is put off."""

@@ -5,7 +5,9 @@ from nidsd.features.native.memory cimport Block
 cdef struct Exemption:
     Network source
     Network target
-    int port        # -1 matches every port
+    int low_port
+    int high_port
+    int protocol    # -1 matches every protocol
     int family      # and every family
     float up_to     # the strength of the facts
 

@@ -15,22 +15,41 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
 from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
 
-from nidsd.daemon.config.schema import Suppress
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.detection.attack_classes import BEHAVIOURS
 from nidsd.features.errors import UsageError
 from nidsd.models.info import Family, QuietChannel
 
+EVERY_PORT = ((0, 65535),)
 
-def suppressed_by(rules: Sequence[Suppress], families: Sequence[Family]) -> Any:
+
+def suppressed_by(rules: Sequence[Rule], families: Sequence[Family]) -> Any:
+    """Votes have no names, so a rule that needs them is left to the policy."""
     numbers = [_family_number(rule.attack, families) for rule in rules]
-    pairs = zip(rules, numbers, strict=True)
-    return Exemptions([(rule.src, rule.dest, rule.port, number, None) for rule, number in pairs])
+    return Exemptions(
+        [
+            (rule.src, rule.dest, ports, rule.proto, number, None)
+            for rule, number in zip(rules, numbers, strict=True)
+            for ports in rule.port or EVERY_PORT
+            if not rule.needs_names
+        ]
+    )
 
 
 def quieted_by(channels: Sequence[QuietChannel], families: Sequence[Family]) -> Any:
     numbers = {family.name: number for number, family in enumerate(families)}
-    known = [one for one in channels if one.family in numbers]
-    return Exemptions([(c.source, c.target, c.port, numbers[c.family], c.up_to) for c in known])
+    return Exemptions(
+        [
+            (one.source, one.target, ports, None, numbers[one.family], one.up_to)
+            for one in channels
+            for ports in (EVERY_PORT if one.port is None else [(one.port, one.port)])
+            if one.family in numbers
+        ]
+    )
+
+
+def has_class(name: str | None, families: Sequence[Family]) -> bool:
+    return name is None or any([name in (one.name, *one.classes) for one in families])
 
 
 def _family_number(name: str | None, families: Sequence[Family]) -> int:
@@ -54,10 +73,10 @@ class Exemptions:
         self.block = Block((len(rules) + 1) * cython.sizeof(Exemption))
         self.rules = cython.cast(cython.pointer[Exemption], self.block.start)
         self.count = len(rules)
-        for index, (source, target, port, family, up_to) in enumerate(rules):
-            port, up_to = -1 if port is None else port, up_to or math.inf
+        for index, (source, target, (low, high), protocol, family, up_to) in enumerate(rules):
+            protocol, up_to = -1 if protocol is None else protocol, up_to or math.inf
             self.rules[index] = Exemption(
-                network_of(source), network_of(target), port, family, up_to
+                network_of(source), network_of(target), low, high, protocol, family, up_to
             )
 
     def covers(self, vote: cython.pointer[Vote], family: cython.int) -> cython.bint:
@@ -66,7 +85,8 @@ class Exemptions:
             rule: cython.pointer[Exemption] = self.rules + index
             if (
                 rule.family in (-1, family)
-                and rule.port in (-1, vote.server_port)
+                and rule.low_port <= vote.server_port <= rule.high_port
+                and rule.protocol in (-1, vote.protocol)
                 and vote.facts.strength <= rule.up_to
                 and contains(cython.address(rule.source), cython.address(vote.client))
                 and contains(cython.address(rule.target), cython.address(vote.server))

@@ -32,6 +32,7 @@ def record_of(event: IncidentEvent) -> record.Record:
     return record.Record(
         timestamp=timestamp(event.time),
         flow_id=number,
+        host=event.sensor,
         in_iface=event.interface,
         event_type=_event_type(event),
         src_ip=str(flow.client),
@@ -51,6 +52,7 @@ def record_of(event: IncidentEvent) -> record.Record:
             score=round(event.evidence.score, 4),
             incident_id=f"{number:012x}",
             state="end" if event.state == "withheld" else event.state,
+            end_reason="muted" if event.is_muted else None,
             direction=event.direction,
             verified=event.evidence.verified,
             src_device=_device(event.names.source),
@@ -70,6 +72,12 @@ def line_of(alert: record.Record) -> bytes:
     """ASCII alone, so that no name can break the line or steer a terminal."""
     fields = alert.model_dump(by_alias=True, exclude_none=True)
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def parse_line(line: str) -> record.Record:
+    fields = json.loads(line)
+    fields["nidsd"]["attack"] = fields["nidsd"].pop("class")
+    return record.Record.model_validate(fields)
 
 
 def timestamp(microseconds: int) -> str:

@@ -129,8 +129,8 @@ class Finding(Part):
     """The mean probability that the model gave the incident's flows; with no model, the rank."""
     incident_id: str
     state: Literal["start", "update", "end"]
-    end_reason: Literal["crash"] | None = None
-    """nidsd died with it open, and the next start found it in the state."""
+    end_reason: Literal["crash", "muted"] | None = None
+    """Why it did not end by itself: nidsd died with it open, or a new rule covers it."""
     direction: Literal["inbound", "outbound", "internal", "external"]
     verified: bool
     """`src_ip` completed a TCP handshake with the right number. If not, it may be forged."""
@@ -164,6 +164,8 @@ class Record(Part):
     """The capture time at which it was raised."""
     flow_id: int
     """The same in all records of an incident."""
+    host: str
+    """The sensor's name."""
     in_iface: str
     event_type: Literal["alert", "incident", "lead", "withheld"]
     """An incident's start is an alert; its updates and its end are not. Leads have a file apart."""

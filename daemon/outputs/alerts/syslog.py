@@ -5,7 +5,8 @@ import os
 import socket
 from contextlib import suppress
 
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.outputs.alerts.eve import line_of
+from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.destination import Lines
 
 FACILITY_DAEMON = 3
@@ -13,13 +14,11 @@ LEVELS = {1: 2, 2: 4, 3: 5}  # an alert's severity to syslog's: critical, warnin
 INFORMATIONAL = 6
 
 
-def message_of(event: IncidentEvent, line: bytes) -> Lines:
-    level = LEVELS[event.severity] if event.state in ("start", "withheld") else INFORMATIONAL
-    return message_at(level, line)
-
-
-def message_at(level: int, line: bytes) -> Lines:
-    return Lines(b"<%d>nidsd[%d]: %s" % (FACILITY_DAEMON << 3 | level, os.getpid(), line))
+def message_of(record: Record) -> Lines:
+    level = INFORMATIONAL if record.event_type == "incident" else LEVELS[record.alert.severity]
+    return Lines(
+        b"<%d>nidsd[%d]: %s" % (FACILITY_DAEMON << 3 | level, os.getpid(), line_of(record))
+    )
 
 
 def connect(path: str, kind: socket.SocketKind = socket.SOCK_DGRAM) -> socket.socket:

@@ -28,7 +28,18 @@ class FindingRow(NamedTuple):
     src_device: str | None
     dest_device: str | None
     domain: str | None
+    mute: int | None
     record: str
+
+
+class SensorRow(NamedTuple):
+    """A live sensor's latest word on its health."""
+
+    name: str
+    started: int
+    last_seen: int
+    packets: int
+    problems: str
 
 
 def row_of(event: IncidentEvent) -> FindingRow:
@@ -48,6 +59,7 @@ def row_of(event: IncidentEvent) -> FindingRow:
         names.source.id if names.source else record.src_ip,
         names.target.id if names.target else record.dest_ip,
         names.domain,
+        None,
         line_of(record).decode().rstrip(),
     )
 
@@ -62,9 +74,10 @@ class Changes:
     domains: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     routers: dict[str, int] = field(default_factory=dict)
     gone_devices: set[str] = field(default_factory=set)
+    sensors: dict[str, SensorRow] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.findings) + self._inventory_rows()
+        return len(self.findings) + len(self.sensors) + self._inventory_rows()
 
     @property
     def size(self) -> int:

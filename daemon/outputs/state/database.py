@@ -123,6 +123,7 @@ class Database:
             )
             self._put("peers", list(filter(None, changes.peers.values())))
             self._put("domains", list(changes.domains.values()))
+            self._put("sensors", list(changes.sensors.values()))
             self._put("routers", list(changes.routers.items()))
             changing = ("is_open", "rank", "first_seen", "last_seen", "record")
             run(
@@ -137,6 +138,7 @@ class Database:
         with self.connection:
             run("BEGIN IMMEDIATE")
             run("DELETE FROM findings WHERE is_lead IN (0, 1) AND last_seen < ?", [before])
+            run("DELETE FROM sensors WHERE last_seen < ?", [before])
             for table, key in KEYS.items():
                 run(f"DELETE FROM {table} WHERE last_seen < ?", [before])
                 surplus = f"SELECT {key} FROM {table} ORDER BY last_seen DESC LIMIT -1 OFFSET ?"

@@ -1,17 +1,21 @@
 """The sink that feeds the state, and gives an earlier run's inventory back."""
 
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.alerts.eve import timestamp
-from nidsd.daemon.outputs.state.changes import FindingRow, row_of
+from nidsd.daemon.outputs.alerts.eve import line_of, parse_line, timestamp
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.state.access import wall_clock
+from nidsd.daemon.outputs.state.changes import FindingRow, SensorRow, row_of
+from nidsd.daemon.outputs.state.health import problems_between
 from nidsd.daemon.outputs.state.writer import Saved, StateWriter
 from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 
@@ -26,10 +30,11 @@ class Recorder(Sink):
     Until the saved inventory has been loaded, none is saved over it.
     """
 
-    def __init__(self, folder: str, max_mib: int, write_end: Callable[[bytes], None]) -> None:
-        self.writer = StateWriter(Path(folder), max_mib << 20)
-        self._write_end = write_end
-        self._saved_at = 0.0
+    def __init__(self, config: Config, write_end: Callable[[Record], None]) -> None:
+        self.writer = StateWriter(Path(config.state or ""), config.state_mib << 20)
+        self._config, self._write_end = config, write_end
+        self._saved_at, self._started = 0.0, wall_clock()
+        self._stats: Stats | None = None
 
     @property
     def needs(self) -> Needs:
@@ -38,9 +43,16 @@ class Recorder(Sink):
     def follow(self, inventory: Any) -> None:
         self._inventory = inventory
 
-    def open(self, *, is_live: bool) -> None:
-        self.writer.start(START_SECONDS if is_live else None)
+    def open(self) -> None:
+        self.writer.start(START_SECONDS if self._config.iface else None)
         self._is_loaded()
+
+    def note_health(self, stats: Stats) -> None:
+        problems, self._stats = "\n".join(problems_between(self._stats or stats, stats)), stats
+        times = self._started, wall_clock()
+        self.writer.add_sensor(
+            SensorRow(self._config.sensor_name, *times, stats.packets.read, problems)
+        )
 
     def write_event(self, event: IncidentEvent) -> None:
         if not event.withheld:
@@ -68,12 +80,12 @@ class Recorder(Sink):
         return bool(self._inventory.is_kept)
 
     def _end_after_crash(self, row: FindingRow) -> None:
-        record = json.loads(row.record)
-        record["nidsd"] |= {"state": "end", "end_reason": "crash"}
-        record["timestamp"] = max(record["timestamp"], timestamp(row.last_seen))
+        record = parse_line(row.record)
+        record.nidsd.state, record.nidsd.end_reason = "end", "crash"
+        record.timestamp = max(record.timestamp, timestamp(row.last_seen))
         if not row.is_lead:
-            record["event_type"] = "incident"
-        line = json.dumps(record, separators=(",", ":"))
-        if not row.is_lead:
-            self._write_end(line.encode() + b"\n")
-        self.writer.add_finding(row._replace(is_open=False, record=line))
+            record.event_type = "incident"
+            self._write_end(record)
+        self.writer.add_finding(
+            row._replace(is_open=False, record=line_of(record).decode().rstrip())
+        )

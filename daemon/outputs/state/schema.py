@@ -1,7 +1,8 @@
 """The tables. Times are capture time, in microseconds since 1970."""
 
 APPLICATION_ID = int.from_bytes(b"nids")
-FILE_NAME = "nidsd.db"
+FILE_NAME, LOCK_NAME = "nidsd.db", "lock"
+HEALTH_SECONDS = 15  # between a live sensor's words on its health
 
 # Each script takes the database from its own index as a version to the next. None ever changes.
 MIGRATIONS = (
@@ -21,10 +22,14 @@ MIGRATIONS = (
         src_device TEXT,
         dest_device TEXT,
         domain TEXT,
+        mute INTEGER,           -- the one that hides it, while that is in force
         record TEXT NOT NULL    -- the latest, as the alert log has it
     );
     CREATE INDEX findings_by_time ON findings (is_lead, last_seen);
     CREATE INDEX findings_by_kind ON findings (is_lead, class, severity, last_seen);
+    CREATE INDEX findings_by_source ON findings (src_device, is_lead, last_seen);
+    CREATE INDEX findings_by_target ON findings (dest_device, is_lead, last_seen);
+    CREATE INDEX leads_by_rank ON findings (rank, mute) WHERE is_lead;
     CREATE INDEX open_findings ON findings (is_lead, severity) WHERE is_open;
 
     CREATE TABLE devices (
@@ -69,5 +74,22 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
 
     CREATE TABLE routers (mac TEXT PRIMARY KEY, last_seen INTEGER NOT NULL) WITHOUT ROWID;
+
+    -- Times in these are the machine's. The owner's commands write the first two.
+    CREATE TABLE mutes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        rule TEXT NOT NULL,
+        note TEXT NOT NULL,
+        made INTEGER NOT NULL,
+        until INTEGER           -- NULL for good
+    );
+    CREATE TABLE labels (device TEXT PRIMARY KEY, label TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE sensors (
+        name TEXT PRIMARY KEY,
+        started INTEGER NOT NULL,
+        last_seen INTEGER NOT NULL,
+        packets INTEGER NOT NULL,
+        problems TEXT NOT NULL  -- a line for each
+    ) WITHOUT ROWID;
     """,
 )

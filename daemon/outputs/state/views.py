@@ -1,11 +1,15 @@
 """The queries by which a view reads the state. Times are capture time, in microseconds."""
 
-import json
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from nidsd.daemon.detection.wording import duration
 from nidsd.daemon.inventory.vendors import vendor_of
+from nidsd.daemon.outputs.alerts.eve import parse_line
 from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.state.changes import SensorRow
+from nidsd.daemon.outputs.state.mutes import IN_FORCE
+from nidsd.daemon.outputs.state.schema import HEALTH_SECONDS
 
 MAIN_PEERS = 3
 SERVED_PORTS = 8
@@ -44,6 +48,17 @@ class Device(NamedTuple):
     port_count: int
 
 
+class Sensor(NamedTuple):
+    """A live sensor's health. Its times are the machine's."""
+
+    name: str
+    started: int
+    last_seen: int
+    packets: int
+    is_running: bool
+    problems: list[str]
+
+
 class Counts(NamedTuple):
     """How many the state holds."""
 
@@ -62,9 +77,41 @@ def incidents(state: Connection, limit: int = -1) -> list[Finding]:
     return _findings(state, "NOT is_lead ORDER BY severity, first_seen, id", limit)
 
 
-def leads(state: Connection, limit: int = -1) -> list[Finding]:
-    """The highest rank first."""
-    return _findings(state, "is_lead ORDER BY rank DESC, first_seen, id", limit)
+def open_incidents(state: Connection, limit: int = -1) -> list[Finding]:
+    """The gravest first, and then the latest."""
+    return _findings(state, "is_open AND is_lead = 0 ORDER BY severity, last_seen DESC", limit)
+
+
+def ended_incidents(state: Connection, limit: int) -> list[Finding]:
+    """The latest first."""
+    return _findings(state, "is_lead = 0 AND NOT is_open ORDER BY last_seen DESC", limit)
+
+
+def leads(state: Connection, limit: int = -1, now: int = 0) -> list[Finding]:
+    """The highest rank first, without those that are muted at the machine's time `now`."""
+    shown = f"is_lead AND coalesce(mute, 0) NOT IN ({IN_FORCE})"
+    return _findings(state, f"{shown} ORDER BY rank DESC, first_seen, id", limit, now=now)
+
+
+def findings_from(state: Connection, start: str) -> list[Finding]:
+    """Those whose id starts so; two at most."""
+    return _findings(state, "id >= :start AND id < :start || 'g'", 2, start=start)
+
+
+def sensors(state: Connection, now: int, is_in_use: bool) -> list[Sensor]:
+    """The latest first. Only that one can be the nidsd that is using the state."""
+    found = []
+    rows = state.execute("SELECT * FROM sensors ORDER BY last_seen DESC")
+    for number, row in enumerate(map(SensorRow._make, rows)):
+        is_running, problems = is_in_use and not number, row.problems.splitlines()
+        if not is_running:
+            problems = ["it is not running, so nothing is being watched"]
+        elif (silence := (now - row.last_seen) / 1e6) > 3 * HEALTH_SECONDS:
+            problems = [
+                f"it has written nothing for {duration(silence)}: it is stuck, or the state is"
+            ]
+        found.append(Sensor(*row[:4], is_running, problems))
+    return found
 
 
 def devices(state: Connection, limit: int = -1) -> list[Device]:
@@ -104,16 +151,12 @@ def device_names(state: Connection) -> dict[str, str]:
     return {address: name for address, name in names.items() if name}
 
 
-def _findings(state: Connection, which: str, limit: int) -> list[Finding]:
+def _findings(state: Connection, which: str, limit: int, **values: object) -> list[Finding]:
     columns = ", ".join(Finding._fields)
-    rows = state.execute(f"SELECT {columns} FROM findings WHERE {which} LIMIT ?", [limit])
-    return [Finding._make([*row, _record(line)]) for *row, line in rows]
-
-
-def _record(line: str) -> Record:
-    fields = json.loads(line)
-    fields["nidsd"]["attack"] = fields["nidsd"].pop("class")
-    return Record.model_validate(fields)
+    rows = state.execute(
+        f"SELECT {columns} FROM findings WHERE {which} LIMIT :limit", values | {"limit": limit}
+    )
+    return [Finding._make([*row, parse_line(line)]) for *row, line in rows]
 
 
 def _busiest(state: Connection, device: str, column: str, which: str) -> list[object]:

@@ -15,10 +15,13 @@ from typing import NamedTuple
 
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.outputs.paths import MODE, free_space
-from nidsd.daemon.outputs.state.changes import Changes, FindingRow
+from nidsd.daemon.outputs.state import mutes
+from nidsd.daemon.outputs.state.access import wall_clock
+from nidsd.daemon.outputs.state.changes import Changes, FindingRow, SensorRow
 from nidsd.daemon.outputs.state.database import Database
-from nidsd.daemon.outputs.state.schema import FILE_NAME
+from nidsd.daemon.outputs.state.schema import FILE_NAME, LOCK_NAME
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.stats import StateStats
 
 log = logging.getLogger(__name__)
@@ -63,6 +66,7 @@ class StateWriter:
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.saved: Saved | None = None
+        self.edits = Edits()
         self.now = 0  # capture time
         self._path, self._max_bytes = folder / FILE_NAME, max_bytes
         self._database: Database | None = None
@@ -74,6 +78,7 @@ class StateWriter:
         self._errors = Counter(dict.fromkeys(RETRY_SECONDS, 0))
         self._lost = self._displaced = self._size = 0
         self._prune_at = 0.0
+        self._edits_as_of: object = None
         self._thread = threading.Thread(target=self._run, name="state", daemon=True)
 
     def start(self, patience: float | None) -> None:
@@ -88,6 +93,10 @@ class StateWriter:
     def add_records(self, records: Records) -> None:
         with self._guard:
             self._lost += self._waiting.add_records(records)
+
+    def add_sensor(self, row: SensorRow) -> None:
+        with self._guard:
+            self._waiting.sensors[row.name] = row
 
     def stats(self) -> StateStats:
         is_up = self.saved is not None and not self._fault
@@ -114,11 +123,12 @@ class StateWriter:
     def _try(self, is_last: bool) -> None:
         try:
             self._database = self._database or self._connect()
+            self._read_edits(self._database)
             for _ in range(2):  # what failed before, and what has come since
                 self._write(self._database)
             if self.now and (is_last or time.monotonic() >= self._prune_at):
                 # A capture that is stamped in the future must not make all else old.
-                self._database.prune(min(self.now, time.time_ns() // 1000))
+                self._database.prune(min(self.now, wall_clock()))
                 self._prune_at = time.monotonic() + PRUNE_SECONDS
             self._size = self._database.size
         except Exception as error:
@@ -137,7 +147,7 @@ class StateWriter:
     def _connect(self) -> Database:
         if self._lock_file is None:
             self._path.parent.mkdir(0o750, parents=True, exist_ok=True)
-            self._lock_file = os.open(self._path.with_name("lock"), os.O_CREAT | os.O_RDWR, MODE)
+            self._lock_file = os.open(self._path.with_name(LOCK_NAME), os.O_CREAT | os.O_RDWR, MODE)
         fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         database = Database.open(self._path, self._max_bytes)
         try:
@@ -146,6 +156,14 @@ class StateWriter:
             database.close()
             raise
         return database
+
+    def _read_edits(self, database: Database) -> None:
+        """When another program has written, or a mute has run out."""
+        state, now = database.connection, wall_clock()
+        count = state.execute(f"SELECT count(*) FROM ({mutes.IN_FORCE})", {"now": now}).fetchone()
+        as_of = database, state.execute("PRAGMA data_version").fetchone(), count
+        if as_of != self._edits_as_of:
+            self.edits, self._edits_as_of = mutes.edits_in(state, now), as_of
 
     def _disconnect(self) -> None:
         if self._database:

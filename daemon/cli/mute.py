@@ -1,0 +1,79 @@
+"""`nidsd mute`."""
+
+import argparse
+import shlex
+from contextlib import suppress
+from sqlite3 import Connection
+
+from nidsd.daemon.cli.state_flags import add_state, state_folder
+from nidsd.daemon.config.rules import Rule, device_id
+from nidsd.daemon.escaping import printable
+from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.daemon.outputs.state import mutes, views
+from nidsd.daemon.outputs.state.access import opened, wall_clock
+from nidsd.features.errors import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    text = "An incident's or a lead's id, or a rule as for --suppress. With nothing, it lists."
+    add("what", nargs="*", metavar="ID|RULE", help=text)
+    add("--device", metavar="DEVICE", help="All that comes from this MAC, address, label or name.")
+    add("--domain", metavar="DOMAIN", help="All that goes to this domain, or to a name under it.")
+    text = f"How long, as in 30m, 8h or 2w; or {mutes.FOR_GOOD}. Default: 1d."
+    add("--for", dest="lasts", default="1d", metavar="TIME", help=text)
+    add("--note", default="", metavar="TEXT", help="Why, for whoever reads the list.")
+    add_state(parser)
+
+
+def run(flags: argparse.Namespace) -> None:
+    now, lasts = wall_clock(), mutes.parse_duration(flags.lasts)
+    is_listing = not (flags.what or flags.device or flags.domain)
+    with opened(state_folder(flags), to_write=not is_listing) as state:
+        if is_listing:
+            print("\n".join(map(describe, mutes.in_force(state, now))) or "Nothing is muted.")
+            return
+        mute = mutes.add(state, _rule_of(flags, state), flags.note, lasts, now)
+    print(f"Muted {describe(mute)}\nTo undo it: nidsd unmute {mute.id}")
+
+
+def describe(mute: mutes.Mute) -> str:
+    until = (
+        f"until {timestamp(mute.until)[:16].replace('T', ' ')} UTC" if mute.until else "for good"
+    )
+    return printable(f"{mute.id}: {mute.rule}, {until}{f' ({mute.note})' * bool(mute.note)}")
+
+
+def _rule_of(flags: argparse.Namespace, state: Connection) -> Rule:
+    words = " ".join(flags.what)
+    if words and "=" not in words:
+        if flags.device or flags.domain:
+            raise UsageError("give an id, or --device and --domain, not both")
+        found = views.findings_from(state, words.lower())
+        if len(found) != 1:
+            cause = "is the start of several ids" if found else "is no id that nidsd status shows"
+            raise UsageError(
+                f"{words!r} {cause}; for a device or a domain, give --device or --domain"
+            )
+        return mutes.rule_for(found[0].record)
+    named = {"device": flags.device, "domain": flags.domain}
+    words += "".join(f" {key}={shlex.quote(value)}" for key, value in named.items() if value)
+    rule = mutes.parse_rule(words)
+    return rule.model_copy(update={"device": _device(rule.device, state)}) if rule.device else rule
+
+
+def _device(text: str, state: Connection) -> str:
+    """Its id, so that the mute follows it to a new address or name."""
+    with suppress(ValueError):
+        text = device_id(text)
+    query = (
+        "SELECT id FROM devices WHERE :it COLLATE NOCASE IN (id, label, name)"
+        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')"
+    )
+    found = [id for (id,) in state.execute(query + " LIMIT 9", {"it": text})]
+    if len(found) > 1:
+        raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
+    try:
+        return found[0] if found else device_id(text)
+    except ValueError:
+        raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None

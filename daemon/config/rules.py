@@ -1,0 +1,141 @@
+"""The rules of `suppress` and of mutes."""
+
+import shlex
+from collections.abc import Sequence
+from ipaddress import ip_address
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from nidsd.features import addresses, protocols
+from nidsd.models.classes import family_of
+
+MAX_RULES = 1024
+MAX_RANGES = 16  # of ports, in one rule
+MAX_WORD = 253
+ARP = 255  # as the flow table has it
+PROTOCOLS = protocols.NUMBERS | {"arp": ARP}
+
+Ports = tuple[tuple[int, int], ...]
+Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
+
+
+def device_id(text: str) -> str:
+    """A MAC or an address, in its usual form. Raises ValueError."""
+    mac = addresses.parse_mac(text)
+    return addresses.mac_text(mac) if mac else str(ip_address(text))
+
+
+def protocol_number(name: object) -> int:
+    text = str(name).lower()
+    if text not in PROTOCOLS and not (text.isdecimal() and int(text) < ARP):
+        raise ValueError("expected tcp, udp, icmp, icmpv6, arp or the like, or a number")
+    return PROTOCOLS[text] if text in PROTOCOLS else int(text)
+
+
+def _ports(given: object) -> Ports:
+    parts = given if isinstance(given, list) else str(given).split(",")
+    ends = [str(part).strip().partition("-")[::2] for part in parts]
+    if not 0 < len(ends) <= MAX_RANGES or not all((low + high).isdecimal() for low, high in ends):
+        raise ValueError(f"expected up to {MAX_RANGES} ports or ranges, as in 22,8000-8100")
+    ranges = tuple((int(low or -1), int(high or low)) for low, high in ends)
+    if not all(0 <= low <= high <= 65535 for low, high in ranges):
+        raise ValueError("ports run from 0 to 65535, and a range from low to high")
+    return ranges
+
+
+def _word(text: object) -> str:
+    if not isinstance(text, str) or not text.isprintable() or not 0 < len(text) <= MAX_WORD:
+        raise ValueError("expected some text")
+    return text
+
+
+def _domain(text: object) -> str:
+    name = _word(text).lower().removeprefix("*").strip(".")
+    return _word(name if name.isascii() else name.encode("idna").decode())
+
+
+class Subject(NamedTuple):
+    """All that an incident spans. None stands for too many to tell."""
+
+    attack: str
+    protocol: int
+    sources: Sequence[addresses.Network] | None
+    targets: Sequence[addresses.Network] | None
+    ports: Sequence[int] | None
+    device: Sequence[str | None]  # the id, the address and the label of its one source
+    name: str | None  # of its one target, or of its tunnel
+
+
+class Rule(BaseModel):
+    """A rule. It covers what agrees with every part that is given."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    attack: Annotated[str, PlainValidator(_word)] | None = Field(None, alias="class")
+    device: Annotated[str, PlainValidator(_word)] | None = None
+    src: Network | None = None
+    dest: Network | None = None
+    domain: Annotated[str, PlainValidator(_domain)] | None = None
+    proto: Annotated[int, PlainValidator(protocol_number)] | None = None
+    port: Annotated[Ports, PlainValidator(_ports)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_words(cls, rule: object) -> object:
+        if isinstance(rule, str):
+            rule = dict(word.partition("=")[::2] for word in shlex.split(rule))
+        if not rule:
+            raise ValueError("a rule needs one of src, dest, port, proto, device, domain and class")
+        return rule
+
+    @property
+    def needs_names(self) -> bool:
+        return bool(self.device or self.domain)
+
+    def covers(self, subject: Subject) -> bool:
+        """Only if it covers all of it, so that an attack which outgrows a rule is told."""
+        name, ports = f".{subject.name}", subject.ports
+        return (
+            (not self.attack or family_of(self.attack) == family_of(subject.attack))
+            and self.proto in (None, subject.protocol)
+            and (not self.device or _is_device(self.device, subject.device))
+            and (not self.domain or (bool(subject.name) and name.endswith(f".{self.domain}")))
+            and _holds(self.src, subject.sources)
+            and _holds(self.dest, subject.targets)
+            and (not self.port or (bool(ports) and all(map(self._has_port, ports or ()))))
+        )
+
+    def __str__(self) -> str:
+        names = {number: name for name, number in PROTOCOLS.items()}
+        ranges = (f"{low}-{high}" if low < high else str(low) for low, high in self.port or ())
+        parts = {
+            "class": self.attack,
+            "device": self.device,
+            "src": _network_text(self.src),
+            "dest": _network_text(self.dest),
+            "domain": self.domain,
+            "proto": None if self.proto is None else names.get(self.proto, str(self.proto)),
+            "port": ",".join(ranges),
+        }
+        return " ".join(f"{key}={shlex.quote(value)}" for key, value in parts.items() if value)
+
+    def _has_port(self, port: int) -> bool:
+        return any(low <= port <= high for low, high in self.port or ())
+
+
+def _is_device(wanted: str, known_as: Sequence[str | None]) -> bool:
+    """Never by the name that it announces, which any other could take."""
+    plain = wanted.casefold().replace("-", ":")
+    return any(one and one.casefold().replace("-", ":") == plain for one in known_as)
+
+
+def _holds(wide: addresses.Network | None, parts: Sequence[addresses.Network] | None) -> bool:
+    if wide is None:
+        return True
+    ends = [end for part in parts or () for end in (part.network_address, part.broadcast_address)]
+    return bool(ends) and all(end in wide for end in ends)
+
+
+def _network_text(network: addresses.Network | None) -> str | None:
+    return network and str(network.network_address if network.num_addresses == 1 else network)

@@ -1,0 +1,63 @@
+"""What a message says: a few lines that suffice on a phone."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.sentences import headline
+
+IN_A_DIGEST = 5  # so that it stays far below ntfy's 4,096 bytes
+MAX_LINE = 300
+_MARKUP = re.compile(r"[^\w .,:;()'%-]")  # could mention a channel, or make a link or a tag
+
+
+class Notice(NamedTuple):
+    """One alert that is to be sent."""
+
+    id: str
+    severity: int
+    time: str
+    headline: str
+    summary: str
+    alerts: int = 1  # that it stands for
+
+
+def notice_of(record: Record) -> Notice:
+    own = record.nidsd
+    forged = "" if own.verified or own.src_device else " The source may be forged."
+    return Notice(
+        own.incident_id,
+        record.alert.severity,
+        record.timestamp[:19].replace("T", " "),
+        headline(record, _plain)[:MAX_LINE],
+        f"{_plain(own.evidence.summary)[:MAX_LINE]}.{forged}",
+        own.withheld.incidents if own.withheld else 1,
+    )
+
+
+def message_of(notices: Sequence[Notice], sensor: str, can_mute: bool) -> tuple[str, str]:
+    """A title and a body. Several notices are one digest, the gravest first."""
+    ordered, total = sorted(notices, key=lambda one: one.severity), sum(n.alerts for n in notices)
+    first = ordered[0]
+    if total == 1:
+        lines = [
+            f"{first.headline}:",
+            first.summary,
+            f"Severity {first.severity}, {first.time} UTC.",
+        ]
+        lines += [f"To mute it: nidsd mute {first.id}"] * can_mute
+        return f"{sensor}: {first.headline}", "\n".join(lines)
+    shown = ordered[:IN_A_DIGEST]
+    lines = [
+        f"{one.time[11:16]} {one.headline}: {one.summary}" + f" (nidsd mute {one.id})" * can_mute
+        for one in shown
+    ]
+    rest = f"And {total - len(shown):,} more. " * (total > len(shown))
+    lines.append(f"{rest}Times are UTC.{' See nidsd status.' * can_mute}")
+    return f"{sensor}: {counted(total, 'alert')}, up to severity {first.severity}", "\n".join(lines)
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub("?", text)

@@ -1,0 +1,52 @@
+"""Gives alerts to the outbox of each service."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.notify.messages import Notice, message_of, notice_of
+from nidsd.daemon.outputs.notify.outbox import Outbox
+from nidsd.daemon.outputs.notify.service import Service
+from nidsd.daemon.pipeline.stats import NotifyStats
+
+
+def services_of(config: Config) -> list[Service]:
+    return [Service(url, number) for number, url in enumerate(dict.fromkeys(config.notify), 1)]
+
+
+class Notifier:
+    """The outboxes. Making it checks the URLs, and sends nothing."""
+
+    def __init__(self, config: Config) -> None:
+        def send(service: Service, notices: Sequence[Notice]) -> bool:
+            title, body = message_of(notices, config.sensor_name, can_mute=bool(config.state))
+            return service.send(title, body, min(notice.severity for notice in notices))
+
+        self._outboxes = {
+            service.name: Outbox(
+                service.name,
+                partial(send, service),
+                Path(config.state, f"outbox-{service.key}.json") if config.state else None,
+            )
+            for service in services_of(config)
+        }
+
+    def start(self) -> None:
+        for outbox in self._outboxes.values():
+            outbox.start()
+
+    def put(self, record: Record) -> None:
+        notice = notice_of(record)
+        for outbox in self._outboxes.values():
+            outbox.put(notice)
+
+    def stats(self) -> dict[str, NotifyStats]:
+        return {name: outbox.stats() for name, outbox in self._outboxes.items()}
+
+    def close(self) -> None:
+        for outbox in self._outboxes.values():
+            outbox.begin_closing()
+        for outbox in self._outboxes.values():
+            outbox.close()
