@@ -22,6 +22,7 @@ from tests.traffic import START, Sent, conversation, in_order, pcap
 pytestmark = pytest.mark.needs(*NEEDS)
 
 HOUR, DAYS = 3600, 6
+CONTACT_SECONDS = 2.5  # a contact is named when it closes, which must be before any new look-up
 RESOLVER = LAN.ipv4(1)
 # So many that, were they forgotten, they would make a lead on new servers.
 USUAL = {f"api.cloud{number}.test": f"198.18.0.{number}" for number in range(1, 15)}
@@ -90,9 +91,9 @@ def test_after_a_kill_incidents_end_names_stay_and_nothing_usual_is_new(
 
     def live_as_usual(sensor, scanner):
         """By cached addresses first, then by name. The scan's alert has all of it saved."""
-        fetch(camera, *USUAL.values())
-        fetch(camera, *USUAL)
-        time.sleep(1.5)  # a contact ends with a pause
+        for hosts in USUAL.values(), USUAL:
+            fetch(camera, *hosts)
+            time.sleep(CONTACT_SECONDS)
         scanner.run("nmap", "-sS", "-n", "-Pn", "-p1000-1300", camera.ipv4)
         (alert,) = sensor.wait_for_alerts()
         assert alert["nidsd"]["dest_device"] == {"id": mac, "mac": mac, "name": "porch-camera"}
