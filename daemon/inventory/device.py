@@ -111,9 +111,10 @@ class Peer:
         self.starts[self.watched % CHECK_INS] = contact.start
         self.sizes[self.watched % CHECK_INS] = contact.bytes[0] + contact.bytes[1]
         self.watched += 1
-        was_verified: cython.bint = self.latest.verified and self.latest.hash == contact.hash
-        self.latest = contact[0]
-        self.latest.verified |= was_verified  # a connection outlives the flow of its handshake
+        latest: cython.pointer[Sighting] = cython.address(self.latest)
+        was_verified: cython.bint = latest.verified and latest.hash == contact.hash
+        latest[0] = contact[0]
+        latest.verified |= was_verified  # a connection outlives the flow of its handshake
 
     def check_ins(self) -> list[tuple[int, int]]:
         """The steady times and the sizes of the latest contacts, in order."""

@@ -101,6 +101,14 @@ def test_dns_over_tcp_is_read(names):
     assert names(asking + visit(1, SERVER)) == ["example.com"]
 
 
+def test_an_address_in_the_second_segment_of_an_answer_is_read(names):
+    question, answer = dns("example.com"), dns("example.com", A, [record(A, SERVER)])
+    framed = len(answer).to_bytes(2) + answer
+    turns = len(question).to_bytes(2) + question, framed[:-9], 0, framed[-9:]
+    asking = conversation(0, end(LAPTOP), end(RESOLVER, 53), turns)
+    assert names(asking + visit(1, SERVER)) == ["example.com"]
+
+
 def test_an_answer_that_nobody_asked_for_names_nothing(names):
     assert names(lookup(0, "bank.example.com", SERVER)[1:] + visit(1, SERVER))[0] == ""
 
