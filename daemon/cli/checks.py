@@ -172,9 +172,10 @@ def _notify(config: Config, send_test: bool) -> str:
 
     if not (services := services_of(config)):
         raise NidsdError("there is nowhere to send a test; set notify")
-    if (path := config.settings_file) and Path(path).stat().st_mode & stat.S_IROTH:
-        if any(url in Path(path).read_text(errors="replace") for url in config.notify):
-            raise NidsdError(f"anyone can read the URLs in {path}; run: chmod o-r {path}")
+    path = Path(config.settings_file or os.devnull)
+    has_urls = any(url in path.read_text(errors="replace") for url in config.notify)
+    if has_urls and path.stat().st_mode & stat.S_IROTH:
+        raise NidsdError(f"anyone can read the URLs in {path}; run: chmod o-r {path}")
     test = f"{config.sensor_name}: a test", "nidsd doctor sent this. Alerts will come the same way."
     if failed := [one.name for one in services if send_test and not one.send(*test)]:
         raise NidsdError(

@@ -53,7 +53,8 @@ def run(flags: argparse.Namespace) -> None:
 def _health(sensor: views.Sensor, now: int) -> Iterator[str]:
     if sensor.is_running:
         lasted, packets = duration((now - sensor.started) / 1e6), counted(sensor.packets, "packet")
-        yield f"{sensor.name} is {'NOT well' if sensor.problems else 'well'}: up {lasted}, {packets}."
+        health = "NOT well" if sensor.problems else "well"
+        yield f"{sensor.name} is {health}: up {lasted}, {packets}."
     else:
         yield f"{sensor.name} is DOWN: last heard {_ago(sensor.last_seen, now)}."
     yield from (f"  {problem}" for problem in sensor.problems)

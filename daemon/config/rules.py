@@ -138,4 +138,6 @@ def _holds(wide: addresses.Network | None, parts: Sequence[addresses.Network] | 
 
 
 def _network_text(network: addresses.Network | None) -> str | None:
-    return network and str(network.network_address if network.num_addresses == 1 else network)
+    if network is None:
+        return None
+    return str(network.network_address if network.num_addresses == 1 else network)

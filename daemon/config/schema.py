@@ -231,16 +231,9 @@ class Config(BaseModel):
         return self._file
 
     def without_outputs(self) -> Self:
-        nowhere = {
-            "alerts": os.devnull,
-            "syslog": None,
-            "flows": None,
-            "metrics": "off",
-            "notify": [],
-        }
-        return self.model_copy(
-            update=nowhere | dict.fromkeys(("user", "leads", "state", "report", "flow_labels"))
-        )
+        nowhere = {"alerts": os.devnull, "metrics": "off", "notify": list[str]()}
+        unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels"
+        return self.model_copy(update=nowhere | dict.fromkeys(unset))
 
     @property
     def sensor_name(self) -> str:

@@ -49,7 +49,7 @@ def quieted_by(channels: Sequence[QuietChannel], families: Sequence[Family]) -> 
 
 
 def has_class(name: str | None, families: Sequence[Family]) -> bool:
-    return name is None or any([name in (one.name, *one.classes) for one in families])
+    return name in [None, *[known for one in families for known in (one.name, *one.classes)]]
 
 
 def _family_number(name: str | None, families: Sequence[Family]) -> int:
