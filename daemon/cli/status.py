@@ -13,8 +13,9 @@ from nidsd.daemon.outputs.alerts.sentences import headline
 from nidsd.daemon.outputs.state import mutes, views
 from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
 
-SHOWN = {"open": 20, "ended": 10, "leads": 5}
-IN_JSON = {"open": -1, "ended": 100, "leads": 100}
+OPEN_SHOWN = 20
+SHOWN = {"ended": 10, "leads": 5}
+IN_JSON = {"ended": 100, "leads": 100}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> None:
     folder, now, most = state_folder(flags), wall_clock(), IN_JSON if flags.json else SHOWN
+    is_running = is_in_use(folder)
     with opened(folder) as state:
-        sensors = views.sensors(state, now, is_in_use(folder))
+        sensors = views.sensors(state, now, is_running)
         current = views.open_incidents(state)
         ended = views.ended_incidents(state, most["ended"])
         leads, muted = views.leads(state, most["leads"], now), mutes.in_force(state, now)
@@ -39,11 +41,10 @@ def run(flags: argparse.Namespace) -> None:
         }
         print(json.dumps(status, indent=2))
         return
-    is_running = any(sensor.is_running for sensor in sensors)
-    title = "Open now" if is_running else "Open when it stopped"
+    title = "Open now" if is_running or not sensors else "Open when it stopped"
     lines = [line for sensor in sensors for line in _health(sensor, now)]
     lines = lines or ["nidsd is not running live: this state is of replayed captures alone."]
-    lines += _section(title, current[: most["open"]], len(current), now)
+    lines += _section(title, current[:OPEN_SHOWN], len(current), now)
     lines += _section("Ended lately", ended, counts.incidents - len(current), now)
     lines += _section("Top leads", leads, len(leads), now)
     lines += ["", f"{counted(counts.devices, 'device')} known; {counted(len(muted), 'mute')}."]

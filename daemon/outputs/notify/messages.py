@@ -43,8 +43,7 @@ def message_of(notices: Sequence[Notice], sensor: str, can_mute: bool) -> tuple[
     first = ordered[0]
     if total == 1:
         lines = [
-            f"{first.headline}:",
-            first.summary,
+            f"{first.headline}: {first.summary}",
             f"Severity {first.severity}, {first.time} UTC.",
         ]
         lines += [f"To mute it: nidsd mute {first.id}"] * can_mute
