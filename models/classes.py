@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 from nidsd.models.info import MAX_NAME, Family
@@ -47,6 +48,7 @@ def in_order(classes: Iterable[str]) -> list[str]:
     return sorted(set(classes), key=lambda name: (name != BENIGN, name))
 
 
+@lru_cache(1024)
 def family_of(name: str) -> str:
     simple = _simplified(name) or name
     return _FAMILY_OF.get(simple, simple)

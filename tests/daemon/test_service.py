@@ -160,7 +160,7 @@ def test_a_reload_keeps_flows_and_a_bad_one_changes_nothing(office, save, tmp_pa
     sensor.reload()
     sensor.wait_for_log("the change to ring_mib takes a restart")
     assert sensor.metric("nidsd_model_info", name="mine") == 1
-    assert sensor.metric("nidsd_incidents_open") == 1
+    assert sensor.metric("nidsd_incidents_open") == 0  # the new rule has ended it
     office.scan()
     sensor.wait_for_metric("nidsd_alerts_suppressed_total", 1, reason="rule")
 
