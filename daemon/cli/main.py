@@ -17,6 +17,7 @@ COMMANDS = {
     "status": "say whether the sensor is well, what is open, and what happened lately",
     "mute": "silence an incident, a device, a domain or a rule; or list the mutes",
     "unmute": "undo a mute",
+    "console": "serve the web page of incidents, leads, devices and mutes, on loopback",
     "train": "train a model on flow tables or on labelled captures",
     "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
     "predict": "judge each row of flow tables",

@@ -14,10 +14,13 @@ from nidsd.daemon.escaping import printable
 from nidsd.daemon.outputs.alerts.eve import timestamp
 from nidsd.features import protocols
 
+TEMPLATES = Path(__file__).with_name("templates")
 
-def environment() -> jinja2.Environment:
+
+def environment(*folders: Path) -> jinja2.Environment:
+    """Of the report's templates, and of those in `folders`."""
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,  # not markup
@@ -31,6 +34,7 @@ def environment() -> jinja2.Environment:
         "size": decimal,
         "counted": counted,
         "clock": clock,
+        "ago": ago,
         "duration": duration,
         "address": lambda packed: str(ip_address(packed)),
         "service": service,
@@ -41,6 +45,14 @@ def environment() -> jinja2.Environment:
 
 def clock(microseconds: int) -> str:
     return timestamp(microseconds)[:19].replace("T", " ")
+
+
+def ago(time: int, now: int) -> str:
+    """Or its date and time, if it is not of the last two days."""
+    seconds = (now - time) / 1e6
+    if not -60 < seconds < 2 * 86_400:
+        return clock(time)[:16]
+    return "just now" if seconds < 5 else f"{duration(seconds)} ago"
 
 
 def service(protocol: int, port: int | None) -> str:

@@ -25,12 +25,18 @@ MIGRATIONS = (
         mute INTEGER,           -- the one that hides it, while that is in force
         record TEXT NOT NULL    -- the latest, as the alert log has it
     );
-    CREATE INDEX findings_by_time ON findings (is_lead, last_seen);
+    -- This and leads_by_rank hold all that a search reads, since a row is large.
+    CREATE INDEX findings_by_time ON findings (
+        is_lead, last_seen, class, src_ip, dest_ip, src_device, dest_device, domain
+    );
     CREATE INDEX findings_by_kind ON findings (is_lead, class, severity, last_seen);
     CREATE INDEX findings_by_source ON findings (src_device, is_lead, last_seen);
     CREATE INDEX findings_by_target ON findings (dest_device, is_lead, last_seen);
-    CREATE INDEX leads_by_rank ON findings (rank, mute) WHERE is_lead;
-    CREATE INDEX open_findings ON findings (is_lead, severity) WHERE is_open;
+    CREATE INDEX leads_by_rank ON findings (
+        rank, last_seen, mute, is_lead, class, src_ip, dest_ip, src_device, dest_device, domain
+    ) WHERE is_lead;
+    CREATE INDEX open_findings ON findings (is_lead, severity, last_seen DESC, is_open)
+        WHERE is_open;
 
     CREATE TABLE devices (
         id TEXT PRIMARY KEY,
@@ -51,6 +57,8 @@ MIGRATIONS = (
         most_sent INTEGER NOT NULL,
         most_missing INTEGER NOT NULL
     ) WITHOUT ROWID;
+    CREATE INDEX devices_by_age ON devices (first_seen);
+    CREATE INDEX devices_by_traffic ON devices (sent + received);
 
     CREATE TABLE peers (
         device TEXT NOT NULL,

@@ -1,8 +1,11 @@
 """The queries by which a view reads the state. Times are capture time, in microseconds."""
 
-from sqlite3 import Connection
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from sqlite3 import Connection, DataError
+from typing import Any, NamedTuple
 
+from nidsd.daemon.config.rules import device_id
 from nidsd.daemon.detection.wording import duration
 from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.outputs.alerts.eve import parse_line
@@ -10,6 +13,7 @@ from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.state.changes import SensorRow
 from nidsd.daemon.outputs.state.mutes import IN_FORCE
 from nidsd.daemon.outputs.state.schema import HEALTH_SECONDS
+from nidsd.features.errors import UsageError
 
 MAIN_PEERS = 3
 SERVED_PORTS = 8
@@ -74,28 +78,28 @@ def counts(state: Connection) -> Counts:
 
 def incidents(state: Connection, limit: int = -1) -> list[Finding]:
     """The gravest first, and then the earliest."""
-    return _findings(state, "NOT is_lead ORDER BY severity, first_seen, id", limit)
+    return findings(state, "NOT is_lead ORDER BY severity, first_seen, id", limit)
 
 
 def open_incidents(state: Connection, limit: int = -1) -> list[Finding]:
     """The gravest first, and then the latest."""
-    return _findings(state, "is_open AND is_lead = 0 ORDER BY severity, last_seen DESC", limit)
+    return findings(state, "is_open AND is_lead = 0 ORDER BY severity, last_seen DESC", limit)
 
 
 def ended_incidents(state: Connection, limit: int) -> list[Finding]:
     """The latest first."""
-    return _findings(state, "is_lead = 0 AND NOT is_open ORDER BY last_seen DESC", limit)
+    return findings(state, "is_lead = 0 AND NOT is_open ORDER BY last_seen DESC", limit)
 
 
 def leads(state: Connection, limit: int = -1, now: int = 0) -> list[Finding]:
     """The highest rank first, without those that are muted at the machine's time `now`."""
     shown = f"is_lead AND coalesce(mute, 0) NOT IN ({IN_FORCE})"
-    return _findings(state, f"{shown} ORDER BY rank DESC, first_seen, id", limit, now=now)
+    return findings(state, f"{shown} ORDER BY rank DESC, first_seen, id", limit, now=now)
 
 
 def findings_from(state: Connection, start: str) -> list[Finding]:
     """Those whose id starts so; two at most."""
-    return _findings(state, "id >= :start AND id < :start || 'g'", 2, start=start)
+    return findings(state, "id >= :start AND id < :start || 'g'", 2, start=start)
 
 
 def sensors(state: Connection, now: int, is_in_use: bool) -> list[Sensor]:
@@ -132,14 +136,36 @@ def devices(state: Connection, limit: int = -1) -> list[Device]:
         """,
         [limit],
     ).fetchall()
-    found = []
-    for *row, addresses in rows:
-        peers = _busiest(state, row[0], "server", "server != ''")
-        ports = _busiest(state, row[0], "port", "server = ''")
-        row += vendor_of(row[3]), sorted(addresses.split(), key=lambda address: ":" in address)
-        row += peers[:MAIN_PEERS], len(peers), ports[:SERVED_PORTS], len(ports)
-        found.append(Device._make(row))
-    return found
+    return [device_of(state, row) for row in rows]
+
+
+def device_of(state: Connection, columns: Sequence[Any]) -> Device:
+    """From its fields up to `leads`, and then its addresses."""
+    *row, addresses = columns
+    peers = _busiest(state, row[0], "server", "server != ''")
+    ports = _busiest(state, row[0], "port", "server = ''")
+    row += vendor_of(row[3]), sorted(addresses.split(), key=lambda address: ":" in address)
+    row += peers[:MAIN_PEERS], len(peers), ports[:SERVED_PORTS], len(ports)
+    return Device._make(row)
+
+
+def device_called(state: Connection, text: str) -> str:
+    """Its id, so that a mute follows it to a new address or name."""
+    with suppress(ValueError):
+        text = device_id(text)
+    query = (
+        "SELECT id FROM devices WHERE :it COLLATE NOCASE IN (id, label, name)"
+        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')"
+    )
+    found = [id for (id,) in state.execute(query + " LIMIT 9", {"it": text})]
+    if text in found:  # not another device that has taken this id as its name
+        return text
+    if len(found) > 1:
+        raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
+    try:
+        return found[0] if found else device_id(text)
+    except ValueError:
+        raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None
 
 
 def device_names(state: Connection) -> dict[str, str]:
@@ -151,12 +177,16 @@ def device_names(state: Connection) -> dict[str, str]:
     return {address: name for address, name in names.items() if name}
 
 
-def _findings(state: Connection, which: str, limit: int, **values: object) -> list[Finding]:
+def findings(state: Connection, which: str, limit: int, **values: object) -> list[Finding]:
+    """`which` is SQL, and never the user's text."""
     columns = ", ".join(Finding._fields)
     rows = state.execute(
         f"SELECT {columns} FROM findings WHERE {which} LIMIT :limit", values | {"limit": limit}
     )
-    return [Finding._make([*row, parse_line(line)]) for *row, line in rows]
+    try:
+        return [Finding._make([*row, parse_line(line)]) for *row, line in rows]
+    except (ValueError, LookupError, TypeError):
+        raise DataError("a record in it is damaged") from None
 
 
 def _busiest(state: Connection, device: str, column: str, which: str) -> list[object]:

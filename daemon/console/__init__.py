@@ -1,0 +1,1 @@
+"""The console: web pages over the state, for its owner alone."""

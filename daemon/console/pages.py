@@ -1,0 +1,149 @@
+"""What each page shows: a template, and the values that it is given."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from nidsd.daemon.console import charts, queries, search
+from nidsd.daemon.outputs.state import mutes, views
+from nidsd.features.errors import NidsdError, UsageError
+from nidsd.features.units import DAY, HOUR
+
+MAX_OPEN, FEW, HISTORY = 20, 5, 10
+
+
+class NotFoundError(NidsdError):
+    """The state holds no such finding or device."""
+
+
+class Visit(NamedTuple):
+    """A request. `fields` are those of its path, and of its query or form."""
+
+    state: Connection
+    now: int
+    fields: dict[str, str]
+
+    def field(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def number(self, name: str) -> int:
+        """0 if it is none."""
+        return int(self.field(name)) if re.fullmatch(r"\d{1,9}", self.field(name)) else 0
+
+    @property
+    def query(self) -> search.Query:
+        return search.Query(self.field("q"), self.number("page") or 1)
+
+
+class Page(NamedTuple):
+    """A template's name, and its values."""
+
+    template: str
+    values: Mapping[str, object]
+
+
+class Choice(NamedTuple):
+    """A way to mute a finding."""
+
+    title: str
+    rule: str
+
+
+def overview(visit: Visit) -> Page:
+    state, end = visit.state, queries.present(visit.state, visit.now)
+    leads = search.leads(state, search.Query(size=FEW), visit.now)
+    values = {
+        "open": queries.relabelled(state, views.open_incidents(state, MAX_OPEN)),
+        "open_count": queries.open_count(state),
+        "ended": queries.relabelled(state, views.ended_incidents(state, FEW)),
+        "leads": leads,
+        "counts": views.counts(state),
+        "newest": queries.newest_devices(state, FEW),
+        "hours": charts.hours(state, end),
+    }
+    return Page("overview.html", values)
+
+
+def incidents(visit: Visit) -> Page:
+    found = search.incidents(visit.state, visit.query)
+    return Page("findings.html", {"noun": "incident", "found": found})
+
+
+def leads(visit: Visit) -> Page:
+    found = search.leads(visit.state, visit.query, visit.now)
+    return Page("findings.html", {"noun": "lead", "found": found})
+
+
+def finding(visit: Visit) -> Page:
+    state = visit.state
+    if not (found := views.findings(state, "id = :id", 1, id=visit.field("id"))):
+        raise NotFoundError("There is no such incident or lead. Each is kept for 30 days.")
+    [one] = queries.relabelled(state, found)
+    source, target, hidden_by = queries.ends_and_mute(state, one.id)
+    near = [
+        other
+        for host in {source, target}
+        for is_lead in (False, True)
+        for other in queries.history(
+            state, host, is_lead, HISTORY, one.first_seen - DAY, one.last_seen + HOUR
+        )
+    ]
+    choices = _ways_to_mute(one)
+    rules = {choice.rule for choice in choices}
+    in_force = mutes.in_force(state, visit.now)
+    values = {
+        "one": one,
+        "timeline": charts.timeline(one, near),
+        "devices": queries.known_devices(state, [source, target]),
+        "choices": choices,
+        "muted": [mute for mute in in_force if mute.rule in rules or mute.id == hidden_by],
+    }
+    return Page("finding.html", values)
+
+
+def devices(visit: Visit) -> Page:
+    return Page("devices.html", {"found": search.devices(visit.state, visit.query)})
+
+
+def device(visit: Visit) -> Page:
+    state, id = visit.state, visit.field("id")
+    if not (found := queries.known_devices(state, [id])):
+        raise NotFoundError("There is no such device. Each is kept for 30 days.")
+    rule = str(mutes.parse_rule({"device": id}))
+    values = {
+        "device": found[0],
+        "habits": queries.habits(state, id),
+        "peers": search.peers(state, id, visit.query),
+        "incidents": queries.history(state, id, False, HISTORY),
+        "leads": queries.history(state, id, True, HISTORY),
+        "choices": [Choice("All that comes from this device", rule)],
+        "muted": [mute for mute in mutes.in_force(state, visit.now) if rule in mute.rule],
+    }
+    return Page("device.html", values)
+
+
+def mute_list(visit: Visit) -> Page:
+    in_force = mutes.in_force(visit.state, visit.now)[::-1]
+    ids = {mute.id: mutes.parse_rule(mute.rule).device for mute in in_force}
+    names = {number: queries.name_of(visit.state, id) for number, id in ids.items() if id}
+    return Page("mutes.html", {"muted": in_force, "names": names})
+
+
+def _ways_to_mute(one: views.Finding) -> list[Choice]:
+    """The narrowest first. A name from the network may be one that no rule can hold."""
+    own, choices = one.record.nidsd, []
+    with suppress(UsageError):
+        title = f"Only what is like this {'lead' if one.is_lead else 'incident'}"
+        choices.append(Choice(title, str(mutes.rule_for(one.record))))
+    wider = {
+        "device": own.evidence.sources == 1 and own.src_device and own.src_device.id,
+        "domain": own.domain,
+    }
+    for (part, value), way in zip(wider.items(), ("comes from", "goes to"), strict=True):
+        with suppress(UsageError):
+            if value:
+                rule = mutes.parse_rule({part: value})
+                choices.append(Choice(f"All that {way} this {part}", str(rule)))
+    return choices

@@ -1,0 +1,91 @@
+"""The console's look-ups in the state. Each goes by an index."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from nidsd.daemon.inventory.records import Habits
+from nidsd.daemon.outputs.state import views
+from nidsd.daemon.outputs.state.views import Device, Finding
+
+LATEST = 1 << 62
+
+
+def present(state: Connection, now: int) -> int:
+    """The machine's time; but in a state of replayed captures alone, the end of those."""
+    if state.execute("SELECT 1 FROM sensors").fetchone():
+        return now
+    latest = "SELECT max(last_seen) FROM findings WHERE is_lead = ?"
+    return max(state.execute(latest, [kind]).fetchone()[0] or 0 for kind in (0, 1)) or now
+
+
+def open_count(state: Connection) -> int:
+    query = "SELECT count(*) FROM findings INDEXED BY open_findings WHERE is_open AND is_lead = 0"
+    return state.execute(query).fetchone()[0]
+
+
+def count_between(state: Connection, is_lead: bool, start: int, end: int) -> int:
+    query = "SELECT count(*) FROM findings WHERE is_lead = ? AND last_seen >= ? AND last_seen < ?"
+    return state.execute(query, [is_lead, start, end]).fetchone()[0]
+
+
+def ends_and_mute(state: Connection, id: str) -> tuple[str, str, int | None]:
+    query = "SELECT src_device, dest_device, mute FROM findings WHERE id = ?"
+    return state.execute(query, [id]).fetchone()
+
+
+def findings_at(state: Connection, rows: Iterable[int]) -> list[Finding]:
+    found = [one for row in rows for one in views.findings(state, "rowid = :row", 1, row=row)]
+    return relabelled(state, found)
+
+
+def relabelled(state: Connection, findings: list[Finding]) -> list[Finding]:
+    """With their devices' labels of today, in place of those that the records were given."""
+    for own in (one.record.nidsd for one in findings):
+        for end in filter(None, (own.src_device, own.dest_device)):
+            row = state.execute("SELECT label FROM devices WHERE id = ?", [end.id]).fetchone()
+            end.label = row[0] if row else end.label
+    return findings
+
+
+def history(
+    state: Connection, host: str, is_lead: bool, limit: int, start: int = 0, end: int = LATEST
+) -> list[Finding]:
+    """Those with a device or an address at either end, the latest first."""
+    sides = (
+        f"SELECT last_seen, rowid FROM findings INDEXED BY findings_by_{index}"
+        f" WHERE {column} = :host AND is_lead = :is_lead AND last_seen BETWEEN :start AND :end"
+        for index, column in (("source", "src_device"), ("target", "dest_device"))
+    )
+    values = {"host": host, "is_lead": is_lead, "start": start, "end": end, "limit": limit}
+    rows = state.execute(f"{' UNION '.join(sides)} ORDER BY 1 DESC, 2 DESC LIMIT :limit", values)
+    return findings_at(state, [row for _, row in rows])
+
+
+def known_devices(state: Connection, ids: Iterable[str]) -> list[Device]:
+    """In that order, without those that the state lacks."""
+    counts = (
+        f"(SELECT count(*) FROM findings WHERE src_device = :id AND is_lead = {is_lead}"
+        f" OR dest_device = :id AND is_lead = {is_lead})"
+        for is_lead in (0, 1)
+    )
+    query = (
+        "SELECT id, label, name, mac, first_seen, last_seen, sent, received,"
+        f" {', '.join(counts)}, addresses FROM devices WHERE id = :id"
+    )
+    rows = [row for id in dict.fromkeys(ids) for row in state.execute(query, {"id": id})]
+    return [views.device_of(state, row) for row in rows]
+
+
+def newest_devices(state: Connection, limit: int) -> list[Device]:
+    rows = state.execute("SELECT id FROM devices ORDER BY first_seen DESC LIMIT ?", [limit])
+    return known_devices(state, [id for (id,) in rows])
+
+
+def habits(state: Connection, id: str) -> Habits:
+    query = f"SELECT {', '.join(Habits._fields)} FROM devices WHERE id = ?"
+    return Habits._make(state.execute(query, [id]).fetchone())
+
+
+def name_of(state: Connection, id: str) -> str | None:
+    row = state.execute("SELECT coalesce(label, name) FROM devices WHERE id = ?", [id]).fetchone()
+    return row and row[0]

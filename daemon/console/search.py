@@ -1,0 +1,125 @@
+"""Search and paging. A search of findings reads a covering index, and only one page's records."""
+
+import json
+from contextlib import suppress
+from ipaddress import ip_address
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from nidsd.daemon.console import queries
+from nidsd.daemon.detection.attack_classes import CLASSES
+from nidsd.daemon.inventory.records import PeerRecord
+from nidsd.daemon.outputs.state.mutes import IN_FORCE
+
+MAX_WORDS, MAX_LETTERS = 4, 300
+
+# Conditions on one word. An address must be whole, or 10.0.0.1 would find 10.0.0.10.
+NAMED = "id LIKE {like} OR label LIKE {like} OR name LIKE {like} OR addresses LIKE {like}"
+ADDRESSED = "instr(' ' || addresses || ' ', ' ' || {word} || ' ')"
+AT_AN_END = (
+    "src_device IN (SELECT id FROM devices WHERE {0})"
+    " OR dest_device IN (SELECT id FROM devices WHERE {0})"
+)
+
+
+class Match(NamedTuple):
+    """A table's conditions: for a word that is an address, and for any other."""
+
+    address: str
+    text: str
+
+
+FINDINGS = Match(
+    "{word} IN (src_ip, dest_ip) OR " + AT_AN_END.format(ADDRESSED),
+    "class LIKE {like} OR class IN (SELECT value FROM json_each({classes})) OR domain LIKE {like}"
+    " OR src_ip LIKE {like} OR dest_ip LIKE {like} OR " + AT_AN_END.format(NAMED),
+)
+DEVICES = Match(
+    ADDRESSED + " OR id IN (SELECT device FROM peers WHERE server = {word})",
+    NAMED + " OR id IN (SELECT device FROM peers WHERE is_named AND server LIKE {like})"
+    " OR EXISTS (SELECT 1 FROM findings WHERE {is_class} AND src_device = devices.id"
+    " AND class = {word})",
+)
+
+
+class Query(NamedTuple):
+    """Words that must all be found, and the page that is wanted."""
+
+    text: str = ""
+    page: int = 1
+    size: int = 50
+
+
+class Found(NamedTuple):
+    """One page of what was found."""
+
+    rows: list[Any]
+    total: int
+    page: int
+    pages: int
+
+
+def incidents(state: Connection, query: Query) -> Found:
+    """The latest first."""
+    where, values = _conditions(query.text, FINDINGS)
+    rows = f"findings INDEXED BY findings_by_time WHERE is_lead = 0 AND {where}"
+    found = _page(state, "rowid", rows, "last_seen DESC", values, query)
+    return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
+
+
+def leads(state: Connection, query: Query, now: int) -> Found:
+    """The highest rank first, without those that are muted."""
+    where, values = _conditions(query.text, FINDINGS)
+    rows = (
+        "findings INDEXED BY leads_by_rank"
+        f" WHERE is_lead AND coalesce(mute, 0) NOT IN ({IN_FORCE}) AND {where}"
+    )
+    found = _page(state, "rowid", rows, "rank DESC, last_seen DESC", values | {"now": now}, query)
+    return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
+
+
+def devices(state: Connection, query: Query) -> Found:
+    """The busiest first."""
+    where, values = _conditions(query.text, DEVICES)
+    found = _page(state, "id", f"devices WHERE {where}", "sent + received DESC", values, query)
+    return found._replace(rows=queries.known_devices(state, [id for (id,) in found.rows]))
+
+
+def peers(state: Connection, device: str, query: Query) -> Found:
+    """The busiest first."""
+    rows, order = "peers WHERE device = :id", "sent + received DESC, server, port"
+    found = _page(state, "*", rows, order, {"id": device}, query._replace(size=20))
+    return found._replace(rows=list(map(PeerRecord._make, found.rows)))
+
+
+def _conditions(text: str, match: Match) -> tuple[str, dict[str, object]]:
+    conditions, values = ["1"], dict[str, object]()
+    for number, word in enumerate(text[:MAX_LETTERS].split()[:MAX_WORDS]):
+        condition = match.text
+        with suppress(ValueError):
+            word, condition = str(ip_address(word)), match.address
+        classes = [name for name, one in CLASSES.items() if word.lower() in one.title.lower()]
+        plain = word.replace("!", "!!").replace("%", "!%").replace("_", "!_").replace("\0", "!!")
+        own = {"word": word, "like": f"%{plain}%", "classes": json.dumps(classes)}
+        values |= {f"{key}{number}": value for key, value in own.items()}
+        marks = {key: f":{key}{number}" for key in own}
+        marks["like"] += " ESCAPE '!'"
+        conditions.append(f"({condition.format(**marks, is_class=int(word in CLASSES))})")
+    return " AND ".join(conditions), values
+
+
+def _page(
+    state: Connection, columns: str, rows: str, order: str, values: dict[str, object], query: Query
+) -> Found:
+    """A page past the end is the last."""
+
+    def read(page: int) -> list[Any]:
+        part = f"ORDER BY {order} LIMIT {query.size} OFFSET {(page - 1) * query.size}"
+        return state.execute(f"SELECT {columns} FROM {rows} {part}", values).fetchall()
+
+    if query.page == 1 and len(first := read(1)) < query.size:  # one pass is enough
+        return Found(first, len(first), 1, 1)
+    total = state.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0]
+    pages = max(-(-total // query.size), 1)
+    page = min(query.page, pages)
+    return Found(first if query.page == 1 else read(page), total, page, pages)

@@ -1,0 +1,50 @@
+// Refreshes the page's data-live parts. Forms are outside them, so typing is never lost.
+"use strict";
+
+const PAUSE_MS = 3000;
+const PATIENCE_MS = 15000;
+
+function warn(text) {
+  const banner = document.getElementById("stale");
+  banner.textContent = text && `This page is out of date. ${text}`;
+  banner.hidden = !text;
+}
+
+function isInUse(part) {
+  const selection = getSelection();
+  const isSelected = !selection.isCollapsed && selection.containsNode(part, true);
+  return isSelected || part.matches(":active");
+}
+
+function update(part, fresh) {
+  if (!fresh || fresh.innerHTML === part.innerHTML || isInUse(part)) return;
+  const controls = () => [...part.querySelectorAll("a, button")];
+  const focused = controls().find((one) => one === document.activeElement);
+  const aim = (control) => control.href ?? control.form.action;
+  part.replaceChildren(...fresh.childNodes);
+  if (focused) controls().find((one) => aim(one) === aim(focused))?.focus({ preventScroll: true });
+}
+
+async function refresh() {
+  const answer = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const [shown, fresh] = [document, page].map((one) => one.querySelector("main"));
+  if (!fresh) return warn(page.body.textContent);
+  if (shown.dataset.kind === "problem") {
+    if (!isInUse(shown)) shown.replaceWith(fresh);
+  } else if (fresh.dataset.kind === "problem") {
+    return warn([...fresh.querySelectorAll("h1, p")].map((one) => one.textContent).join(": "));
+  }
+  for (const part of document.querySelectorAll("[data-live]")) {
+    update(part, page.getElementById(part.id));
+  }
+  document.title = page.title;
+  warn("");
+}
+
+async function keepFresh() {
+  if (!document.hidden) await refresh().catch(() => warn("The console does not answer."));
+  setTimeout(keepFresh, PAUSE_MS);
+}
+
+setTimeout(keepFresh, PAUSE_MS);
