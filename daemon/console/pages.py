@@ -9,9 +9,10 @@ from typing import NamedTuple
 from nidsd.daemon.console import charts, queries, search
 from nidsd.daemon.outputs.state import mutes, views
 from nidsd.features.errors import NidsdError, UsageError
-from nidsd.features.units import DAY, HOUR
+from nidsd.features.units import DAY, MINUTE
 
 MAX_OPEN, FEW, HISTORY = 20, 5, 10
+WHOLE_DEVICE = "All that comes from this device"
 
 
 class NotFoundError(NidsdError):
@@ -82,13 +83,13 @@ def finding(visit: Visit) -> Page:
         raise NotFoundError("There is no such incident or lead. Each is kept for 30 days.")
     [one] = queries.relabelled(state, found)
     source, target, hidden_by = queries.ends_and_mute(state, one.id)
+    soon = one.last_seen + MINUTE
     near = [
         other
-        for host in {source, target}
+        for host in dict.fromkeys((source, target))
         for is_lead in (False, True)
-        for other in queries.history(
-            state, host, is_lead, HISTORY, one.first_seen - DAY, one.last_seen + HOUR
-        )
+        for span in ((one.first_seen - DAY, soon), (soon, soon + DAY))
+        for other in queries.history(state, host, is_lead, FEW, *span)
     ]
     choices = _ways_to_mute(one)
     rules = {choice.rule for choice in choices}
@@ -118,8 +119,8 @@ def device(visit: Visit) -> Page:
         "peers": search.peers(state, id, visit.query),
         "incidents": queries.history(state, id, False, HISTORY),
         "leads": queries.history(state, id, True, HISTORY),
-        "choices": [Choice("All that comes from this device", rule)],
-        "muted": [mute for mute in mutes.in_force(state, visit.now) if rule in mute.rule],
+        "choices": [Choice(WHOLE_DEVICE, rule)],
+        "muted": [mute for mute in mutes.in_force(state, visit.now) if rule in mute.rule.split()],
     }
     return Page("device.html", values)
 
@@ -133,17 +134,15 @@ def mute_list(visit: Visit) -> Page:
 
 def _ways_to_mute(one: views.Finding) -> list[Choice]:
     """The narrowest first. A name from the network may be one that no rule can hold."""
-    own, choices = one.record.nidsd, []
+    own, rules = one.record.nidsd, {}
     with suppress(UsageError):
-        title = f"Only what is like this {'lead' if one.is_lead else 'incident'}"
-        choices.append(Choice(title, str(mutes.rule_for(one.record))))
-    wider = {
-        "device": own.evidence.sources == 1 and own.src_device and own.src_device.id,
-        "domain": own.domain,
-    }
-    for (part, value), way in zip(wider.items(), ("comes from", "goes to"), strict=True):
+        noun = "lead" if one.is_lead else "incident"
+        rules[f"Only what is like this {noun}"] = mutes.rule_for(one.record)
+    if own.src_device and own.evidence.sources == 1:
+        rules[WHOLE_DEVICE] = mutes.parse_rule({"device": own.src_device.id})
+    if own.domain:
         with suppress(UsageError):
-            if value:
-                rule = mutes.parse_rule({part: value})
-                choices.append(Choice(f"All that {way} this {part}", str(rule)))
-    return choices
+            rules["All that goes to this domain"] = mutes.parse_rule({"domain": own.domain})
+    # A rule would take the domain "*.com" for all of com.
+    exact = {title: rule for title, rule in rules.items() if rule.domain in (None, own.domain)}
+    return [Choice(title, str(rule)) for title, rule in exact.items()]

@@ -51,23 +51,15 @@ def history(
     state: Connection, host: str, is_lead: bool, limit: int, start: int = 0, end: int = LATEST
 ) -> list[Finding]:
     """Those with a device or an address at either end, the latest first."""
-    sides = (
-        f"SELECT last_seen, rowid FROM findings INDEXED BY findings_by_{index}"
-        f" WHERE {column} = :host AND is_lead = :is_lead AND last_seen BETWEEN :start AND :end"
-        for index, column in (("source", "src_device"), ("target", "dest_device"))
-    )
-    values = {"host": host, "is_lead": is_lead, "start": start, "end": end, "limit": limit}
-    rows = state.execute(f"{' UNION '.join(sides)} ORDER BY 1 DESC, 2 DESC LIMIT :limit", values)
+    which = _at_either_end("is_lead = :is_lead AND last_seen BETWEEN :start AND :end")
+    values = {"id": host, "is_lead": is_lead, "start": start, "end": end, "limit": limit}
+    rows = state.execute(f"{which} ORDER BY 1 DESC, 2 DESC LIMIT :limit", values)
     return findings_at(state, [row for _, row in rows])
 
 
 def known_devices(state: Connection, ids: Iterable[str]) -> list[Device]:
     """In that order, without those that the state lacks."""
-    counts = (
-        f"(SELECT count(*) FROM findings WHERE src_device = :id AND is_lead = {is_lead}"
-        f" OR dest_device = :id AND is_lead = {is_lead})"
-        for is_lead in (0, 1)
-    )
+    counts = (f"(SELECT count(*) FROM ({_at_either_end(f'is_lead = {kind}')}))" for kind in (0, 1))
     query = (
         "SELECT id, label, name, mac, first_seen, last_seen, sent, received,"
         f" {', '.join(counts)}, addresses FROM devices WHERE id = :id"
@@ -89,3 +81,12 @@ def habits(state: Connection, id: str) -> Habits:
 def name_of(state: Connection, id: str) -> str | None:
     row = state.execute("SELECT coalesce(label, name) FROM devices WHERE id = ?", [id]).fetchone()
     return row and row[0]
+
+
+def _at_either_end(condition: str) -> str:
+    """A query for the findings of the host `:id`. With OR, SQLite would read them all."""
+    return " UNION ".join(
+        f"SELECT last_seen, rowid FROM findings INDEXED BY findings_by_{index}"
+        f" WHERE {column} = :id AND {condition}"
+        for index, column in (("source", "src_device"), ("target", "dest_device"))
+    )

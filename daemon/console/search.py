@@ -37,8 +37,8 @@ FINDINGS = Match(
 DEVICES = Match(
     ADDRESSED + " OR id IN (SELECT device FROM peers WHERE server = {word})",
     NAMED + " OR id IN (SELECT device FROM peers WHERE is_named AND server LIKE {like})"
-    " OR EXISTS (SELECT 1 FROM findings WHERE {is_class} AND src_device = devices.id"
-    " AND class = {word})",
+    " OR id IN (SELECT src_device FROM findings INDEXED BY findings_by_time"
+    " WHERE {is_class} AND is_lead IN (0, 1) AND class = {word})",
 )
 
 

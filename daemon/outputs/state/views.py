@@ -151,14 +151,15 @@ def device_of(state: Connection, columns: Sequence[Any]) -> Device:
 
 def device_called(state: Connection, text: str) -> str:
     """Its id, so that a mute follows it to a new address or name."""
-    with suppress(ValueError):
-        text = device_id(text)
+    columns = "label, name"
+    with suppress(ValueError):  # any device could announce another's id as its name
+        text, columns = device_id(text), "id"
     query = (
-        "SELECT id FROM devices WHERE :it COLLATE NOCASE IN (id, label, name)"
+        f"SELECT id FROM devices WHERE :it COLLATE NOCASE IN ({columns})"
         " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')"
     )
     found = [id for (id,) in state.execute(query + " LIMIT 9", {"it": text})]
-    if text in found:  # not another device that has taken this id as its name
+    if text in found:
         return text
     if len(found) > 1:
         raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
