@@ -2,11 +2,10 @@
 
 import argparse
 import shlex
-from contextlib import suppress
 from sqlite3 import Connection
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
-from nidsd.daemon.config.rules import Rule, device_id
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.outputs.alerts.eve import timestamp
 from nidsd.daemon.outputs.state import mutes, views
@@ -59,21 +58,5 @@ def _rule_of(flags: argparse.Namespace, state: Connection) -> Rule:
     named = {"device": flags.device, "domain": flags.domain}
     words += "".join(f" {key}={shlex.quote(value)}" for key, value in named.items() if value)
     rule = mutes.parse_rule(words)
-    return rule.model_copy(update={"device": _device(rule.device, state)}) if rule.device else rule
-
-
-def _device(text: str, state: Connection) -> str:
-    """Its id, so that the mute follows it to a new address or name."""
-    with suppress(ValueError):
-        text = device_id(text)
-    query = (
-        "SELECT id FROM devices WHERE :it COLLATE NOCASE IN (id, label, name)"
-        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')"
-    )
-    found = [id for (id,) in state.execute(query + " LIMIT 9", {"it": text})]
-    if len(found) > 1:
-        raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
-    try:
-        return found[0] if found else device_id(text)
-    except ValueError:
-        raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None
+    device = rule.device and views.device_called(state, rule.device)
+    return rule.model_copy(update={"device": device})
