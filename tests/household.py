@@ -19,6 +19,8 @@ DEVICES = {
 }
 MACS = {address: mac for address, (mac, *_) in DEVICES.items()}
 ROUTER = "192.168.1.1"
+HOSTILE, HOSTILE_MAC = '"><img src=x onerror=alert(1)>{{7*7}}', "02:00:00:00:66:66"
+HOSTILE_DOMAIN = '"><script>alert(1)</script>.com'
 
 
 def browsing(chance):
