@@ -140,9 +140,6 @@ def _ways_to_mute(one: views.Finding) -> list[Choice]:
         rules[f"Only what is like this {noun}"] = mutes.rule_for(one.record)
     if own.src_device and own.evidence.sources == 1:
         rules[WHOLE_DEVICE] = mutes.parse_rule({"device": own.src_device.id})
-    if own.domain:
-        with suppress(UsageError):
-            rules["All that goes to this domain"] = mutes.parse_rule({"domain": own.domain})
-    # A rule would take the domain "*.com" for all of com.
-    exact = {title: rule for title, rule in rules.items() if rule.domain in (None, own.domain)}
-    return [Choice(title, str(rule)) for title, rule in exact.items()]
+    if mutes.is_plain(own.domain):
+        rules["All that goes to this domain"] = mutes.parse_rule({"domain": own.domain})
+    return [Choice(title, str(rule)) for title, rule in rules.items()]

@@ -2,10 +2,14 @@
 
 import pytest
 
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.behaviour.beacon import Beacons
+from nidsd.daemon.pipeline.pipeline import Pipeline
 from tests import behaviour_scores as scores
+from tests.correlating import Events, seconds
 from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, check_ins, end, habits, lookup, visit
 from tests.paths import SHARED
-from tests.running import records_in
+from tests.running import feed, records_in
 from tests.traffic import conversation, in_order, pcap, tcp, udp
 
 
@@ -58,6 +62,14 @@ def test_keep_alives_and_the_time_of_day_are_no_beacons(leads):
 
 def test_a_device_and_a_server_give_one_lead_whatever_the_ports_and_pauses(leads):
     assert len(leads(check_ins() + check_ins(port=80) + check_ins(3 * DAY))) == 1
+
+
+def test_a_lead_ends_a_day_after_its_last_check_in_however_long_its_period():
+    with Pipeline(Config(threads=1), [Beacons()], [events := Events()]) as pipeline:
+        feed(pipeline.meter, in_order(check_ins(period=20 * DAY)))
+        pipeline.finish()
+    assert [event.state for event in events] == ["start", "end"]
+    assert seconds(events[1]) - seconds(events[0]) == pytest.approx(DAY, abs=9)
 
 
 def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):

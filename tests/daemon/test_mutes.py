@@ -93,6 +93,11 @@ def test_the_mute_of_an_incident_is_as_narrow_as_it_and_can_be_undone(told, comm
     assert "no mute 1" in command("unmute", 1).complaint(2)
 
 
+def test_a_hostile_domain_does_not_widen_a_mute(told, command):
+    (lead,) = told(lookup(0, "*.com", CLOUD) + check_ins(1, CLOUD))
+    assert f"dest={CLOUD}" in command("mute", lead["nidsd"]["incident_id"]).stdout
+
+
 def test_an_attack_that_outgrows_its_mute_is_told(told, command):
     (alert,) = told(KNOWN + scan(1, LAPTOP, CLOUD))
     command("mute", alert["nidsd"]["incident_id"])

@@ -72,7 +72,7 @@ class Beacons(Follower):
         siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
         if sum(one.is_told for one in siblings) == 1:
             evidence = partial(self._evidence, peer, rhythm, standing.is_new)
-            self.open(peer, evidence, max(HOUR, 4 * rhythm.period))
+            self.open(peer, evidence, min(max(HOUR, 4 * rhythm.period), DAY))
 
     def _standing_of(self, peer: Peer) -> Standing:
         users = self.inventory.peers.by_server.get(peer.server, {peer: None})

@@ -61,13 +61,18 @@ def rule_for(record: Record) -> Rule:
         mac = own.src_device and own.src_device.mac
         parts |= {"device": mac} if mac else {"src": record.src_ip}
     if evidence.targets == 1:
-        is_by_name = own.domain and not own.model.hash and evidence.facts != "ping"
+        is_by_name = is_plain(own.domain) and not own.model.hash and evidence.facts != "ping"
         parts |= {"domain": own.domain} if is_by_name else {"dest": record.dest_ip}
     elif evidence.sources > 1:  # a crowd's flood of a prefix
         parts["dest"] = ip_network((record.dest_ip, 48 if ":" in record.dest_ip else 16), False)
     if 0 < evidence.ports <= FEW_PORTS:
         parts["port"] = [top.port for top in evidence.top_ports]
     return parse_rule(parts)
+
+
+def is_plain(domain: str | None) -> bool:
+    """Whether a rule would read it as it stands. A hostile one, such as `*.com`, would widen it."""
+    return bool(re.fullmatch(r"(?=.{1,253}$)[a-z0-9_-]+(\.[a-z0-9_-]+)+", domain or ""))
 
 
 def in_force(state: Connection, now: int) -> list[Mute]:
