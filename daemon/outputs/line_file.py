@@ -32,6 +32,7 @@ class LineFile:
         if self.path != STANDARD_OUTPUT:
             old = self._descriptor
             self._open(0)
+            self._needs_header |= not os.path.sameopenfile(old, self._descriptor)
             os.close(old)
 
     def write(self, chunk: Lines) -> None:
@@ -63,7 +64,7 @@ class LineFile:
             except BaseException:
                 os.close(descriptor)
                 raise
-        self._descriptor, self._is_file, self._needs_header = descriptor, is_file, True
+        self._descriptor, self._is_file = descriptor, is_file
 
     def _is_empty(self) -> bool:
         return os.fstat(self._descriptor).st_size == 0
@@ -81,7 +82,8 @@ class LineFile:
         try:
             while done < len(lines):
                 done += self._write_some(view[done : self._piece_end(lines, done)])
-        except OSError:
+        except OSError as error:
+            self._needs_header |= isinstance(error, BrokenPipeError)  # for the next reader
             whole = lines.rfind(b"\n", 0, done) + 1
             if self._is_file and whole < done:
                 size = os.fstat(self._descriptor).st_size

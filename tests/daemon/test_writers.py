@@ -134,3 +134,21 @@ def test_after_a_refused_reopen_rows_stay_under_their_own_header(save):
     file.write(Lines(b"1\n"))
     file.close()
     assert (path.with_name("old").read_text(), path.read_text()) == ("head\n1\n", "else\n")
+
+
+def test_each_reader_of_a_pipe_gets_the_header_once(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    file = LineFile(str(path), b"head\n")
+    file.write(Lines(b"1\n"))
+    file.reopen()
+    file.write(Lines(b"2\n"))
+    assert os.read(reader, 99) == b"head\n1\n2\n"
+    os.close(reader)
+    with pytest.raises(BrokenPipeError):
+        file.write(Lines(b"3\n"))
+    reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    file.write(Lines(b"4\n"))
+    assert os.read(reader, 99) == b"head\n4\n"
+    os.close(reader)
+    file.close()
