@@ -4,6 +4,7 @@ set -euxo pipefail
 log=/var/log/nidsd/alerts.json
 config=/etc/nidsd/nidsd.toml
 state=/var/lib/nidsd
+jail=/etc/fail2ban/jail.d/nidsd.conf
 
 eventually() { timeout 90 bash -c "until $1; do sleep 0.2; done"; }
 pid() { systemctl show --value --property MainPID nidsd; }
@@ -22,10 +23,42 @@ doctor_checks_the_state() {
     state_is_the_services_alone
 }
 
+console_answers() {
+    eventually "python3 /root/ask_console.py 2>/dev/null"
+    local process=/proc/$(systemctl show --value --property MainPID nidsd-console)
+    grep -q 'CapBnd:.0*$' "$process/status"
+    test "$(stat -c %U "$process/status")" = nidsd
+    test "$(ss -Hltn 'sport = :9789' | awk '{print $4}')" = 127.0.0.1:9789
+}
+all_is_set_up() {
+    console_answers
+    test "$(stat -c '%a %U:%G' $config)" = '640 root:nidsd'
+    cmp nidsd/deploy/fail2ban/filter.d/nidsd.conf /etc/fail2ban/filter.d/nidsd.conf
+    grep -qx 'enabled = false' $jail
+}
+
+cat >/root/ask_console.py <<'END'
+from urllib.request import Request, urlopen
+token = open("/var/lib/nidsd/console-token").read().strip()
+urlopen(Request("http://127.0.0.1:9789/", headers={"Authorization": f"Bearer {token}"}), timeout=5)
+END
+python3 -u - >/root/messages <<'END' &
+from http.server import BaseHTTPRequestHandler, HTTPServer
+class Webhook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        print(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(200)
+        self.end_headers()
+HTTPServer(("127.0.0.1", 8000), Webhook).serve_forever()
+END
+
 test ! -e /bin/kill # reloads must work without procps
 cd /root && tar xf nidsd.tar.gz
-nidsd/deploy/install.sh --iface lo
-test -z "$(systemd-analyze verify /etc/systemd/system/nidsd.service 2>&1)"
+nidsd/deploy/install.sh --iface lo --notify json://127.0.0.1:8000/secret
+test -z "$(systemd-analyze verify /etc/systemd/system/nidsd{,-console}.service 2>&1)"
+all_is_set_up
+nidsd console --link | grep -qF -- "$(cat $state/console-token)"
+if runuser -u nobody -- grep -rs 8000/secret /etc/nidsd /opt/nidsd/{defaults,current/*.toml}; then exit 1; fi
 doctor_checks_the_state --config $config
 grep -q 'CapEff:.0*2000$' "/proc/$(pid)/status"
 test "$(stat -c %U "/proc/$(pid)/status")" = nidsd
@@ -36,10 +69,13 @@ if runuser -u nobody -- cat $state/nidsd.db; then exit 1; fi
 
 first=$(pid)
 printf '%s\n' 'syslog = "/dev/log"' 'filter = "tcp"' >>$config
+echo 'home_networks = ["127.0.0.12/32"]' >>$config # so that its scan is grave enough to be sent
 systemctl reload nidsd
 eventually "journalctl -u nidsd | grep -q reloaded"
 alerts_on_a_scan_from 127.0.0.12
-eventually "journalctl -p notice..notice -t nidsd | grep -q 127.0.0.12"
+eventually "grep -qF 127.0.0.12 messages"
+nidsd status | grep -F 127.0.0.12
+eventually "journalctl -p crit..crit -t nidsd | grep -q 127.0.0.12"
 logrotate --force /etc/logrotate.d/nidsd
 alerts_on_a_scan_from 127.0.0.13
 grep -q 127.0.0.12 $log.1
@@ -64,7 +100,10 @@ cp $config changed.toml
 nidsd doctor --config changed.toml >of-another-file
 if grep state of-another-file; then exit 1; fi
 
-# An upgrade from a version that had no state, with settings that the operator has changed.
+# An upgrade from a version with no state, console or jail, whose settings the operator has changed.
+systemctl disable --now nidsd-console
+rm -r /etc/systemd/system/nidsd-console.service /etc/fail2ban /opt/nidsd/defaults/{*console*,fail2ban*}
+chown root:root $config && chmod 644 $config
 sed -i '/^StateDirectory/d; /NIDSD_STATE/d' /etc/systemd/system/nidsd.service /opt/nidsd/defaults/nidsd.service
 rm -r $state
 systemctl daemon-reload
@@ -76,6 +115,16 @@ test "$(ls -d /opt/nidsd/version.* | wc -l)" = 1
 alerts_on_a_scan_from 127.0.0.15
 state_holds 127.0.0.15
 doctor_checks_the_state --config $config
+all_is_set_up
+
+# The next upgrade keeps the operator's jail, and leaves off the console that they turned off.
+echo 'bantime = 1d' >>$jail
+systemctl disable --now nidsd-console
+nidsd/deploy/install.sh --notify json://127.0.0.1:8000/another
+cmp $config changed.toml
+grep -q 1d $jail
+if systemctl -q is-active nidsd-console; then exit 1; fi
+systemctl enable --now nidsd-console
 
 # Started by hand as root, it gives root up and still follows a device that is made again.
 nidsd --iface near --user nidsd --metrics off 2>by-hand.log &
@@ -91,7 +140,8 @@ kill $! && wait $!
 
 nidsd/deploy/install.sh --uninstall
 test ! -e /opt/nidsd -a -e $config -a -e $log -a -s $state/nidsd.db
-if systemctl -q is-active nidsd; then exit 1; fi
+if systemctl -q is-active nidsd nidsd-console; then exit 1; fi
+test -e $jail -a ! -e /etc/systemd/system/nidsd-console.service
 nidsd/deploy/install.sh --purge
-test ! -e /etc/nidsd -a ! -e /var/log/nidsd -a ! -e $state
+test ! -e /etc/nidsd -a ! -e /var/log/nidsd -a ! -e $state -a ! -e /etc/fail2ban
 touch /root/passed
