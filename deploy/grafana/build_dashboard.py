@@ -64,13 +64,13 @@ def open_now(severity: int) -> str:
 
 
 def attack_panels() -> list[Any]:
-    where = "The addresses and the evidence are in /var/log/nidsd/alerts.json."
+    where = "nidsd status and the console have the addresses and the evidence."
     alerts = f"round(sum({in_range('alerts_total')}))"
     return [
         number("Attacks from inside", f"Open now. {where}", open_now(1), "red", 1),
         number(
             "Attacks from outside",
-            f"Floods and guessing, open now. {where}",
+            f"Floods, guessing and tunnels, open now. {where}",
             open_now(2),
             "orange",
             1,
@@ -95,6 +95,84 @@ def attack_panels() -> list[Any]:
             "Counted as they end. A few attack verdicts are normal: an alert takes many.",
             "ops",
             {"{{class}}": f"sum by (class) ({rate('flows_total')})"},
+            width=12,
+        ),
+    ]
+
+
+def lead_panels() -> list[Any]:
+    def leads(title: str, description: str, classes: str) -> Any:
+        query = f"round(sum({in_range('leads_total', f'class=~{classes!r}')}))"
+        return number(title, f"{description} In this period.", query, "blue", 1)
+
+    def hourly(metric: str) -> str:
+        return f"round(sum by (class) (increase({of(metric)}[1h])))"
+
+    tunnels = f"round(sum({in_range('alerts_total', 'class=' + repr('tunnel'))}))"
+    return [
+        number("Tunnels", "Alerts of data carried in DNS or ping.", tunnels, "red", 1),
+        leads("Beacons", "Leads: regular check-ins with one server.", "beacon"),
+        leads("Novelties", "Leads: a settled device did something new.", "novelty"),
+        leads("Repetitions", "Leads: a poller, a bot or a guesser of web logins.", "repetition"),
+        chart(
+            "Alerts by class", "In the hour before.", "short", {"{{class}}": hourly("alerts_total")}
+        ),
+        chart(
+            "Leads by class",
+            "In the hour before. They are worth a look, and wake nobody.",
+            "short",
+            {
+                "{{class}}": hourly("leads_total"),
+                "withheld by the cap": f"round(sum(increase({of('leads_withheld_total')}[1h])))",
+            },
+        ),
+        chart("Devices", "Known to each gateway.", "short", {"{{instance}}": of("devices")}),
+    ]
+
+
+def delivery_panels() -> list[Any]:
+    def total(metric: str) -> str:
+        return f"round(sum({in_range(metric)}))"
+
+    waiting = f"max({of('notifications_waiting')})"
+    return [
+        number(
+            "Alerts not yet sent",
+            "For the service that is furthest behind. After five messages they wait for a digest.",
+            waiting,
+            "orange",
+            1,
+        ),
+        number(
+            "Failed messages",
+            "Tries in this period. They are repeated.",
+            total("notification_failures_total"),
+            "red",
+            1,
+        ),
+        number("States down", "Run nidsd doctor.", f"sum(1 - {of('state_up')})", "red", 1),
+        number(
+            "Changes lost",
+            "In this period, while the state could not be written.",
+            total("state_lost_rows_total"),
+            "red",
+            1,
+        ),
+        chart(
+            "Messages",
+            "A service is a URL's place in the settings, and its scheme.",
+            "ops",
+            {
+                "sent: {{service}} at {{instance}}": rate("notifications_total"),
+                "failed: {{service}} at {{instance}}": rate("notification_failures_total"),
+            },
+            width=12,
+        ),
+        chart(
+            "State",
+            "Near state_mib, the oldest findings are deleted.",
+            "bytes",
+            {"{{instance}}": of("state_bytes")},
             width=12,
         ),
     ]
@@ -225,7 +303,12 @@ def build() -> str:
         )
         .with_variable(gateways)
     )
-    rows = {"Am I under attack?": attack_panels(), "Is the sensor healthy?": health_panels()}
+    rows = {
+        "Am I under attack?": attack_panels(),
+        "What are my devices doing?": lead_panels(),
+        "Will I be told?": delivery_panels(),
+        "Is the sensor healthy?": health_panels(),
+    }
     for row, (question, panels) in enumerate(rows.items(), 1):
         board.with_row(dashboard.Row(question).id(100 * row))
         for place, one in enumerate(panels, 1):

@@ -214,3 +214,56 @@ tests:
           - exp_labels: {instance: gw, result: refused, severity: warning}
             exp_annotations:
               summary: gw refused its new settings; run nidsd doctor
+  - name: changes that the state lost
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_state_lost_rows_total{instance="gw"}', values: 0 0 0 7}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: NidsdStateLoss}
+      - eval_time: 3m
+        alertname: NidsdStateLoss
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw is losing changes to its state; run nidsd doctor
+  - name: one service fails for long, and another fails once and then waits for its digest
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_notification_failures_total{instance="gw",service="1:ntfys"}', values: 0+1x10 10x5}
+      - {series: 'nidsd_notifications_waiting{instance="gw",service="1:ntfys"}', values: 1x10 0x5}
+      - {series: 'nidsd_notification_failures_total{instance="gw",service="2:json"}', values: 0 1x15}
+      - {series: 'nidsd_notifications_waiting{instance="gw",service="2:json"}', values: 3x16}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: NidsdNotifyFailing}
+      - eval_time: 8m
+        alertname: NidsdNotifyFailing
+        exp_alerts:
+          - exp_labels: {instance: gw, service: "1:ntfys", severity: critical}
+            exp_annotations:
+              summary: gw cannot send its alerts to 1:ntfys
+      - {eval_time: 12m, alertname: NidsdNotifyFailing}
+  - name: a burst of leads over the cap, and then a stream
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_leads_withheld_total{instance="gw"}', values: 0 50x39 51+1x40}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: NidsdLeadsWithheld}
+      - eval_time: 75m
+        alertname: NidsdLeadsWithheld
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw has more leads than it may write; mute the known ones
+  - name: a tunnel wakes someone, and a beacon does not
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="tunnel",severity="1"}', values: 0 0 1x9}
+      - {series: 'nidsd_leads_total{instance="gw",class="beacon"}', values: 0 0 1x9}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: NidsdAttack}
+      - eval_time: 3m
+        alertname: NidsdAttackFromInside
+        exp_alerts:
+          - exp_labels: {instance: gw, class: tunnel, raised: 120, severity: critical}
+            exp_annotations:
+              summary: tunnel from a host of your own, seen by gw

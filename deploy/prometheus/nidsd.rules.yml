@@ -1,4 +1,5 @@
 # Severity 3, a scan from the Internet, is routine: it is on the dashboard and wakes nobody.
+# So are leads. The rules on attacks take every class of alert, tunnels too.
 groups:
   - name: nidsd
     interval: 5s # part of the time from an alert to its mail
@@ -75,6 +76,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot write its state; run nidsd doctor"
+      - alert: NidsdStateLoss
+        expr: increase(nidsd_state_lost_rows_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is losing changes to its state; run nidsd doctor"
+      # A failed message is tried again at least once a minute. One that waits for a digest is not.
+      - alert: NidsdNotifyFailing
+        expr: increase(nidsd_notification_failures_total[3m]) > 0 and nidsd_notifications_waiting > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot send its alerts to {{ $labels.service }}"
+      - alert: NidsdLeadsWithheld
+        expr: increase(nidsd_leads_withheld_total[10m]) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has more leads than it may write; mute the known ones"
       - alert: NidsdReloadRefused
         expr: increase(nidsd_reloads_total{result="refused"}[15m]) > 0
         labels: {severity: warning}

@@ -16,7 +16,6 @@ from tests.lab.office import NEEDS, Office
 from tests.paths import NIDSD, ROOT
 
 DEPLOY = ROOT / "deploy"
-UNIT = ROOT / "systemd/nidsd.service"
 DASHBOARD = json.loads((DEPLOY / "grafana/nidsd.json").read_text())
 
 
@@ -27,10 +26,12 @@ def output_of(*command):
 
 
 @pytest.mark.needs("systemd-analyze")
-def test_the_unit_is_valid_and_hardened(save):
-    here = UNIT.read_text().replace("/opt/nidsd/current/bin/nidsd", str(NIDSD))
-    assert output_of("systemd-analyze", "verify", save(here, UNIT.name)) == ""
-    report = output_of("systemd-analyze", "security", "--offline=true", UNIT)
+@pytest.mark.parametrize("name", ["nidsd.service", "nidsd-console.service"])
+def test_the_unit_is_valid_and_hardened(save, name):
+    unit = ROOT / "systemd" / name
+    here = unit.read_text().replace("/opt/nidsd/current/bin/nidsd", str(NIDSD))
+    assert output_of("systemd-analyze", "verify", save(here, name)) == ""
+    report = output_of("systemd-analyze", "security", "--offline=true", unit)
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
 
 
@@ -45,7 +46,7 @@ def test_the_example_settings_are_valid_with_every_comment_taken_up():
     text = re.sub(r"^#(?=\w)", "", (DEPLOY / "nidsd.toml").read_text(), flags=re.MULTILINE)
     config = Config.model_validate(tomllib.loads(text))
     sizes = "max_alerts_per_minute", "max_flows", "ring_mib", "state_mib"
-    for key in ("home_networks", "model", "names", *sizes):
+    for key in ("home_networks", "model", "names", "notify_severity", *sizes):
         assert getattr(config, key) == getattr(Config(), key)
 
 
@@ -63,7 +64,9 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         config = folder / "scrape.yml"
         shorten_timers(folder)
         scrapes_too = "--iface", "lo", "--filter", "not port 9090"
-        sensor = office.watch(*scrapes_too, "--state", lab.gateway.new_folder("state"))
+        nobody_listens = "--notify", "json://127.0.0.1:9"
+        state = "--state", lab.gateway.new_folder("state")
+        sensor = office.watch(*scrapes_too, *nobody_listens, *state)
         options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
         server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
 
@@ -83,6 +86,7 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         scanner = office.scan()
         firing = 'ALERTS{alertname="NidsdAttackFromInside", alertstate="firing"}'
         server.wait_for(lambda: values(firing), "the rule to fire")
+        server.wait_for(lambda: values("nidsd_notification_failures_total > 0"), "a failure")
 
         found = {}
         for panel in DASHBOARD["panels"]:
@@ -90,7 +94,11 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
                 found[panel["title"]] = values(target["expr"])
                 assert found[panel["title"]], target["expr"]
         assert found["Attacks from inside"] == [1]
-        assert found["Sensors down"] == found["Interfaces down"] == [0]
+        assert found["Alerts not yet sent"] == [1]
+        assert found["Failed messages"][0] >= 1
+        assert found["Sensors down"] == found["Interfaces down"] == found["States down"] == [0]
+        for name in ("tunnel", "beacon", "novelty", "repetition"):
+            assert values(f'{{__name__=~"nidsd_(alerts|leads)_total", class="{name}"}}'), name
         for metric in re.findall(
             r"(?<!:)(?:nidsd|process)_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()
         ):
