@@ -1,18 +1,23 @@
-"""Floods, scans, flaps, reloads and rotations against one daemon. Needs root.
+"""Floods, scans, flaps, reloads and rotations against a daemon and its console. Needs root.
 
-Run as `python -m tests.lab.soak [MINUTES]`. It fails if memory or descriptors grow, or if an alert
-is lost.
+Run as `python -m tests.lab.soak [MINUTES]`, for 2 or more. It fails if the memory or descriptors of
+either grow, or if an alert is missing from the log, the state or the messages.
 """
 
+import re
 import sys
 import time
 from collections import Counter
 from ipaddress import ip_network
 
+from nidsd.daemon.outputs.state import views
+from nidsd.daemon.outputs.state.access import opened
 from tests.lab import LAN, WAN, Lab
 from tests.lab.actors.cast import start_forger, start_player, start_responder
+from tests.lab.console import PolledConsole
 from tests.lab.sensor import Sensor, total
 from tests.running import alerts_in
+from tests.webhook import Webhook
 
 ROUND_SECONDS = 30
 FLOOD = {"kind": "syn", "ports": (81, 81), "source_ports": (1024, 65535), "sizes": (0, 0)}
@@ -23,18 +28,34 @@ def addresses(prefix):
     return list(map(str, ip_network(prefix).hosts()))
 
 
-def soak(lab, rounds):
+def alerts_told(webhook):
+    """A digest's title counts its alerts, and any other message is of one."""
+    counts = (re.search(r": ([\d,]+) alerts, up to", one["title"]) for one in webhook.messages)
+    return sum(int(count[1].replace(",", "")) if count else 1 for count in counts)
+
+
+def check_flat(name, readings):
+    """Each reading is the memory and the descriptors."""
+    rounds = len(readings)
+    early, late = readings[rounds // 4 : rounds // 2], readings[-(rounds // 4) :]
+    assert max(one[0] for one in late) <= TOLERATED_GROWTH * max(one[0] for one in early), name
+    assert max(one[1] for one in late) <= max(one[1] for one in early), name
+
+
+def soak(lab, webhook, rounds):
     crowd = lab.lan_host("crowd", owns=["10.8.0.0/17"])
     users = lab.lan_host("users", owns=["10.9.0.0/22"])
     servers = lab.wan_host("servers", owns=["198.18.0.0/22"])
     crowd.ignore()
     servers.ignore("tcp dport 81")
     start_responder(servers, ports="443")
-    logs = lab.gateway.new_folder("logs")
+    logs, state = lab.gateway.new_folder("logs"), lab.gateway.new_folder("state")
     outputs = "--alerts", logs / "alerts.json", "--flows", logs / "flows.csv"
+    outputs += "--state", state, "--notify", webhook.url
     sensor = Sensor(lab.gateway, LAN.interface, "--iface", WAN.interface, *outputs)
+    console = PolledConsole(lab.gateway, state)
     scanners, victims = addresses("10.9.0.0/22")[:rounds], addresses("198.18.0.0/22")[:rounds]
-    readings = []
+    readings, console_readings = [], []
     for number, (scanner, victim) in enumerate(zip(scanners, victims, strict=True)):
         end = time.monotonic() + ROUND_SECONDS
         visits = [
@@ -74,7 +95,16 @@ def soak(lab, rounds):
         names = "process_resident_memory_bytes", "process_open_fds", "nidsd_packets_total"
         readings.append([total(samples, name) for name in names])
         memory, descriptors, _ = readings[-1]
-        print(f"round {number + 1}: {memory / 1e6:.1f} MB, {descriptors:.0f} files", flush=True)
+        console_readings.append(console.usage())
+        both = ((memory, descriptors), console_readings[-1])
+        shown = (f"{used / 1e6:.1f} MB, {files:.0f} files" for used, files in both)
+        print(f"round {number + 1}:", "; console: ".join(shown), flush=True)
+    grave = sum(total(samples, "nidsd_alerts_total", severity=one) for one in "12")
+    sensor.wait_for(
+        lambda: alerts_told(webhook) + sensor.metric("nidsd_notifications_waiting") == grave,
+        "each grave alert to be sent or waiting",
+    )
+    console.stop()
     sensor.stop()
 
     alerts = [alert for path in logs.glob("alerts.json*") for alert in alerts_in(path.read_text())]
@@ -90,12 +120,19 @@ def soak(lab, rounds):
     )
     assert found == Counter([*scanners, *victims]), found
     assert len(alerts) == total(samples, "nidsd_alerts_total")
-    early, late = readings[rounds // 4 : rounds // 2], readings[-(rounds // 4) :]
-    assert max(one[0] for one in late) <= TOLERATED_GROWTH * max(one[0] for one in early)
-    assert max(one[1] for one in late) <= max(one[1] for one in early)
+    print(f"{len(webhook.messages)} messages of {alerts_told(webhook)}; {console.pages:,} pages")
+    grave_ids = {one["nidsd"]["incident_id"] for one in alerts if one["alert"]["severity"] <= 2}
+    assert 0 < len(grave_ids) == grave == alerts_told(webhook)
+    with opened(state) as database:
+        assert grave_ids <= {finding.id for finding in views.incidents(database)}
+    check_flat("the daemon", readings)
+    check_flat("the console", console_readings)
 
 
 if __name__ == "__main__":
     minutes = int(sys.argv[1]) if sys.argv[1:] else 20
     with Lab(time_limit=60 * minutes + 600) as lab:
-        soak(lab, 60 * minutes // ROUND_SECONDS)
+        with lab.gateway.entered():
+            webhook = Webhook()
+        with webhook:
+            soak(lab, webhook, 60 * minutes // ROUND_SECONDS)
