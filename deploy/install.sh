@@ -97,7 +97,7 @@ add_notify() {
         grep -qF -- "$notify" "$config" || echo "Kept your notify; add the URL in $config."
         return
     fi
-    install -m 600 "$config" "$trial"
+    install -m 640 -g nidsd "$config" "$trial" # the doctor reads it as that user
     printf '\nnotify = ["%s"]\n' "$notify" >>"$trial"
     check_settings "$trial"
     cat "$trial" >"$config"
