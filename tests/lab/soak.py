@@ -20,6 +20,7 @@ from tests.running import alerts_in
 from tests.webhook import Webhook
 
 ROUND_SECONDS = 30
+FILLING_ROUNDS = 5  # in which the floods fill the flow table
 FLOOD = {"kind": "syn", "ports": (81, 81), "source_ports": (1024, 65535), "sizes": (0, 0)}
 TOLERATED_GROWTH = 1.03  # of the peak memory, from the second quarter of the run to the last
 
@@ -118,15 +119,21 @@ def soak(lab, webhook, rounds):
             for name in ("kernel_drops", "flows_evicted", "output_lost_lines")
         }
     )
-    assert found == Counter([*scanners, *victims]), found
+    for one in alerts:
+        if found[one["dest_ip"]] > 1 or found[one["src_ip"]] > 1:
+            print("again:", one["timestamp"], one["dest_ip"], one["nidsd"]["evidence"]["summary"])
     assert len(alerts) == total(samples, "nidsd_alerts_total")
     print(f"{len(webhook.messages)} messages of {alerts_told(webhook)}; {console.pages:,} pages")
     grave_ids = {one["nidsd"]["incident_id"] for one in alerts if one["alert"]["severity"] <= 2}
     assert 0 < len(grave_ids) == grave == alerts_told(webhook)
     with opened(state) as database:
         assert grave_ids <= {finding.id for finding in views.incidents(database)}
-    check_flat("the daemon", readings)
     check_flat("the console", console_readings)
+    if rounds // 2 >= FILLING_ROUNDS:
+        check_flat("the daemon", readings)
+    else:
+        print("The daemon's memory is not judged: so short a run only fills its tables.")
+    assert found == Counter([*scanners, *victims]), found
 
 
 if __name__ == "__main__":
