@@ -114,19 +114,31 @@ class Floods:
         """Each bot of a flood that is spread over hosts or ports looks like a scanner."""
         own_key: uint64_t = subject.source ^ subject.prefix
         own: Load = self.load(own_key, subject.now)[0]
+        crowd_key: uint64_t = scramble(subject.target)
+        crowd: Load = self.load(crowd_key, subject.now)[0]
         prefix: Load = self.load(subject.prefix, subject.now)[0]
         own.load += 1 / UNANSWERED_FLOWS
         if not own.is_own:
             part: cython.float = 1 / UNANSWERED_FLOWS / CROWD / CROWD
             pass_up(cython.address(own), cython.address(prefix), part, subject)
-            peers: cython.float = prefix.from_home if subject.is_home else prefix.load
+            crowd.load += part * CROWD
+            crowd.from_home += part * CROWD * subject.is_home
+            crowd.passed_up += part
+            peers: cython.float = max(prefix.load, crowd.load / CROWD)
+            if subject.is_home:
+                peers = max(prefix.from_home, crowd.from_home / CROWD)
             if own.passed_up < OWN_SHARE * peers and peers >= 0.5:
                 facts.pattern, facts.key, facts.by_target = structs.UNANSWERED, subject.prefix, True
-                facts.strength, facts.standing = prefix.load, standing_of(prefix.load)
+                facts.strength = prefix.load
+                # Bots that have flooded other hosts before are still this target's one crowd.
+                if crowd.is_own or crowd.passed_up >= OWN_SHARE * prefix.load:
+                    facts.key, facts.strength = crowd_key, crowd.load
+                facts.standing = standing_of(facts.strength)
             elif own.passed_up >= OWN_SHARE * peers and own.load >= 0.5:
                 split_off(cython.address(own), cython.address(prefix), subject)
         self.prefix = prefix.load
         store(self.trackers, own_key, cython.address(own))
+        store(self.trackers, crowd_key, cython.address(crowd))
         store(self.trackers, subject.prefix, cython.address(prefix))
 
     def load(self, key: uint64_t, now: int64_t) -> cython.pointer[Load]:

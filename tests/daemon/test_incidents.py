@@ -1,6 +1,7 @@
 """From flows to alerts, with the default model. Made-up traffic shows behaviour, not accuracy."""
 
 import json
+import random
 from datetime import datetime
 
 import jsonschema
@@ -210,3 +211,14 @@ def test_a_slow_scan_that_resumes_after_its_end_alerts_again(replay, tmp_path):
     result = replay(probes(0, 0, 0.1) + probes(1800, 100, 900), "--leads", tmp_path / "leads")
     assert len(result.alerts) == 2
     assert len(records_in((tmp_path / "leads").read_text())) <= 1
+
+
+def test_a_crowd_that_floods_one_host_after_another_is_one_alert_for_each(replay):
+    pick_bot, victims = random.Random(0).randrange, [f"10.0.0.{n}" for n in range(2, 7)]
+    floods = [
+        tcp(60 * turn + n / 4000, f"{bot(pick_bot(4000))}:{1024 + n}", f"{victim}:80", "S")
+        for turn, victim in enumerate(victims)
+        for n in range(20_000)
+    ]
+    found = [(alert["nidsd"]["class"], alert["dest_ip"]) for alert in replay(floods).alerts]
+    assert found == [("ddos", victim) for victim in victims]

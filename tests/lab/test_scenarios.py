@@ -25,7 +25,7 @@ pytestmark = pytest.mark.needs(
         ("stealth_scan", 102, 8),
         ("horizontal_scan", 102, 10),
         ("reflection", 100, 5),
-        ("one_flow_flood", 102, 5),
+        ("one_flow_flood", 104, 5),  # of ICMP, which is a flood however busy the sender is
         ("slow_body", 100, 20),
         ("guessing_with_a_script", 100, 30),
     ],
