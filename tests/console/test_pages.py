@@ -103,7 +103,8 @@ def test_a_star_in_a_domain_does_not_widen_the_mutes_on_offer(console, sql):
     assert 'value="domain=cdn-sync.example"' in console.as_owner(f"/findings/{id}").text
     sql("UPDATE findings SET record = replace(record, 'cdn-sync.example', '*.com')")
     offered = re.findall(r'name="what" value="(.*?)"', console.as_owner(f"/findings/{id}").text)
-    assert offered == [f"device={MACS[CAMERA]}"]
+    device = f"device={MACS[CAMERA]}"
+    assert offered == [f"class=tunnel {device} dest=192.168.1.1 proto=udp port=53", device]
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,9 @@ def test_each_flood_from_outside_is_mailed():
         node = lab.gateway
         sensor = Sensor(node, "lo", "--filter", "port 80")
         mail = Alerting(node)
-        flood(node, "127.0.0.2")
+        first = flood(node, "127.0.0.2")
         mail.wait_for_mails(1)
+        first.wait()  # or the next sensor would rightly alert on its rest
 
         sensor.process.stop(grace=30)  # the count of alerts is 1 before, and 1 after
         sensor = Sensor(node, "lo", "--filter", "port 80")
