@@ -31,9 +31,12 @@ class Served:
             client.sendall(REQUEST + headers + b"\r\n")
             return int(answer.readline().split()[1])
 
-    def answers(self):
-        with suppress(ConnectionRefusedError):
-            return self.ask() == 200
+    def has_alerted(self):
+        """The server answers sooner, while the first batch still takes memory."""
+        with suppress(ConnectionRefusedError), self.connect() as client:
+            client.sendall(REQUEST + b"\r\n")
+            with client.makefile() as answer:
+                return 'nidsd_alerts_total{class="portscan",severity="1"} 1.0' in answer.read()
         return False
 
     def status(self, field):
@@ -50,7 +53,7 @@ def served():
         process.stdin.write(pcap(scan()))
         process.stdin.flush()
         server = Served(process, port)
-        wait_until(server.answers, "the server", 90)
+        wait_until(server.has_alerted, "the scan's alert", 90)
         yield server
     assert process.returncode == 0
 
