@@ -3,8 +3,11 @@
 set -euo pipefail
 umask 022
 
-usage="usage: install.sh [--iface NAME] [--notify URL] [--wheel FILE] | --uninstall | --purge
+usage="usage: install.sh [--iface NAME | --hub] [--join FILE] [--notify URL] [--wheel FILE]
+       install.sh --uninstall | --purge
   --iface NAME  the interface for a first configuration; default: the LAN side
+  --hub         install a hub; beside the sensor, if this machine has one
+  --join FILE   use the NATS server of this file, which nats/fleet.sh wrote
   --notify URL  send alerts to this Apprise URL, unless the settings have one; ps shows it
   --wheel FILE  install this wheel, not the source; wheels beside it are used too
   --uninstall   remove the program, and keep the configuration, the logs and the state
@@ -14,6 +17,9 @@ home=/opt/nidsd
 config=/etc/nidsd/nidsd.toml
 unit=/etc/systemd/system/nidsd.service
 console=/etc/systemd/system/nidsd-console.service
+hub_config=/etc/nidsd/hub.toml
+hub_unit=/etc/systemd/system/nidsd-hub.service
+hub_console=/etc/systemd/system/nidsd-hub-console.service
 fail2ban=/etc/fail2ban
 rotation=/etc/logrotate.d/nidsd
 # The system's own, because the service cannot see into home folders.
@@ -77,10 +83,25 @@ install_configuration() {
     iface=${iface:-$(lan_interface)}
     [[ $iface =~ ^[[:alnum:]_.@*?-]{1,15}$ ]] || fail "name the interface to watch with --iface" 2
     sed "s/^iface = .*/iface = [\"$iface\"]/" "$source/deploy/nidsd.toml" >"$fresh/nidsd.toml"
-    install_setting "$fresh/nidsd.toml" "$config"
-    # The URLs of `notify` are secrets.
-    chown root:nidsd "$config"
-    chmod 640 "$config"
+    install_private "$fresh/nidsd.toml" "$config"
+}
+
+# The URLs in the settings are secrets.
+install_private() {
+    install_setting "$1" "$2"
+    chown root:nidsd "$2"
+    chmod 640 "$2"
+}
+
+join_fleet() {
+    local settings=$1 certificate=${1%.toml}-nats.pem lines keys='sensor|publish'
+    if [ "$settings" = "$hub_config" ]; then keys=nats; fi
+    lines=$(tr -d '\r' <"$join" | grep -E "^($keys) = \"[^\"]+\"$") ||
+        fail "$join is not for this: a hub takes hub.join, and a sensor its own" 2
+    sed -n '/^-----BEGIN/,/^-----END/p' "$join" >"$certificate"
+    # At the top, since what follows a [[table]] belongs to it.
+    lines+=$'\n'"nats_ca = \"$certificate\""$'\n'$(grep -vE "^\s*($keys|nats_ca)\s*=" "$settings")
+    echo "$lines" >"$settings"
 }
 
 # A missing interface is waited for, but these would keep the new version from starting.
@@ -92,7 +113,7 @@ check_settings() {
 
 # It counts as the operator's own change, so that an upgrade keeps it.
 add_notify() {
-    local trial=$fresh/trial.toml
+    local config=$1 trial=$fresh/trial.toml
     if grep -qE '^\s*notify\s*=' "$config"; then
         grep -qF -- "$notify" "$config" || echo "Kept your notify; add the URL in $config."
         return
@@ -113,40 +134,82 @@ install_jail() {
     done
 }
 
-# An operator who has disabled it is not overruled.
+# It is enabled at first; an operator who has disabled it since is not overruled.
+install_console() {
+    local service=${2##*/}
+    if [ ! -e "$2" ]; then new_consoles+=("$service"); fi
+    install_setting "$1" "$2"
+}
+
 restart_console() {
-    if systemctl is-enabled --quiet nidsd-console; then
-        systemctl restart nidsd-console
-        echo "For the console's link, run: nidsd console --link"
+    if systemctl is-enabled --quiet "$1"; then
+        systemctl restart "$1"
+        echo "For the console's link, run: nidsd console --link${2:-}"
     else
-        systemctl try-restart nidsd-console
+        systemctl try-restart "$1"
     fi
 }
 
+# --join and --notify are for the hub with --hub, and else for the sensor if there is one.
+take_flags() {
+    if [ "$1" = "$flags_for" ] && [ -n "$join" ]; then join_fleet "$1"; fi
+    check_settings "$1"
+    if [ "$1" = "$flags_for" ] && [ -n "$notify" ]; then add_notify "$1"; fi
+}
+
+install_sensor() {
+    install -d -m 750 -o nidsd -g nidsd /var/log/nidsd
+    install_configuration
+    take_flags "$config"
+    install_setting "$source/deploy/logrotate" "$rotation"
+    install_setting "$source/systemd/nidsd.service" "$unit"
+    install_console "$source/systemd/nidsd-console.service" "$console"
+    install_jail
+}
+
+# Its console is the sensor's, on the hub's state and a port of its own.
+install_hub() {
+    install_private "$source/deploy/hub.toml" "$hub_config"
+    take_flags "$hub_config"
+    install_setting "$source/systemd/nidsd-hub.service" "$hub_unit"
+    sed -E 's/^(StateDirectory=|Environment=.*|After=|Description=)nidsd/&-hub/
+        s/^ExecStart=.*/& --listen 127.0.0.1:9791/' \
+        "$source/systemd/nidsd-console.service" >"$fresh/console.service"
+    install_console "$fresh/console.service" "$hub_console"
+}
+
+start() {
+    systemctl enable --quiet "$1"
+    systemctl restart "$1" || fail "$1 did not start; see: journalctl -u $1"
+    restart_console "$1-console" "${3:-}"
+    "$fresh/bin/nidsd" doctor --config "$2" || true
+    echo "$1 is running. Its settings are in $2."
+}
+
+# Whatever this machine runs is upgraded, since there is one program for all of it.
 install_service() {
+    local has_hub=$hub has_sensor='' flags_for=$config new_consoles=()
+    if [ -e "$hub_unit" ]; then has_hub=yes; fi
+    if [ -e "$unit" ] || [ -n "$iface" ] || [ -z "$has_hub" ]; then has_sensor=yes; fi
+    if [ -n "$hub" ] || [ -z "$has_sensor" ]; then flags_for=$hub_config; fi
+    if [ -n "$hub" ] && [ -z "$join" ] && [ ! -e "$hub_config" ]; then
+        fail "a new hub needs --join hub.join, which nats/fleet.sh init writes" 2
+    fi
     install_program
     id nidsd >/dev/null 2>&1 ||
         useradd --system --user-group --home-dir /nonexistent --shell /usr/sbin/nologin nidsd
-    install -d -m 750 -o nidsd -g nidsd /var/log/nidsd
-    install_configuration
-    check_settings "$config"
-    if [ -n "$notify" ]; then add_notify; fi
-    install_setting "$source/deploy/logrotate" "$rotation"
-    install_setting "$source/systemd/nidsd.service" "$unit"
-    if [ -e "$console" ]; then had_console=yes; else had_console=no; fi
-    install_setting "$source/systemd/nidsd-console.service" "$console"
-    install_jail
+    if [ -n "$has_sensor" ]; then install_sensor; fi
+    if [ -n "$has_hub" ]; then install_hub; fi
     ln -sfn "$fresh" "$home/current"
     trap - EXIT
     ln -sfn "$home/current/bin/nidsd" /usr/local/bin/nidsd
     systemctl daemon-reload
-    systemctl enable --quiet nidsd
-    if [ "$had_console" = no ]; then systemctl enable --quiet nidsd-console; fi
-    systemctl restart nidsd || fail "nidsd did not start; see: journalctl -u nidsd"
-    restart_console
+    if [ ${#new_consoles[@]} -gt 0 ]; then systemctl enable --quiet "${new_consoles[@]}"; fi
+    if [ -n "$has_hub" ]; then
+        start nidsd-hub "$hub_config" " --state /var/lib/nidsd-hub --listen 127.0.0.1:9791"
+    fi
+    if [ -n "$has_sensor" ]; then start nidsd "$config"; fi
     find "$home" -maxdepth 1 -name 'version.*' ! -samefile "$fresh" -exec rm -rf {} +
-    "$fresh/bin/nidsd" doctor --config "$config" || true
-    echo "nidsd is running. Its settings are in $config."
 }
 
 # A jail whose log is gone would keep fail2ban from starting.
@@ -160,13 +223,14 @@ purge_jail() {
 
 uninstall() {
     local service
-    for service in nidsd-console nidsd; do
+    for service in nidsd{,-hub}{-console,}; do
         systemctl disable --quiet --now "$service" 2>/dev/null || true
     done
-    rm -rf "$home" "$unit" "$console" "$rotation" /usr/local/bin/nidsd
+    rm -rf "$home" "$unit" "$console" "$hub_unit" "$hub_console" "$rotation" /usr/local/bin/nidsd
     systemctl daemon-reload
     if [ "$action" = --purge ]; then
-        rm -rf /etc/nidsd /var/log/nidsd /var/lib/nidsd "$unit.d" "$console.d"
+        rm -rf /etc/nidsd /var/log/nidsd /var/lib/nidsd{,-hub}
+        rm -rf "$unit.d" "$console.d" "$hub_unit.d" "$hub_console.d"
         purge_jail
         if id nidsd >/dev/null 2>&1; then userdel nidsd; fi
     else
@@ -174,10 +238,12 @@ uninstall() {
     fi
 }
 
-action=install iface='' notify='' wheel=$(compgen -G "$source/wheels/nidsd-*.whl" || true)
+action=install iface='' hub='' join='' notify='' wheel=$(compgen -G "$source/wheels/nidsd-*.whl" || true)
 while [ $# -gt 0 ]; do
     case $1 in
     --iface) iface=${2:?$usage} && shift ;;
+    --hub) hub=yes ;;
+    --join) join=$(realpath -e "${2:?$usage}") && shift || exit 2 ;;
     --notify) notify=${2:?$usage} && shift ;;
     --wheel) wheel=$(realpath -e "${2:?$usage}") && shift || exit 2 ;;
     --uninstall | --purge) action=$1 ;;

@@ -1,7 +1,7 @@
 """IP and MAC addresses, between Python's objects or text and the numbers that the tables hold."""
 
 import re
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeGuard
 
 Address = IPv4Address | IPv6Address
@@ -33,3 +33,10 @@ def mac_text(mac: int) -> str:
 
 def parse_mac(text: str) -> int | None:
     return int(re.sub("[:-]", "", text), 16) if _MAC.fullmatch(text) else None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

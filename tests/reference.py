@@ -6,10 +6,19 @@ from dataclasses import replace
 from nidsd.daemon.config.loading import LISTS
 from nidsd.daemon.config.schema import FIXED_AT_START, Config
 from nidsd.daemon.detection.detectors import detectors_for, model_for
+from nidsd.daemon.detection.histogram import Histogram
+from nidsd.daemon.hub.metrics import HubMetrics, HubStats
 from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.state.sensors import Sensor
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.daemon.pipeline.stats import InterfaceStats, NotifyStats, OutputStats, StateStats
+from nidsd.daemon.pipeline.stats import (
+    InterfaceStats,
+    NotifyStats,
+    OutputStats,
+    PublishStats,
+    StateStats,
+)
 from tests import feature_dictionary
 from tests.paths import ROOT
 
@@ -37,8 +46,9 @@ model. A run that cannot start changes no file.
 METRICS = """
 ## Metrics
 
-Every series is there from the start, at 0. Those of the state need `state`. The usual `process_*`
-metrics come with them. Packets seen are `nidsd_packets_total` and
+Every series is there from the start, at 0. Those of the state need `state`, and of publishing
+`publish`. A hub has the `nidsd_hub_*` series, and those of the state and of notifications.
+The usual `process_*` metrics come with them. Packets seen are `nidsd_packets_total` and
 `nidsd_kernel_drops_total` together.
 
 | metric | type | labels | meaning |
@@ -72,8 +82,12 @@ def metric_lines():
             reloads={"applied": 0},
             notify={"1:ntfy": NotifyStats(0, 0, 0, False)},
             state=StateStats(True, 0, {"locked": 0}, 0, 0),
+            publish=PublishStats(True, None, 0, 0, 0),
         )
-    for metric in Metrics(lambda: stats).collect():
+    sensors, delays = [Sensor("north", 0, 0, 0, 0, "well", [])], Histogram(1).buckets()
+    hub = HubStats(True, 0, {"stored": 0}, {1: 0}, delays, sensors, stats.state, {})
+    hubs_own = [one for one in HubMetrics(lambda: hub).collect() if "_hub_" in one.name]
+    for metric in [*Metrics(lambda: stats).collect(), *hubs_own]:
         name = metric.name + "_total" * (metric.type == "counter")
         labels = ", ".join(label for label in metric.samples[0].labels if label != "le")
         yield f"| `{name}` | {metric.type} | {labels} | {metric.documentation} |\n"

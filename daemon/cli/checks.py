@@ -5,7 +5,7 @@ import os
 import socket
 import sqlite3
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from http.client import HTTPConnection, HTTPException
@@ -26,7 +26,7 @@ from nidsd.daemon.outputs.state.database import check, connect
 from nidsd.daemon.outputs.state.schema import FILE_NAME
 from nidsd.daemon.outputs.state.writer import explain
 from nidsd.daemon.outputs.writers import RESERVE_BYTES
-from nidsd.daemon.runtime.output_checks import check_writable, refuse_clashes
+from nidsd.daemon.runtime.output_checks import check_spool, check_writable, refuse_clashes
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
@@ -34,7 +34,8 @@ from nidsd.models.model_file import load_model
 
 def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, Callable[[], str]]]:
     """In the order of a start, so that files are checked as the user who would open them."""
-    yield "input", partial(_input, config)
+    if not config.is_hub:
+        yield "input", partial(_input, config)
     if config.metrics_endpoint:
         yield "metrics", partial(_metrics, config.metrics_endpoint)
     if config.iface:
@@ -43,19 +44,22 @@ def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, C
         yield "interface", partial(_pattern if device.is_pattern(name) else _interface, name)
     if config.filter:
         yield "filter", partial(_filter, config.filter, config)
-    if config.model != NO_MODEL:
+    if config.model != NO_MODEL and not config.is_hub:
         yield "model", partial(_model, config)
     for name, path in {
         "alerts": config.alerts,
         "leads": config.leads,
         "flows": config.flows,
     }.items():
-        if path:
+        if path and not config.is_hub:
             yield name, partial(_log_file, config, path)
     if config.state:
         yield "state", partial(_state, Path(config.state), config)
     if config.notify or send_test:
         yield "notify", partial(_notify, config, send_test)
+    for setting in "publish", "nats":
+        if getattr(config, setting):
+            yield setting, partial(_broker, config, setting)
     if config.syslog:
         yield "syslog", partial(_syslog, config.syslog)
 
@@ -172,10 +176,7 @@ def _notify(config: Config, send_test: bool) -> str:
 
     if not (services := services_of(config)):
         raise NidsdError("there is nowhere to send a test; set notify")
-    path = Path(config.settings_file or os.devnull)
-    has_urls = any(url in path.read_text(errors="replace") for url in config.notify)
-    if has_urls and path.stat().st_mode & stat.S_IROTH:
-        raise NidsdError(f"anyone can read the URLs in {path}; run: chmod o-r {path}")
+    _check_private(config, config.notify)
     test = f"{config.sensor_name}: a test", "nidsd doctor sent this. Alerts will come the same way."
     if failed := [one.name for one in services if send_test and not one.send(*test)]:
         raise NidsdError(
@@ -183,6 +184,25 @@ def _notify(config: Config, send_test: bool) -> str:
         )
     names = ", ".join(service.name for service in services)
     return f"{names}: {'a test was sent' if send_test else 'valid; --send-test sends a test'}"
+
+
+def _broker(config: Config, setting: str) -> str:
+    from nidsd.daemon.outputs.publish.broker import Broker
+    from nidsd.daemon.outputs.publish.trial import try_server
+
+    check_spool(config)
+    broker = Broker(config, setting)
+    if broker.has_secret:
+        _check_private(config, [getattr(config, setting)])
+    try_server(broker, None if config.is_hub else config.sensor_name)
+    return f"{broker} takes {'the hub' if config.is_hub else config.sensor_name}"
+
+
+def _check_private(config: Config, urls: Sequence[str]) -> None:
+    path = Path(config.settings_file or os.devnull)
+    has_urls = any(url in path.read_text(errors="replace") for url in urls)
+    if has_urls and path.stat().st_mode & stat.S_IROTH:
+        raise NidsdError(f"anyone can read the URLs in {path}; run: chmod o-r {path}")
 
 
 def _syslog(path: str) -> str:

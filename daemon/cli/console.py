@@ -7,8 +7,8 @@ import sys
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.config.schema import Endpoint
-from nidsd.daemon.console.guard import is_loopback
 from nidsd.daemon.console.tokens import token_in
+from nidsd.features.addresses import is_loopback
 from nidsd.features.errors import UsageError
 
 log = logging.getLogger("nidsd")

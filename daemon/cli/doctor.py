@@ -7,13 +7,14 @@ from collections.abc import Callable
 from nidsd.daemon.cli.checks import checks_for
 from nidsd.daemon.cli.unit import unit_reading
 from nidsd.daemon.config.loading import add_flags, load_config
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--send-test", action="store_true", help="Send a test to each notify URL.")
-    add_flags(parser)
+    add_flags(parser, only=tuple(Config.model_fields))
 
 
 def run(flags: argparse.Namespace) -> int:

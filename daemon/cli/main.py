@@ -18,6 +18,7 @@ COMMANDS = {
     "mute": "silence an incident, a device, a domain or a rule; or list the mutes",
     "unmute": "undo a mute",
     "console": "serve the web page of incidents, leads, devices and mutes, on loopback",
+    "hub": "gather what many sensors publish into one state, and tell of it",
     "train": "train a model on flow tables or on labelled captures",
     "evaluate": "score a model on labelled captures or tables, or cross-validate by origin",
     "predict": "judge each row of flow tables",

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("what", nargs="*", metavar="ID|RULE", help=text)
     add("--device", metavar="DEVICE", help="All that comes from this MAC, address, label or name.")
     add("--domain", metavar="DOMAIN", help="All that goes to this domain, or to a name under it.")
+    add("--sensor", dest="site", metavar="NAME", help="At a hub: only what this sensor sees.")
     text = f"How long, as in 30m, 8h or 2w; or {mutes.FOR_GOOD}. Default: 1d."
     add("--for", dest="lasts", default="1d", metavar="TIME", help=text)
     add("--note", default="", metavar="TEXT", help="Why, for whoever reads the list.")
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> None:
     now, lasts = wall_clock(), mutes.parse_duration(flags.lasts)
-    is_listing = not (flags.what or flags.device or flags.domain)
+    is_listing = not (flags.what or flags.device or flags.domain or flags.site)
     with opened(state_folder(flags), to_write=not is_listing) as state:
         if is_listing:
             print("\n".join(map(describe, mutes.in_force(state, now))) or "Nothing is muted.")
@@ -48,15 +49,13 @@ def _rule_of(flags: argparse.Namespace, state: Connection) -> Rule:
     if words and "=" not in words:
         if flags.device or flags.domain:
             raise UsageError("give an id, or --device and --domain, not both")
-        found = views.findings_from(state, words.lower())
+        found = views.findings_from(state, words, flags.site or "")
         if len(found) != 1:
-            cause = "is the start of several ids" if found else "is no id that nidsd status shows"
-            raise UsageError(
-                f"{words!r} {cause}; for a device or a domain, give --device or --domain"
-            )
-        return mutes.rule_for(found[0].record)
-    named = {"device": flags.device, "domain": flags.domain}
+            if found:
+                raise UsageError(f"{words!r} is the start of several ids, such as {found[0].id}")
+            advice = "for a device or a domain, give --device or --domain"
+            raise UsageError(f"{words!r} is no id that nidsd status shows; {advice}")
+        return mutes.rule_for(found[0].record, found[0].sensor)
+    named = {"device": flags.device, "domain": flags.domain, "sensor": flags.site}
     words += "".join(f" {key}={shlex.quote(value)}" for key, value in named.items() if value)
-    rule = mutes.parse_rule(words)
-    device = rule.device and views.device_called(state, rule.device)
-    return rule.model_copy(update={"device": device})
+    return views.with_device_id(state, mutes.parse_rule(words))

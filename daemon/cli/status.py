@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,53 +13,77 @@ from nidsd.daemon.outputs.alerts.eve import line_of, timestamp
 from nidsd.daemon.outputs.alerts.sentences import headline
 from nidsd.daemon.outputs.state import mutes, views
 from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
+from nidsd.daemon.outputs.state.sensors import Sensor, fleet
+from nidsd.features.errors import UsageError
 
-OPEN_SHOWN = 20
+OPEN_SHOWN, SENSORS_SHOWN = 20, 10
+WORDS = {"not well": "NOT well", "down": "DOWN", "silent": "SILENT", "replay": "a replay"}
 SHOWN = {"ended": 10, "leads": 5}
 IN_JSON = {"ended": 100, "leads": 100}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_state(parser)
+    text = "At a hub: only this sensor, and what it has seen."
+    parser.add_argument("--sensor", dest="site", default="", metavar="NAME", help=text)
     parser.add_argument("--json", action="store_true", help="For a program, and with more.")
 
 
 def run(flags: argparse.Namespace) -> None:
     folder, now, most = state_folder(flags), wall_clock(), IN_JSON if flags.json else SHOWN
-    is_running = is_in_use(folder)
+    is_running, scope = is_in_use(folder), views.Scope(now, flags.site)
     with opened(folder) as state:
-        sensors = views.sensors(state, now, is_running)
-        current = views.open_incidents(state)
-        ended = views.ended_incidents(state, most["ended"])
-        leads, muted = views.leads(state, most["leads"], now), mutes.in_force(state, now)
-        counts = views.counts(state)
+        sensors, hub = fleet(state, now, is_running)
+        current = views.open_incidents(state, scope, -1 if flags.json else OPEN_SHOWN)
+        ended = views.ended_incidents(state, scope, most["ended"])
+        leads, muted = views.leads(state, scope, most["leads"]), mutes.in_force(state, now)
+        counts, open_count = views.counts(state, scope), views.open_count(state, scope)
+    sensors = [sensor for sensor in sensors if flags.site in ("", sensor.name)]
+    if flags.site and not (sensors or counts.incidents or counts.leads):
+        raise UsageError(f"--sensor: this state has nothing of {flags.site!r}")
     if flags.json:
         status = {
-            "sensors": [_with_stamps(one._asdict(), "started", "last_seen") for one in sensors],
+            "sensors": list(map(_health_fields, sensors)),
+            **({"hub": _health_fields(hub)} if hub else {}),
             "incidents": list(map(_fields_of, current + ended)),
             "leads": list(map(_fields_of, leads)),
             "mutes": [_with_stamps(one._asdict(), "made", "until") for one in muted],
         }
         print(json.dumps(status, indent=2))
         return
-    title = "Open now" if is_running or not sensors else "Open when it stopped"
-    lines = [line for sensor in sensors for line in _health(sensor, now)]
+    title = "Open now" if is_running or not (sensors or hub) else "Open when it stopped"
+    lines = list(_fleet(sensors, hub, now))
     lines = lines or ["nidsd is not running live: this state is of replayed captures alone."]
-    lines += _section(title, current[:OPEN_SHOWN], len(current), now)
-    lines += _section("Ended lately", ended, counts.incidents - len(current), now)
+    lines += _section(title, current, open_count, now)
+    lines += _section("Ended lately", ended, counts.incidents - open_count, now)
     lines += _section("Top leads", leads, len(leads), now)
     lines += ["", f"{counted(counts.devices, 'device')} known; {counted(len(muted), 'mute')}."]
     print(*map(printable, lines), sep="\n")
 
 
-def _health(sensor: views.Sensor, now: int) -> Iterator[str]:
+def _fleet(sensors: Sequence[Sensor], hub: Sensor | None, now: int) -> Iterator[str]:
+    if hub:
+        yield f"The hub is {_health(hub, now)}."
+        yield from (f"  {problem}" for problem in hub.problems)
+    for sensor in sensors[:SENSORS_SHOWN]:
+        packets = f", {counted(sensor.packets, 'packet')}" * sensor.is_running
+        backlog = f", {sensor.backlog:,} to publish" * bool(sensor.backlog)
+        yield f"{sensor.name} is {_health(sensor, now)}{packets}{backlog}."
+        yield from (f"  {problem}" for problem in sensor.problems)
+    if rest := Counter(sensor.health for sensor in sensors[SENSORS_SHOWN:]):
+        yield f"Other sensors: {', '.join(f'{n:,} {health}' for health, n in rest.items())}."
+
+
+def _health(sensor: Sensor, now: int) -> str:
+    word = WORDS.get(sensor.health, sensor.health)
     if sensor.is_running:
-        lasted, packets = duration((now - sensor.started) / 1e6), counted(sensor.packets, "packet")
-        health = "NOT well" if sensor.problems else "well"
-        yield f"{sensor.name} is {health}: up {lasted}, {packets}."
-    else:
-        yield f"{sensor.name} is DOWN: last heard {_ago(sensor.last_seen, now)}."
-    yield from (f"  {problem}" for problem in sensor.problems)
+        return f"{word}: up {duration((now - sensor.started) / 1e6)}"
+    return f"{word}: last heard {_ago(sensor.last_seen, now)}"
+
+
+def _health_fields(sensor: Sensor) -> dict[str, Any]:
+    fields = sensor._asdict() | {"is_running": sensor.is_running}
+    return _with_stamps(fields, "started", "last_seen")
 
 
 def _section(title: str, findings: Sequence[views.Finding], total: int, now: int) -> list[str]:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-SHOW = "systemctl", "show", "--property=ExecStart,Environment,User", "nidsd.service"
+SHOW = "systemctl", "show", "--property=ExecStart,Environment,User"
+SERVICES = "nidsd.service", "nidsd-hub.service"
 PATIENCE_SECONDS = 5
 
 
@@ -20,13 +21,17 @@ class Unit(NamedTuple):
 
 
 def unit_reading(settings_file: str | None) -> Unit:
-    """Empty unless systemd is running, and its nidsd is started with this very file."""
-    with suppress(OSError, ValueError, subprocess.SubprocessError):
-        if settings_file and Path("/run/systemd/system").is_dir():
-            shown = subprocess.run(SHOW, capture_output=True, timeout=PATIENCE_SECONDS, check=True)
+    """Empty unless systemd is running, and its nidsd or its hub is started with this very file."""
+    has_systemd = Path("/run/systemd/system").is_dir()
+    for service in SERVICES if has_systemd and settings_file else ():
+        with suppress(OSError, ValueError, subprocess.SubprocessError):
+            command = *SHOW, service
+            shown = subprocess.run(
+                command, capture_output=True, timeout=PATIENCE_SECONDS, check=True
+            )
             properties = _pairs(os.fsdecode(shown.stdout).splitlines())
             its_file = re.search(r" --config[ =](\S+)", properties.get("ExecStart", ""))
-            if its_file and Path(settings_file).samefile(its_file[1]):
+            if its_file and Path(settings_file or "").samefile(its_file[1]):
                 variables = _pairs(shlex.split(properties.get("Environment", "")))
                 return Unit(variables, properties.get("User") or None)
     return Unit({}, None)

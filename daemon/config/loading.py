@@ -18,23 +18,24 @@ from nidsd.models.validation import first_problem
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
 SHORT_FLAGS = {"iface": ["-i"], "pcap": ["-r"]}  # as in tcpdump
-SECRET = "notify"
+SECRETS = "notify", "publish", "nats"
 # In a variable. A rule's ports and a URL's addresses have commas of their own.
-SEPARATORS = {"suppress": r",(?=\s*[a-z]+=)", SECRET: r",(?=\s*[\w+-]+://)"}
+SEPARATORS = {"suppress": r",(?=\s*[a-z]+=)", "notify": r",(?=\s*[\w+-]+://)"}
 LISTS = {
     name for name, field in Config.model_fields.items() if get_origin(field.annotation) is list
 }
+SENSOR_SETTINGS = tuple(key for key in Config.model_fields if key != "nats")
 
 
 def flag_of(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ()) -> None:
+def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = SENSOR_SETTINGS) -> None:
     parser.add_argument("--config", metavar="PATH", help="Read settings from this TOML file.")
-    parser.set_defaults(setting_flags=only or tuple(Config.model_fields))
+    parser.set_defaults(setting_flags=only)
     for key, field in Config.model_fields.items():
-        if only and key not in only:
+        if key not in only:
             continue
         text = field.description or ""
         if not field.title:
@@ -121,6 +122,6 @@ def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
     key, *inner = problem.location
     place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
     if not problem.is_unknown_key:
-        return f"{place}: {problem.cause}" + f" (got {problem.value!r})" * (key != SECRET)
+        return f"{place}: {problem.cause}" + f" (got {problem.value!r})" * (key not in SECRETS)
     alike = [] if inner else difflib.get_close_matches(str(key), Config.model_fields, n=1)
     return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

@@ -16,6 +16,7 @@ MAX_WORD = 253
 ARP = 255  # as the flow table has it
 PROTOCOLS = protocols.NUMBERS | {"arp": ARP}
 
+SensorName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,63}$")]
 Ports = tuple[tuple[int, int], ...]
 Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 
@@ -65,6 +66,7 @@ class Subject(NamedTuple):
     ports: Sequence[int] | None
     device: Sequence[str | None]  # the id, the address and the label of its one source
     name: str | None  # of its one target, or of its tunnel
+    sensor: str
 
 
 class Rule(BaseModel):
@@ -79,6 +81,7 @@ class Rule(BaseModel):
     domain: Annotated[str, PlainValidator(_domain)] | None = None
     proto: Annotated[int, PlainValidator(protocol_number)] | None = None
     port: Annotated[Ports, PlainValidator(_ports)] | None = None
+    sensor: SensorName | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -86,7 +89,7 @@ class Rule(BaseModel):
         if isinstance(rule, str):
             rule = dict(word.partition("=")[::2] for word in shlex.split(rule))
         if not rule:
-            raise ValueError("a rule needs one of src, dest, port, proto, device, domain and class")
+            raise ValueError("a rule needs src, dest, port, proto, device, domain, class or sensor")
         return rule
 
     @property
@@ -97,7 +100,8 @@ class Rule(BaseModel):
         """Only if it covers all of it, so that an attack which outgrows a rule is told."""
         name, ports = f".{subject.name}", subject.ports
         return (
-            (not self.attack or family_of(self.attack) == family_of(subject.attack))
+            self.sensor in (None, subject.sensor)
+            and (not self.attack or family_of(self.attack) == family_of(subject.attack))
             and self.proto in (None, subject.protocol)
             and (not self.device or _is_device(self.device, subject.device))
             and (not self.domain or (bool(subject.name) and name.endswith(f".{self.domain}")))
@@ -117,6 +121,7 @@ class Rule(BaseModel):
             "domain": self.domain,
             "proto": None if self.proto is None else names.get(self.proto, str(self.proto)),
             "port": ",".join(ranges),
+            "sensor": self.sensor,
         }
         return " ".join(f"{key}={shlex.quote(value)}" for key, value in parts.items() if value)
 

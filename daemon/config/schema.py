@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
-from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, device_id
+from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
 from nidsd.daemon.escaping import printable
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
-DEFAULT_METRICS = "127.0.0.1:9788"
+DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
 MAX_INTERFACES = 64
 MAX_URLS = 8
@@ -19,7 +19,11 @@ MAX_LABEL = 80
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
     *("flow_format", "flow_verdicts", "flow_names", "names", "threads"),
-    *("state", "state_mib", "sensor", "notify"),
+    *("state", "state_mib", "sensor", "notify", "publish", "nats", "nats_ca", "nats_plain"),
+)
+HUB_SETTINGS = (
+    *("nats", "nats_ca", "nats_plain", "state", "state_mib"),
+    *("notify", "notify_severity", "sensor", "metrics"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
 
@@ -105,13 +109,29 @@ class Config(BaseModel):
         repr=False,
     )
     notify_severity: int = setting(2, "N", "Send alerts of severity 1 up to this.", ge=1, le=3)
-    sensor: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,63}$")] | None = setting(
+    sensor: SensorName | None = setting(
         None, "NAME", "What records and messages call this gateway. By default, its host name."
     )
     state: Text | None = setting(
         None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
     )
     state_mib: int = setting(512, "N", "The cap on the state's size.", ge=1, le=1 << 20)
+    publish: Text | None = setting(
+        None,
+        "URL",
+        "Send incidents, leads and devices to a hub, through this NATS server:"
+        " tls://USER:PASSWORD@HOST:4222.",
+        repr=False,
+    )
+    nats: Text | None = setting(
+        None, "URL", "For nidsd hub: the NATS server that the sensors publish to.", repr=False
+    )
+    nats_ca: Text | None = setting(
+        None, "PATH", "The NATS server's certificate, or its CA's. By default, the system's CAs."
+    )
+    nats_plain: bool = setting(
+        False, "", "Allow nats:// beyond loopback, where anyone on the path can read and change it."
+    )
     syslog: Text | None = setting(
         None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
@@ -154,7 +174,8 @@ class Config(BaseModel):
     metrics: Annotated[Endpoint | Literal["off"], PlainValidator(_endpoint)] | None = setting(
         None,
         "HOST:PORT",
-        f"Serve /metrics and /healthz here, or off. Live: {DEFAULT_METRICS}. In replay: off.",
+        f"Serve /metrics and /healthz here, or off. Live: {DEFAULT_METRICS}. At a hub:"
+        f" {HUB_METRICS}. In replay: off.",
     )
     home_networks: list[Network] = setting(
         PRIVATE_RANGES,
@@ -205,6 +226,10 @@ class Config(BaseModel):
     def _one_kind_of_input(self) -> Self:
         if self.iface and self.pcap:
             raise ValueError("give interfaces or capture files, not both")
+        if self.nats and (self.iface or self.pcap):
+            raise ValueError(
+                "nats is a hub's setting, and a hub captures nothing; a sensor has publish"
+            )
         for name in ("iface", "pcap"):
             if len(set(getattr(self, name))) < len(getattr(self, name)):
                 raise ValueError(f"{name}: the same one is given twice")
@@ -213,7 +238,7 @@ class Config(BaseModel):
                 raise ValueError(f"{name} is for capture files, not for interfaces")
         if self.flow_labels and not self.flows:
             raise ValueError("flow_labels needs a flow file: give --flows PATH")
-        if self.flow_labels and self.state:
+        if self.flow_labels and (self.state or self.publish):
             raise ValueError("flow_labels reads each capture on its own, so it keeps no state")
         if self.flow_names and not self.names:
             raise ValueError("flow_names needs names")
@@ -232,12 +257,24 @@ class Config(BaseModel):
 
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "metrics": "off", "notify": list[str]()}
-        unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels"
+        unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels", "publish"
         return self.model_copy(update=nowhere | dict.fromkeys(unset))
 
     @property
     def sensor_name(self) -> str:
-        return self.sensor or re.sub(r"[^A-Za-z0-9_-]", "_", os.uname().nodename.partition(".")[0])
+        return (
+            self.sensor
+            or re.sub(r"[^A-Za-z0-9_-]", "_", os.uname().nodename.partition(".")[0])[:63]
+        )
+
+    @property
+    def is_hub(self) -> bool:
+        return bool(self.nats)
+
+    @property
+    def own_rules(self) -> list[Rule]:
+        """Those of `suppress` that are not for another sensor."""
+        return [rule for rule in self.suppress if rule.sensor in (None, self.sensor_name)]
 
     @property
     def opens_tunnels(self) -> bool:
@@ -250,5 +287,6 @@ class Config(BaseModel):
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:
-        chosen = self.metrics or _endpoint(DEFAULT_METRICS if self.iface else "off")
+        usual = HUB_METRICS if self.is_hub else DEFAULT_METRICS if self.iface else "off"
+        chosen = self.metrics or _endpoint(usual)
         return None if chosen == "off" else chosen

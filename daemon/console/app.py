@@ -18,9 +18,9 @@ from nidsd.daemon.console import actions, pages
 from nidsd.daemon.console.guard import Guard
 from nidsd.daemon.console.pages import NotFoundError, Page, Visit
 from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
-from nidsd.daemon.outputs.state import views
 from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
 from nidsd.daemon.outputs.state.schema import FILE_NAME
+from nidsd.daemon.outputs.state.sensors import fleet
 from nidsd.features.errors import NidsdError, UsageError
 
 View = Callable[[Visit], Page]
@@ -35,6 +35,7 @@ PAGES: dict[str, View] = {
     "/devices": pages.devices,
     "/devices/{id}": pages.device,
     "/mutes": pages.mute_list,
+    "/sensors": pages.sensors,
 }
 ACTIONS: dict[str, Action] = {
     "/devices/{id}": actions.label,
@@ -91,22 +92,22 @@ class Console:
         now = wall_clock()
         try:
             with opened(self._folder) as state:
-                sensors = views.sensors(state, now, is_in_use(self._folder))
+                sensors, hub = fleet(state, now, is_in_use(self._folder))
+                known = {"sensors": sensors, "hub": hub, "chosen": fields.get("sensor", "")}
                 page = view(Visit(state, now, fields))
         except NotFoundError as error:
-            return self._render(_problem("Not found", error), 404, sensors=sensors)
+            return self._render(_problem("Not found", error), 404, **known)
         except NidsdError as error:
             with suppress(OSError):
                 if not (self._folder / FILE_NAME).exists():
                     advice = f"This page fills when nidsd runs with --state {self._folder}"
                     return self._render(_problem("There is no state yet", advice), 503)
             return self._render(_problem("The state cannot be read", error), 503)
-        return self._render(page, status, sensors=sensors, fields=fields, **more)
+        return self._render(page, status, **known, fields=fields, **more)
 
     def _render(self, page: Page, status: int, **more: object) -> Response:
-        values = (
-            {"now": wall_clock(), "sensors": None, "refreshes": True} | more | dict(page.values)
-        )
+        usual = {"now": wall_clock(), "sensors": None, "hub": None, "chosen": "", "refreshes": True}
+        values = usual | more | dict(page.values)
         return HTMLResponse(self._templates.get_template(page.template).render(values), status)
 
 

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.console import queries
-from nidsd.daemon.outputs.state.views import Finding
+from nidsd.daemon.outputs.state.views import Finding, Scope
 from nidsd.features.units import HOUR, SECOND
 
 HOURS = 24
@@ -35,10 +35,13 @@ class Timeline(NamedTuple):
     lanes: list[Lane]
 
 
-def hours(state: Connection, end: int) -> list[Hour]:
+def hours(state: Connection, scope: Scope, end: int) -> list[Hour]:
     last = end - end % HOUR
     return [
-        Hour(at, *(queries.count_between(state, kind, at, at + HOUR) for kind in (False, True)))
+        Hour(
+            at,
+            *(queries.count_between(state, scope, kind, at, at + HOUR) for kind in (False, True)),
+        )
         for at in range(last - (HOURS - 1) * HOUR, last + 1, HOUR)
     ]
 

@@ -3,12 +3,13 @@
 import hashlib
 import re
 import secrets
-from ipaddress import ip_address
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nidsd.features.addresses import is_loopback
 
 MAX_BODY = 16_384
 COOKIE_SECONDS = 30 * 86_400
@@ -23,13 +24,6 @@ HEADERS = {
     "Referrer-Policy": "same-origin",  # with no-referrer, a form's Origin would be null
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Guard:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nidsd.daemon.console import charts, queries, search
 from nidsd.daemon.outputs.state import mutes, views
+from nidsd.daemon.outputs.state.changes import id_at, sensor_in
 from nidsd.features.errors import NidsdError, UsageError
 from nidsd.features.units import DAY, MINUTE
 
@@ -34,8 +35,12 @@ class Visit(NamedTuple):
         return int(self.field(name)) if re.fullmatch(r"\d{1,9}", self.field(name)) else 0
 
     @property
+    def scope(self) -> views.Scope:
+        return views.Scope(self.now, self.field("sensor"))
+
+    @property
     def query(self) -> search.Query:
-        return search.Query(self.field("q"), self.number("page") or 1)
+        return search.Query(self.scope, self.field("q"), self.number("page") or 1)
 
 
 class Page(NamedTuple):
@@ -53,16 +58,16 @@ class Choice(NamedTuple):
 
 
 def overview(visit: Visit) -> Page:
-    state, end = visit.state, queries.present(visit.state, visit.now)
-    leads = search.leads(state, search.Query(size=FEW), visit.now)
+    state, scope = visit.state, visit.scope
+    leads = search.leads(state, search.Query(scope, size=FEW))
     values = {
-        "open": queries.relabelled(state, views.open_incidents(state, MAX_OPEN)),
-        "open_count": queries.open_count(state),
-        "ended": queries.relabelled(state, views.ended_incidents(state, FEW)),
+        "open": queries.relabelled(state, views.open_incidents(state, scope, MAX_OPEN)),
+        "open_count": views.open_count(state, scope),
+        "ended": queries.relabelled(state, views.ended_incidents(state, scope, FEW)),
         "leads": leads,
-        "counts": views.counts(state),
-        "newest": queries.newest_devices(state, FEW),
-        "hours": charts.hours(state, end),
+        "counts": views.counts(state, scope),
+        "newest": queries.newest_devices(state, scope, FEW),
+        "hours": charts.hours(state, scope, queries.present(state, visit.now)),
     }
     return Page("overview.html", values)
 
@@ -73,7 +78,7 @@ def incidents(visit: Visit) -> Page:
 
 
 def leads(visit: Visit) -> Page:
-    found = search.leads(visit.state, visit.query, visit.now)
+    found = search.leads(visit.state, visit.query)
     return Page("findings.html", {"noun": "lead", "found": found})
 
 
@@ -98,6 +103,7 @@ def finding(visit: Visit) -> Page:
         "one": one,
         "timeline": charts.timeline(one, near),
         "devices": queries.known_devices(state, [source, target]),
+        "sightings": queries.sightings(state, one),
         "choices": choices,
         "muted": [mute for mute in in_force if mute.rule in rules or mute.id == hidden_by],
     }
@@ -112,7 +118,8 @@ def device(visit: Visit) -> Page:
     state, id = visit.state, visit.field("id")
     if not (found := queries.known_devices(state, [id])):
         raise NotFoundError("There is no such device. Each is kept for 30 days.")
-    rule = str(mutes.parse_rule({"device": id}))
+    rule = str(mutes.parse_rule({"device": id.partition("@")[0], "sensor": sensor_in(id)}))
+    parts = set(rule.split())
     values = {
         "device": found[0],
         "habits": queries.habits(state, id),
@@ -120,16 +127,25 @@ def device(visit: Visit) -> Page:
         "incidents": queries.history(state, id, False, HISTORY),
         "leads": queries.history(state, id, True, HISTORY),
         "choices": [Choice(WHOLE_DEVICE, rule)],
-        "muted": [mute for mute in mutes.in_force(state, visit.now) if rule in mute.rule.split()],
+        "muted": [
+            mute for mute in mutes.in_force(state, visit.now) if parts <= set(mute.rule.split())
+        ],
     }
     return Page("device.html", values)
 
 
 def mute_list(visit: Visit) -> Page:
     in_force = mutes.in_force(visit.state, visit.now)[::-1]
-    ids = {mute.id: mutes.parse_rule(mute.rule).device for mute in in_force}
-    names = {number: queries.name_of(visit.state, id) for number, id in ids.items() if id}
+    names = {
+        number: queries.name_of(visit.state, id_at(rule.sensor, rule.device))
+        for number, rule in mutes.rules_by_length(in_force).items()
+        if rule.device
+    }
     return Page("mutes.html", {"muted": in_force, "names": names})
+
+
+def sensors(visit: Visit) -> Page:
+    return Page("sensors.html", {"open": queries.open_by_sensor(visit.state, visit.scope)})
 
 
 def _ways_to_mute(one: views.Finding) -> list[Choice]:
@@ -137,9 +153,9 @@ def _ways_to_mute(one: views.Finding) -> list[Choice]:
     own, rules = one.record.nidsd, {}
     with suppress(UsageError):
         noun = "lead" if one.is_lead else "incident"
-        rules[f"Only what is like this {noun}"] = mutes.rule_for(one.record)
+        rules[f"Only what is like this {noun}"] = mutes.rule_for(one.record, one.sensor)
     if own.src_device and own.evidence.sources == 1:
-        rules[WHOLE_DEVICE] = mutes.parse_rule({"device": own.src_device.id})
+        rules[WHOLE_DEVICE] = mutes.parse_rule({"device": own.src_device.id, "sensor": one.sensor})
     if mutes.is_plain(own.domain):
         rules["All that goes to this domain"] = mutes.parse_rule({"domain": own.domain})
     return [Choice(title, str(rule)) for title, rule in rules.items()]

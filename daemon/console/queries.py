@@ -5,27 +5,41 @@ from sqlite3 import Connection
 
 from nidsd.daemon.inventory.records import Habits
 from nidsd.daemon.outputs.state import views
-from nidsd.daemon.outputs.state.views import Device, Finding
+from nidsd.daemon.outputs.state.changes import id_at
+from nidsd.daemon.outputs.state.views import DEVICE_SHOWN, SHOWN, Device, Finding, Scope
 
 LATEST = 1 << 62
+MAX_SIGHTINGS = 32
 
 
 def present(state: Connection, now: int) -> int:
     """The machine's time; but in a state of replayed captures alone, the end of those."""
-    if state.execute("SELECT 1 FROM sensors").fetchone():
+    if state.execute("SELECT 1 FROM sensors WHERE status NOT IN ('hub', 'replay')").fetchone():
         return now
     latest = "SELECT max(last_seen) FROM findings WHERE is_lead = ?"
     return max(state.execute(latest, [kind]).fetchone()[0] or 0 for kind in (0, 1)) or now
 
 
-def open_count(state: Connection) -> int:
-    query = "SELECT count(*) FROM findings INDEXED BY open_findings WHERE is_open AND is_lead = 0"
-    return state.execute(query).fetchone()[0]
+def open_by_sensor(state: Connection, scope: Scope) -> dict[str, int]:
+    rows = f"findings INDEXED BY open_findings WHERE is_open AND is_lead = 0 AND {SHOWN}"
+    return dict(state.execute(f"SELECT sensor, count(*) FROM {rows} GROUP BY 1", scope._asdict()))
 
 
-def count_between(state: Connection, is_lead: bool, start: int, end: int) -> int:
-    query = "SELECT count(*) FROM findings WHERE is_lead = ? AND last_seen >= ? AND last_seen < ?"
-    return state.execute(query, [is_lead, start, end]).fetchone()[0]
+def count_between(state: Connection, scope: Scope, is_lead: bool, start: int, end: int) -> int:
+    query = (
+        "SELECT count(*) FROM findings INDEXED BY findings_by_time"
+        f" WHERE is_lead = :is_lead AND last_seen >= :start AND last_seen < :end AND {SHOWN}"
+    )
+    values = scope._asdict() | {"is_lead": is_lead, "start": start, "end": end}
+    return state.execute(query, values).fetchone()[0]
+
+
+def sightings(state: Connection, lead: Finding) -> list[Finding]:
+    """The sensors' findings that a hub's own lead is made of."""
+    own = lead.record.nidsd
+    which = "id IN (SELECT finding FROM suspects WHERE (class, suspect) = (:attack, :suspect))"
+    values = {"attack": own.attack, "suspect": own.suspect}
+    return views.findings(state, f"{which} ORDER BY last_seen DESC", MAX_SIGHTINGS, **values)
 
 
 def ends_and_mute(state: Connection, id: str) -> tuple[str, str, int | None]:
@@ -40,9 +54,10 @@ def findings_at(state: Connection, rows: Iterable[int]) -> list[Finding]:
 
 def relabelled(state: Connection, findings: list[Finding]) -> list[Finding]:
     """With their devices' labels of today, in place of those that the records were given."""
-    for own in (one.record.nidsd for one in findings):
-        for end in filter(None, (own.src_device, own.dest_device)):
-            row = state.execute("SELECT label FROM devices WHERE id = ?", [end.id]).fetchone()
+    for one in findings:
+        for end in filter(None, (one.record.nidsd.src_device, one.record.nidsd.dest_device)):
+            id = id_at(one.sensor, end.id)
+            row = state.execute("SELECT label FROM devices WHERE id = ?", [id]).fetchone()
             end.label = row[0] if row else end.label
     return findings
 
@@ -68,8 +83,9 @@ def known_devices(state: Connection, ids: Iterable[str]) -> list[Device]:
     return [views.device_of(state, row) for row in rows]
 
 
-def newest_devices(state: Connection, limit: int) -> list[Device]:
-    rows = state.execute("SELECT id FROM devices ORDER BY first_seen DESC LIMIT ?", [limit])
+def newest_devices(state: Connection, scope: Scope, limit: int) -> list[Device]:
+    query = f"SELECT id FROM devices WHERE {DEVICE_SHOWN} ORDER BY first_seen DESC LIMIT {limit}"
+    rows = state.execute(query, scope._asdict())
     return known_devices(state, [id for (id,) in rows])
 
 

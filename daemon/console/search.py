@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nidsd.daemon.console import queries
 from nidsd.daemon.detection.attack_classes import CLASSES
 from nidsd.daemon.inventory.records import PeerRecord
-from nidsd.daemon.outputs.state.mutes import IN_FORCE
+from nidsd.daemon.outputs.state.views import DEVICE_SHOWN, SHOWN, Scope
 
 MAX_WORDS, MAX_LETTERS = 4, 300
 
@@ -45,6 +45,7 @@ DEVICES = Match(
 class Query(NamedTuple):
     """Words that must all be found, and the page that is wanted."""
 
+    scope: Scope
     text: str = ""
     page: int = 1
     size: int = 50
@@ -62,26 +63,24 @@ class Found(NamedTuple):
 def incidents(state: Connection, query: Query) -> Found:
     """The latest first."""
     where, values = _conditions(query.text, FINDINGS)
-    rows = f"findings INDEXED BY findings_by_time WHERE is_lead = 0 AND {where}"
+    rows = f"findings INDEXED BY findings_by_time WHERE is_lead = 0 AND {SHOWN} AND {where}"
     found = _page(state, "rowid", rows, "last_seen DESC", values, query)
     return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
 
 
-def leads(state: Connection, query: Query, now: int) -> Found:
-    """The highest rank first, without those that are muted."""
+def leads(state: Connection, query: Query) -> Found:
+    """The highest rank first."""
     where, values = _conditions(query.text, FINDINGS)
-    rows = (
-        "findings INDEXED BY leads_by_rank"
-        f" WHERE is_lead AND coalesce(mute, 0) NOT IN ({IN_FORCE}) AND {where}"
-    )
-    found = _page(state, "rowid", rows, "rank DESC, last_seen DESC", values | {"now": now}, query)
+    rows = f"findings INDEXED BY leads_by_rank WHERE is_lead AND {SHOWN} AND {where}"
+    found = _page(state, "rowid", rows, "rank DESC, last_seen DESC", values, query)
     return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
 
 
 def devices(state: Connection, query: Query) -> Found:
     """The busiest first."""
     where, values = _conditions(query.text, DEVICES)
-    found = _page(state, "id", f"devices WHERE {where}", "sent + received DESC", values, query)
+    rows = f"devices WHERE {DEVICE_SHOWN} AND {where}"
+    found = _page(state, "id", rows, "sent + received DESC", values, query)
     return found._replace(rows=queries.known_devices(state, [id for (id,) in found.rows]))
 
 
@@ -112,6 +111,7 @@ def _page(
     state: Connection, columns: str, rows: str, order: str, values: dict[str, object], query: Query
 ) -> Found:
     """A page past the end is the last."""
+    values = values | query.scope._asdict()
 
     def read(page: int) -> list[Any]:
         part = f"ORDER BY {order} LIMIT {query.size} OFFSET {(page - 1) * query.size}"

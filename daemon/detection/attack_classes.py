@@ -21,6 +21,8 @@ CLASSES = {
     "tunnel": AttackClass(1_900_006, "data hidden in DNS or ping", "A Network Trojan was detected"),
     "beacon": AttackClass(1_900_007, "regular check-ins", "Potentially Bad Traffic"),
     "novelty": AttackClass(1_900_008, "new behaviour", "Unknown Traffic"),
+    "shared_source": AttackClass(1_900_009, "attacks on several sites", "Misc Attack"),
+    "shared_server": AttackClass(1_900_010, "one rare server at several sites", "Misc Attack"),
 }
 BEHAVIOURS = ("tunnel", "beacon", "novelty")  # found without a model
 

@@ -147,7 +147,7 @@ class Policy:
     def _is_covered(self, report: Detection | IncidentEvent) -> bool:
         if not (rules := [*self._config.suppress, *self._mutes]):
             return False
-        subject = _subject_of(report)
+        subject = _subject_of(report, self._config.sensor_name)
         return any(rule.covers(subject) for rule in rules)
 
     def _start(self, report: Detection) -> IncidentEvent:
@@ -167,7 +167,7 @@ class Policy:
         )
 
 
-def _subject_of(report: Detection | IncidentEvent) -> Subject:
+def _subject_of(report: Detection | IncidentEvent, sensor: str) -> Subject:
     evidence, names = report.evidence, report.names
     device = [str(evidence.example.client), *(names.source[:2] if names.source else ())]
     ports = [port for port, _ in evidence.top_ports]
@@ -179,4 +179,5 @@ def _subject_of(report: Detection | IncidentEvent) -> Subject:
         ports if evidence.ports == len(ports) else None,
         device if evidence.sources == 1 else (),
         names.server_name or names.domain if evidence.targets == 1 else None,
+        sensor,
     )

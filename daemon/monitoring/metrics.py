@@ -6,24 +6,25 @@ from importlib.metadata import version
 from itertools import accumulate
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from nidsd.daemon.detection.histogram import Buckets
 from nidsd.daemon.detection.protocol import ModelStats
-from nidsd.daemon.pipeline.stats import FlowStats, InventoryStats, PacketStats, StateStats, Stats
+from nidsd.daemon.pipeline.stats import (
+    FlowStats,
+    InventoryStats,
+    NotifyStats,
+    PacketStats,
+    PublishStats,
+    StateStats,
+    Stats,
+)
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 SEVERITIES = (1, 2, 3)
-
-
-def registry_of(read_stats: Callable[[], Stats]) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    registry.register(Metrics(read_stats))
-    ProcessCollector(registry=registry)
-    return registry
 
 
 class Metrics(Collector):
@@ -47,9 +48,11 @@ class Metrics(Collector):
             finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
         yield from _outputs(stats)
-        yield from _notifications(stats)
+        yield from notification_metrics(stats.notify)
         if stats.state:
-            yield from _state(stats.state)
+            yield from state_metrics(stats.state)
+        if stats.publish:
+            yield from _publishing(stats.publish)
 
 
 def _interfaces(stats: Stats) -> Iterator[Metric]:
@@ -133,9 +136,9 @@ def _outputs(stats: Stats) -> Iterator[Metric]:
     yield gauge("output_queue_bytes", "Waiting to be written.", each("queued_bytes"), "output")
 
 
-def _notifications(stats: Stats) -> Iterator[Metric]:
+def notification_metrics(services: Mapping[str, NotifyStats]) -> Iterator[Metric]:
     def each(field: str) -> dict[str, float]:
-        return {name: getattr(one, field) for name, one in stats.notify.items()}
+        return {name: getattr(one, field) for name, one in services.items()}
 
     text = "Messages sent. A service is a URL's place among them, and its scheme."
     yield counter("notifications", text, each("sent"), "service")
@@ -143,13 +146,21 @@ def _notifications(stats: Stats) -> Iterator[Metric]:
     yield gauge("notifications_waiting", "Alerts yet to be sent.", each("waiting"), "service")
 
 
-def _state(state: StateStats) -> Iterator[Metric]:
+def state_metrics(state: StateStats) -> Iterator[Metric]:
     yield gauge("state_up", "1 while the state can be written.", state.is_up)
     yield gauge("state_bytes", "The part of its file that is in use.", state.bytes)
     yield counter("state_errors", "Failures to open or write it.", state.errors, "reason")
     yield counter("state_lost_rows", "Changes lost while it could not be written.", state.lost)
     text = "Incidents and leads deleted early, to keep it within its size."
     yield counter("state_displaced", text, state.displaced)
+
+
+def _publishing(publish: PublishStats) -> Iterator[Metric]:
+    yield gauge("publish_up", "1 while the NATS server takes what is sent.", publish.is_up)
+    yield counter("published", "Findings and devices that it has acknowledged.", publish.sent)
+    yield gauge("publish_backlog", "Findings and devices yet to be sent.", publish.backlog)
+    text = "Records that left the state, by its size or their age, before they were sent."
+    yield counter("publish_lost", text, publish.lost)
 
 
 def counter(name: str, text: str, values: Values, *labels: str) -> Metric:

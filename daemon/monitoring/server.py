@@ -12,11 +12,10 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
 
 from nidsd.daemon.config.schema import Endpoint
-from nidsd.daemon.monitoring.metrics import registry_of
-from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.errors import NidsdError
 
 MAX_CLIENTS = 32  # at once, each with a thread; a further one ends the wait for the oldest
@@ -51,10 +50,10 @@ class MetricsServer(socketserver.ThreadingTCPServer):
         self.endpoint = Endpoint(endpoint.host, self.socket.getsockname()[1])
 
     @contextmanager
-    def serving(
-        self, read_stats: Callable[[], Stats], is_healthy: Callable[[], bool]
-    ) -> Iterator[None]:
-        self.registry, self.is_healthy = registry_of(read_stats), is_healthy
+    def serving(self, metrics: Collector, is_healthy: Callable[[], bool]) -> Iterator[None]:
+        self.registry, self.is_healthy = CollectorRegistry(), is_healthy
+        self.registry.register(metrics)
+        ProcessCollector(registry=self.registry)
         threading.Thread(target=self.serve_forever, args=[POLL_SECONDS], daemon=True).start()
         try:
             yield

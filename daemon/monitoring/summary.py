@@ -44,6 +44,9 @@ def log_summary(stats: Stats, seconds: float) -> None:
     for name, service in stats.notify.items():
         unsent = f"; {counted(service.waiting, 'alert')} not sent" if service.waiting else ""
         log.info("notify %s: %s sent%s", name, counted(service.sent, "message"), unsent)
+    if stats.publish:
+        waiting = f"; {stats.publish.backlog:,} left" if stats.publish.backlog else ""
+        log.info("%s published%s", counted(stats.publish.sent, "record"), waiting)
     if stats.state and not stats.state.is_up:
         log.warning("the state could not be written: %s lost", counted(stats.state.lost, "row"))
     for name, output in stats.outputs.items():

@@ -1,5 +1,6 @@
 """What a writer is given, and where it puts it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -19,6 +20,7 @@ class Lines:
 
     data: bytes
     count: int = 1
+    wait: Callable[[], None] | None = None  # for a queue to call before it writes them
 
     @property
     def nbytes(self) -> int:

@@ -28,26 +28,29 @@ from nidsd.models.datasets.label_rules import LabelRule
 
 if TYPE_CHECKING:
     from nidsd.daemon.outputs.notify.notifier import Notifier
+    from nidsd.daemon.outputs.publish.publisher import Publisher
     from nidsd.daemon.outputs.state.recorder import Recorder
 
 # Named as their settings are, and opened in this order: only the last may replace a file.
 # The alerts' hold about 5,000 records; the flows', 60,000 rows.
 QUEUE_BYTES = {"alerts": 8 << 20, "syslog": 8 << 20, "leads": 8 << 20, "flows": 32 << 20}
 RETRIED = ("alerts", "syslog")  # the others give way to these on a full disk
+# For which an alert's line waits to be in the spool, so that no crash leaves it in the log alone.
+SPOOL_SECONDS = 2
 
 
 class Router(Sink):
-    """The alert log, syslog, leads, flows, state and messages. None is touched before `open`."""
+    """The logs, flows, state, messages and the way to a hub. None is touched before `open`."""
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
         self._config, self._encoder = config, encoder_for(config)
         self._live = bool(config.iface)
         self._state: Recorder | None = None
-        if config.state:
-            from nidsd.daemon.outputs.state import recorder
-
-            self._state = recorder.Recorder(config, self._write_alert)
+        self._publisher: Publisher | None = None
+        self._closing = ExitStack()
+        if config.state or config.publish:
+            self._make_state(config)
         self._notifier: Notifier | None = None
         if config.notify:
             from nidsd.daemon.outputs.notify import notifier
@@ -62,12 +65,24 @@ class Router(Sink):
             self._state.open()
         if self._notifier:
             self._notifier.start()
+        if self._publisher:
+            self._publisher.start()
+
+    def finish(self, stats: Stats, is_stopped: Callable[[], bool] = bool) -> bool:
+        """After the pipeline's end. Returns whether a hub's server has all that it should."""
+        if not (self._state and self._publisher):
+            return True
+        self._state.writer.flush()
+        self.note_health(self.add_stats(stats))
+        is_whole = self._publisher.finish(is_stopped)
+        state = self._state.writer.stats()
+        return is_whole and state.is_up and not state.lost and not self._publisher.spool.lost
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with ExitStack() as closing:
+        with self._closing as closing:
             if self._state:
                 closing.callback(self._state.writer.close)
             if self._notifier:
@@ -86,7 +101,9 @@ class Router(Sink):
 
     def note_health(self, stats: Stats) -> None:
         if self._state:
-            self._state.note_health(stats)
+            row = self._state.note_health(stats)
+            if self._publisher:
+                self._publisher.note_health(row)
 
     def follow(self, inventory: Any) -> None:
         if self._state:
@@ -119,9 +136,9 @@ class Router(Sink):
         unlabelled = self._encoder.unlabelled if self._encoder else 0
         notify = self._notifier.stats() if self._notifier else {}
         state = self._state.writer.stats() if self._state else None
-        return replace(
-            stats, outputs=outputs, unlabelled_flows=unlabelled, state=state, notify=notify
-        )
+        publish = self._publisher.stats() if self._publisher else None
+        stats = replace(stats, outputs=outputs, unlabelled_flows=unlabelled)
+        return replace(stats, state=state, notify=notify, publish=publish)
 
     def is_healthy(self) -> bool:
         return not any(writer.is_broken for writer in self._queued())
@@ -158,18 +175,37 @@ class Router(Sink):
 
         return change
 
+    def _make_state(self, config: Config) -> None:
+        from tempfile import TemporaryDirectory
+
+        from nidsd.daemon.outputs.state import recorder, writer
+
+        folder = Path(config.state or self._closing.enter_context(TemporaryDirectory()))
+        if config.publish:
+            from nidsd.daemon.outputs.publish import publisher
+
+            self._publisher = publisher.Publisher(config, folder)
+        spool = self._publisher.spool if self._publisher else None
+        keeper = writer.StateWriter(folder, config.state_mib << 20, spool)
+        self._state = recorder.Recorder(config, keeper, self._write_alert)
+
     def _write_alert(self, record: Record) -> None:
-        self._write_record("alerts", record)
+        wait = None
+        if self._state and self._publisher and self._live and record.event_type == "alert":
+            wait = self._state.writer.hurry(SPOOL_SECONDS)
+        self._write_record("alerts", record, wait)
         if syslog := self._writers.get("syslog"):
             syslog.put(message_of(record))
         is_news = record.event_type != "incident"
         if self._notifier and is_news and record.alert.severity <= self._config.notify_severity:
             self._notifier.put(record)
 
-    def _write_record(self, name: str, record: Record) -> None:
+    def _write_record(
+        self, name: str, record: Record, wait: Callable[[], None] | None = None
+    ) -> None:
         is_for_a_person = self._paths[name] == STANDARD_OUTPUT and sys.stdout.isatty()
         if line := terminal_line(record) if is_for_a_person else line_of(record):
-            self._writers[name].put(Lines(line))
+            self._writers[name].put(Lines(line, wait=wait))
 
     def _queued(self) -> list[QueuedWriter]:
         return [writer for writer in self._writers.values() if isinstance(writer, QueuedWriter)]

@@ -7,7 +7,7 @@ from collections import deque
 from time import monotonic
 from typing import NamedTuple
 
-from nidsd.daemon.outputs.destination import Chunk, Destination
+from nidsd.daemon.outputs.destination import Chunk, Destination, Lines
 from nidsd.daemon.pipeline.stats import OutputStats
 from nidsd.features.errors import NidsdError
 
@@ -147,6 +147,8 @@ class QueuedWriter:
     def _write(self, chunk: Chunk) -> None:
         """It stays in the queue meanwhile, so that `close` counts it if the write never ends."""
         last_try = self._closing
+        if isinstance(chunk, Lines) and chunk.wait:
+            chunk.wait()
         done = self._try_write(chunk)
         with self._changed:
             place = next(at for at, item in enumerate(self._queue) if item is chunk)

@@ -95,6 +95,17 @@ class NotifyStats:
 
 
 @dataclass(frozen=True)
+class PublishStats:
+    """The way to a hub. It counts findings and devices."""
+
+    is_up: bool
+    fault: str | None
+    sent: int
+    backlog: int
+    lost: int
+
+
+@dataclass(frozen=True)
 class Stats:
     """Every counter at one moment. The driver adds those from `outputs` on."""
 
@@ -108,6 +119,7 @@ class Stats:
     unlabelled_flows: int = 0
     state: StateStats | None = None
     notify: Mapping[str, NotifyStats] = field(default_factory=dict)
+    publish: PublishStats | None = None
     interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)
     reloads: Mapping[str, int] = field(default_factory=dict)
 

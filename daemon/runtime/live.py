@@ -19,6 +19,7 @@ from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.monitoring.logs import log_to
+from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
@@ -29,7 +30,7 @@ from nidsd.daemon.outputs.writers import QueuedWriter
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
-from nidsd.daemon.runtime.output_checks import check_outputs
+from nidsd.daemon.runtime.output_checks import check_outputs, check_spool
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.runtime.reload import reload
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
@@ -53,6 +54,7 @@ def capture(
     """`configure` is called again at each reload. `make_detectors` also gets the tables' seed."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     config, names, seed = configure(), InterfaceNames(), secrets.randbits(63)
+    check_spool(config)
     device.check_permission(config.iface[0])
     server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
     if config.user:  # before any file is opened, so that a reload can open it again
@@ -68,6 +70,7 @@ def capture(
             service = Service(config, configure, source, pipeline, router)
             uvloop.run(service.run(server, seconds))
             stats = service.stats()
+            router.finish(stats)
         log_summary(router.add_stats(stats), time.monotonic() - began)
 
 
@@ -117,7 +120,7 @@ class Service:
         self._source.check()
         self._router.open()
         self._tend_state()
-        with server.serving(self.stats, self._is_healthy) if server else nullcontext():
+        with server.serving(Metrics(self.stats), self._is_healthy) if server else nullcontext():
             if server:
                 log.info("metrics at http://%s/metrics", server.endpoint)
             self._notifier.ready(f"Watching with the model {self._model_title()}")

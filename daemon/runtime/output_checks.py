@@ -27,6 +27,11 @@ def check_outputs(config: Config, captures: Iterable[str] = ()) -> None:
         check_writable(path)
 
 
+def check_spool(config: Config) -> None:
+    if config.iface and config.publish and not config.state:
+        raise UsageError("publish needs --state DIR, which holds what the hub has yet to get")
+
+
 def refuse_clashes(config: Config, captures: Iterable[str]) -> None:
     outputs = _outputs_of(config)
     sharing = [flag[2:] for flag, path in outputs.items() if path == STANDARD_OUTPUT]
@@ -39,6 +44,7 @@ def refuse_clashes(config: Config, captures: Iterable[str]) -> None:
         config.model,
         config.flow_labels,
         config.settings_file,
+        config.nats_ca,
         *captures,
     ]
     inputs += [Path(config.state, FILE_NAME)] if config.state else []

@@ -83,7 +83,20 @@ def _run(
             faults.insert(0, _interruption(stop, _place(pipeline, playback)))
         pipeline.finish()
         stats = pipeline.stats()
-    return router.add_stats(stats), faults
+        is_published = router.finish(stats, lambda: stop.requested)
+    stats = router.add_stats(stats)
+    return stats, faults + ([] if is_published else [_unpublished(stats, config)])
+
+
+def _unpublished(stats: Stats, config: Config) -> NidsdError:
+    assert stats.publish and stats.state
+    left, lost = stats.publish.backlog, stats.publish.lost + stats.state.lost
+    if lost or not stats.state.is_up:
+        cause = "the state was full, or could not be written"
+        return NidsdError(f"publish: {counted(left, 'record')} not sent, {lost:,} lost: {cause}")
+    cause = stats.publish.fault or "the server did not acknowledge them in time"
+    advice = "the next run on this state sends them" if config.state else "replay it again"
+    return NidsdError(f"publish: {counted(left, 'record')} not sent: {cause}; {advice}")
 
 
 def _place(pipeline: Pipeline, playback: Playback) -> str:
@@ -101,6 +114,7 @@ def _interruption(stop: SignalStop, place: str) -> InterruptError:
 def _metrics_of(config: Config, read_stats: Callable[[], Stats]) -> AbstractContextManager[None]:
     if not config.metrics_endpoint:
         return nullcontext()
+    from nidsd.daemon.monitoring.metrics import Metrics
     from nidsd.daemon.monitoring.server import MetricsServer
 
-    return MetricsServer(config.metrics_endpoint).serving(read_stats, lambda: True)
+    return MetricsServer(config.metrics_endpoint).serving(Metrics(read_stats), lambda: True)

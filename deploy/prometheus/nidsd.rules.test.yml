@@ -267,3 +267,30 @@ tests:
           - exp_labels: {instance: gw, class: tunnel, raised: 120, severity: critical}
             exp_annotations:
               summary: tunnel from a host of your own, seen by gw
+  - name: a sensor is cut off, and later the hub
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_publish_up{instance="gw"}', values: 1 0x30}
+      - {series: 'nidsd_hub_sensor_up{instance="hub",sensor="north"}', values: 1 1 0x9}
+      - {series: 'nidsd_hub_connected{instance="hub"}', values: 1x11 0x19}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: NidsdNotPublishing}
+      - {eval_time: 10m, alertname: NidsdHubDeaf}
+      - eval_time: 5m
+        alertname: NidsdSensorSilent
+        exp_alerts:
+          - exp_labels: {instance: hub, sensor: north, severity: warning}
+            exp_annotations:
+              summary: the sensor north is not heard at the hub
+      - eval_time: 20m
+        alertname: NidsdHubDeaf
+        exp_alerts:
+          - exp_labels: {instance: hub, severity: critical}
+            exp_annotations:
+              summary: the hub on hub hears no sensor
+      - eval_time: 20m
+        alertname: NidsdNotPublishing
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw cannot tell its hub all that it sees; run nidsd doctor

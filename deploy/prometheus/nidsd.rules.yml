@@ -99,3 +99,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refused its new settings; run nidsd doctor"
+  - name: nidsd-fleet
+    rules:
+      - alert: NidsdNotPublishing
+        expr: nidsd_publish_up == 0 or increase(nidsd_publish_lost_total[30m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot tell its hub all that it sees; run nidsd doctor"
+      - alert: NidsdHubDeaf
+        expr: nidsd_hub_connected == 0 or up{job="nidsd-hub"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "the hub on {{ $labels.instance }} hears no sensor"
+      - alert: NidsdSensorSilent
+        expr: nidsd_hub_sensor_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "the sensor {{ $labels.sensor }} is not heard at the hub"

@@ -18,3 +18,7 @@ scrape_configs:
     static_configs:
       # One for each gateway. Another host needs its `metrics` set to an address that is reachable.
       - targets: ["127.0.0.1:9788"]
+  # With a hub:
+  # - job_name: nidsd-hub
+  #   static_configs:
+  #     - targets: ["127.0.0.1:9790"]

@@ -7,11 +7,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import console, files, live
+from tests.bench import console, files, fleet, live
 from tests.bench.captures import write_flood, write_gateway, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "console", "live")
+PARTS = ("gateway", "library", "flood", "scanners", "console", "fleet", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -54,6 +54,8 @@ with tempfile.TemporaryDirectory() as folder:
         files.against_flood(capture.with_name("scanners.pcap"), capture, flags.rounds)
     if "console" in flags.only:
         console.run(Path(folder) / "state", flags.rounds)
+    if "fleet" in flags.only:
+        fleet.run(Path(folder))
 if "live" in flags.only:
     if os.geteuid() == 0 and shutil.which("tcpreplay"):
         live.run()

@@ -48,9 +48,10 @@ def fill(folder, incidents, leads, devices):
             changes.findings[id] = FindingRow(
                 *(id, is_lead, number < OPEN, row.attack, row.severity, own.rank or 0),
                 *(last, last - MINUTE, last, record.src_ip, record.dest_ip, source.id, target.id),
-                *(own.domain, None, line_of(record).decode().rstrip()),
+                *(own.domain, None, line_of(record).decode().rstrip(), record.host),
             )
-        database.write(changes)
+        with database.transaction():
+            database.write(changes)
     return hosts
 
 

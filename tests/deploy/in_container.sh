@@ -144,4 +144,23 @@ if systemctl -q is-active nidsd nidsd-console; then exit 1; fi
 test -e $jail -a ! -e /etc/systemd/system/nidsd-console.service
 nidsd/deploy/install.sh --purge
 test ! -e /etc/nidsd -a ! -e /var/log/nidsd -a ! -e $state -a ! -e /etc/fail2ban
+
+# The manual's commands for a fleet, with the hub and a sensor on this one machine.
+echo "127.0.0.1 hub.example.org $(hostname)" >>/etc/hosts
+ip link add eth0 up type veth peer name far && ip link set far up
+(cd nidsd && bash -eux /root/manual.sh)
+hub_status='nidsd status --state /var/lib/nidsd-hub'
+eventually "$hub_status | grep -q '^north is .*: up'"
+nidsd doctor --config /etc/nidsd/hub.toml
+test -z "$(systemd-analyze verify /etc/systemd/system/nidsd-hub{,-console}.service 2>&1)"
+sed -i 's/^iface = .*/iface = ["lo"]/' $config
+nidsd/deploy/install.sh # which upgrades both
+alerts_on_a_scan_from 127.0.0.16
+eventually "$hub_status | grep -q '@north .*127.0.0.16'"
+sed 's,lib/nidsd,&-hub,; s/9789/9791/' ask_console.py | python3
+if runuser -u nobody -- grep -rsE 'tls://.*[0-9a-f]{32}' /etc /opt/nidsd/defaults; then exit 1; fi
+nidsd/deploy/nats/fleet.sh remove north
+eventually "(nidsd doctor --config $config || true) | grep -q 'refuses the user'"
+nidsd/deploy/install.sh --purge
+test ! -e /var/lib/nidsd-hub -a ! -e /etc/systemd/system/nidsd-hub.service
 touch /root/passed

@@ -1,5 +1,6 @@
 """nidsd installed as a user would, away from the checkout and with no extras."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -59,6 +60,8 @@ def test_the_service_lives_its_whole_life_under_a_real_systemd(bundle, tmp_path)
     tree = tmp_path / "debian"
     make_debian(tree)
     shutil.make_archive(tree / "root/nidsd", "gztar", bundle.parent)
+    manual = (ROOT / "docs/fleet.md").read_text().partition("## Set it up")[2].partition("\n## ")[0]
+    (tree / "root/manual.sh").write_text("".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)))
     output = boot_and_run(tree, Path(__file__).with_name("in_container.sh"))
     assert (tree / "root/passed").exists(), output[-4000:]
     shutil.rmtree(tree)

@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import partial
 
 import pytest
 
-from nidsd.daemon.config.schema import Config
+from nidsd.daemon.config.schema import HUB_SETTINGS, Config
 from tests.deploy.alerting import shorten_timers
 from tests.lab import Lab
 from tests.lab.office import NEEDS, Office
@@ -26,7 +27,7 @@ def output_of(*command):
 
 
 @pytest.mark.needs("systemd-analyze")
-@pytest.mark.parametrize("name", ["nidsd.service", "nidsd-console.service"])
+@pytest.mark.parametrize("name", ["nidsd.service", "nidsd-console.service", "nidsd-hub.service"])
 def test_the_unit_is_valid_and_hardened(save, name):
     unit = ROOT / "systemd" / name
     here = unit.read_text().replace("/opt/nidsd/current/bin/nidsd", str(NIDSD))
@@ -50,13 +51,20 @@ def test_the_example_settings_are_valid_with_every_comment_taken_up():
         assert getattr(config, key) == getattr(Config(), key)
 
 
+def test_the_hubs_example_settings_are_valid_and_all_used():
+    text = re.sub(r"^#(?=\w)", "", (DEPLOY / "hub.toml").read_text(), flags=re.MULTILINE)
+    config = Config.model_validate(tomllib.loads(text))
+    assert config.model_fields_set <= set(HUB_SETTINGS)
+    assert config.metrics == Config(nats=config.nats).metrics_endpoint
+
+
 def test_the_dashboard_is_what_its_builder_makes():
     assert json.loads(output_of(sys.executable, DEPLOY / "grafana/build_dashboard.py")) == DASHBOARD
     assert DASHBOARD["uid"] == "nidsd"
     assert "id" not in DASHBOARD
 
 
-@pytest.mark.needs(*NEEDS, "prometheus", "promtool")
+@pytest.mark.needs(*NEEDS, "prometheus", "promtool", "nats-server")
 def test_prometheus_has_data_for_every_panel_during_an_attack():
     with Lab() as lab:
         office, folder = Office(lab), lab.gateway.new_folder("prometheus")
@@ -66,7 +74,14 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         scrapes_too = "--iface", "lo", "--filter", "not port 9090"
         nobody_listens = "--notify", "json://127.0.0.1:9"
         state = "--state", lab.gateway.new_folder("state")
-        sensor = office.watch(*scrapes_too, *nobody_listens, *state)
+        fleet = "--nats", "nats://127.0.0.1:4222", "--state", lab.gateway.new_folder("hub")
+        broker = "-js", "-a", "127.0.0.1", "-sd", lab.gateway.new_folder("nats")
+        lab.gateway.start("nats-server", *broker)
+        lab.gateway.start(NIDSD, "hub", *fleet)
+        config.write_text(
+            config.read_text().replace("  # With a hub:\n", "").replace("\n  # ", "\n  ")
+        )
+        sensor = office.watch(*scrapes_too, *nobody_listens, *state, "--publish", fleet[1])
         options = f"--config.file={config}", f"--storage.tsdb.path={folder}/data"
         server = lab.gateway.start("prometheus", *options, "--web.listen-address=127.0.0.1:9090")
 
@@ -82,7 +97,9 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
             results = json.loads(answer)["data"]["result"] if answer else []
             return [float(result["value"][1]) for result in results if result["value"][1] != "NaN"]
 
-        server.wait_for(lambda: sum(values("count_over_time(up[1m])")) > 2, "some scrapes", 90)
+        server.wait_for(
+            lambda: sum(values('count_over_time(up{job="nidsd"}[1m])')) > 2, "some scrapes", 90
+        )
         scanner = office.scan()
         firing = 'ALERTS{alertname="NidsdAttackFromInside", alertstate="firing"}'
         server.wait_for(lambda: values(firing), "the rule to fire")
@@ -102,7 +119,7 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         for metric in re.findall(
             r"(?<!:)(?:nidsd|process)_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()
         ):
-            assert values(metric), metric
+            server.wait_for(partial(values, metric), metric)
         lab.gateway.run("promtool", "check", "metrics", input=sensor.get("/metrics"))
         server.kill()
         sensor.stop()

@@ -9,6 +9,7 @@ from nidsd.daemon.detection.behaviour.beacon import Beacons
 from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
 from nidsd.daemon.detection.behaviour.novelty import Novelties
 from nidsd.daemon.inventory.records import Records
+from nidsd.daemon.outputs.alerts.eve import record_of
 from nidsd.daemon.outputs.state.changes import Changes, row_of
 from nidsd.daemon.outputs.state.database import Database
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -69,7 +70,7 @@ class Keeper(Sink):
         inventory.load(Records())
 
     def write_event(self, event):
-        row = row_of(event)
+        row = row_of(record_of(event))
         assert json.loads(row.record)["nidsd"]["evidence"]["summary"].isprintable()
         self.changes.add_finding(row)
 
@@ -80,7 +81,8 @@ class Keeper(Sink):
 
     def check(self):
         """What was saved piece by piece is what the inventory holds."""
-        self.database.write(self.changes)
+        with self.database.transaction():
+            self.database.write(self.changes)
         saved, held = self.database.records(), self.inventory.records()
         assert all((device.name or "").isprintable() for device in held.devices)
         assert set(held.devices) <= set(saved.devices)

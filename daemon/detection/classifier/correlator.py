@@ -42,7 +42,7 @@ class Correlator:
     def configure(self, info: ModelInfo, model: ModelName, config: Config) -> None:
         """Take thresholds and settings, for the same classes. Votes and incidents stay."""
         families = families_of(info)
-        exempt = suppressed_by(config.suppress, families), quieted_by(info.quiet, families)
+        exempt = suppressed_by(config.own_rules, families), quieted_by(info.quiet, families)
         self.counter.configure(families, *exempt, self._witnesses)
         self.incidents.configure(info.classes, families, model, config)
 

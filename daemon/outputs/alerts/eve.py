@@ -14,7 +14,7 @@ from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.outputs.alerts import record
 from nidsd.daemon.outputs.alerts.wireshark import filter_of
 from nidsd.features import protocols
-from nidsd.features.addresses import Address
+from nidsd.features.addresses import Address, Network
 from nidsd.features.facts.patterns import Pattern
 
 TOP_SHOWN = 5
@@ -75,13 +75,15 @@ def line_of(alert: record.Record) -> bytes:
 
 
 def parse_line(line: str) -> record.Record:
-    fields = json.loads(line)
-    fields["nidsd"]["attack"] = fields["nidsd"].pop("class")
-    return record.Record.model_validate(fields)
+    return record.Record.model_validate_json(line)
 
 
 def timestamp(microseconds: int) -> str:
     return f"{EPOCH + timedelta(microseconds=microseconds):%Y-%m-%dT%H:%M:%S.%f}+0000"
+
+
+def microseconds_in(stamp: str) -> int:
+    return (datetime.fromisoformat(stamp) - EPOCH) // timedelta(microseconds=1)
 
 
 def _event_type(event: IncidentEvent) -> Literal["alert", "incident", "lead", "withheld"]:
@@ -142,6 +144,8 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
         bytes=evidence.payload_bytes,
         sources=evidence.sources,
         targets=evidence.targets,
+        src_network=_network(evidence.source_network),
+        dest_network=_network(evidence.target_network),
         ports=evidence.ports,
         top_sources=_top(evidence.top_sources),
         top_targets=_top(evidence.top_targets),
@@ -154,6 +158,10 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
             for name, value, weight, meaning in incident.inputs
         ],
     )
+
+
+def _network(network: Network | None) -> str | None:
+    return str(network) if network and network.num_addresses > 1 else None
 
 
 def _top(ranked: Sequence[tuple[Address, int]]) -> list[record.TopAddress]:

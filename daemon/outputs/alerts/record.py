@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
 
@@ -82,6 +82,9 @@ class Evidence(Part):
     sources: int
     """Exact up to 1,536, and then an estimate within about 4%; so is `targets`."""
     targets: int
+    src_network: str | None = None
+    """The least network that holds all the sources, if there are several; so is `dest_network`."""
+    dest_network: str | None = None
     ports: int
     top_sources: list[TopAddress]
     top_targets: list[TopAddress]
@@ -124,7 +127,9 @@ class Withheld(Part):
 class Finding(Part):
     """nidsd's own fields."""
 
-    attack: str = Field(serialization_alias="class")
+    attack: str = Field(
+        validation_alias=AliasChoices("class", "attack"), serialization_alias="class"
+    )
     score: float
     """The mean probability that the model gave the incident's flows; with no model, the rank."""
     incident_id: str
@@ -144,6 +149,10 @@ class Finding(Part):
     """Of a lead: from 0 to 1. The higher, the sooner it is worth a look."""
     doubt: str | None = None
     """Of a lead: why it is no alert."""
+    suspect: str | None = None
+    """Of a hub's own lead: the address or domain that several sites have seen."""
+    sensors: list[str] | None = None
+    """Those that saw it, the latest first; at most 32."""
     withheld: Withheld | None = None
     """In a record of that type, whose other fields are those of the largest incident."""
     model: ModelName

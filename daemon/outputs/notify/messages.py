@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.outputs.alerts.eve import timestamp
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.alerts.sentences import headline
+from nidsd.daemon.outputs.state.changes import id_at
 
 IN_A_DIGEST = 5  # so that it stays far below ntfy's 4,096 bytes
 MAX_LINE = 300
@@ -16,24 +18,27 @@ _MARKUP = re.compile(r"[^\w .,:;()'%-]")  # could mention a channel, or make a l
 class Notice(NamedTuple):
     """One alert that is to be sent."""
 
-    id: str
+    id: str  # empty for news of a sensor
     severity: int
     time: str
     headline: str
     summary: str
     alerts: int = 1  # that it stands for
+    sensor: str = ""  # at a hub
 
 
-def notice_of(record: Record) -> Notice:
+def notice_of(record: Record, sensor: str = "", raised: int | None = None) -> Notice:
+    """A hub gives the sensor, and the time of the start, of which this may not be the record."""
     own = record.nidsd
     forged = "" if own.verified or own.src_device else " The source may be forged."
     return Notice(
-        own.incident_id,
+        id_at(sensor, own.incident_id),
         record.alert.severity,
-        record.timestamp[:19].replace("T", " "),
+        (record.timestamp if raised is None else timestamp(raised))[:19].replace("T", " "),
         headline(record, _plain)[:MAX_LINE],
         f"{_plain(own.evidence.summary)[:MAX_LINE]}.{forged}",
         own.withheld.incidents if own.withheld else 1,
+        sensor,
     )
 
 
@@ -46,11 +51,13 @@ def message_of(notices: Sequence[Notice], sensor: str, can_mute: bool) -> tuple[
             f"{first.headline}: {first.summary}",
             f"Severity {first.severity}, {first.time} UTC.",
         ]
-        lines += [f"To mute it: nidsd mute {first.id}"] * can_mute
-        return f"{sensor}: {first.headline}", "\n".join(lines)
+        lines += [f"To mute it: nidsd mute {first.id}"] * (can_mute and bool(first.id))
+        return f"{first.sensor or sensor}: {first.headline}", "\n".join(lines)
     shown = ordered[:IN_A_DIGEST]
     lines = [
-        f"{one.time[11:16]} {one.headline}: {one.summary}" + f" (nidsd mute {one.id})" * can_mute
+        " ".join([one.time[11:16], *[f"{one.sensor}:"] * bool(one.sensor), one.headline])
+        + f": {one.summary}"
+        + f" (nidsd mute {one.id})" * (can_mute and bool(one.id))
         for one in shown
     ]
     rest = f"And {total - len(shown):,} more. " * (total > len(shown))

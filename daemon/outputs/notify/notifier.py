@@ -38,9 +38,16 @@ class Notifier:
             outbox.start()
 
     def put(self, record: Record) -> None:
-        notice = notice_of(record)
+        self.tell([notice_of(record)])
+
+    def tell(self, notices: Sequence[Notice]) -> None:
         for outbox in self._outboxes.values():
-            outbox.put(notice)
+            outbox.put(notices)
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether a crash would lose none of the notices so far."""
+        return all(outbox.is_saved for outbox in self._outboxes.values())
 
     def stats(self) -> dict[str, NotifyStats]:
         return {name: outbox.stats() for name, outbox in self._outboxes.items()}

@@ -38,7 +38,7 @@ class Outbox:
         self._arrived: list[Notice] = []
         self._waiting: list[Notice] = []
         self._changed = threading.Condition()
-        self._is_closing = False
+        self._is_closing = self._is_saving = False
         self._sent = self._failures = self._failures_in_a_row = 0
         self._allowance, self._sent_at, self._last_severity = float(BURST), time.monotonic(), 0
         self._thread = threading.Thread(target=self._run, name="notify", daemon=True)
@@ -46,10 +46,15 @@ class Outbox:
     def start(self) -> None:
         self._thread.start()
 
-    def put(self, notice: Notice) -> None:
+    def put(self, notices: Sequence[Notice]) -> None:
         with self._changed:
-            self._arrived = _bounded([*self._arrived, notice])
+            self._arrived = _bounded([*self._arrived, *notices])
             self._changed.notify()
+
+    @property
+    def is_saved(self) -> bool:
+        with self._changed:
+            return not (self._arrived or self._is_saving)
 
     def stats(self) -> NotifyStats:
         waiting = sum(notice.alerts for notice in [*self._waiting, *self._arrived])
@@ -71,12 +76,15 @@ class Outbox:
             with self._changed:
                 pause = max(not_before, self._allowed_at()) - time.monotonic()
                 self._changed.wait_for(self._has_work, pause if self._waiting else None)
-                is_last, has_grown = self._is_closing, bool(self._arrived)
+                is_last, self._is_saving = self._is_closing, bool(self._arrived)
                 if not self._waiting:
                     not_before = time.monotonic() + GATHERING_SECONDS
-                self._waiting, self._arrived = _bounded(self._waiting + self._arrived), []
-            if has_grown:
+                # A hub that died before it knew them saved gives them again.
+                news = [one for one in self._arrived if one not in self._waiting]
+                self._waiting, self._arrived = _bounded(self._waiting + news), []
+            if self._is_saving:
                 self._save()
+                self._is_saving = False
             is_due = time.monotonic() >= max(not_before, self._allowed_at())
             if self._waiting and (is_due or is_last) and not self._try():
                 retry = RETRY_SECONDS[min(self._failures_in_a_row, len(RETRY_SECONDS)) - 1]

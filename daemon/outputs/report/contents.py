@@ -48,5 +48,6 @@ class ReportContents(Sink):
         changes.add_records(self.devices.records())
         for row in self.findings.rows():
             changes.add_finding(row)
-        database.write(changes)
+        with database.transaction():
+            database.write(changes)
         return database

@@ -21,9 +21,9 @@ ROWS_SHOWN = 15  # of each ranking
 def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequence[str]) -> None:
     with closing(contents.state()) as database:
         state = database.connection
-        incidents, leads = views.incidents(state), views.leads(state, LEADS_SHOWN)
+        incidents, leads = views.incidents(state), views.leads(state, views.Scope(), LEADS_SHOWN)
         devices, device_names = views.devices(state, DEVICES_SHOWN), views.device_names(state)
-        device_count = views.counts(state).devices
+        device_count = views.counts(state, views.Scope()).devices
     chart, has_jumped = None, False
     if stats.timeline and stats.timeline.packets:
         has_jumped = contents.traffic.connections.skew != stats.timeline.skew

@@ -11,7 +11,7 @@ from nidsd.daemon.outputs.state.database import connect
 from nidsd.daemon.outputs.state.schema import FILE_NAME, LOCK_NAME, MIGRATIONS
 from nidsd.features.errors import NidsdError
 
-SERVICE_STATE = "/var/lib/nidsd"
+SERVICE_STATE, HUB_STATE = "/var/lib/nidsd", "/var/lib/nidsd-hub"
 PATIENCE_MS = 5000
 
 

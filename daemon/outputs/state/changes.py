@@ -1,11 +1,11 @@
 """What waits to be written. A later change to a row replaces an earlier, so it stays bounded."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
-from nidsd.daemon.outputs.alerts.eve import line_of, record_of
+from nidsd.daemon.outputs.alerts.eve import line_of, microseconds_in
+from nidsd.daemon.outputs.alerts.record import Record
 
 MAX_FINDINGS = 10_000
 MAX_ROWS = 300_000  # of the inventory, which holds fewer at any one time
@@ -30,37 +30,51 @@ class FindingRow(NamedTuple):
     domain: str | None
     mute: int | None
     record: str
+    sensor: str
 
 
 class SensorRow(NamedTuple):
-    """A live sensor's latest word on its health."""
+    """A sensor's latest word on its health. In its own state its status is `own`."""
 
     name: str
     started: int
     last_seen: int
     packets: int
     problems: str
+    backlog: int = 0
+    status: Literal["own", "hub", "live", "stopped", "silent", "replay"] = "own"
 
 
-def row_of(event: IncidentEvent) -> FindingRow:
-    record, evidence, names = record_of(event), event.evidence, event.names
+def id_at(sensor: str | None, id: str) -> str:
+    """A hub's id for a sensor's finding or device."""
+    return f"{id}@{sensor}" if sensor else id
+
+
+def sensor_in(id: str) -> str | None:
+    return id.partition("@")[2] or None
+
+
+def row_of(record: Record, sensor: str | None = None) -> FindingRow:
+    """`sensor` is given at a hub."""
+    own, evidence = record.nidsd, record.nidsd.evidence
     return FindingRow(
-        record.nidsd.incident_id,
-        event.incident.is_lead,
-        event.state != "end",
-        event.attack,
-        event.severity,
-        evidence.rank,
-        event.time,
-        evidence.start - event.incident.skew,
-        evidence.last - event.incident.skew,
+        id_at(sensor, own.incident_id),
+        record.event_type == "lead",
+        own.state != "end",
+        own.attack,
+        record.alert.severity,
+        own.rank or 0,
+        microseconds_in(record.timestamp),
+        microseconds_in(evidence.first_seen),
+        microseconds_in(evidence.last_seen),
         record.src_ip,
         record.dest_ip,
-        names.source.id if names.source else record.src_ip,
-        names.target.id if names.target else record.dest_ip,
-        names.domain,
+        id_at(sensor, own.src_device.id if own.src_device else record.src_ip),
+        id_at(sensor, own.dest_device.id if own.dest_device else record.dest_ip),
+        own.domain,
         None,
         line_of(record).decode().rstrip(),
+        record.host,
     )
 
 

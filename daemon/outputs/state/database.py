@@ -1,9 +1,12 @@
 """Opens, reads, writes and prunes the database. One that is not plainly ours is never changed."""
 
+import errno
+import fcntl
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +14,10 @@ from nidsd.daemon.inventory.devices import MAX_DEVICES, MAX_ROUTERS
 from nidsd.daemon.inventory.peers import MAX_PEERS
 from nidsd.daemon.inventory.records import RETENTION, DeviceRecord, Habits, PeerRecord, Records
 from nidsd.daemon.inventory.server_names import MAX_NAMES
-from nidsd.daemon.outputs.paths import MODE
+from nidsd.daemon.outputs.paths import MODE, free_space
 from nidsd.daemon.outputs.state.changes import Changes, FindingRow
-from nidsd.daemon.outputs.state.schema import APPLICATION_ID, MIGRATIONS
+from nidsd.daemon.outputs.state.schema import APPLICATION_ID, HUB, LOCK_NAME, MIGRATIONS
+from nidsd.daemon.outputs.writers import RESERVE_BYTES
 
 BUSY_SECONDS = 1
 NEARLY_FULL = 0.85  # of the cap
@@ -29,6 +33,10 @@ KEYS = {
     "domains": "address",
     "routers": "mac",
 }
+KINDS = (
+    "SELECT sensor, is_lead, class, severity, count(*) FROM findings GROUP BY 1, 2, 3, 4 UNION ALL"
+    " SELECT sensor, NULL, NULL, NULL, count(*) FROM devices WHERE sensor NOT NULL GROUP BY 1"
+)
 
 
 class DamagedError(sqlite3.DatabaseError):
@@ -49,6 +57,28 @@ def connect(path: Path, *, read_only: bool) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def lock(folder: Path) -> int:
+    """Makes the folder, and returns the descriptor that keeps other writers from it."""
+    folder.mkdir(0o750, parents=True, exist_ok=True)
+    descriptor = os.open(folder / LOCK_NAME, os.O_CREAT | os.O_RDWR, MODE)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def check_reserve(folder: Path) -> None:
+    free, total = free_space(folder)
+    if free < min(RESERVE_BYTES, total // 10):
+        raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is for alerts")
+
+
+def is_hub(state: sqlite3.Connection) -> bool:
+    return bool(state.execute("SELECT 1 FROM sensors WHERE name = ?", [HUB]).fetchone())
 
 
 def check(path: Path) -> None:
@@ -97,46 +127,47 @@ class Database:
         self.connection.close()
 
     def records(self) -> Records:
-        devices = (
-            DeviceRecord._make([*row[:5], tuple(row[5].split()), *row[6:10], Habits(*row[10:])])
-            for row in self._all("devices")
-        )
+        devices = map(device_in, self._all("devices"))
         peers = map(PeerRecord._make, self._all("peers"))
-        return Records(*map(tuple, (devices, peers, self._all("domains"), self._all("routers"))))
+        domains, routers = tuple(self._all("domains")), tuple(self._all("routers"))
+        return Records(tuple(devices), tuple(peers), domains, routers)
 
     def open_findings(self) -> list[FindingRow]:
         return list(map(FindingRow._make, self._all("findings WHERE is_open")))
 
-    def write(self, changes: Changes) -> None:
-        """All of them, or none."""
-        run = self.connection.executemany
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         with self.connection:
             self.connection.execute("BEGIN IMMEDIATE")
-            gone = [(id,) for id in changes.gone_devices]
-            run("DELETE FROM devices WHERE id = ?", gone)
-            run("DELETE FROM peers WHERE device = ?", gone)
-            gone_peers = [key for key, peer in changes.peers.items() if not peer]
-            run(f"DELETE FROM peers WHERE ({KEYS['peers']}) = (?, ?, ?, ?)", gone_peers)
-            devices = changes.devices.values()
-            self._put(
-                "devices", [(*d[:5], " ".join(d.addresses), *d[6:10], *d.habits) for d in devices]
-            )
-            self._put("peers", list(filter(None, changes.peers.values())))
-            self._put("domains", list(changes.domains.values()))
-            self._put("sensors", list(changes.sensors.values()))
-            self._put("routers", list(changes.routers.items()))
-            changing = ("is_open", "rank", "first_seen", "last_seen", "record")
-            run(
-                f"INSERT INTO findings VALUES ({', '.join('?' * len(FindingRow._fields))})"
-                f" ON CONFLICT DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in changing)}",
-                changes.findings.values(),
-            )
+            yield self.connection
+
+    def write(self, changes: Changes) -> None:
+        """Within a transaction."""
+        run = self.connection.executemany
+        gone = [(id,) for id in changes.gone_devices]
+        run("DELETE FROM devices WHERE id = ?", gone)
+        run("DELETE FROM peers WHERE device = ?", gone)
+        gone_peers = [key for key, peer in changes.peers.items() if not peer]
+        run(f"DELETE FROM peers WHERE ({KEYS['peers']}) = (?, ?, ?, ?)", gone_peers)
+        devices = changes.devices.values()
+        self._put(
+            "devices", [(*d[:5], " ".join(d.addresses), *d[6:10], *d.habits) for d in devices]
+        )
+        self._put("peers", list(filter(None, changes.peers.values())))
+        self._put("domains", list(changes.domains.values()))
+        self._put("sensors", list(changes.sensors.values()))
+        self._put("routers", list(changes.routers.items()))
+        changing = ("is_open", "rank", "first_seen", "last_seen", "record")
+        run(
+            f"INSERT INTO findings VALUES ({', '.join('?' * len(FindingRow._fields))})"
+            f" ON CONFLICT DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in changing)}",
+            changes.findings.values(),
+        )
 
     def prune(self, now: int) -> None:
         """Forget what is past its retention, or more than an inventory holds."""
         run, before = self.connection.execute, now - RETENTION
-        with self.connection:
-            run("BEGIN IMMEDIATE")
+        with self.transaction():
             run("DELETE FROM findings WHERE is_lead IN (0, 1) AND last_seen < ?", [before])
             run("DELETE FROM sensors WHERE last_seen < ?", [before])
             for table, key in KEYS.items():
@@ -145,25 +176,31 @@ class Database:
                 run(f"DELETE FROM {table} WHERE ({key}) IN ({surplus})", [MAX_ROWS[table]])
 
     def make_room(self, needed: int) -> int:
-        """For some bytes. The commonest kind of finding gives way, so a flood displaces itself.
+        """For some bytes. Returns how many findings, and at a hub devices, were deleted.
 
-        Returns how many were deleted.
+        The commonest kinds of the sensors that hold most give way, so a flood displaces itself.
         """
         run, deleted = self.connection.execute, 0
         room = NEARLY_FULL * _pragma(self.connection, "max_page_count")
         while self._used_pages() + needed / _pragma(self.connection, "page_size") > room:
-            commonest = run(
-                "SELECT is_lead, class, severity, count(*) / 10 + 1 FROM findings"
-                " GROUP BY 1, 2, 3 ORDER BY count(*) DESC LIMIT 1"
-            ).fetchone()
-            if not commonest:
+            if not (crowded := _commonest(run(KINDS).fetchall())):
                 break
-            deleted += run(
-                "DELETE FROM findings WHERE rowid IN (SELECT rowid FROM findings"
-                " WHERE (is_lead, class, severity) = (?, ?, ?) ORDER BY last_seen LIMIT ?)",
-                commonest,
-            ).rowcount
+            with self.transaction():
+                deleted += sum(self._thin(kind, count // 10 + 1) for *kind, count in crowded)
         return deleted
+
+    def _thin(self, kind: Sequence[Any], count: int) -> int:
+        """Delete the oldest of a row of KINDS."""
+        run = self.connection.execute
+        if kind[1] is None:
+            oldest = "SELECT id FROM devices WHERE sensor = ? ORDER BY last_seen LIMIT ?"
+            self.write(Changes(gone_devices={id for (id,) in run(oldest, [kind[0], count])}))
+            return count
+        return run(
+            "DELETE FROM findings WHERE rowid IN (SELECT rowid FROM findings"
+            " WHERE (sensor, is_lead, class, severity) = (?, ?, ?, ?) ORDER BY last_seen LIMIT ?)",
+            [*kind, count],
+        ).rowcount
 
     def _used_pages(self) -> int:
         return _pragma(self.connection, "page_count") - _pragma(self.connection, "freelist_count")
@@ -175,6 +212,20 @@ class Database:
         if rows:
             marks = ", ".join("?" * len(rows[0]))
             self.connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", rows)
+
+
+def device_in(row: Sequence[Any]) -> DeviceRecord:
+    return DeviceRecord._make([*row[:5], tuple(row[5].split()), *row[6:10], Habits(*row[10:17])])
+
+
+def _commonest(kinds: Sequence[Any]) -> list[Any]:
+    """All that are over half the largest, since finding them takes a pass over an index."""
+    totals, largest = Counter[str](), Counter[str]()
+    for sensor, *_, count in kinds:
+        totals[sensor] += count
+        largest[sensor] = max(largest[sensor], count)
+    most = max(totals.values(), default=0)
+    return [one for one in kinds if 2 * totals[one[0]] > most and 2 * one[-1] > largest[one[0]]]
 
 
 def _pragma(connection: sqlite3.Connection, text: str) -> Any:

@@ -6,6 +6,7 @@ from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.pipeline.stats import Stats
 
 NOTABLE_DROPS = 0.01
+UNPUBLISHED = "it cannot publish"  # which is past by the time that a hub could hear of it
 
 
 def problems_between(before: Stats, now: Stats) -> Iterator[str]:
@@ -30,3 +31,7 @@ def problems_between(before: Stats, now: Stats) -> Iterator[str]:
     for name, service in now.notify.items():
         if service.is_failing:
             yield f"notify {name} is failing, and {counted(service.waiting, 'alert')} not sent"
+    if now.state and not now.state.is_up:
+        yield "its state cannot be written"
+    if now.publish and now.publish.fault:
+        yield f"{UNPUBLISHED}: {now.publish.fault}"

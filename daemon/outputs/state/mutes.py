@@ -1,7 +1,7 @@
 """The owner's mutes and labels. `now` is the machine's time, in microseconds."""
 
-import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from ipaddress import ip_network
 from sqlite3 import Connection
@@ -12,8 +12,11 @@ from pydantic import ValidationError
 from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
 from nidsd.daemon.config.schema import MAX_LABEL
 from nidsd.daemon.escaping import printable
+from nidsd.daemon.outputs.alerts.eve import parse_line
 from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.state.database import is_hub
 from nidsd.daemon.pipeline.edits import Edits
+from nidsd.features.addresses import Network
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.validation import first_problem
@@ -53,10 +56,12 @@ def parse_duration(text: str) -> int | None:
     return int(match[1]) * UNITS[match[2]]
 
 
-def rule_for(record: Record) -> Rule:
+def rule_for(record: Record, sensor: str | None) -> Rule:
     """As narrow as the finding. By device and domain where it has them, since addresses change."""
     own, evidence = record.nidsd, record.nidsd.evidence
-    parts: dict[str, object] = {"class": own.attack, "proto": record.proto}
+    parts: dict[str, object] = {"class": own.attack, "sensor": sensor}
+    if not own.sensors:
+        parts["proto"] = record.proto
     if evidence.sources == 1:
         mac = own.src_device and own.src_device.mac
         parts |= {"device": mac} if mac else {"src": record.src_ip}
@@ -122,30 +127,65 @@ def set_label(state: Connection, device: str, label: str) -> None:
         state.execute("INSERT INTO labels VALUES (?, ?)", [device, label])
 
 
-def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = None) -> None:
-    """Mark the leads whose example flows they cover; all, or `only` those of one mute.
+def rules_by_length(mutes: Sequence[Mute]) -> dict[int, Rule]:
+    """By their mutes' ids, the one that lasts longest first."""
+    ordered = sorted(mutes, key=lambda mute: -(mute.until or 1 << 62))
+    return {mute.id: parse_rule(mute.rule) for mute in ordered}
 
-    A lead keeps the mute that lasts longest.
+
+def covering(rules: dict[int, Rule], record: Record) -> int | None:
+    """The first that covers all that the record spans."""
+    if not rules:
+        return None
+    own, evidence = record.nidsd, record.nidsd.evidence
+    device = [record.src_ip, *((own.src_device.id, own.src_device.label) if own.src_device else ())]
+    ports = [top.port for top in evidence.top_ports]
+    subject = Subject(
+        own.attack,
+        protocol_number(record.proto),
+        _span(evidence.src_network, record.src_ip, evidence.sources),
+        _span(evidence.dest_network, record.dest_ip, evidence.targets),
+        ports if evidence.ports == len(ports) else None,
+        device if evidence.sources == 1 else (),
+        own.server_name or own.domain if evidence.targets == 1 else None,
+        "" if own.sensors else record.host,
+    )
+    return next((id for id, rule in rules.items() if rule.covers(subject)), None)
+
+
+def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = None) -> None:
+    """Mark the leads that they cover; all, or `only` those of one mute.
+
+    At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
     """
     lasting = {mute.id: mute.until or 1 << 62 for mute in in_force(state, now)}
-    rules = [(mute.id, parse_rule(mute.rule)) for mute in mutes]
+    rules, marks = rules_by_length(mutes), []
     rows = state.execute(
-        "SELECT rowid, mute, class, src_ip, dest_ip, src_device, json_extract(record, '$.proto',"
-        " '$.dest_port', '$.nidsd.src_device.label', '$.nidsd.server_name')"
-        " FROM findings WHERE is_lead AND (:only IS NULL OR mute = :only)",
-        {"only": only},
+        "SELECT rowid, mute, sensor, src_ip, dest_ip FROM findings INDEXED BY findings_by_time"
+        " WHERE is_lead >= :least AND (:only IS NULL OR mute = :only)",
+        {"only": only, "least": not is_hub(state)},
     )
-    marks = []
-    for row, old, attack, source, target, device, more in rows:
-        proto, port, label, name = json.loads(more)
-        hosts = [_network(source)], [_network(target)]
-        subject = Subject(
-            attack, protocol_number(proto), *hosts, [port or 0], [source, device, label], name
-        )
-        covering = [id for id, rule in rules if rule.covers(subject)]
-        if covering:
-            marks.append((max([*covering, old], key=lambda id: lasting.get(id, 0)), row))
+    for row, old, *example in rows:
+        # Reading every record would take a large hub many seconds.
+        if not (likely := {id: rule for id, rule in rules.items() if _fits(rule, *example)}):
+            continue
+        (line,) = state.execute("SELECT record FROM findings WHERE rowid = ?", [row]).fetchone()
+        likely = {id: rule for id, rule in likely.items() if (rule.domain or "") in line}
+        if likely and (new := covering(likely, parse_line(line))):
+            marks.append((max(new, old, key=lambda id: lasting.get(id, 0)), row))
     state.executemany("UPDATE findings SET mute = ? WHERE rowid = ?", marks)
+
+
+def _fits(rule: Rule, sensor: str, source: str, target: str) -> bool:
+    return (
+        rule.sensor in (None, sensor)
+        and (not rule.src or _network(source).network_address in rule.src)
+        and (not rule.dest or _network(target).network_address in rule.dest)
+    )
+
+
+def _span(network: str | None, example: str, hosts: int) -> list[Network] | None:
+    return [_network(network or example)] if network or hosts <= 1 else None
 
 
 _network = lru_cache(16_384)(ip_network)

@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.alerts.eve import line_of, parse_line, timestamp
+from nidsd.daemon.outputs.alerts.eve import line_of, parse_line, record_of, timestamp
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.state.access import wall_clock
 from nidsd.daemon.outputs.state.changes import FindingRow, SensorRow, row_of
@@ -30,8 +29,10 @@ class Recorder(Sink):
     Until the saved inventory has been loaded, none is saved over it.
     """
 
-    def __init__(self, config: Config, write_end: Callable[[Record], None]) -> None:
-        self.writer = StateWriter(Path(config.state or ""), config.state_mib << 20)
+    def __init__(
+        self, config: Config, writer: StateWriter, write_end: Callable[[Record], None]
+    ) -> None:
+        self.writer = writer
         self._config, self._write_end = config, write_end
         self._saved_at, self._started = 0.0, wall_clock()
         self._stats: Stats | None = None
@@ -47,16 +48,18 @@ class Recorder(Sink):
         self.writer.start(START_SECONDS if self._config.iface else None)
         self._is_loaded()
 
-    def note_health(self, stats: Stats) -> None:
+    def note_health(self, stats: Stats) -> SensorRow:
         problems, self._stats = "\n".join(problems_between(self._stats or stats, stats)), stats
         times = self._started, wall_clock()
-        self.writer.add_sensor(
-            SensorRow(self._config.sensor_name, *times, stats.packets.read, problems)
-        )
+        backlog = stats.publish.backlog if stats.publish else 0
+        row = SensorRow(self._config.sensor_name, *times, stats.packets.read, problems, backlog)
+        if self._config.iface:
+            self.writer.add_sensor(row)
+        return row
 
     def write_event(self, event: IncidentEvent) -> None:
         if not event.withheld:
-            self.writer.add_finding(row_of(event))
+            self.writer.add_finding(row_of(record_of(event)))
             self.writer.now = event.time
             self._inventory.devices.has_news |= event.state == "start"
 

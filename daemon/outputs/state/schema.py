@@ -3,6 +3,8 @@
 APPLICATION_ID = int.from_bytes(b"nids")
 FILE_NAME, LOCK_NAME = "nidsd.db", "lock"
 HEALTH_SECONDS = 15  # between a live sensor's words on its health
+SILENT_SECONDS = 4 * HEALTH_SECONDS  # after which a hub takes a sensor for gone
+HUB = "the hub"  # its row among the sensors, which marks a state as a hub's
 
 # Each script takes the database from its own index as a version to the next. None ever changes.
 MIGRATIONS = (
@@ -98,6 +100,64 @@ MIGRATIONS = (
         last_seen INTEGER NOT NULL,
         packets INTEGER NOT NULL,
         problems TEXT NOT NULL  -- a line for each
+    ) WITHOUT ROWID;
+    """,
+    """
+    -- At a hub, the id of a sensor's finding or device ends in @ and that sensor's name.
+    ALTER TABLE findings ADD sensor TEXT NOT NULL DEFAULT '';
+    UPDATE findings SET sensor = json_extract(record, '$.host');
+    ALTER TABLE devices ADD sensor TEXT AS (substr(id, nullif(instr(id, '@'), 0) + 1));
+    CREATE INDEX devices_by_sensor ON devices (sensor, last_seen);
+    ALTER TABLE sensors ADD backlog INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sensors ADD status TEXT NOT NULL DEFAULT 'own';     -- see SensorRow
+
+    DROP INDEX findings_by_time;
+    CREATE INDEX findings_by_time ON findings (
+        is_lead, last_seen, mute, sensor, class, src_ip, dest_ip, src_device, dest_device, domain
+    );
+    DROP INDEX findings_by_kind;
+    CREATE INDEX findings_by_kind ON findings (sensor, is_lead, class, severity, last_seen);
+    DROP INDEX leads_by_rank;
+    CREATE INDEX leads_by_rank ON findings (
+        rank, last_seen, mute, sensor, is_lead, class, src_ip, dest_ip, src_device, dest_device,
+        domain
+    ) WHERE is_lead;
+    DROP INDEX open_findings;
+    CREATE INDEX open_findings ON findings (
+        is_lead, severity, last_seen DESC, is_open, mute, sensor
+    ) WHERE is_open;
+
+    -- A sensor's, while it publishes; see spool.py.
+    CREATE TABLE spool (
+        revision INTEGER PRIMARY KEY, is_device INTEGER NOT NULL, id TEXT NOT NULL UNIQUE
+    );
+    CREATE TABLE receipts (
+        revision INTEGER PRIMARY KEY,
+        time INTEGER NOT NULL,
+        server TEXT NOT NULL,
+        destination TEXT NOT NULL
+    );
+
+    -- A hub's. `time` is the machine's.
+    CREATE TABLE received (
+        id TEXT PRIMARY KEY, revision INTEGER NOT NULL, time INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE untold (id TEXT PRIMARY KEY) WITHOUT ROWID;    -- alerts that no outbox has yet
+    CREATE TABLE suspects (     -- each sensor's latest finding of an outside source or server
+        class TEXT NOT NULL,
+        suspect TEXT NOT NULL,
+        sensor TEXT NOT NULL,
+        finding TEXT NOT NULL,
+        first_seen INTEGER NOT NULL,
+        last_seen INTEGER NOT NULL,
+        rank REAL NOT NULL,
+        hosts INTEGER NOT NULL,
+        flows INTEGER NOT NULL,
+        accepted INTEGER NOT NULL,
+        refused INTEGER NOT NULL,
+        packets INTEGER NOT NULL,
+        bytes INTEGER NOT NULL,
+        PRIMARY KEY (class, suspect, sensor)
     ) WITHOUT ROWID;
     """,
 )

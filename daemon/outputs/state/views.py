@@ -5,18 +5,26 @@ from contextlib import suppress
 from sqlite3 import Connection, DataError
 from typing import Any, NamedTuple
 
-from nidsd.daemon.config.rules import device_id
-from nidsd.daemon.detection.wording import duration
+from nidsd.daemon.config.rules import Rule, device_id
 from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.outputs.alerts.eve import parse_line
 from nidsd.daemon.outputs.alerts.record import Record
-from nidsd.daemon.outputs.state.changes import SensorRow
+from nidsd.daemon.outputs.state.changes import sensor_in
 from nidsd.daemon.outputs.state.mutes import IN_FORCE
-from nidsd.daemon.outputs.state.schema import HEALTH_SECONDS
 from nidsd.features.errors import UsageError
 
 MAIN_PEERS = 3
 SERVED_PORTS = 8
+# Conditions on the fields of a Scope.
+SHOWN = f"coalesce(mute, 0) NOT IN ({IN_FORCE}) AND :sensor IN ('', sensor)"
+DEVICE_SHOWN = "(:sensor = '' OR coalesce(sensor, :sensor) = :sensor)"
+
+
+class Scope(NamedTuple):
+    """What a view shows: all that is not muted at the machine's time, of one sensor or of all."""
+
+    now: int = 0
+    sensor: str = ""
 
 
 class Finding(NamedTuple):
@@ -29,6 +37,11 @@ class Finding(NamedTuple):
     first_seen: int
     last_seen: int
     record: Record
+
+    @property
+    def sensor(self) -> str | None:
+        """At a hub."""
+        return sensor_in(self.id)
 
 
 class Device(NamedTuple):
@@ -51,16 +64,14 @@ class Device(NamedTuple):
     ports: list[int]  # the busiest that it serves
     port_count: int
 
+    @property
+    def sensor(self) -> str | None:
+        """At a hub."""
+        return sensor_in(self.id)
 
-class Sensor(NamedTuple):
-    """A live sensor's health. Its times are the machine's."""
-
-    name: str
-    started: int
-    last_seen: int
-    packets: int
-    is_running: bool
-    problems: list[str]
+    @property
+    def title(self) -> str:
+        return self.label or self.name or self.id.partition("@")[0]
 
 
 class Counts(NamedTuple):
@@ -71,9 +82,13 @@ class Counts(NamedTuple):
     devices: int
 
 
-def counts(state: Connection) -> Counts:
-    tables = "findings WHERE NOT is_lead", "findings WHERE is_lead", "devices"
-    return Counts(*(state.execute(f"SELECT count(*) FROM {one}").fetchone()[0] for one in tables))
+def counts(state: Connection, scope: Scope) -> Counts:
+    tables = (
+        *(f"findings INDEXED BY findings_by_time WHERE is_lead = {n} AND {SHOWN}" for n in (0, 1)),
+        f"devices WHERE {DEVICE_SHOWN}",
+    )
+    queries = (f"SELECT count(*) FROM {table}" for table in tables)
+    return Counts(*(state.execute(query, scope._asdict()).fetchone()[0] for query in queries))
 
 
 def incidents(state: Connection, limit: int = -1) -> list[Finding]:
@@ -81,41 +96,34 @@ def incidents(state: Connection, limit: int = -1) -> list[Finding]:
     return findings(state, "NOT is_lead ORDER BY severity, first_seen, id", limit)
 
 
-def open_incidents(state: Connection, limit: int = -1) -> list[Finding]:
+def open_incidents(state: Connection, scope: Scope, limit: int = -1) -> list[Finding]:
     """The gravest first, and then the latest."""
-    return findings(state, "is_open AND is_lead = 0 ORDER BY severity, last_seen DESC", limit)
+    which = f"is_open AND is_lead = 0 AND {SHOWN} ORDER BY severity, last_seen DESC"
+    return findings(state, which, limit, **scope._asdict())
 
 
-def ended_incidents(state: Connection, limit: int) -> list[Finding]:
+def open_count(state: Connection, scope: Scope) -> int:
+    rows = f"findings INDEXED BY open_findings WHERE is_open AND is_lead = 0 AND {SHOWN}"
+    return state.execute(f"SELECT count(*) FROM {rows}", scope._asdict()).fetchone()[0]
+
+
+def ended_incidents(state: Connection, scope: Scope, limit: int) -> list[Finding]:
     """The latest first."""
-    return findings(state, "is_lead = 0 AND NOT is_open ORDER BY last_seen DESC", limit)
+    which = f"is_lead = 0 AND {SHOWN} AND NOT is_open ORDER BY last_seen DESC"
+    return findings(state, which, limit, **scope._asdict())
 
 
-def leads(state: Connection, limit: int = -1, now: int = 0) -> list[Finding]:
-    """The highest rank first, without those that are muted at the machine's time `now`."""
-    shown = f"is_lead AND coalesce(mute, 0) NOT IN ({IN_FORCE})"
-    return findings(state, f"{shown} ORDER BY rank DESC, first_seen, id", limit, now=now)
+def leads(state: Connection, scope: Scope, limit: int = -1) -> list[Finding]:
+    """The highest rank first."""
+    which = f"is_lead AND {SHOWN} ORDER BY rank DESC, first_seen, id"
+    return findings(state, which, limit, **scope._asdict())
 
 
-def findings_from(state: Connection, start: str) -> list[Finding]:
+def findings_from(state: Connection, start: str, sensor: str = "") -> list[Finding]:
     """Those whose id starts so; two at most."""
-    return findings(state, "id >= :start AND id < :start || 'g'", 2, start=start)
-
-
-def sensors(state: Connection, now: int, is_in_use: bool) -> list[Sensor]:
-    """The latest first. Only that one can be the nidsd that is using the state."""
-    found = []
-    rows = state.execute("SELECT * FROM sensors ORDER BY last_seen DESC")
-    for number, row in enumerate(map(SensorRow._make, rows)):
-        is_running, problems = is_in_use and not number, row.problems.splitlines()
-        if not is_running:
-            problems = ["it is not running, so nothing is being watched"]
-        elif (silence := (now - row.last_seen) / 1e6) > 3 * HEALTH_SECONDS:
-            problems = [
-                f"it has written nothing for {duration(silence)}: it is stuck, or the state is"
-            ]
-        found.append(Sensor(*row[:4], is_running, problems))
-    return found
+    start, _, named = start.partition("@")
+    which = "id >= :start AND id < :start || 'g' AND :sensor IN ('', sensor)"
+    return findings(state, which, 2, start=start.lower(), sensor=named or sensor)
 
 
 def devices(state: Connection, limit: int = -1) -> list[Device]:
@@ -149,24 +157,32 @@ def device_of(state: Connection, columns: Sequence[Any]) -> Device:
     return Device._make(row)
 
 
-def device_called(state: Connection, text: str) -> str:
-    """Its id, so that a mute follows it to a new address or name."""
-    columns = "label, name"
+def with_device_id(state: Connection, rule: Rule) -> Rule:
+    """So that a mute follows its device to a new address or name. At a hub it gets the sensor."""
+    if not rule.device:
+        return rule
+    text, columns, sensor = rule.device, "label, name", rule.sensor
     with suppress(ValueError):  # any device could announce another's id as its name
-        text, columns = device_id(text), "id"
+        own_id = device_id(text.partition("@")[0])
+        text, columns, sensor = (
+            own_id,
+            "substr(id, 1, instr(id || '@', '@') - 1)",
+            sensor_in(text) or sensor,
+        )
     query = (
-        f"SELECT id FROM devices WHERE :it COLLATE NOCASE IN ({columns})"
-        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')"
+        f"SELECT id FROM devices WHERE {DEVICE_SHOWN} AND (:it COLLATE NOCASE IN ({columns})"
+        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')) LIMIT 9"
     )
-    found = [id for (id,) in state.execute(query + " LIMIT 9", {"it": text})]
-    if text in found:
-        return text
+    found = [id for (id,) in state.execute(query, {"it": text, "sensor": sensor or ""})]
+    if len(set(map(sensor_in, found))) == 1:
+        found = [id for id in found if id.partition("@")[0] == text] or found
     if len(found) > 1:
         raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
     try:
-        return found[0] if found else device_id(text)
+        device, _, its_sensor = (found[0] if found else device_id(text)).partition("@")
     except ValueError:
         raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None
+    return rule.model_copy(update={"device": device, "sensor": its_sensor or sensor})
 
 
 def device_names(state: Connection) -> dict[str, str]:

@@ -1,26 +1,24 @@
 """The thread that keeps the database. Whatever fails, it says so and tries again."""
 
 import errno
-import fcntl
 import logging
 import os
 import sqlite3
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.paths import MODE, free_space
-from nidsd.daemon.outputs.state import mutes
+from nidsd.daemon.outputs.state import mutes, spool
 from nidsd.daemon.outputs.state.access import wall_clock
 from nidsd.daemon.outputs.state.changes import Changes, FindingRow, SensorRow
-from nidsd.daemon.outputs.state.database import Database
-from nidsd.daemon.outputs.state.schema import FILE_NAME, LOCK_NAME
-from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.outputs.state.database import DamagedError, Database, check_reserve, is_hub, lock
+from nidsd.daemon.outputs.state.schema import FILE_NAME
 from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.stats import StateStats
 
@@ -64,16 +62,18 @@ def explain(path: Path, error: Exception) -> str:
 class StateWriter:
     """The writer of one folder's database. `saved` is set when that has first been read."""
 
-    def __init__(self, folder: Path, max_bytes: int) -> None:
+    def __init__(self, folder: Path, max_bytes: int, outgoing: spool.Spool | None = None) -> None:
         self.saved: Saved | None = None
+        self._spool = outgoing
         self.edits = Edits()
         self.now = 0  # capture time
         self._path, self._max_bytes = folder / FILE_NAME, max_bytes
         self._database: Database | None = None
         self._lock_file: int | None = None
         self._waiting, self._in_hand = Changes(), Changes()
-        self._guard = threading.Lock()
-        self._tried, self._closing = threading.Event(), threading.Event()
+        self._guard = threading.Condition()
+        self._tries_begun = self._tries_done = 0
+        self._is_hurried = self._is_flushing = self._is_closing = False
         self._fault: str | None = None
         self._errors = Counter(dict.fromkeys(RETRY_SECONDS, 0))
         self._lost = self._displaced = self._size = 0
@@ -84,7 +84,22 @@ class StateWriter:
     def start(self, patience: float | None) -> None:
         """Returns after the first try to read it, or after so many seconds."""
         self._thread.start()
-        self._tried.wait(patience)
+        self._await(1, patience)
+
+    def hurry(self, patience: float) -> Callable[[], None]:
+        """Write now. Returns a function that waits for it, until so many seconds from now."""
+        if self._fault:
+            return lambda: None
+        with self._guard:
+            wanted, deadline = self._tries_begun + 1, time.monotonic() + patience
+            self._is_hurried = True
+            self._guard.notify_all()
+        return lambda: self._await(wanted, deadline - time.monotonic())
+
+    def flush(self) -> None:
+        """At the end: write all that waits, and spool the devices' totals."""
+        self._is_flushing = True
+        self.hurry(CLOSING_SECONDS)()
 
     def add_finding(self, row: FindingRow) -> None:
         with self._guard:
@@ -103,19 +118,30 @@ class StateWriter:
         return StateStats(is_up, self._size, dict(self._errors), self._lost, self._displaced)
 
     def close(self) -> None:
-        self._closing.set()
+        with self._guard:
+            self._is_closing = True
+            self._guard.notify_all()
         if self._thread.ident:
             self._thread.join(CLOSING_SECONDS)
         self._lost += len(self._waiting) + len(self._in_hand)
 
+    def _await(self, tries: int, patience: float | None) -> None:
+        with self._guard:
+            self._guard.wait_for(lambda: self._tries_done >= tries, patience)
+
     def _run(self) -> None:
         while True:
-            is_last = self._closing.is_set()
+            with self._guard:
+                is_last, self._is_hurried = self._is_closing, False
+                self._tries_begun += 1
             self._try(is_last)
-            self._tried.set()
-            if is_last:
-                break
-            self._closing.wait(RETRY_SECONDS[self._fault] if self._fault else PAUSE_SECONDS)
+            with self._guard:
+                self._tries_done += 1
+                self._guard.notify_all()
+                if is_last:
+                    break
+                pause = RETRY_SECONDS[self._fault] if self._fault else PAUSE_SECONDS
+                self._guard.wait_for(lambda: self._is_closing or self._is_hurried, pause)
         self._disconnect()
         if self._lock_file is not None:
             os.close(self._lock_file)
@@ -126,9 +152,13 @@ class StateWriter:
             self._read_edits(self._database)
             for _ in range(2):  # what failed before, and what has come since
                 self._write(self._database)
+            if self._spool and self._spool.is_due(self._is_flushing):
+                with self._database.transaction() as state:
+                    self._spool.settle(state, self._is_flushing)
             if self.now and (is_last or time.monotonic() >= self._prune_at):
                 # A capture that is stamped in the future must not make all else old.
                 self._database.prune(min(self.now, wall_clock()))
+                self._forget_deleted(self._database)
                 self._prune_at = time.monotonic() + PRUNE_SECONDS
             self._size = self._database.size
         except Exception as error:
@@ -146,11 +176,13 @@ class StateWriter:
 
     def _connect(self) -> Database:
         if self._lock_file is None:
-            self._path.parent.mkdir(0o750, parents=True, exist_ok=True)
-            self._lock_file = os.open(self._path.with_name(LOCK_NAME), os.O_CREAT | os.O_RDWR, MODE)
-        fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._lock_file = lock(self._path.parent)
         database = Database.open(self._path, self._max_bytes)
         try:
+            if is_hub(database.connection):
+                raise DamagedError("it is a hub's, and a sensor needs a state of its own")
+            with database.transaction() as state:
+                (self._spool.open if self._spool else spool.clear)(state)
             self.saved = self.saved or Saved(database.records(), database.open_findings())
         except BaseException:
             database.close()
@@ -176,11 +208,21 @@ class StateWriter:
             with self._guard:
                 self._in_hand, self._waiting = self._waiting, Changes()
         while self._in_hand:
-            free, total = free_space(self._path.parent)
-            if free < min(RESERVE_BYTES, total // 10):
-                raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is for alerts")
+            check_reserve(self._path.parent)
             findings = list(self._in_hand.findings.items())
             first = replace(self._in_hand, findings=dict(findings[:FINDINGS_AT_ONCE]))
-            self._displaced += database.make_room(first.size)
-            database.write(first)
+            if displaced := database.make_room(first.size):
+                self._displaced += displaced
+                self._forget_deleted(database)
+            with database.transaction() as state:
+                database.write(first)
+                if self._spool:
+                    self._spool.add(state, first)
+            if self._spool:
+                self._spool.note_written(first)
             self._in_hand = Changes(dict(findings[FINDINGS_AT_ONCE:]))
+
+    def _forget_deleted(self, database: Database) -> None:
+        if self._spool:
+            with database.transaction() as state:
+                self._spool.forget_deleted(state)

@@ -1,0 +1,1 @@
+"""`nidsd hub`: many sensors' messages, in one state."""

@@ -1,0 +1,131 @@
+"""Applies the sensors' messages to the hub's state, within one transaction.
+
+A message counts only if its revision is above the stored one, so it may come twice, or late.
+"""
+
+from typing import Literal, NamedTuple, get_args
+
+from nidsd.daemon.config.rules import Rule
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.escaping import printable
+from nidsd.daemon.hub import suspects
+from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
+from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.publish import messages
+from nidsd.daemon.outputs.state import mutes
+from nidsd.daemon.outputs.state.changes import Changes, FindingRow, SensorRow, id_at, row_of
+from nidsd.daemon.outputs.state.database import Database
+from nidsd.features.units import SECOND
+
+Result = Literal["stored", "duplicate", "heartbeat", "too_many_sensors"]
+RESULTS = get_args(Result)
+MAX_SENSORS = 4096
+
+
+class Delivery(NamedTuple):
+    """A valid message. `time` is when the server took it."""
+
+    sensor: str
+    message: messages.Message
+    size: int
+    time: int
+
+
+class Batch:
+    """`rules` are the mutes in force. `alerts` gets the severity of each new incident."""
+
+    def __init__(
+        self, database: Database, config: Config, rules: dict[int, Rule], now: int
+    ) -> None:
+        self.alerts: list[int] = []
+        self._database, self._state = database, database.connection
+        self._config, self._rules, self._now = config, rules, now
+        self._suspects: dict[suspects.Suspect, tuple[FindingRow, Record]] = {}
+        self._known: set[str] = set()
+
+    def take(self, delivery: Delivery) -> Result:
+        sensor, message, time = delivery.sensor, delivery.message, min(delivery.time, self._now)
+        if sensor not in self._known and not self._admit(sensor, time):
+            return "too_many_sensors"
+        if isinstance(message, messages.Heartbeat):
+            self._take_heartbeat(sensor, message, time)
+            return "heartbeat"
+        if not self._is_news(id := id_at(sensor, message.id), message.revision):
+            return "duplicate"
+        if isinstance(message, messages.Finding):
+            self._take_finding(sensor, message)
+        elif isinstance(message, messages.Device):
+            self._take_device(id, message)
+        else:
+            self._database.write(Changes(gone_devices={id}))
+            self._state.execute("DELETE FROM received WHERE id = ?", [id])
+        return "stored"
+
+    def write_leads(self) -> None:
+        hub = self._config.sensor_name
+        for suspect, latest in self._suspects.items():
+            if lead := suspects.lead_of(self._state, suspect, *latest, hub):
+                row = self._write(row_of(lead)._replace(sensor=""), lead)
+                self._state.execute("REPLACE INTO received VALUES (?, 0, ?)", [row.id, self._now])
+
+    def _admit(self, sensor: str, time: int) -> bool:
+        """Until its first heartbeat, a sensor is not expected to go on."""
+        if not self._state.execute("SELECT 1 FROM sensors WHERE name = ?", [sensor]).fetchone():
+            if self._state.execute("SELECT count(*) FROM sensors").fetchone()[0] > MAX_SENSORS:
+                return False
+            row = SensorRow(sensor, time, time, 0, "", status="replay")
+            self._database.write(Changes(sensors={sensor: row}))
+        self._known.add(sensor)
+        return True
+
+    def _is_news(self, id: str, revision: int) -> bool:
+        written = self._state.execute(
+            "INSERT INTO received VALUES (:id, :revision, :now) ON CONFLICT"
+            " DO UPDATE SET revision = :revision, time = :now WHERE revision < :revision",
+            {"id": id, "revision": revision, "now": self._now},
+        )
+        return written.rowcount > 0
+
+    def _take_heartbeat(self, sensor: str, beat: messages.Heartbeat, time: int) -> None:
+        """A replay under a live sensor's name says nothing of that one's health."""
+        started, problems = max(time - beat.uptime * SECOND, 0), map(printable, beat.problems)
+        row = SensorRow(
+            sensor, started, time, beat.packets, "\n".join(problems), beat.backlog, beat.status
+        )
+        self._state.execute(
+            f"UPDATE sensors SET {', '.join(f'{c} = :{c}' for c in SensorRow._fields[1:])}"
+            " WHERE name = :name AND last_seen <= :last_seen"
+            " AND (:status != 'replay' OR status = 'replay')",
+            row._asdict(),
+        )
+
+    def _take_finding(self, sensor: str, message: messages.Finding) -> None:
+        record = message.record
+        row = row_of(record, sensor)._replace(raised=message.raised)
+        earlier = self._state.execute("SELECT mute FROM findings WHERE id = ?", [row.id]).fetchone()
+        if (row := self._write(row, record)).mute:
+            return
+        # As at a sensor, one that outlasts or outgrows its mute is told.
+        if not row.is_lead and (not earlier or (earlier[0] and row.is_open)):
+            self.alerts.append(row.severity)
+            if self._config.notify and row.severity <= self._config.notify_severity:
+                self._state.execute("REPLACE INTO untold VALUES (?)", [row.id])
+        if suspect := suspects.suspect_in(record):
+            suspects.note(self._state, suspect, row, record)
+            self._suspects[suspect] = row, record
+
+    def _write(self, row: FindingRow, record: Record) -> FindingRow:
+        row = row._replace(mute=mutes.covering(self._rules, record))
+        self._state.execute(f"REPLACE INTO findings VALUES ({', '.join('?' * len(row))})", row)
+        return row
+
+    def _take_device(self, id: str, message: messages.Device) -> None:
+        """A label that was given at the hub stands."""
+        label = self._state.execute("SELECT label FROM labels WHERE device = ?", [id]).fetchone()
+        fields = {name: getattr(message, name) for name in DeviceRecord._fields}
+        fields |= {"id": id, "label": label[0] if label else message.label}
+        fields["habits"] = Habits(**dict(message.habits))
+        peers = tuple(PeerRecord(id, **dict(peer), is_told=False) for peer in message.peers)
+        changes = Changes()
+        changes.add_records(Records((DeviceRecord(**fields),), peers, gone_devices=(id,)))
+        self._database.write(changes)

@@ -1,0 +1,1 @@
+"""Messages to a hub, through NATS JetStream."""
