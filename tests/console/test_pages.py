@@ -77,7 +77,8 @@ def test_no_page_walks_the_rows_of_the_findings(console, sql):
         plan = [step for *_, step in sql(f"EXPLAIN QUERY PLAN {query}")]
         if any(re.match(wide, step) and "COVERING" not in step for step in plan):
             # Only in an index's order, and so to the end of a page.
-            assert (len(plan), bool(re.search(r"LIMIT \d+$", query))) == (1, True), query
+            assert not any("TEMP B-TREE" in step for step in plan), query
+            assert re.search(r"LIMIT \d+$", query), query
 
 
 def test_muting_a_device_by_name_hides_its_leads_until_it_is_undone(console, sql):
@@ -130,7 +131,7 @@ def test_a_mistake_is_explained(console, sql, path, form, status, words):
 
 def test_it_says_whether_the_daemon_runs(console, sql):
     assert "replayed captures alone" in console.as_owner("/").text
-    sql("INSERT INTO sensors VALUES ('gateway', ?1, ?1, 5, '')", wall_clock())
+    sql("INSERT INTO sensors VALUES ('gateway', ?1, ?1, 5, '', 0, 'own')", wall_clock())
     sql("UPDATE findings SET is_open = 1 WHERE class = 'tunnel'")
     with (console.folder / "lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -89,13 +89,13 @@ def test_after_a_few_messages_the_rest_wait_but_for_a_graver_one(monkeypatch):
     box = outbox.Outbox("test", lambda notices: sent.append(len(notices)) or True, None)
     box.start()
     for number in range(outbox.BURST):
-        box.put(Notice("a", 2, "", "", ""))
+        box.put([Notice("a", 2, "", "", "")])
         wait_until(lambda wanted=number + 1: box.stats().sent == wanted, "a message")
     for _ in range(3):
-        box.put(Notice("b", 2, "", "", ""))
+        box.put([Notice("b", 2, "", "", "")])
     time.sleep(0.2)
     assert box.stats().waiting == 3
-    box.put(Notice("c", 1, "", "", ""))
+    box.put([Notice("c", 1, "", "", "")])
     wait_until(lambda: len(sent) > outbox.BURST, "the digest")
     box.begin_closing()
     assert sent == [1] * outbox.BURST + [4]
