@@ -10,7 +10,8 @@ FOLDERS = [Path("features"), Path("models"), Path("daemon")]
 TOP = Path("daemon/api")  # installed as the package `nidsd` itself
 TREE = Path("build/tree")
 RUNTIME = "nidsd.features._cython_runtime"  # one copy of Cython's support code for all
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-Wno-unused-function"]
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-plt", "-Wno-unused-function", "-Wno-sign-compare"]
+FLAGS += ["-fsigned-char", "-ffp-contract=off"]  # as on x86-64, so that ARM gives the same rows
 
 
 def import_name(path: Path) -> str:
@@ -37,7 +38,7 @@ def headers_changed() -> bool:
 link_tree()
 sources = sorted(path for folder in FOLDERS for path in folder.rglob("*.py"))
 extensions = [
-    Extension(import_name(path), [str(path)], extra_compile_args=FLAGS)
+    Extension(import_name(path), [str(path)], [str(path.parent)], extra_compile_args=FLAGS)
     for path in sources
     if "import cython" in path.read_text(encoding="utf-8").splitlines()
 ]

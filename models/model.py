@@ -4,10 +4,11 @@ import hashlib
 import json
 from collections.abc import Mapping
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from nidsd.models.architectures import BLOCK_ROWS, scorer_for
+from nidsd.models.architectures import BLOCK_ROWS, RawScorer, Scorer, scorer_for
 from nidsd.models.info import FORMAT_VERSION, ModelInfo
 from nidsd.models.preprocessing import PIECE_ROWS, Floats, Numbers, Preprocessor
 
@@ -29,6 +30,7 @@ class Model:
             if "drift.whitening" in tensors and tensors[name].shape != shape:
                 raise ValueError(f"{name} does not fit the features")
         self._scorer = scorer_for(info.architecture, tensors, self.preparation)
+        self._raw = self._scorer.raw_scores if isinstance(self._scorer, RawScorer) else None
         if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
 
@@ -75,9 +77,11 @@ class Model:
         return falls
 
     def _scores(self, rows: Numbers, position: int = 0) -> Floats:
+        if self._raw:
+            return self._raw(rows)
         first = position % BLOCK_ROWS
         last = first + len(rows)
         blocks = np.empty((last + -last % BLOCK_ROWS, rows.shape[1]), dtype=np.float32)
         blocks[:first] = blocks[last:] = 0
         self.preparation.impute_and_log(rows, blocks[first:last])
-        return self._scorer.scores(blocks)[first:last]
+        return cast(Scorer, self._scorer).scores(blocks)[first:last]

@@ -64,11 +64,14 @@ class Preprocessor:
         with np.errstate(over="ignore"):
             out[:] = rows
         if not np.isfinite(out).all():
-            faults = [np.isnan(out), np.isposinf(out), np.isneginf(out)]
-            out[:] = np.select(faults, [self.median, self.most, self.least], out)
+            out[:] = self.imputed(out)
         if self.logarithm:
             out[:] = signed_logarithm(out)
         return out
+
+    def imputed(self, values: Floats) -> Floats:
+        faults = [np.isnan(values), np.isposinf(values), np.isneginf(values)]
+        return np.select(faults, [self.median, self.most, self.least], values)
 
     def standardise(self, values: Floats) -> Floats:
         """The z-scores, in place."""

@@ -1,0 +1,86 @@
+"""Fully connected ReLU networks, from raw rows to scores in one compiled pass."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import Floats as Matrix
+from cython.cimports.nidsd.models.architectures import forward
+
+from nidsd.models.preprocessing import Floats, Numbers, Preprocessor
+
+WIDTHS = tuple(filter(forward.most_lanes().__ge__, (4, 8, 16)))  # of vector, that run here
+
+
+@cython.final
+@cython.cclass
+class Relu:
+    """The network, with the z-scores folded into its first layer."""
+
+    lanes = cython.declare(cython.int, visibility="public")
+    network: forward.Network
+    preprocessor: Preprocessor
+    kept: list[Any]  # the memory that `network` points into
+    widest: cython.Py_ssize_t
+
+    def __init__(self, layers: Sequence[tuple[Floats, Floats]], preprocessor: Preprocessor) -> None:
+        if not layers:
+            raise ValueError("the layers do not fit one another")
+        block: Block = Block(len(layers) * cython.sizeof(forward.Layer))
+        self.preprocessor, self.kept, self.lanes = preprocessor, [block], WIDTHS[len(WIDTHS) - 1]
+        table = cython.cast(cython.pointer[forward.Layer], block.start)
+        scale = 1 / preprocessor.deviation.astype(np.float64)
+        shift = -preprocessor.mean * scale
+        for depth, (weights, biases) in enumerate(layers):
+            if not weights.size or weights.shape != (len(biases), len(scale)) or biases.ndim != 1:
+                raise ValueError("the layers do not fit one another")
+            grouped: Matrix = _in_groups(weights * scale)
+            offsets: Matrix = _in_groups((weights @ shift + biases)[:, np.newaxis])
+            self.kept += grouped, offsets
+            units = offsets.shape[0] * offsets.shape[1]
+            table[depth] = forward.Layer(
+                len(scale), units, cython.address(grouped[0, 0]), cython.address(offsets[0, 0])
+            )
+            self.widest = max(self.widest, units, len(scale))
+            scale, shift = np.ones(len(biases)), np.zeros(len(biases))
+        self.network.layers, self.network.depth = table, len(layers)
+        self.network.classes, self.network.takes_logarithm = len(scale), preprocessor.logarithm
+
+    def raw_scores(self, rows: Numbers) -> Floats:
+        if rows.shape[1] != self.network.layers.inputs or self.lanes not in WIDTHS:
+            raise ValueError("the rows do not fit the network")
+        values = rows
+        if rows.dtype != np.float32 or not rows.flags.carray:
+            with np.errstate(over="ignore"):
+                values = rows.astype(np.float32, order="C")
+        scores = np.empty((self.network.classes, len(rows)), dtype=np.float32)
+        if len(rows) and not self.run(values, scores):
+            self.run(self.preprocessor.imputed(values), scores)
+        return scores.T
+
+    @cython.cfunc
+    def run(self, rows: Matrix, scores: Matrix) -> cython.bint:
+        """Each call has scratch memory of its own, so threads may share a model."""
+        size: cython.Py_ssize_t = self.widest * forward.MOST_ROWS_AT_ONCE
+        scratch: Matrix = np.empty((1, 2 * size + 16), dtype=np.float32)
+        start: cython.pointer[cython.float] = cython.address(scratch[0, 0])
+        network: forward.Network = self.network
+        network.scratch[0] = start + (64 - cython.cast(cython.size_t, start) % 64) // 4
+        network.scratch[1] = network.scratch[0] + size
+        first: cython.pointer[cython.float] = cython.address(rows[0, 0])
+        out: cython.pointer[cython.float] = cython.address(scores[0, 0])
+        with cython.nogil:
+            are_finite: cython.bint = forward.forward(
+                cython.address(network), self.lanes, first, rows.shape[0], out
+            )
+        return are_finite
+
+
+def _in_groups(by_unit: Any) -> Any:
+    """A row for each group of units, by input and then by unit. Units of zeros fill the last."""
+    group: cython.int = forward.UNITS_AT_ONCE
+    padded = np.pad(by_unit, ((0, group - 1 - (len(by_unit) - 1) % group), (0, 0)))
+    groups = padded.reshape(-1, group, by_unit.shape[1]).transpose(0, 2, 1)
+    return np.ascontiguousarray(groups.reshape(len(groups), -1), dtype=np.float32)
