@@ -58,8 +58,10 @@ class FlowMeter:
         self._alter = alter
         self._is_loaded = self._is_merging = False
 
-    def subscribe(self, needs: Needs, names: bool = True) -> None:
+    def subscribe(self, needs: Needs, names: bool = True, may_change: bool = False) -> None:
+        """`may_change` if rows may be asked for later, of flows that are open by then."""
         table = self.table
+        table.wants_details = may_change or Needs.ROWS in needs
         table.wants_rows = Needs.ROWS in needs
         table.wants_observations = Needs.OBSERVATIONS in needs
         table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it

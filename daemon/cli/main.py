@@ -46,6 +46,7 @@ def run_program() -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before numpy loads. More threads only spin: the batches are small.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # finding them reads every installed package
     log_to()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

@@ -131,7 +131,7 @@ class Pipeline:
         for reader in readers:
             needs |= reader.needs
         self._config, self._needs = config, needs
-        self.meter.subscribe(needs, config.names)
+        self.meter.subscribe(needs, config.names, may_change=not config.pcap)
         self._inventory.configure(
             config.home_networks, dict([*config.device_labels, *self._edits.labels])
         )

@@ -59,7 +59,7 @@ def put_lycos(
     out: cython.pointer[cython.float], flow: cython.pointer[Flow]
 ) -> cython.pointer[cython.float]:
     out[0] = max(flow.last, SHORTEST_TIME)
-    out[1] = max(flow.gaps.most, SHORTEST_TIME)
+    out[1] = max(flow.longest_gap, SHORTEST_TIME)
     out[2] = max(mean(cython.address(flow.idle)), SHORTEST_TIME)
     out[3] = max(mean(cython.address(flow.active)), SHORTEST_TIME)
     party: cython.int

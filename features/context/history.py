@@ -19,6 +19,7 @@ from cython.cimports.nidsd.features.context.history import (
 )
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import prefetch
+from cython.cimports.nidsd.features.native.tags import way_of
 
 KEYS = 262_144
 TIME_CONSTANTS = (2, 15, 240)  # seconds in which a count fades by a factor of e
@@ -40,20 +41,7 @@ def faded(count: cython.float, share: cython.float) -> cython.float:
     return count * share + VANISHING - VANISHING
 
 
-# These two have no branch, because the CPU could not predict it.
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def way_of(bucket: cython.pointer[Bucket], key: uint64_t) -> cython.int:
-    """-1 if the key is not there."""
-    tag: uint32_t = key >> 32 | 1
-    found: cython.int = 0
-    way: cython.int
-    for way in range(WAYS):
-        found += (bucket.tags[way] == tag) * (way + 1)
-    return found - 1
-
-
+# It has no branch, because the CPU could not predict it.
 @cython.cfunc
 @cython.inline
 @cython.nogil
@@ -89,7 +77,7 @@ class History:
 
     def find(self, key: uint64_t, tick: uint32_t) -> cython.pointer[Activity]:
         """A key's counts as of `tick`, or NULL."""
-        way: cython.int = way_of(self.buckets + (key & self.mask), key)
+        way: cython.int = way_of(self.buckets[key & self.mask].tags, key)
         if way < 0:
             return cython.NULL
         activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS + way
@@ -102,7 +90,7 @@ class History:
         """Like `find`, but a new key gets counts of 0. Its retention is at least `keep` ticks."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         activities: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
-        way: cython.int = way_of(bucket, key)
+        way: cython.int = way_of(bucket.tags, key)
         if way >= 0:
             if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
                 bucket.keep_until[way] = tick + keep
@@ -121,7 +109,7 @@ class History:
     def prefetch_activity(self, key: uint64_t) -> cython.void:
         """Some time after `prefetch_bucket`."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        way: cython.int = way_of(bucket, key)
+        way: cython.int = way_of(bucket.tags, key)
         prefetch(
             self.activities + (key & self.mask) * WAYS + (way if way >= 0 else way_to_evict(bucket))
         )

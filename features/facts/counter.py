@@ -76,6 +76,8 @@ class FactCounter:
             for at in range(-AHEAD + 1, observations.count):
                 if at + AHEAD - 1 < observations.count:
                     self.prepare(observations.items + at + AHEAD - 1, (at + AHEAD - 1) % AHEAD)
+                if 0 <= at + AHEAD // 2 < observations.count:
+                    self.prefetch(observations.items + at + AHEAD // 2, (at + AHEAD // 2) % AHEAD)
                 if at < 0:
                     continue
                 snapshot: cython.pointer[Snapshot] = observations.items + at
@@ -119,7 +121,17 @@ class FactCounter:
         subject.is_first = not flow.observed.packets
         if subject.is_first:
             self.scans.prefetch(subject)
-            self.floods.prefetch(subject)
+            if predicates.has_failed(flow):
+                self.floods.prefetch(subject)
+
+    @cython.cfunc
+    @cython.nogil
+    def prefetch(self, snapshot: cython.pointer[Snapshot], place: cython.int) -> cython.void:
+        """Some time after `prepare`."""
+        if snapshot.row >= 0 and self.subjects[place].is_first:
+            self.scans.prefetch_sweeps(cython.address(self.subjects[place]))
+            if predicates.has_failed(cython.address(snapshot.flow)):
+                self.floods.prefetch_loads(cython.address(self.subjects[place]))
 
     @cython.cfunc
     @cython.nogil

@@ -24,6 +24,7 @@ cdef class Floods:
     cdef float pair, crowd, prefix  # the loads of the observation in hand
 
     cdef void prefetch(self, Subject* subject) noexcept nogil
+    cdef void prefetch_loads(self, Subject* subject) noexcept nogil
     cdef void count(self, Flow* flow, Subject* subject, Recent* recent, Facts* facts) noexcept nogil
     cdef void count_probe(self, Subject* subject, Facts* facts) noexcept nogil
     cdef Load* load(self, uint64_t key, int64_t now) noexcept nogil

@@ -14,7 +14,12 @@ from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.facts import services, structs
 from cython.cimports.nidsd.features.facts.floods import Harm, Load
 from cython.cimports.nidsd.features.facts.structs import Facts, Recent, Subject, standing_of
-from cython.cimports.nidsd.features.facts.trackers import Trackers, fading, prefetch_bucket
+from cython.cimports.nidsd.features.facts.trackers import (
+    Trackers,
+    fading,
+    prefetch_bucket,
+    prefetch_item,
+)
 from cython.cimports.nidsd.features.flows.structs import OFFERED, Conversation, Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets import wire
@@ -58,6 +63,13 @@ class Floods:
 
     def prefetch(self, subject: cython.pointer[Subject]) -> cython.void:
         prefetch_bucket(self.trackers, subject.source ^ subject.target)
+        prefetch_bucket(self.trackers, scramble(subject.target))
+        prefetch_bucket(self.trackers, subject.prefix)
+
+    def prefetch_loads(self, subject: cython.pointer[Subject]) -> cython.void:
+        prefetch_item(self.trackers, subject.source ^ subject.target, True)
+        prefetch_item(self.trackers, scramble(subject.target), True)
+        prefetch_item(self.trackers, subject.prefix, True)
 
     def count(
         self,

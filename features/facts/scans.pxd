@@ -27,6 +27,7 @@ cdef class Scans:
     cdef bint is_new, is_tracing
 
     cdef void prefetch(self, Subject* subject) noexcept nogil
+    cdef void prefetch_sweeps(self, Subject* subject) noexcept nogil
     cdef void clear(self) noexcept nogil
     cdef void count(self, Flow* flow, Subject* subject, Facts* facts) noexcept nogil
     cdef void count_arp(self, Flow* flow, Subject* subject, Facts* facts) noexcept nogil

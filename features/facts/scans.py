@@ -18,6 +18,7 @@ from cython.cimports.nidsd.features.facts.trackers import (
     Trackers,
     fading,
     prefetch_bucket,
+    prefetch_item,
     quiet_time,
 )
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, OFFERED, Flow
@@ -55,6 +56,12 @@ class Scans:
     def prefetch(self, subject: cython.pointer[Subject]) -> cython.void:
         prefetch_bucket(self.trackers, key_of(subject, subject.service))
         prefetch_bucket(self.trackers, key_of(subject, subject.target))
+        prefetch_bucket(self.trackers, key_of(subject, subject.subnet))
+
+    def prefetch_sweeps(self, subject: cython.pointer[Subject]) -> cython.void:
+        prefetch_item(self.trackers, key_of(subject, subject.service), True)
+        prefetch_item(self.trackers, key_of(subject, subject.target), False)
+        prefetch_item(self.trackers, key_of(subject, subject.subnet), False)
 
     def clear(self) -> cython.void:
         self.ports = self.hosts = self.subnet = self.scatter = 0.0

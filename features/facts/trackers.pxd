@@ -1,8 +1,9 @@
 from libc.math cimport expf
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
 
 from nidsd.features.native.memory cimport Block
-from nidsd.features.native.primitives cimport SECOND, prefetch
+from nidsd.features.native.primitives cimport SECOND, prefetch, prefetch_all
+from nidsd.features.native.tags cimport way_of
 
 cdef enum:
     WAYS = 8
@@ -28,6 +29,23 @@ cdef class Trackers:
 
 cdef inline void prefetch_bucket(Trackers trackers, uint64_t key) noexcept nogil:
     prefetch(trackers.buckets + (key & trackers.mask))
+
+
+cdef inline void prefetch_item(Trackers trackers, uint64_t key, bint may_claim) noexcept nogil:
+    # Some time after prefetch_bucket.
+    cdef Bucket* bucket = trackers.buckets + (key & trackers.mask)
+    cdef int way = way_of(bucket.tags, key)
+    if way >= 0 or may_claim:
+        way = way if way >= 0 else way_to_evict(bucket)
+        prefetch_all(trackers.items + ((key & trackers.mask) * WAYS + way) * trackers.size, trackers.size)
+
+
+cdef inline int way_to_evict(const Bucket* bucket) noexcept nogil:
+    cdef uint64_t least = UINT64_MAX
+    cdef int way
+    for way in range(WAYS):
+        least = min(least, <uint64_t>bucket.keep_until[way] * WAYS + way)
+    return least % WAYS
 
 
 cdef inline float fading(int64_t elapsed, float memory) noexcept nogil:

@@ -6,11 +6,12 @@ and earns it by what it counts. So a flood of forged sources, each seen once, di
 """
 
 import cython
-from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
-from cython.cimports.nidsd.features.facts.trackers import WAYS, Bucket
+from cython.cimports.nidsd.features.facts.trackers import WAYS, Bucket, way_to_evict
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND
+from cython.cimports.nidsd.features.native.tags import way_of
 
 
 @cython.final
@@ -29,14 +30,10 @@ class Trackers:
 
     def find(self, key: uint64_t) -> cython.p_void:
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        tag: uint32_t = key >> 32 | 1
-        found: cython.int = 0
-        way: cython.int
-        for way in range(WAYS):
-            found += (bucket.tags[way] == tag) * (way + 1)
-        if not found:
-            return cython.NULL
-        return self.items + ((key & self.mask) * WAYS + found - 1) * self.size
+        way: cython.int = way_of(bucket.tags, key)
+        return (
+            self.items + ((key & self.mask) * WAYS + way) * self.size if way >= 0 else cython.NULL
+        )
 
     def claim(self, key: uint64_t, now: int64_t) -> cython.p_void:
         """Like `find`, but a new key gets a record of zeros."""
@@ -44,11 +41,7 @@ class Trackers:
         if item:
             return item
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        least: uint64_t = UINT64_MAX
-        way: cython.int
-        for way in range(WAYS):
-            least = min(least, cython.cast(uint64_t, bucket.keep_until[way]) * WAYS + way)
-        way = least % WAYS
+        way: cython.int = way_to_evict(bucket)
         bucket.tags[way] = key >> 32 | 1
         bucket.keep_until[way] = now // SECOND + 1
         return memset(self.items + ((key & self.mask) * WAYS + way) * self.size, 0, self.size)

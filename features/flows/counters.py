@@ -19,28 +19,44 @@ IDLE_GAP = cython.declare(uint32_t, 5 * SECOND)
 BULK_PACKETS = cython.declare(uint32_t, 4)
 
 
-def add_packet(flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
+def add_packet(
+    flow: cython.pointer[Flow], packet: cython.pointer[Packet], with_details: cython.bint
+) -> cython.void:
     sender: cython.int = packet.direction ^ flow.direction
     side: cython.pointer[Side] = cython.address(flow.side[sender])
     # Time may step back; within a flow it then stands still.
     now: uint32_t = max(packet.time - flow.start, cython.cast(int64_t, flow.last))
-    flow.packets += 1
-    if flow.packets > 1:
+    if with_details:
+        add_details(flow, sender, packet, now)
+    if flow.packets:
         add_gap(flow, now, packet.flags & (wire.TCP_FIN | wire.TCP_RST))
+    flow.packets += 1
+    flow.last = now
+    flow.syn += packet.flags & wire.TCP_SYN != 0
+    add_value(cython.address(side.lengths), packet.payload)
+    side.spoke |= not packet.flags & wire.TCP_RST
+
+
+@cython.cfunc
+@cython.nogil
+def add_details(
+    flow: cython.pointer[Flow], sender: cython.int, packet: cython.pointer[Packet], now: uint32_t
+) -> cython.void:
+    side: cython.pointer[Side] = cython.address(flow.side[sender])
+    if flow.packets:
+        add_value(cython.address(flow.gaps), now - flow.last)
     if side.lengths.count:
         add_value(cython.address(side.gaps), now - side.last)
         side.least_header = min(side.least_header, packet.header)
     else:
         side.first_window = packet.window
         side.least_header = packet.header
-    flow.last = side.last = now
-    add_value(cython.address(side.lengths), packet.payload)
+    side.last = now
     side.header_bytes += packet.header
     if packet.payload:
         side.non_empty += 1
         other_last: uint32_t = flow.side[1 - sender].bulk.run_last
         add_to_run(cython.address(side.bulk), now, packet.payload, other_last)
-    side.spoke |= not packet.flags & wire.TCP_RST
     if packet.flags:
         add_flags(flow, side, packet.flags)
 
@@ -70,7 +86,7 @@ def add_value(stats: cython.pointer[RunningStats], value: uint32_t) -> cython.vo
 @cython.nogil
 def add_gap(flow: cython.pointer[Flow], now: uint32_t, closing: cython.bint) -> cython.void:
     gap: uint32_t = now - flow.last
-    add_value(cython.address(flow.gaps), gap)
+    flow.longest_gap = max(flow.longest_gap, gap)
     flow.long_gaps += gap > SECOND
     if gap > IDLE_GAP and not closing:
         add_value(cython.address(flow.idle), gap)
@@ -107,7 +123,6 @@ def add_flags(
     flow: cython.pointer[Flow], side: cython.pointer[Side], flags: cython.int
 ) -> cython.void:
     flow.fin += flags & wire.TCP_FIN != 0
-    flow.syn += flags & wire.TCP_SYN != 0
     flow.rst += flags & wire.TCP_RST != 0
     side.psh += flags & wire.TCP_PSH != 0
     flow.ack += flags & wire.TCP_ACK != 0

@@ -41,6 +41,13 @@ cdef inline bint is_still_active(const Flow* flow, bint had_tail) noexcept nogil
     return packets > TAIL_PACKETS or (flow.conversation.turns > 0 and not flow.conversation.closer)
 
 
+cdef inline bint is_settled(const Flow* flow, int64_t now) noexcept nogil:
+    # Whether `observe` will give nothing more until its next packet or its end.
+    return flow.packets == flow.observed.packets and not (
+        flow.observed.holding and age_of(flow, now) < IDLE_OBSERVED_AGE * SECOND
+    )
+
+
 cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) noexcept nogil:
     cdef bint changed = flow.packets != flow.observed.packets and not is_arp(&flow.tuple)
     cdef bint was_holding = flow.observed.holding

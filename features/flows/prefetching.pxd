@@ -1,10 +1,11 @@
 # The table is far larger than the cache, so what its next steps will touch is fetched ahead.
+# A flow starts on a cache line.
 from libc.stdint cimport uint32_t, uint64_t
 
 from nidsd.features.flows.store cimport Entry, FlowStore
-from nidsd.features.flows.structs cimport Flow, head_size, hot_size
+from nidsd.features.flows.structs cimport Flow, head_size, hot_size, lean_size
 from nidsd.features.flows.time_wait cimport WAYS, TimeWaitEntry, TimeWaitTable, bucket_of
-from nidsd.features.native.primitives cimport CACHE_LINE, prefetch, prefetch_all
+from nidsd.features.native.primitives cimport prefetch, prefetch_all
 
 cdef enum:
     NEAR = 8    # packets
@@ -16,28 +17,35 @@ cdef inline void prefetch_entry(FlowStore store, uint64_t hash) noexcept nogil:
 
 
 cdef inline void prefetch_flow(
-    FlowStore store, TimeWaitTable time_wait, uint64_t hash
+    FlowStore store, TimeWaitTable time_wait, uint64_t hash, bint with_details
 ) noexcept nogil:
     # Some time after prefetch_entry.
     cdef uint32_t at = hash & store.mask
     while store.index[at].slot and store.index[at].hash != <uint32_t>hash:
         at = (at + 1) & store.mask
     cdef Flow* flow = store.flows + store.index[at].slot
-    if store.index[at].slot:
-        prefetch_all(flow, hot_size(flow) + CACHE_LINE)
-    else:
+    if not store.index[at].slot:
         prefetch_all(bucket_of(time_wait, hash), WAYS * sizeof(TimeWaitEntry))
+    elif with_details:
+        prefetch_all(flow, hot_size(flow))
+    else:
+        prefetch_all(flow, lean_size(flow))
+        prefetch(&flow.side[1].lengths)
+        prefetch(&flow.side[1].spoke)
 
 
 cdef inline void prefetch_head(FlowStore store, uint32_t slot) noexcept nogil:
-    prefetch_all(store.flows + slot, head_size(store.flows + slot) + CACHE_LINE)
+    prefetch_all(store.flows + slot, head_size(store.flows + slot))
 
 
 cdef inline void prefetch_observed(FlowStore store, uint32_t slot) noexcept nogil:
     # Some time after prefetch_head, as is prefetch_end.
     cdef Flow* flow = store.flows + slot
     if flow.packets != flow.observed.packets or flow.observed.holding:
-        prefetch_all(flow, sizeof(Flow) + CACHE_LINE)
+        prefetch_all(flow, sizeof(Flow))
+    else:
+        prefetch(&flow.conversation)
+        prefetch(&flow.conversation.peer[1])
 
 
 cdef inline void prefetch_end(

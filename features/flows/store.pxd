@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from nidsd.features.flows.queues cimport Link, Queue
 from nidsd.features.flows.structs cimport Flow
@@ -20,13 +20,16 @@ cdef class FlowStore:
     cdef Flow* flows
     cdef Entry* index
     cdef Link* links
+    cdef uint8_t* is_idle   # by slot: its timer has nothing to do, so need not fetch the flow
     cdef Queue pools[<int>POOLS]
-    cdef uint32_t mask, first_free, highest_slot
+    cdef uint32_t mask, widest_mask, first_free, highest_slot
     cdef readonly uint64_t serial
     cdef readonly uint32_t capacity, spare
 
     cdef Flow* find(self, Packet* packet) noexcept nogil
     cdef Flow* add(self, Packet* packet, int pool) noexcept nogil
+    cdef void enter(self, uint32_t hash, uint32_t slot) noexcept nogil
+    cdef void grow_index(self) noexcept nogil
     cdef void move(self, Flow* flow, int pool) noexcept nogil
     cdef Flow* next_to_evict(self, int pool) noexcept nogil
     cdef void remove(self, Flow* flow) noexcept nogil

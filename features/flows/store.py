@@ -2,7 +2,7 @@
 """A fixed number of flow records, found by tuple through a linearly probed index."""
 
 import cython
-from cython.cimports.libc.stdint import uint32_t
+from cython.cimports.libc.stdint import uint8_t, uint32_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows.queues import Link, join, leave
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
@@ -11,6 +11,8 @@ from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Packet, Tuple, same_address
 
 from nidsd.features.native.memory import power_of_two_above
+
+FIRST_ENTRIES = 1024
 
 
 def slots_for(capacity: int) -> int:
@@ -50,11 +52,13 @@ class FlowStore:
         flows: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
         links: Block = Block(slots_for(capacity) * cython.sizeof(Link))
         index: Block = Block(entries * cython.sizeof(Entry))
-        self.blocks = [flows, links, index]
+        is_idle: Block = Block(slots_for(capacity))
+        self.blocks = [flows, links, index, is_idle]
+        self.is_idle = cython.cast(cython.pointer[uint8_t], is_idle.start)
         self.flows = cython.cast(cython.pointer[Flow], flows.start)
         self.links = cython.cast(cython.pointer[Link], links.start)
         self.index = cython.cast(cython.pointer[Entry], index.start)
-        self.mask = entries - 1
+        self.mask, self.widest_mask = min(entries, FIRST_ENTRIES) - 1, entries - 1
         self.first_free = self.highest_slot = self.serial = 0
 
     @property
@@ -79,11 +83,10 @@ class FlowStore:
         else:
             self.highest_slot += 1
             slot = self.highest_slot
-        at: uint32_t = packet.hash & self.mask
-        while self.index[at].slot:
-            at = (at + 1) & self.mask
-        self.index[at].hash = packet.hash
-        self.index[at].slot = slot
+            if slot > self.mask // 4 and self.mask < self.widest_mask:
+                self.grow_index()
+        self.enter(packet.hash, slot)
+        self.is_idle[slot] = False
         join(cython.address(self.pools[pool]), self.links, slot)
         self.serial += 1
 
@@ -96,6 +99,20 @@ class FlowStore:
         flow.pool = pool
         flow.serial = self.serial
         return flow
+
+    def enter(self, hash: uint32_t, slot: uint32_t) -> cython.void:
+        at: uint32_t = hash & self.mask
+        while self.index[at].slot:
+            at = (at + 1) & self.mask
+        self.index[at] = Entry(hash, slot)
+
+    def grow_index(self) -> cython.void:
+        """It uses no more of its block than the flows need, so that it stays in the cache."""
+        memset(self.index, 0, (self.mask + 1) * cython.sizeof(Entry))
+        self.mask = 2 * self.mask + 1
+        slot: uint32_t
+        for slot in range(1, self.highest_slot):  # none is free, or no new one would be taken
+            self.enter(self.flows[slot].hash, slot)
 
     def move(self, flow: cython.pointer[Flow], pool: cython.int) -> cython.void:
         leave(cython.address(self.pools[flow.pool]), self.links, flow.slot)

@@ -3,7 +3,8 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.packets.batches cimport Outer, Tuple
 
-cdef struct RunningStats:   # whole numbers, so that the sums are exact
+# Whole numbers, so that the sums are exact. It is packed so that a Flow is ten cache lines.
+cdef packed struct RunningStats:
     uint64_t sum
     uint64_t squares
     uint32_t count
@@ -22,15 +23,16 @@ cdef struct Bulk:
 
 cdef struct Side:
     RunningStats lengths
+    uint8_t spoke           # it has sent more than resets
+    # The rest is details, which only rows need.
+    uint8_t least_header
+    uint16_t first_window
+    uint32_t last
     RunningStats gaps
     uint64_t header_bytes
-    uint32_t last
     uint32_t non_empty
     uint32_t psh
     uint32_t urg
-    uint16_t first_window
-    uint8_t least_header
-    uint8_t spoke           # it has sent more than resets
     Bulk bulk
 
 cdef enum Handshake:
@@ -105,17 +107,20 @@ cdef struct Flow:
     uint32_t packets        # the head ends here: it is all that an idle flow's timer reads
     uint32_t long_gaps      # above 1 s
     uint32_t burst_start
+    uint32_t longest_gap
     uint32_t syn
+    Burst burst
+    uint64_t mac[2]         # of each side, with ROUTED_BIT
+    Conversation conversation
+    Side side[2]
+    # Details, like those of a side.
+    RunningStats gaps
     uint32_t fin
     uint32_t rst
     uint32_t ack
     uint32_t cwr
     uint32_t ece
-    uint64_t mac[2]         # of each side, with ROUTED_BIT
-    Burst burst
-    Conversation conversation
-    RunningStats gaps
-    Side side[2]
+    # Touched only after a silence.
     RunningStats active
     RunningStats idle
 
@@ -139,5 +144,10 @@ cdef inline size_t head_size(const Flow* flow) noexcept nogil:
 
 
 cdef inline size_t hot_size(const Flow* flow) noexcept nogil:
-    # What nearly every packet touches.
+    # What nearly every packet touches, where there are details.
     return <const char*>&flow.active - <const char*>flow
+
+
+cdef inline size_t lean_size(const Flow* flow) noexcept nogil:
+    # And where there are none, but for the start of side 1.
+    return <const char*>&flow.side[0].gaps - <const char*>flow

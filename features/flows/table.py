@@ -83,6 +83,7 @@ class FlowTable:
     wants_sightings = cython.declare(cython.bint, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
+    wants_details = cython.declare(cython.bint, visibility="public")  # rows need them
     wants_framing = cython.declare(cython.bint, visibility="public")
     # A row then comes out with its flow's last observation, and so can be given the verdict.
     defers_rows = cython.declare(cython.bint, visibility="public")
@@ -103,7 +104,7 @@ class FlowTable:
         self.rows = Snapshots(batch_size + SNAPSHOTS_PER_STEP - 1)
         self.observations = Snapshots(self.rows.capacity)
         self.sightings, self.names = Sightings(self.rows.capacity), names
-        self.wants_rows = True
+        self.wants_rows = self.wants_details = True
         self.store = FlowStore(capacity)
         self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
         delays = [(later - age) * SECOND for age, later in pairwise((0, *OBSERVATION_AGES))]
@@ -160,15 +161,19 @@ class FlowTable:
             left > prefetching.NEAR
             and packet[prefetching.NEAR].hash != packet[prefetching.NEAR - 1].hash
         ):
-            prefetching.prefetch_flow(self.store, self.time_wait, packet[prefetching.NEAR].hash)
+            hash: uint64_t = packet[prefetching.NEAR].hash
+            prefetching.prefetch_flow(self.store, self.time_wait, hash, self.wants_details)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     def prefetch_timers(self, stage: cython.int) -> cython.void:
         near: uint32_t = slot_ahead(self.timers, stage, 2)
-        prefetching.prefetch_head(self.store, slot_ahead(self.timers, stage, 6))
-        prefetching.prefetch_observed(self.store, near)
+        far: uint32_t = slot_ahead(self.timers, stage, 6)
+        if stage >= LAST_STAGE or not self.store.is_idle[far]:
+            prefetching.prefetch_head(self.store, far)
+        if stage >= LAST_STAGE or not self.store.is_idle[near]:
+            prefetching.prefetch_observed(self.store, near)
         if stage >= LAST_STAGE:
             prefetching.prefetch_end(self.store, self.time_wait, near)
 
@@ -196,7 +201,9 @@ class FlowTable:
             stage: cython.int = self.timers.soonest
             slot: uint32_t = self.timers.take_earliest()
             self.prefetch_timers(stage)
-            if slot:
+            if slot and stage < LAST_STAGE and self.store.is_idle[slot]:
+                self.timers.start(slot, stage + 1, self.now)
+            elif slot:
                 self.on_timer(self.store.flows + slot, stage)
         self.now = time
         return True
@@ -217,6 +224,9 @@ class FlowTable:
             self.close_burst(flow, False)
         if self.wants_observations:
             observation.observe(flow, self.now, False, self.observations)
+        self.store.is_idle[flow.slot] = (
+            flow.pool != ROWLESS and observation.is_settled(flow, self.now) and not has_burst(flow)
+        )
         self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
 
     @cython.cfunc
@@ -239,9 +249,10 @@ class FlowTable:
             self.rows.strays.count += 1
         if not flow:
             return
+        self.store.is_idle[flow.slot] = False
         if self.wants_sightings:
             self.sight(flow, packet)
-        add_packet(flow, packet)
+        add_packet(flow, packet, self.wants_details)
         add_to_conversation(flow, packet)
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
             add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
@@ -293,7 +304,7 @@ class FlowTable:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:
             flow.mac[packet.direction ^ flow.direction] = packet.mac
-            add_packet(flow, packet)
+            add_packet(flow, packet, self.wants_details)
 
     @cython.cfunc
     @cython.nogil

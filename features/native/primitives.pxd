@@ -1,11 +1,22 @@
 # Primitives that must be inlined into every extension that uses them.
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 cdef extern from *:
     """
     /* Without the empty assembly, GCC removes a function that does nothing but prefetch. */
     #define nidsd_prefetch(address) ({ __builtin_prefetch(address); __asm__ __volatile__(""); })
+
+    /* Fields of packets lie at any address. */
+    #include <arpa/inet.h>
+    typedef struct __attribute__((packed, may_alias)) { uint16_t value; } nidsd_field16;
+    typedef struct __attribute__((packed, may_alias)) { uint32_t value; } nidsd_field32;
+    #define nidsd_be16(field) ((int)ntohs(((const nidsd_field16 *)(field))->value))
+    #define nidsd_be32(field) ntohl(((const nidsd_field32 *)(field))->value)
+    #define nidsd_le32(field) __builtin_bswap32(nidsd_be32(field))
     """
+    uint32_t le32 "nidsd_le32"(const uint8_t* field) noexcept nogil
+    uint32_t be32 "nidsd_be32"(const uint8_t* field) noexcept nogil
+    int be16 "nidsd_be16"(const uint8_t* field) noexcept nogil
     void prefetch "nidsd_prefetch"(const void* address) noexcept nogil
 
 # Views of packet bytes are indexed with Cython's bounds checks on.

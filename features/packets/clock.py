@@ -50,6 +50,9 @@ class Clock:
         index: cython.Py_ssize_t = 0
         with cython.nogil:
             while index < packets.count:
+                index = self.stamp_run(packets, index)
+                if index == packets.count:
+                    break
                 later: cython.Py_ssize_t = packets.count - index - 1
                 if self.jumps(packets.items[index].time) and later < LOOKAHEAD and not no_more:
                     break
@@ -71,6 +74,24 @@ class Clock:
         """Accept a time that no packet carries, as on a quiet link. Returns steady time."""
         self.accept(time)
         return self.latest + self.skew
+
+    @cython.cfunc
+    @cython.nogil
+    def stamp_run(self, packets: Packets, index: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """What `stamp` does while time simply goes on. Returns the index at which it does not."""
+        latest: int64_t = self.latest
+        skew: int64_t = self.skew
+        if self.resume_at or self.previous != latest:
+            return index
+        while index < packets.count:
+            packet: cython.pointer[Packet] = packets.items + index
+            if not 0 <= packet.time - latest <= BIG_JUMP or packet.time + skew > HORIZON:
+                break
+            latest = packet.time
+            packet.time, packet.skew = latest + skew, skew
+            index += 1
+        self.latest = self.previous = latest
+        return index
 
     @cython.cfunc
     @cython.nogil

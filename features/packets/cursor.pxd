@@ -1,7 +1,7 @@
 # A place in a frame. Positions are offsets into the data of the frame's batch.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from nidsd.features.native.primitives cimport Bytes
+from nidsd.features.native.primitives cimport Bytes, be16, be32
 from nidsd.features.packets.batches cimport Packet
 
 
@@ -25,15 +25,19 @@ cdef inline int u8(Cursor cursor, int64_t offset) noexcept nogil:
     return cursor.data[cursor.at + offset]
 
 
-# Indexing a field's last byte has Cython check the whole field against the end of the data.
+cdef inline uint8_t* bytes_at(Cursor cursor, int64_t size) noexcept nogil:
+    # Indexing the last has Cython check them all against the end of the data.
+    return <uint8_t*>&cursor.data[cursor.at + size - 1] - (size - 1)
+
+
 cdef inline int u16(Cursor cursor, int64_t offset) noexcept nogil:
     cdef const uint8_t* field = &cursor.data[cursor.at + offset + 1] - 1
-    return field[0] << 8 | field[1]
+    return be16(field)
 
 
 cdef inline uint32_t u32(Cursor cursor, int64_t offset) noexcept nogil:
     cdef const uint8_t* field = &cursor.data[cursor.at + offset + 3] - 3
-    return <uint32_t>field[0] << 24 | field[1] << 16 | field[2] << 8 | field[3]
+    return be32(field)
 
 
 cdef inline uint64_t u64(Cursor cursor, int64_t offset) noexcept nogil:

@@ -9,9 +9,9 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 """
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
-from cython.cimports.nidsd.features.native.primitives import scramble
+from cython.cimports.nidsd.features.native.primitives import be16, be32, scramble
 from cython.cimports.nidsd.features.packets import steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
     ARP_PORT,
@@ -21,10 +21,10 @@ from cython.cimports.nidsd.features.packets.batches import (
     Frames,
     Packet,
     Packets,
-    hash_address,
 )
 from cython.cimports.nidsd.features.packets.cursor import (
     Cursor,
+    bytes_at,
     lacks,
     mac_at,
     past,
@@ -56,6 +56,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     names = cython.declare(NameReader, visibility="readonly")
     outcomes: steps.Outcomes
     seed: uint64_t
+    ipv4_seeds: steps.ByProtocol
     fragments: Fragments
 
     # Of the frame in hand.
@@ -68,6 +69,10 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
+        for protocol in range(256):
+            self.ipv4_seeds[protocol] = scramble(
+                self.seed + cython.cast(uint64_t, 4 << 8 | protocol)
+            )
         self.fragments = Fragments()
         self.names = NameReader()
         self.opens_tunnels = True
@@ -139,7 +144,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.is_partial = self.in_tunnel = False
         self.first_count = 0
         is_ethernet: cython.bint = frame.link == wire.LINK_ETHERNET
-        step: cython.int = steps.ETHERNET if is_ethernet else after_link(frame.link)
+        step: cython.int = self.usual() if is_ethernet else after_link(frame.link)
         layers: cython.int = 0
         while step > steps.FIRST_LAYER:
             if layers == steps.MAX_LAYERS:
@@ -154,6 +159,32 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         if self.reads_names and step == steps.DONE and self.packet.payload and self.packet.header:
             self.read_name()
         return steps.DONE
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def usual(self) -> cython.int:
+        """Ethernet, plain IPv4 and TCP or UDP in one step. All else starts again at Ethernet."""
+        if lacks(self, 42):
+            return steps.ETHERNET
+        head: cython.pointer[uint8_t] = bytes_at(self, 42)
+        is_tcp: cython.bint = head[23] == wire.IP_TCP and not lacks(self, 50)
+        is_plain: cython.bint = be32(head + 12) >> 8 == 0x0800_45 and not be16(head + 20) & 0x3FFF
+        total: cython.int = be16(head + 16)
+        if not (is_plain and total >= 28 and (is_tcp or head[23] == wire.IP_UDP)):
+            return steps.ETHERNET
+        packet: cython.pointer[Packet] = self.packet
+        self.ip_start, self.declared_end = self.at + 14, self.at + 14 + total
+        mac: uint64_t = cython.cast(uint64_t, be16(head + 6)) << 32 | be32(head + 8)
+        packet.mac = 0 if head[6] & 1 else mac
+        packet.tuple.version, packet.tuple.protocol = 4, head[23]
+        packet.tuple.address[0] = Address(0, be32(head + 26))
+        packet.tuple.address[1] = Address(0, be32(head + 30))
+        packet.identifier, packet.hops = be16(head + 18), head[22]
+        packet.sequence = packet.acknowledged = packet.window = 0
+        packet.flags = packet.icmp_type = packet.icmp_code = 0
+        self.at += 34
+        return self.tcp() if is_tcp else self.udp()
 
     @cython.cfunc
     @cython.inline
@@ -336,13 +367,12 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return self.ports(20)
         if lacks(self, 16):
             return steps.SKIP_TRUNCATED
-        size: cython.int = (u8(self, 12) >> 4) * 4
+        head: cython.pointer[uint8_t] = bytes_at(self, 16)
+        size: cython.int = (head[12] >> 4) * 4
         if size < 20:
             return steps.SKIP_MALFORMED
-        self.packet.sequence = u32(self, 4)
-        self.packet.acknowledged = u32(self, 8)
-        self.packet.flags = u8(self, 13)
-        self.packet.window = u16(self, 14)
+        self.packet.sequence, self.packet.acknowledged = be32(head + 4), be32(head + 8)
+        self.packet.flags, self.packet.window = head[13], be16(head + 14)
         return self.ports(size)
 
     @cython.cfunc
@@ -362,8 +392,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def ports(self, header: cython.int) -> cython.int:
         if lacks(self, 4):
             return steps.SKIP_TRUNCATED
-        self.packet.tuple.port[0] = u16(self, 0)
-        self.packet.tuple.port[1] = u16(self, 2)
+        both: uint32_t = u32(self, 0)
+        self.packet.tuple.port[0], self.packet.tuple.port[1] = both >> 16, both & 0xFFFF
         if self.is_partial:
             header = max(min(header, self.declared_end - self.at), 4)
         return self.finish(header)
@@ -411,10 +441,14 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def identify(self) -> cython.void:
         packet: cython.pointer[Packet] = self.packet
         seed: uint64_t = self.seed + (packet.tuple.version << 8 | packet.tuple.protocol)
-        sender: uint64_t = hash_address(seed, cython.address(packet.tuple.address[0]))
-        receiver: uint64_t = hash_address(seed, cython.address(packet.tuple.address[1]))
-        sender = scramble(sender + packet.tuple.port[0])
-        receiver = scramble(receiver + packet.tuple.port[1])
+        # As hash_address has it; in IPv4 its first half depends on the protocol alone.
+        sender: uint64_t = self.ipv4_seeds[packet.tuple.protocol]
+        receiver: uint64_t = sender
+        if packet.tuple.version != 4:
+            sender = scramble(seed ^ packet.tuple.address[0].high)
+            receiver = scramble(seed ^ packet.tuple.address[1].high)
+        sender = scramble(scramble(sender ^ packet.tuple.address[0].low) + packet.tuple.port[0])
+        receiver = scramble(scramble(receiver ^ packet.tuple.address[1].low) + packet.tuple.port[1])
         packet.hash = sender + receiver
         packet.direction = sender > receiver
         first: cython.int

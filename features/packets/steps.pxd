@@ -61,6 +61,7 @@ cdef enum Step:
     TZSP
 
 ctypedef uint64_t Outcomes[<int>FIRST_LAYER]
+ctypedef uint64_t ByProtocol[256]
 
 cdef enum:
     MAX_LAYERS = 32         # headers in one frame; real traffic stays under 16

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes
+from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes, be32, le32
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Frame, Frames
 
@@ -69,7 +69,7 @@ class Scanner:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def record(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
-        """Take one record, and return its size; or 0 if it is not whole."""
+        """Take one record or more, and return their size; or 0 if the first is not whole."""
         raise NotImplementedError
 
     @cython.cfunc
@@ -96,9 +96,7 @@ class Scanner:
     def u32(self, at: int64_t) -> int64_t:
         # Indexing the last byte has Cython check the whole field.
         field = cython.cast(cython.pointer[uint8_t], cython.address(self.data[at + 3])) - 3
-        if self.big_endian:
-            return cython.cast(uint32_t, field[0]) << 24 | field[1] << 16 | field[2] << 8 | field[3]
-        return cython.cast(uint32_t, field[3]) << 24 | field[2] << 16 | field[1] << 8 | field[0]
+        return be32(field) if self.big_endian else le32(field)
 
 
 @cython.final
@@ -123,6 +121,9 @@ class PcapScanner(Scanner):
     def record(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
         if self.link < 0:
             return self.file_header(at, available, frames)
+        run: int64_t = self.usual_records(at, available, frames)
+        if run:
+            return run
         if available < self.header_size:
             return 0
         captured: int64_t = self.u32(at + 8)
@@ -141,6 +142,32 @@ class PcapScanner(Scanner):
         )
         frames.count += 1
         return size
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def usual_records(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:
+        """Take a run of whole, sound, little-endian records, and return its size."""
+        if self.big_endian or available <= 0:
+            return 0
+        last = cython.cast(cython.pointer[uint8_t], cython.address(self.data[at + available - 1]))
+        start: cython.pointer[uint8_t] = last - (available - 1)
+        header: int64_t = self.header_size
+        frame: Frame = Frame(0, 0, 0, 0, self.link, self.interface, self.interface)
+        count: cython.Py_ssize_t = frames.count
+        taken: int64_t = 0
+        while count < frames.capacity and taken + header <= available:
+            head: cython.pointer[uint8_t] = start + taken
+            frame.captured, frame.length = le32(head + 8), le32(head + 12)
+            if not frame.length or frame.captured > min(available - taken, RECORD_LIMIT) - header:
+                break
+            fraction: uint32_t = le32(head + 4) // 1000 if self.nanoseconds else le32(head + 4)
+            frame.time = cython.cast(int64_t, le32(head)) * SECOND + fraction
+            frame.offset = at + taken + header
+            frames.items[count] = frame
+            count += 1
+            taken += header + cython.cast(int64_t, frame.captured)
+        frames.count = count
+        return taken
 
     @cython.cfunc
     def file_header(self, at: int64_t, available: int64_t, frames: Frames) -> int64_t:

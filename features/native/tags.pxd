@@ -1,0 +1,16 @@
+# Finds a key among the eight tags of a bucket, with no branch: the CPU could not predict one.
+from libc.stdint cimport uint32_t, uint64_t
+
+cdef extern from *:
+    """
+    typedef uint32_t nidsd_tags __attribute__((vector_size(16), aligned(4), may_alias));
+
+    static inline int nidsd_way_of(const uint32_t *tags, uint64_t key) {
+        const nidsd_tags *halves = (const nidsd_tags *)tags, low = {1, 2, 3, 4}, high = low + 4;
+        uint32_t tag = key >> 32 | 1;
+        nidsd_tags found = ((nidsd_tags)(halves[0] == tag) & low) | ((nidsd_tags)(halves[1] == tag) & high);
+        return (int)(found[0] | found[1] | found[2] | found[3]) - 1;
+    }
+    """
+    # -1 if it is not there. A tag is never 0, which marks an empty way, and never stands twice.
+    int way_of "nidsd_way_of"(const uint32_t* tags, uint64_t key) noexcept nogil
