@@ -3,6 +3,8 @@
 
 def printable(text: str) -> str:
     """Escapes control characters, so that no name can forge a line or steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 

@@ -214,7 +214,7 @@ class Hub:
         if notices := [notice for notice in notices if notice.sensor not in muted]:
             self._notifier.tell(notices)
         for notice in notices:
-            log.warning("%s: %s. %s", notice.sensor, notice.headline, notice.summary)
+            log.warning("%s: %s: %s", notice.sensor, notice.headline, notice.summary)
         if silent:
             self._store.mark_silent(silent)
         self._sensors = fleet(state, now, is_in_use=True).sensors

@@ -31,10 +31,10 @@ class Silence:
             is_quiet = clock - max(heard[name][1], self._listening_since) > SILENT_SECONDS
             if name in self._told and row.status == "live" and stamp != row.last_seen:
                 self._told.remove(name)
-                notices.append(_notice(name, now, "the sensor is back", "It is heard again."))
+                notices.append(_notice(name, now, "the sensor is back", "it is heard again."))
             elif name not in self._told and row.status != "replay" and is_quiet:
                 self._told.add(name)
-                cause = "It was stopped" if row.status == "stopped" else "It is dead or cut off"
+                cause = "it was stopped" if row.status == "stopped" else "it is dead or cut off"
                 told = f"{cause}, and was last heard {duration((now - row.last_seen) / 1e6)} ago."
                 notices.append(_notice(name, now, "the sensor is silent", told))
             if is_quiet and row.status == "live":

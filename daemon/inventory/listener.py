@@ -1,34 +1,15 @@
 """What the inventory tells the detectors that follow it. Times here are steady."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-from nidsd.features.addresses import Address
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import END_OF_TIME
 
-# Of device.py, whose fields Cython declares.
+# Of device.py and lookups.py, whose fields Cython declares.
 Device: TypeAlias = Any
 Peer: TypeAlias = Any
-
-
-class Question(NamedTuple):
-    """A DNS question that its client has not asked before in this hour."""
-
-    flow: FlowKey
-    name: str
-    domain: str
-    type: int
-
-
-class Answer(NamedTuple):
-    """The answer to a Question."""
-
-    question: Question
-    is_missing: bool  # there is no such name
-    is_alias: bool
-    addresses: tuple[Address, ...]
-    data_size: int  # of the records of the type asked for
-    data_hash: int
+Question: TypeAlias = Any
+Answer: TypeAlias = Any
 
 
 class Listener:

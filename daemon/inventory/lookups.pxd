@@ -1,6 +1,26 @@
+from libc.stdint cimport uint64_t
+
 from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.server_names cimport ServerNames
 from nidsd.features.flows.sightings cimport Sighting
+
+
+cdef class Question:
+    cdef Sighting sighting          # without its note
+    cdef readonly str name, domain
+    cdef readonly int type
+    cdef uint64_t client            # a hash
+    cdef uint64_t channel           # and one of the client with the domain
+
+
+cdef class Answer:
+    cdef readonly Question question
+    cdef readonly bint is_missing   # there is no such name
+    cdef bint is_alias
+    cdef bint has_addresses, is_loopback    # the latter if all of them are
+    cdef uint64_t least_address     # of IPv4
+    cdef uint64_t data_size         # of the records of the type asked for
+    cdef uint64_t data_hash
 
 
 cdef class Lookups:

@@ -3,23 +3,35 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
-from cython.cimports.nidsd.features.packets.batches import (
-    Host,
-    hash_host,
-)
-from cython.cimports.nidsd.features.packets.hosts import address_in
-
-from nidsd.daemon.inventory.listener import Answer, Question
+from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
 MAX_QUESTIONS = 32_768  # that await an answer; and twice as many are remembered as asked
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 NO_SUCH_NAME = cython.declare(cython.int, 3)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Question:
+    """A DNS question that its client has not asked before in this hour."""
+
+    @property
+    def flow(self) -> Any:
+        return flow_key_of(cython.address(self.sighting))
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Answer:
+    """The answer to a Question."""
 
 
 @cython.final
@@ -34,20 +46,25 @@ class Lookups:
     def take_question(self, one: cython.pointer[Sighting]) -> None:
         name: Name = self.servers.name_in(one.note)
         hour: uint64_t = one.time // HOUR << 16 | one.note.type
-        key: object = hash_host(scramble(name.hash + hour), cython.address(one.host[0]))
-        question: object = False
-        if self.listeners and name.text and self.asked.get(key) is None:
-            self.asked.put(key, True)
-            question = Question(flow_key_of(one), name.text, name.domain, one.note.type)
-            for listener in self.listeners:
-                listener.on_question(question)
+        key: uint64_t = hash_host(scramble(name.hash + hour), cython.address(one.host[0]))
+        if not (self.listeners and name.text and self.asked.get(key) is None):
+            self.unanswered.put(exchange_of(one, name), False)
+            return
+        self.asked.put(key, True)
+        question: Question = Question.__new__(Question)
+        question.sighting, question.type = one[0], one.note.type
+        question.name, question.domain = name.text, name.domain
+        question.client = hash_host(self.servers.seed, cython.address(one.host[0]))
+        question.channel = scramble(question.client + name.domain_hash)
+        for listener in self.listeners:
+            listener.on_question(question)
         self.unanswered.put(exchange_of(one, name), question)
 
     def take_answer(self, one: cython.pointer[Sighting]) -> None:
         """One that nobody asked for is forged, or as good as."""
         note: cython.pointer[Note] = one.note
         name: Name = self.servers.name_in(note)
-        exchange: object = exchange_of(one, name)
+        exchange: uint64_t = exchange_of(one, name)
         question = self.unanswered.get(exchange)
         if question is None:
             return
@@ -56,15 +73,8 @@ class Lookups:
         if question is False:
             return
         self.unanswered.put(exchange, False)
-        addresses = []
-        at: cython.int
-        for at in range(note.count):
-            host: Host = Host(note.addresses[at], note.version)
-            addresses.append(address_in(cython.address(host)))
-        is_missing, is_alias = note.response_code == NO_SUCH_NAME, note.is_alias != 0
-        answer = Answer(
-            question, is_missing, is_alias, tuple(addresses), note.data_size, note.data_hash
-        )
+        answer: Answer = answer_in(note)
+        answer.question = question
         for listener in self.listeners:
             listener.on_answer(answer)
 
@@ -72,3 +82,19 @@ class Lookups:
 @cython.cfunc
 def exchange_of(one: cython.pointer[Sighting], name: Name) -> uint64_t:
     return scramble(one.hash + one.note.identifier) ^ name.hash
+
+
+@cython.cfunc
+def answer_in(note: cython.pointer[Note]) -> Answer:
+    answer: Answer = Answer.__new__(Answer)
+    answer.is_missing, answer.is_alias = note.response_code == NO_SUCH_NAME, note.is_alias != 0
+    answer.data_size, answer.data_hash = note.data_size, note.data_hash
+    answer.has_addresses = answer.is_loopback = note.count > 0
+    answer.least_address = UINT64_MAX
+    at: cython.int
+    for at in range(note.count):
+        address: Address = note.addresses[at]
+        is_ipv6s: cython.bint = not address.high and address.low == 1
+        answer.is_loopback &= address.low >> 24 == 127 if note.version == 4 else is_ipv6s
+        answer.least_address = min(answer.least_address, address.low)
+    return answer

@@ -5,11 +5,12 @@ from ipaddress import ip_address
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.sightings import Sighting
-from cython.cimports.nidsd.features.native.primitives import scramble
+from cython.cimports.nidsd.features.native.primitives import UInt64Matrix, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
 
@@ -79,7 +80,17 @@ class Peers:
 
     def evict(self, peers: list[Any]) -> None:
         """An eighth of them. Those of the fewest days go, so newcomers displace only newcomers."""
-        least_known = sorted(peers, key=_standing)[: len(peers) // 8]
+        standings = np.empty((3, len(peers)), dtype=np.uint64)
+        view: UInt64Matrix = standings
+        at: cython.Py_ssize_t
+        peer: Peer
+        for at, peer in enumerate(peers):
+            view[0, at], view[1, at], view[2, at] = (
+                peer.last_seen,
+                min(peer.contacts, 10),
+                peer.days,
+            )
+        least_known = [peers[at] for at in np.lexsort(standings)[: len(peers) // 8].tolist()]
         self.evicted += len(least_known)
         self.gone += least_known
         for peer in least_known:
@@ -96,7 +107,3 @@ class Peers:
 @cython.inline
 def key_of(server: uint64_t, protocol: cython.int, port: cython.int) -> uint64_t:
     return scramble(server + (protocol << 16 | port))
-
-
-def _standing(peer: Peer) -> tuple[int, int, int]:
-    return peer.days, min(peer.contacts, 10), peer.last_seen

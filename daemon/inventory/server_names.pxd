@@ -7,6 +7,7 @@ from nidsd.features.packets.batches cimport Host
 
 cdef class Name:
     cdef readonly str text, domain
+    cdef bytes raw
     cdef uint64_t hash, domain_hash
     cdef int64_t saved
 

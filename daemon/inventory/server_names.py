@@ -22,6 +22,7 @@ SAVE_INTERVAL = cython.declare(int64_t, 86_400 * cython.cast(int64_t, SECOND))
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class Name:
     """A server's name, and its domain, which may be empty."""
@@ -49,10 +50,15 @@ class ServerNames:
 
     def name_in(self, note: cython.pointer[Note]) -> Name:
         raw: bytes = note.name[: note.size]
-        name: Name = self.names.get(raw)
-        if name is None:
+        key: uint64_t = self.seed
+        at: cython.int
+        for at in range(note.size):
+            key = scramble(key + note.name[at])
+        name: Name = self.names.get(key)
+        if name is None or name.raw != raw:
             name = self.name_of(server_text(raw))
-            self.names.put(raw, name)
+            name.raw = raw
+            self.names.put(key, name)
         return name
 
     def name_of(self, text: str) -> Name:
@@ -94,7 +100,7 @@ class ServerNames:
         return self.by_answer.get(key) if name is None else name
 
     def note_use(self, server: cython.pointer[Host], name: Name, now: int64_t) -> cython.int:
-        key: object = hash_host(self.seed, server)
+        key: uint64_t = hash_host(self.seed, server)
         known: Name = self.by_use.get(key)
         is_new: cython.bint = known is None or known.domain_hash != name.domain_hash
         if known is not name:

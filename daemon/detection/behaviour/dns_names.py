@@ -1,6 +1,7 @@
 """What the part of a name below its domain is made of."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from nidsd.daemon.inventory.domains import is_top_level
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
         return bool(_HASH.fullmatch(self.encoded))
 
 
+@lru_cache(4096)
 def shape_of(subdomain: str) -> Shape:
     labels = subdomain.split(".")
     encoded = "".join(filter(_is_encoded, labels))

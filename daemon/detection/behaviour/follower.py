@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from ipaddress import ip_network
 from itertools import count
 from typing import Any
@@ -15,6 +15,7 @@ from nidsd.daemon.detection.home import direction_between, severity_of
 from nidsd.daemon.detection.protocol import Change, DetectorStats
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import Names
+from nidsd.features.addresses import Address, Network
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
@@ -168,8 +169,8 @@ def evidence_of(
         strength=0,
         tries=0,
         open_ports=(),
-        source_network=ip_network(flow.client.packed),
-        target_network=ip_network(flow.server.packed),
+        source_network=_network_of(flow.client),
+        target_network=_network_of(flow.server),
         sources=1,
         targets=1,
         ports=len(ports),
@@ -178,3 +179,8 @@ def evidence_of(
         top_ports=ports,
         account=account,
     )
+
+
+@lru_cache(4 * MAX_OPEN)
+def _network_of(host: Address) -> Network:
+    return ip_network(host.packed)

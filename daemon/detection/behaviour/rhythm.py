@@ -1,17 +1,19 @@
 """How regular some check-ins are, in time and in size."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
-from nidsd.features.units import SECOND
+import cython
+from cython.cimports.libc.stdint import int64_t
+from cython.cimports.nidsd.daemon.detection.behaviour.rhythm import Values
+from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS
+from cython.cimports.nidsd.features.native.primitives import SECOND
 
-TOGETHER = SECOND // 2  # contacts this close are one check-in
-LEAST_GAPS = 8
-JITTER = 1.6  # the longest of alike gaps over the shortest: a fifth either way, and a little
-SIZE_SPREAD = 1.02
-SIZE_SLACK = 4  # bytes
+TOGETHER = cython.declare(int64_t, SECOND // 2)  # contacts this close are one check-in
+LEAST_GAPS = cython.declare(cython.int, 8)
+# The longest of alike gaps over the shortest: a fifth either way, and a little.
+JITTER = cython.declare(cython.double, 1.6)
+SIZE_SPREAD = cython.declare(cython.double, 1.02)
+SIZE_SLACK = cython.declare(cython.int, 4)  # bytes
 
 
 class Rhythm(NamedTuple):
@@ -23,31 +25,73 @@ class Rhythm(NamedTuple):
     size: int  # the median
 
 
-def rhythm_of(check_ins: Sequence[tuple[int, int]]) -> Rhythm:
+def rhythm_of(check_ins: list[tuple[int, int]]) -> Rhythm:
     """Of times and sizes, in order. Two kinds may take turns, as a poll and its report do."""
-    every_gap = [later - time for (time, _), (later, _) in pairwise(check_ins)]
-    times = [check_ins[0][0]]
-    times += [
-        time for (time, _), gap in zip(check_ins[1:], every_gap, strict=True) if gap > TOGETHER
-    ]
-    gaps = [later - time for time, later in pairwise(times)]
-    in_time = 0.0
-    if len(gaps) >= LEAST_GAPS:
-        choices = gaps, [gap + following for gap, following in pairwise(gaps)]
-        in_time = max(len(_most_alike(some, JITTER, 0)) / len(some) for some in choices)
-    sizes = [size for _, size in check_ins]
-    commonest = _most_alike(sizes, SIZE_SPREAD, SIZE_SLACK)
-    rest = [size for size in sizes if size not in commonest]
-    in_size = (len(commonest) + len(_most_alike(rest, SIZE_SPREAD, SIZE_SLACK))) / len(sizes)
-    return Rhythm(_median(gaps if in_time else every_gap), in_time, in_size, _median(sizes))
+    if not 2 <= len(check_ins) <= CHECK_INS:
+        raise ValueError("too few check-ins, or too many")
+    sizes, every_gap, gaps, pairs = empty(), empty(), empty(), empty()
+    time: int64_t
+    previous: int64_t = check_ins[0][0]
+    latest: int64_t = previous  # of those that began a check-in
+    gap: int64_t = 0
+    for time, size in check_ins:
+        if sizes.count:
+            insert(cython.address(every_gap), time - previous)
+        if time - previous > TOGETHER:
+            if gaps.count:
+                insert(cython.address(pairs), gap + time - latest)
+            gap, latest = time - latest, time
+            insert(cython.address(gaps), gap)
+        insert(cython.address(sizes), size)
+        previous = time
+    period, median_size = every_gap.items[every_gap.count // 2], sizes.items[sizes.count // 2]
+    in_time: cython.double = 0
+    if gaps.count >= LEAST_GAPS:
+        period = gaps.items[gaps.count // 2]
+        in_time = max(share_alike(gaps), share_alike(pairs))
+    alike: cython.double = take_most_alike(cython.address(sizes), SIZE_SPREAD, SIZE_SLACK)
+    alike += take_most_alike(cython.address(sizes), SIZE_SPREAD, SIZE_SLACK)
+    return Rhythm(period, in_time, alike / len(check_ins), median_size)
 
 
-def _most_alike(values: Sequence[int], spread: float, slack: int) -> list[int]:
-    ordered = sorted(values)
-    ends = [bisect_right(ordered, value * spread + slack) for value in ordered]
-    first = max(range(len(ordered)), key=lambda at: ends[at] - at, default=0)
-    return ordered[first : ends[first]] if ordered else []
+@cython.cfunc
+def empty() -> Values:
+    values = cython.declare(Values)
+    values.count = 0
+    return values
 
 
-def _median(values: Sequence[int]) -> int:
-    return sorted(values)[len(values) // 2]
+@cython.cfunc
+def insert(values: cython.pointer[Values], value: int64_t) -> cython.void:
+    at: cython.int = values.count
+    while at and values.items[at - 1] > value:
+        values.items[at] = values.items[at - 1]
+        at -= 1
+    values.items[at] = value
+    values.count += 1
+
+
+@cython.cfunc
+def share_alike(gaps: Values) -> cython.double:
+    count: cython.double = gaps.count
+    return take_most_alike(cython.address(gaps), JITTER, 0) / count
+
+
+@cython.cfunc
+def take_most_alike(
+    values: cython.pointer[Values], spread: cython.double, slack: cython.int
+) -> cython.int:
+    """Removes the longest run of them, and returns its length."""
+    first: cython.int = 0
+    longest: cython.int = 0
+    end: cython.int = 0
+    at: cython.int
+    for at in range(values.count):
+        while end < values.count and values.items[end] <= values.items[at] * spread + slack:
+            end += 1
+        if end - at > longest:
+            first, longest = at, end - at
+    values.count -= longest
+    for at in range(first, values.count):
+        values.items[at] = values.items[at + longest]
+    return longest

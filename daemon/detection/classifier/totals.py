@@ -202,7 +202,7 @@ def network_of(span: cython.pointer[Span]) -> Any:
         return None
     first = address_of(span.first.version, span.first.address.high, span.first.address.low)
     differing = int(address_of(6, span.differing.high, span.differing.low))
-    return ip_network((first, first.max_prefixlen - differing.bit_length()), strict=False)
+    return ip_network((first.packed, first.max_prefixlen - differing.bit_length()), strict=False)
 
 
 @cython.cfunc
