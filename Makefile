@@ -2,12 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd')
+SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd' -o -name '*.h')
+
+# The CPU build: from a folder that pip is told of, or else from PyTorch's own index.
+TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 LAB ?= build/lab
 CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes simplified
 
-.PHONY: demo test lint bench model peers bundle clean
+.PHONY: demo test lint bench model peers wheel bundle clean
 
 demo: .venv/program
 	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
@@ -40,10 +44,17 @@ peers: | $(BIN)/python
 	$(PEER_PYTHON) -m venv .venv/peers
 	.venv/peers/bin/pip install --quiet cicflowmeter==0.5.0 $(PEERS)
 
-# For a gateway with no compiler: build it on a machine with the same processor and Python.
-bundle: | $(BIN)/python
+# A manylinux wheel for this processor and Python. tests/arm/run cross-builds one for aarch64.
+wheel: .venv/wheel-tools
+	rm -rf build/wheel
+	$(PIP) wheel --no-deps --no-build-isolation --wheel-dir build/wheel/plain .
+	PATH=$(CURDIR)/$(BIN):$$PATH auditwheel repair --wheel-dir build/wheel build/wheel/plain/*.whl
+	mkdir -p dist && cp build/wheel/*.whl dist
+
+# That wheel with all that it needs, for a gateway with no compiler and no network.
+bundle: wheel
 	rm -rf dist/nidsd && mkdir -p dist/nidsd && cp -r deploy systemd dist/nidsd
-	$(PIP) wheel --wheel-dir dist/nidsd/wheels .
+	$(PIP) wheel --wheel-dir dist/nidsd/wheels build/wheel/*.whl
 	tar -C dist -czf dist/nidsd.tar.gz nidsd
 
 clean:
@@ -57,6 +68,10 @@ $(BIN)/python:
 	$(PIP) install 'setuptools>=77' 'Cython>=3.2'
 	@touch $@
 
+.venv/wheel-tools: .venv/compiler
+	$(PIP) install 'auditwheel>=6.3' patchelf
+	@touch $@
+
 .venv/program: pyproject.toml setup.py $(SOURCES) .venv/compiler
 	@echo "Compiling nidsd; the first time takes about a minute." >&2
 	$(PIP) install --no-build-isolation --editable .
@@ -68,5 +83,8 @@ $(BIN)/python:
 
 .venv/dependencies: pyproject.toml | .venv/program
 	@echo "Installing the test tools and PyTorch." >&2
+	$(PIP) install --no-deps --no-index $(TORCH) 2>/dev/null || \
+		$(PIP) install --no-deps --retries 1 --index-url $(TORCH_INDEX) $(TORCH) || \
+		echo "No CPU build of PyTorch was found, so PyPI's is taken, with gigabytes of CUDA." >&2
 	$(PIP) install --no-build-isolation --editable '.[dev]'
 	@touch $@

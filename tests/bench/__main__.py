@@ -2,16 +2,15 @@
 
 import argparse
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from tests.bench import console, files, fleet, live
-from tests.bench.captures import write_flood, write_gateway, write_scanners
+from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "console", "fleet", "live")
+PARTS = ("gateway", "library", "flood", "scanners", "names", "console", "fleet", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -30,7 +29,7 @@ if flags.wisard:
 
 with tempfile.TemporaryDirectory() as folder:
     Path(folder).chmod(0o755)
-    capture = Path(folder) / "capture.pcap"
+    capture, state = Path(folder) / "capture.pcap", Path(folder) / "new-state"
     if {"gateway", "library"} & set(flags.only):
         if not flags.capture:
             write_gateway(capture, flags.copies)
@@ -40,24 +39,28 @@ with tempfile.TemporaryDirectory() as folder:
         )
         title = flags.capture.name if flags.capture else f"gateway, {flags.copies} copies"
         if "gateway" in flags.only:
-            files.compare(title, flags.capture or capture, flags.rounds, has_nfstream)
+            files.compare(title, flags.capture or capture, state, flags.rounds, has_nfstream)
             files.scale(title, flags.capture or capture)
         if "library" in flags.only:
             files.data_frames(title, flags.capture or capture, flags.rounds, has_nfstream)
     if {"flood", "scanners"} & set(flags.only):
         write_flood(capture)
     if "flood" in flags.only:
-        files.compare("flood", capture, flags.rounds, with_nfstream=False)
+        files.compare("flood", capture, state, flags.rounds, with_nfstream=False)
         files.scale("flood", capture)
     if "scanners" in flags.only:
         write_scanners(capture.with_name("scanners.pcap"))
         files.against_flood(capture.with_name("scanners.pcap"), capture, flags.rounds)
+    if "names" in flags.only:
+        write_names(capture)
+        files.against_ndpi(capture, flags.rounds)
+        files.scale("names", capture)
     if "console" in flags.only:
         console.run(Path(folder) / "state", flags.rounds)
     if "fleet" in flags.only:
         fleet.run(Path(folder))
 if "live" in flags.only:
-    if os.geteuid() == 0 and shutil.which("tcpreplay"):
+    if os.geteuid() == 0:
         live.run()
     else:
-        print("\nThe live part needs root and tcpreplay, so it is left out.")
+        print("\nThe live part needs root, so it is left out.")

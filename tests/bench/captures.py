@@ -2,14 +2,16 @@
 
 import random
 import shutil
+import string
 import struct
 import subprocess
 import sys
 
 from xopen import xopen
 
+from tests.messages import AAAA, end, lookup
 from tests.paths import DEMO, SHARED
-from tests.traffic import Sent, pcap, tcp
+from tests.traffic import Sent, conversation, in_order, pcap, tcp
 
 WRITER = SHARED / "tools/make_bench_capture.py"
 FILE_HEADER = 24
@@ -69,3 +71,63 @@ def pour(path, times, pipe):
         for _ in range(times):
             file.seek(FILE_HEADER)
             shutil.copyfileobj(file, pipe, 1 << 20)
+
+
+def write_names(path, visits=150_000):
+    """300 clients that visit 10,000 sites of 6 hosts each, by Zipf's law, for an hour.
+
+    A visit looks up two types of address, shakes hands in TLS, and fetches one small thing.
+    """
+    pick = random.Random(1)
+
+    def word():
+        return "".join(pick.choices(string.ascii_lowercase, k=pick.randrange(5, 12)))
+
+    endings = "com", "com", "net", "org", "io", "de", "co.uk"
+    sites = [f"{word()}.{pick.choice(endings)}" for _ in range(10_000)]
+    chosen = pick.choices(range(len(sites)), [1 / rank for rank in range(1, 10_001)], k=visits)
+
+    def sent():
+        for number, site in enumerate(chosen):
+            at, client = 3600 * number / visits, f"10.0.{number % 3}.{10 + pick.randrange(100)}"
+            host = pick.choice(("www", "api", "cdn", "static.eu", "img-3.edge", "login"))
+            name, server = f"{host}.{sites[site]}", f"11.{site >> 8}.{site & 255}.{len(host)}"
+            asking = {"client": client, "server": "10.0.0.1", "alias": f"e{site}.cdn.example.net"}
+            yield from lookup(at, name, server, **asking)
+            yield from lookup(at + 0.0001, name, f"2001:db8::{site:x}", kind=AAAA, **asking)
+            sizes = 80, pick.randrange(200, 900), pick.randrange(200, 1400)
+            turns = _hello(name, pick), SERVER_HELLO, *(_tls(23, bytes(n)) for n in sizes)
+            yield from conversation(at + 0.005, end(client), end(server, 443), turns)
+
+    path.write_bytes(pcap(in_order(sent())))
+
+
+def _tls(kind, body):
+    return bytes([kind, 3, 3]) + len(body).to_bytes(2) + body
+
+
+def _handshake(kind, head, extensions):
+    tail = b"".join(struct.pack("!HH", code, len(data)) + data for code, data in extensions.items())
+    body = b"\3\3" + head + len(tail).to_bytes(2) + tail
+    return _tls(22, bytes([kind]) + len(body).to_bytes(3) + body)
+
+
+def _hello(name, pick):
+    """Of TLS 1.3, with the extensions that a browser sends."""
+    ciphers = bytes.fromhex("0012 1301 1302 1303 c02b c02f c02c c030 cca9 cca8")
+    extensions = {
+        0: struct.pack("!HBH", len(name) + 3, 0, len(name)) + name.encode(),
+        10: bytes.fromhex("0006 001d 0017 0018"),
+        11: b"\1\0",
+        13: bytes.fromhex("000c 0403 0804 0401 0503 0805 0501"),
+        16: b"\0\x0c\2h2\x08http/1.1",
+        43: b"\4\3\4\3\3",
+        51: bytes.fromhex("0024 001d 0020") + pick.randbytes(32),
+        21: bytes(200),
+    }
+    return _handshake(1, pick.randbytes(32) + b"\0" + ciphers + b"\1\0", extensions)
+
+
+SERVER_HELLO = _handshake(
+    2, bytes(32) + b"\0\x13\1\0", {43: b"\3\4", 51: bytes.fromhex("001d 0020") + bytes(32)}
+) + _tls(23, bytes(1200))

@@ -22,22 +22,38 @@ ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
 BASE = "nidsd, one core"
 
 
-def compare(title, capture, rounds, with_nfstream):
+def compare(title, capture, state, rounds, with_nfstream):
+    """`state` is a folder that each run with a state makes anew."""
     nidsd = NIDSD, "--pcap", capture
+    afresh = "sh", "-c", 'rm -rf "$0" && exec "$@" --state "$0"', state
     commands = {
+        "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
         BASE: [*ONE_CORE, *nidsd],
         "nidsd, two threads": [*nidsd, "--threads", 2],
+        "nidsd, one core, --state": [*ONE_CORE, *afresh, *nidsd],
         "nidsd, one core, --flows": [*ONE_CORE, *nidsd, "--flows", os.devnull],
-        "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
         "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
     }
     if with_nfstream:
         commands["nfstream"] = [PEERS / "python", "-c", NFSTREAM, capture]
-    for name in [name for name, command in commands.items() if not shutil.which(command[0])]:
-        print(f"{name} is not installed, so it is left out", file=sys.stderr)
-        del commands[name]
     measure(commands[BASE])  # to have the file in memory
-    show(title, race(commands, rounds, slow=("argus", "nfstream")))
+    show(title, race(installed(commands), rounds, slow=("argus", "nfstream")))
+
+
+def against_ndpi(capture, rounds):
+    commands = {
+        BASE: [*ONE_CORE, NIDSD, "--pcap", capture],
+        "nidsd, two threads": [NIDSD, "--pcap", capture, "--threads", 2],
+        "ndpiReader": ["ndpiReader", "-q", "-i", capture],
+    }
+    show("names", race(installed(commands), rounds))
+
+
+def installed(commands):
+    missing = [name for name, command in commands.items() if not shutil.which(command[0])]
+    for name in missing:
+        print(f"{name} is not installed, so it is left out", file=sys.stderr)
+    return {name: command for name, command in commands.items() if name not in missing}
 
 
 def against_flood(scanners, flood, rounds):

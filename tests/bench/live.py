@@ -1,8 +1,8 @@
-"""nidsd and tcpdump on a veth pair of the lab, under the fastest load that one core can send."""
+"""nidsd on one core and a veth pair of the lab, under a rising load from the other core."""
 
 import os
 import random
-import re
+import sys
 import time
 from ipaddress import ip_network
 from pathlib import Path
@@ -11,7 +11,8 @@ from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
 from tests.traffic import conversation, ethertype, in_order, pcap, tcp, udp
 
-PACKETS = 2_000_000
+PACES, SECONDS = range(300_000, 3_000_000, 150_000), 5
+SENDER = Path(__file__).with_name("sender.py")
 IDLE_SECONDS = 20
 CROWD = ip_network("10.8.0.0/15")
 
@@ -42,60 +43,35 @@ def cpu_seconds(pid):
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
-def show(title, rate, dropped, cost):
-    print(f"| {title} | {rate:,.0f} | {dropped:,.0f} | {cost:.2f} |")
-
-
 def run():
     near, *_, far = sorted(os.sched_getaffinity(0)) * 2
-    with Lab(time_limit=600) as lab:
+    with Lab(time_limit=900) as lab:
         sender = lab.lan_host("sender", owns=[str(CROWD)])
         server = lab.wan_host("server")
         sender.add_veth("out0", lab.gateway, "in0")
         sender.ip("link set out0 up")
         lab.gateway.ip("link set in0 up")
-        pinned = "taskset", "--cpu-list", near
         idle(lab.gateway)
-
-        def send(path, loops):
-            command = (
-                "tcpreplay",
-                "--topspeed",
-                "--preload-pcap",
-                f"--loop={loops}",
-                "-i",
-                "out0",
-                path,
-            )
-            report = sender.run("taskset", "--cpu-list", far, *command, timeout=120).stdout
-            time.sleep(2)
-            return float(re.search(r"([\d.]+) pps", report)[1])
-
         print("\n| live | packets/s sent | dropped | CPU s for a million |")
         print("| --- | ---: | ---: | ---: |")
         for load in (mixed, flood):
             packets, path = load(random.Random(1), server.ipv4), sender.folder / "load.pcap"
             # Addressed to no card, so the gateway sees the frames and forwards none.
             path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
-            loops = PACKETS // len(packets)
-            millions = loops * len(packets) / 1e6
-
-            sensor = Sensor(lab.gateway, "in0", under=pinned)
-            before, rate = cpu_seconds(sensor.process.pid), send(path, loops)
-            spent = cpu_seconds(sensor.process.pid) - before
-            dropped = sensor.metric("nidsd_kernel_drops_total")
-            assert sensor.stop() >= millions * 1e6
-            show(f"{load.__name__}, nidsd", rate, dropped, spent / millions)
-
-            tcpdump = lab.gateway.start(
-                *pinned, "tcpdump", "-i", "in0", "-s384", "-B32768", "-w", os.devnull
-            )
-            tcpdump.wait_for(lambda tcpdump=tcpdump: "listening" in tcpdump.stderr, "it to listen")
-            before, rate = cpu_seconds(tcpdump.pid), send(path, loops)
-            spent = cpu_seconds(tcpdump.pid) - before
-            tcpdump.stop()
-            dropped = int(re.search(r"(\d+) packets? dropped by kernel", tcpdump.stderr)[1])
-            show(f"{load.__name__}, tcpdump", rate, dropped, spent / millions)
+            for pace in PACES:
+                sensor = Sensor(lab.gateway, "in0", under=("taskset", "--cpu-list", near))
+                before = cpu_seconds(sensor.process.pid)
+                command = sys.executable, "-S", SENDER, "out0", path, pace, SECONDS
+                report = sender.run("taskset", "--cpu-list", far, *command, timeout=120).stdout
+                sent, seconds = map(float, report.split())
+                time.sleep(1)
+                spent = cpu_seconds(sensor.process.pid) - before
+                dropped = sensor.metric("nidsd_kernel_drops_total")
+                assert sensor.stop() >= sent
+                cost = spent / (sent - dropped) * 1e6
+                print(f"| {load.__name__} | {sent / seconds:,.0f} | {dropped:,.0f} | {cost:.2f} |")
+                if dropped or sent / seconds < 0.95 * pace:  # one of the two is at its limit
+                    break
 
 
 def idle(gateway):
