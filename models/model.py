@@ -55,6 +55,8 @@ class Model:
 
         Given how many rows came before, the result is the same to the last bit in any batches.
         """
+        if self._raw:
+            return self._raw(rows, True)
         scores = self._scores(rows, position)
         scores = np.ascontiguousarray(scores.T)  # numpy is slow on short rows
         scores -= scores.max(axis=0)

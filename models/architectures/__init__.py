@@ -24,7 +24,7 @@ class Scorer(Protocol):
 class RawScorer(Protocol):
     """One that prepares rows itself, and scores each alike wherever it stands."""
 
-    def raw_scores(self, rows: Numbers) -> Floats: ...
+    def raw_scores(self, rows: Numbers, as_probabilities: bool = False) -> Floats: ...
 
 
 def scorer_for(

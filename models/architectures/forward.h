@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const Layer *layers;
-    int depth, classes, takes_logarithm;
+    int depth, classes, takes_logarithm, gives_probabilities;
     float *scratch[2]; /* each for MOST_ROWS_AT_ONCE of the widest layer, aligned to 64 bytes */
 } Network;
 
@@ -58,7 +58,7 @@ static int most_lanes(void) {
     return 4;
 }
 
-/* `scores` gets `count` for each class in turn. Returns whether every input was finite. */
+/* `scores` gets a row for each. Returns whether every input was finite. */
 static int forward(const Network *network, int lanes, const float *rows, size_t count, float *scores) {
 #ifdef __x86_64__
     if (lanes == 16) return forward_avx512(network, rows, count, scores);

@@ -14,6 +14,7 @@ cdef extern from "forward.h" nogil:
         int depth
         int classes
         int takes_logarithm
+        int gives_probabilities
         float* scratch[2]
 
     int most_lanes()

@@ -20,6 +20,29 @@ TARGET static inline Floats NAMED(signed_logarithm)(Floats values) {
     return (Floats)((Ints)size | ((Ints)values & sign));
 }
 
+/* e to the x, for x up to 0. Below -87 it is 0. */
+TARGET static inline Floats NAMED(exponential)(Floats x) {
+    Ints is_tiny = x < -87;
+    x = (Floats)((Ints)x & ~is_tiny);
+    /* x is a whole number of ln 2, in two parts for exactness, and a rest within half of it. */
+    Ints power = __builtin_convertvector(x * 1.44269504f - .5f, Ints);
+    Floats whole = __builtin_convertvector(power, Floats);
+    Floats rest = x - whole * 0.693359375f + whole * 2.12194440e-4f, series = (Floats){0} + 1;
+    for (int term = 7; term; term--) series = 1 + series * rest * (1.f / term);
+    return (Floats)((Ints)(series * (Floats)((power + 127) << 23)) & ~is_tiny);
+}
+
+TARGET static inline void NAMED(softmax)(Floats *scores, int classes) {
+    Floats most = scores[0], total = {0};
+    for (int at = VECTORS; at < classes * VECTORS; at += VECTORS) {
+        Ints is_more = scores[at] > most;
+        most = (Floats)(((Ints)scores[at] & is_more) | ((Ints)most & ~is_more));
+    }
+    for (int at = 0; at < classes * VECTORS; at += VECTORS)
+        total += scores[at] = NAMED(exponential)(scores[at] - most);
+    for (int at = 0; at < classes * VECTORS; at += VECTORS) scores[at] /= total;
+}
+
 TARGET static inline void NAMED(apply)(const Layer *layer, const Floats *in, Floats *out, int is_hidden) {
     const float *weight = layer->weights;
     for (int first = 0; first < layer->units; first += UNITS_AT_ONCE) {
@@ -57,8 +80,11 @@ TARGET static int NAMED(forward)(const Network *network, const float *rows, size
             NAMED(apply)(network->layers + depth, values, next, depth + 1 < network->depth);
             values = next;
         }
-        for (int at = 0; at < network->classes; at++)
-            __builtin_memcpy(scores + at * count + first, values + at * VECTORS, sizeof(float) * here);
+        for (int at = 0; at < VECTORS && network->gives_probabilities; at++)
+            NAMED(softmax)(values + at, network->classes);
+        for (int row = 0; row < here; row++)
+            for (int at = 0; at < network->classes; at++)
+                *scores++ = ((float *)values)[at * ROWS + row];
     }
     for (int lane = 0; lane < LANES; lane++)
         if (not_finite[lane]) return 0;

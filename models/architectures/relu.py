@@ -48,25 +48,26 @@ class Relu:
         self.network.layers, self.network.depth = table, len(layers)
         self.network.classes, self.network.takes_logarithm = len(scale), preprocessor.logarithm
 
-    def raw_scores(self, rows: Numbers) -> Floats:
+    def raw_scores(self, rows: Numbers, as_probabilities: bool = False) -> Floats:
         if rows.shape[1] != self.network.layers.inputs or self.lanes not in WIDTHS:
             raise ValueError("the rows do not fit the network")
         values = rows
         if rows.dtype != np.float32 or not rows.flags.carray:
             with np.errstate(over="ignore"):
                 values = rows.astype(np.float32, order="C")
-        scores = np.empty((self.network.classes, len(rows)), dtype=np.float32)
-        if len(rows) and not self.run(values, scores):
-            self.run(self.preprocessor.imputed(values), scores)
-        return scores.T
+        scores = np.empty((len(rows), self.network.classes), dtype=np.float32)
+        if len(rows) and not self.run(values, scores, as_probabilities):
+            self.run(self.preprocessor.imputed(values), scores, as_probabilities)
+        return scores
 
     @cython.cfunc
-    def run(self, rows: Matrix, scores: Matrix) -> cython.bint:
+    def run(self, rows: Matrix, scores: Matrix, as_probabilities: cython.bint) -> cython.bint:
         """Each call has scratch memory of its own, so threads may share a model."""
         size: cython.Py_ssize_t = self.widest * forward.MOST_ROWS_AT_ONCE
         scratch: Matrix = np.empty((1, 2 * size + 16), dtype=np.float32)
         start: cython.pointer[cython.float] = cython.address(scratch[0, 0])
         network: forward.Network = self.network
+        network.gives_probabilities = as_probabilities
         network.scratch[0] = start + (64 - cython.cast(cython.size_t, start) % 64) // 4
         network.scratch[1] = network.scratch[0] + size
         first: cython.pointer[cython.float] = cython.address(rows[0, 0])

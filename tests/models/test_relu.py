@@ -38,8 +38,22 @@ def test_it_equals_the_plain_arithmetic_and_no_row_depends_on_its_batch(sizes, l
         values = (np.maximum(values, 0) if depth else values) @ weights.T + biases
     scores = relu.raw_scores(rows)
     np.testing.assert_allclose(scores, values, atol=2e-5, rtol=1e-5)
+    odds = np.exp(scores.astype(np.float64) - scores.max(axis=1, keepdims=True))
+    expected = odds / odds.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(relu.raw_scores(rows, True), expected, atol=1e-37, rtol=2e-6)
     pieces = [relu.raw_scores(piece) for piece in np.split(rows, [0, 1, 5, 54, 199])]
     assert (np.concatenate(pieces) == scores).all()
+
+
+@pytest.mark.parametrize("lanes", WIDTHS)
+def test_probabilities_hold_for_scores_that_are_far_apart(lanes):
+    gaps = np.array([[0.0], [1e-3], [10], [86.9], [87.1], [200], [1e30]], np.float32)
+    plain = Preprocessor(False, *np.zeros((4, 1), np.float32), np.ones(1, np.float32))
+    relu = Relu([(np.array([[0], [-1]], np.float32), np.zeros(2, np.float32))], plain)
+    relu.lanes = lanes
+    odds = np.exp(-gaps.astype(np.float64))
+    expected = np.hstack([np.ones_like(odds), odds]) / (1 + odds)
+    np.testing.assert_allclose(relu.raw_scores(gaps, True), expected, atol=2e-38, rtol=2e-6)
 
 
 def test_layers_and_rows_of_the_wrong_size_are_refused():

@@ -79,7 +79,8 @@ def parse_line(line: str) -> record.Record:
 
 
 def timestamp(microseconds: int) -> str:
-    return f"{EPOCH + timedelta(microseconds=microseconds):%Y-%m-%dT%H:%M:%S.%f}+0000"
+    moment = EPOCH + timedelta(microseconds=microseconds)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "+0000")
 
 
 def microseconds_in(stamp: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.detection.events import Incident, IncidentEvent
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.outputs.alerts.eve import line_of, parse_line, record_of, timestamp
 from nidsd.daemon.outputs.alerts.record import Record
@@ -20,6 +20,8 @@ from nidsd.features.needs import Needs
 
 # Seconds between savings of the inventory: when something is new, and when only totals have grown.
 NEWS_SECONDS, TOTALS_SECONDS = 1, 60
+REPLAY_SECONDS = 10  # for news, and for leads. A replay passes minutes of changes in a second.
+MAX_HELD = 2048  # leads that wait for that
 START_SECONDS = 5  # that live capture waits for the database to be read
 
 
@@ -36,6 +38,7 @@ class Recorder(Sink):
         self._config, self._write_end = config, write_end
         self._saved_at, self._started = 0.0, wall_clock()
         self._stats: Stats | None = None
+        self._held: dict[Incident, tuple[int, IncidentEvent]] = {}  # when raised, and the latest
 
     @property
     def needs(self) -> Needs:
@@ -58,21 +61,33 @@ class Recorder(Sink):
         return row
 
     def write_event(self, event: IncidentEvent) -> None:
-        if not event.withheld:
-            self.writer.add_finding(row_of(record_of(event)))
-            self.writer.now = event.time
-            self._inventory.devices.has_news |= event.state == "start"
+        if event.withheld:
+            return
+        self._held[event.incident] = self._held.get(event.incident, (event.time,))[0], event
+        self._inventory.devices.has_news |= event.state == "start"
+        self.writer.now = event.time
+        if self._config.iface or not event.incident.is_lead:
+            self._save(event.incident)
+        elif len(self._held) > MAX_HELD:
+            self._save(next(iter(self._held)))
 
     def write_flows(self, batch: FlowBatch) -> None:
-        wait = NEWS_SECONDS if self._inventory.devices.has_news else TOTALS_SECONDS
+        soon = NEWS_SECONDS if self._config.iface else REPLAY_SECONDS
+        wait = soon if self._inventory.devices.has_news or self._held else TOTALS_SECONDS
         if time.monotonic() >= self._saved_at + wait:
             self.flush()
 
     def flush(self) -> None:
+        for incident in list(self._held):
+            self._save(incident)
+        self._saved_at = time.monotonic()
         if self._is_loaded():
-            self._saved_at = time.monotonic()
             self.writer.now = max(self._inventory.now - self._inventory.skew, 0)
             self.writer.add_records(self._inventory.take_changes())
+
+    def _save(self, incident: Incident) -> None:
+        raised, event = self._held.pop(incident)
+        self.writer.add_finding(row_of(record_of(event))._replace(raised=raised))
 
     def _is_loaded(self) -> bool:
         if not self._inventory.is_kept and (saved := self.writer.saved):
