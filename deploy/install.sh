@@ -94,11 +94,13 @@ install_private() {
 }
 
 join_fleet() {
-    local settings=$1 certificate=${1%.toml}-nats.pem lines keys='sensor|publish'
+    local settings=$1 certificate=${1%.toml}-nats.pem text lines keys='sensor|publish'
     if [ "$settings" = "$hub_config" ]; then keys=nats; fi
-    lines=$(tr -d '\r' <"$join" | grep -E "^($keys) = \"[^\"]+\"$") ||
-        fail "$join is not for this: a hub takes hub.join, and a sensor its own" 2
-    sed -n '/^-----BEGIN/,/^-----END/p' "$join" >"$certificate"
+    text=$(sed -E 's/^\xEF\xBB\xBF//; s/^\s+|\s+$//g' "$join") # as an editor may have saved it
+    if ! lines=$(grep -E "^($keys) = \"[^\"]+\"$" <<<"$text") || [[ $text != *-----END* ]]; then
+        fail "$join is damaged, or not for this: a hub takes hub.join, and a sensor its own" 2
+    fi
+    sed -n '/^-----BEGIN/,/^-----END/p' <<<"$text" >"$certificate"
     # At the top, since what follows a [[table]] belongs to it.
     lines+=$'\n'"nats_ca = \"$certificate\""$'\n'$(grep -vE "^\s*($keys|nats_ca)\s*=" "$settings")
     echo "$lines" >"$settings"

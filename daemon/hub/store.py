@@ -32,6 +32,7 @@ class Store:
             self.close()
             raise DamagedError("it is a sensor's, and a hub needs a state of its own")
         state.execute("PRAGMA cache_size = -32768")  # ids are random, so writes are all over
+        state.execute("PRAGMA wal_autocheckpoint = 8192")  # and each batch would fill the usual log
         self._rules: tuple[list[mutes.Mute], dict[int, Rule]] = [], {}
         self.note_health(now, "it is starting")
 

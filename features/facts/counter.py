@@ -57,6 +57,7 @@ class FactCounter:
     seed: uint64_t
     subjects: Subjects
     rows: uint64_t
+    is_crowded: cython.bint  # the latest was a crowd's, so the next will likely need no scores
 
     def __init__(self, seed: int) -> None:
         self.scans, self.guessing, self.floods = Scans(), Guessing(), Floods()
@@ -120,7 +121,8 @@ class FactCounter:
         snapshot.facts.is_home = subject.is_home
         subject.is_first = not flow.observed.packets
         if subject.is_first:
-            self.scans.prefetch(subject)
+            if not self.is_crowded:
+                self.scans.prefetch(subject)
             if predicates.has_failed(flow):
                 self.floods.prefetch(subject)
 
@@ -129,7 +131,8 @@ class FactCounter:
     def prefetch(self, snapshot: cython.pointer[Snapshot], place: cython.int) -> cython.void:
         """Some time after `prepare`."""
         if snapshot.row >= 0 and self.subjects[place].is_first:
-            self.scans.prefetch_sweeps(cython.address(self.subjects[place]))
+            if not self.is_crowded:
+                self.scans.prefetch_sweeps(cython.address(self.subjects[place]))
             if predicates.has_failed(cython.address(snapshot.flow)):
                 self.floods.prefetch_loads(cython.address(self.subjects[place]))
 
@@ -157,10 +160,8 @@ class FactCounter:
         if snapshot.solicited or facts.pattern:
             return
         # A crowd of strangers at one service would only churn the scans' trackers.
-        is_crowd: cython.bint = (
-            recent.service_flows >= CROWDED_FLOWS and recent.service_new_sources > 0.5
-        )
-        if subject.is_first and not is_crowd and recent.channel_flows < RETRIED_FLOWS:
+        self.is_crowded = recent.service_flows >= CROWDED_FLOWS and recent.service_new_sources > 0.5
+        if subject.is_first and not self.is_crowded and recent.channel_flows < RETRIED_FLOWS:
             self.scans.count(flow, subject, facts)
         if facts.pattern and max(self.scans.ports, self.scans.hosts - self.scans.scatter) >= 3:
             self.floods.count_probe(subject, facts)

@@ -15,7 +15,7 @@ from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.runtime.reload import reload
 from nidsd.features.errors import NidsdError
 from tests.running import alerts_in, feed, read_rows, records_in
-from tests.traffic import CLIENT, SERVER, START, conversation, scan, tcp
+from tests.traffic import CLIENT, SERVER, START, conversation, pcap, scan, tcp
 
 
 @pytest.fixture
@@ -96,3 +96,13 @@ def test_an_incident_ends_only_if_the_new_model_reads_other_inputs(
     service.stop()
     records = records_in((tmp_path / "alerts.json").read_text())
     assert (records[0]["nidsd"]["state"], records[-1]["nidsd"]["state"]) == ("start", "end")
+
+
+def test_a_flow_that_began_with_no_flow_file_gets_a_whole_row(service, tmp_path, flows):
+    packets = conversation(turns=(100, 200, 300, 400))
+    service.reload(flows=None)
+    service.see(packets[:5])
+    service.reload(flows="late.csv")
+    service.see(packets[5:])
+    service.stop()
+    assert read_rows((tmp_path / "late.csv").read_text()) == flows(pcap(packets))

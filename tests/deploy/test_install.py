@@ -1,5 +1,6 @@
 """nidsd installed as a user would, away from the checkout and with no extras."""
 
+import os
 import re
 import shutil
 import sys
@@ -9,7 +10,7 @@ import pytest
 
 from tests.deploy.container import boot_and_run, make_debian, run
 from tests.library_examples import run_examples
-from tests.paths import DEMO, ROOT
+from tests.paths import DEMO, NIDSD, ROOT
 from tests.running import alerts_in
 
 pytestmark = [pytest.mark.install, pytest.mark.needs("git"), pytest.mark.xdist_group("install")]
@@ -26,15 +27,13 @@ def bundle(tmp_path_factory):
     author = "-c", "user.name=nidsd", "-c", "user.email=nidsd@localhost"
     for step in (["init"], ["add", "."], [*author, "commit", "-m", "copy"]):
         run("git", *step, cwd=source)
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "wheel",
-        "--wheel-dir",
-        bundle / "wheels",
-        f"git+file://{source}",
-    )
+    wheels = bundle / "wheels"
+    run(sys.executable, "-m", "pip", "wheel", "--wheel-dir", wheels, f"git+file://{source}")
+    (plain,) = wheels.glob("nidsd-*")
+    tools = {"PATH": f"{NIDSD.parent}:{os.environ['PATH']}"}
+    run(NIDSD.with_name("auditwheel"), "repair", "--wheel-dir", wheels, plain, env=tools)
+    plain.unlink()
+    assert len(list(wheels.glob("nidsd-*manylinux*"))) == 1
     for folder in ("deploy", "systemd"):
         shutil.copytree(source / folder, bundle / folder)
     shutil.rmtree(source)
