@@ -34,6 +34,10 @@ class Model:
         if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """For a worker process. A compiled scorer is made again there."""
+        return Model, (self.info, self.tensors)
+
     @cached_property
     def hash(self) -> str:
         """Twelve hex digits of a SHA-256 over everything in the model."""
