@@ -46,7 +46,7 @@ class DamagedError(sqlite3.DatabaseError):
 def connect(path: Path, *, read_only: bool) -> sqlite3.Connection:
     """To a file that exists, once it has shown itself to be ours or empty."""
     uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
-    connection = sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None)
+    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, isolation_level=None)
     try:
         owner, version = (_pragma(connection, name) for name in ("application_id", "user_version"))
         if owner != APPLICATION_ID and _pragma(connection, "schema_version"):
