@@ -73,8 +73,8 @@ def test_guessing_is_told_seen_and_blocked_and_a_forged_scan_bans_nobody():
         assert listed[alert["nidsd"]["incident_id"]] == ("bruteforce", attacker.ipv4)
 
         fail2ban.wait_for_log(f"Unban {attacker.ipv4}")
-        wait_until(lambda: reaches(attacker, server.ipv4), "the ban to be lifted")
-        assert reaches(attacker, LAN.ipv4(1))
+        hosts = server.ipv4, LAN.ipv4(1)  # its two hooks are freed one after the other
+        wait_until(lambda: all(reaches(attacker, one) for one in hosts), "the ban to be lifted")
         assert FORGED not in fail2ban.process.stderr
         assert fail2ban.process.stop() == 0
         assert "ERROR" not in fail2ban.process.stderr
