@@ -1,4 +1,4 @@
-"""nidsd on one core and a veth pair of the lab, under a rising load from the other core."""
+"""nidsd on one core and a veth pair of the lab, under a rising load."""
 
 import os
 import random
@@ -11,7 +11,8 @@ from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
 from tests.traffic import conversation, ethertype, in_order, pcap, tcp, udp
 
-PACES, SECONDS = range(300_000, 3_000_000, 150_000), 5
+PACES, SECONDS = range(300_000, 800_001, 100_000), 5
+ONE_SENDER = 400_000  # about its limit. The rest is sent from nidsd's own core.
 SENDER = Path(__file__).with_name("sender.py")
 IDLE_SECONDS = 20
 CROWD = ip_network("10.8.0.0/15")
@@ -55,23 +56,35 @@ def run():
         print("\n| live | packets/s sent | dropped | CPU s for a million |")
         print("| --- | ---: | ---: | ---: |")
         for load in (mixed, flood):
-            packets, path = load(random.Random(1), server.ipv4), sender.folder / "load.pcap"
-            # Addressed to no card, so the gateway sees the frames and forwards none.
-            path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+            paths = {core: sender.folder / f"load{core}.pcap" for core in (far, near)}
+            for core, path in paths.items():
+                # Addressed to no card, so the gateway sees the frames and forwards none.
+                packets = load(random.Random(core), server.ipv4)
+                path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
             for pace in PACES:
+                paces = {far: min(pace, ONE_SENDER), near: pace - ONE_SENDER}
                 sensor = Sensor(lab.gateway, "in0", under=("taskset", "--cpu-list", near))
-                before = cpu_seconds(sensor.process.pid)
-                command = sys.executable, "-S", SENDER, "out0", path, pace, SECONDS
-                report = sender.run("taskset", "--cpu-list", far, *command, timeout=120).stdout
-                sent, seconds = map(float, report.split())
-                time.sleep(1)
-                spent = cpu_seconds(sensor.process.pid) - before
-                dropped = sensor.metric("nidsd_kernel_drops_total")
-                assert sensor.stop() >= sent
-                cost = spent / (sent - dropped) * 1e6
-                print(f"| {load.__name__} | {sent / seconds:,.0f} | {dropped:,.0f} | {cost:.2f} |")
-                if dropped or sent / seconds < 0.95 * pace:  # one of the two is at its limit
+                rate, dropped, cost = under_load(sensor, sender, paths, paces)
+                print(f"| {load.__name__} | {rate:,.0f} | {dropped:,.0f} | {cost:.2f} |")
+                if dropped:
                     break
+
+
+def under_load(sensor, sender, paths, paces):
+    """`paths` and `paces` are by core. Returns the rate, the drops and the cost of a million."""
+    before, command = cpu_seconds(sensor.process.pid), (sys.executable, "-S", SENDER, "out0")
+    senders = [
+        sender.start("taskset", "--cpu-list", core, *command, paths[core], pace, SECONDS)
+        for core, pace in paces.items()
+        if pace > 0
+    ]
+    assert [one.wait() for one in senders] == [0] * len(senders)
+    sent = sum(int(one.stdout) for one in senders)
+    time.sleep(1)
+    spent = cpu_seconds(sensor.process.pid) - before
+    dropped = sensor.metric("nidsd_kernel_drops_total")
+    assert sensor.stop() >= sent
+    return sent / SECONDS, dropped, spent / (sent - dropped) * 1e6
 
 
 def idle(gateway):

@@ -1,7 +1,7 @@
 """Sends a capture's frames on an interface with sendmmsg, at a pace, for a bounded time.
 
-usage: sender.py INTERFACE CAPTURE PACKETS_A_SECOND SECONDS. It prints how many it sent, and in how
-long. It is for the lab's made-up traffic, within the lab's namespaces.
+usage: sender.py INTERFACE CAPTURE PACKETS_A_SECOND SECONDS. It prints how many it sent. It is for
+the lab's made-up traffic, within the lab's namespaces.
 """
 
 import ctypes
@@ -37,13 +37,15 @@ def send(interface, capture, pace, seconds):
         link.bind((interface, 0))
         began, sent = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - began) < seconds and sent < MOST_PACKETS:
-            if sent <= pace * elapsed:
+            if sent > pace * elapsed:
+                time.sleep(sent / pace - elapsed)
+            else:
                 first = sent % len(frames)
                 batch = ctypes.byref(messages, first * MESSAGE.size)
                 sent += max(sendmmsg(link.fileno(), batch, min(AT_ONCE, len(frames) - first), 0), 0)
-    return sent, elapsed
+    return sent
 
 
 if __name__ == "__main__":
     name, path, pace, seconds = sys.argv[1:]
-    print(*send(name, Path(path).read_bytes(), float(pace), min(float(seconds), MOST_SECONDS)))
+    print(send(name, Path(path).read_bytes(), float(pace), min(float(seconds), MOST_SECONDS)))
