@@ -29,7 +29,7 @@ def device_id(text: str) -> str:
 
 def protocol_number(name: object) -> int:
     text = str(name).lower()
-    if text not in PROTOCOLS and not (text.isdecimal() and int(text) < ARP):
+    if text not in PROTOCOLS and not (text.isdecimal() and int(text) <= 255):
         raise ValueError("expected tcp, udp, icmp, icmpv6, arp or the like, or a number")
     return PROTOCOLS[text] if text in PROTOCOLS else int(text)
 

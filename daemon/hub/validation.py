@@ -11,6 +11,7 @@ from nidsd.daemon.config.rules import protocol_number
 from nidsd.daemon.outputs.alerts.eve import microseconds_in
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.publish import messages
+from nidsd.features.units import DAY
 
 Refusal = Literal["oversized", "invalid", "unknown_type"]
 REFUSALS = get_args(Refusal)
@@ -67,7 +68,7 @@ def _check(record: Record) -> None:
         and record.alert.severity in (1, 2, 3)
         and (own.rank is not None) == (record.event_type == "lead")
         and 0 <= (own.rank or 0) <= 1
-        and min(times) >= 0
+        and min(times) >= -DAY  # a clock that starts at 1970 may look back an hour
         and all(0 <= count < MAX_COUNT for count in (*counts, *check_ins))
         and all(0 <= port <= 65535 for port in ports)
         and all(map(math.isfinite, numbers))

@@ -14,6 +14,7 @@ from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.outputs.notify.messages import message_of, notice_of
 from nidsd.daemon.outputs.state import mutes
 from nidsd.daemon.outputs.state.access import opened, wall_clock
+from nidsd.features import protocols
 from nidsd.features.units import DAY, SECOND
 from tests.fleet.sites import OUTSIDER, Direct, device, finding, household
 from tests.household import CAMERA, HOSTILE, LAPTOP, MACS, PLUG
@@ -263,3 +264,14 @@ def test_a_hub_and_a_sensor_refuse_each_others_state(direct, nidsd, save, tmp_pa
     hub = "hub", "--nats", "nats://127.0.0.1:9", "--metrics", "off", "--state"
     assert "it is a sensor's" in nidsd(*hub, tmp_path / "sensor").complaint()
     assert "another program is using it" in nidsd(*hub, direct.state).complaint()
+
+
+def test_a_record_of_any_protocol_or_of_a_clock_at_1970_is_taken_and_can_be_muted(direct, mute):
+    model = finding("portscan", LAPTOP)
+    model["record"]["nidsd"]["evidence"]["first_seen"] = "1969-12-31T23:10:00.000000+0000"
+    for number in range(256):
+        model = later(model, incident_id=f"{number:012x}")
+        model["record"]["proto"] = protocols.NAMES.get(number, f"{number:03}")
+        assert direct.take("north", model) == "stored", number
+    assert mute(f"{255:012x}").status == 0
+    assert direct.rows("SELECT id FROM findings WHERE mute") == [(f"{255:012x}@north",)]

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -29,7 +28,6 @@ from nidsd.daemon.outputs.state.changes import SensorRow
 from nidsd.daemon.outputs.state.database import device_in
 from nidsd.daemon.outputs.state.health import UNPUBLISHED
 from nidsd.daemon.pipeline.stats import PublishStats
-from nidsd.features.errors import NidsdError
 from nidsd.features.units import SECOND
 
 log = logging.getLogger(__name__)
@@ -101,8 +99,7 @@ class Publisher:
                 await self._beat(stream, self._mode)
             is_due = self.spool.backlog or is_finishing or time.monotonic() >= look_at
             if is_due and self.spool.is_open:
-                # The heartbeat says so if the state cannot be read.
-                with suppress(NidsdError, IndexError), opened(self._folder) as state:
+                with opened(self._folder) as state:
                     revision = spool.resume_at(state, server) if revision is None else revision
                     entries = spool.entries_after(state, revision, AT_ONCE)
                     payloads = [payload_of(state, entry) for entry in entries]
