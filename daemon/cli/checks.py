@@ -25,7 +25,7 @@ from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
 from nidsd.daemon.outputs.state.database import check, connect
 from nidsd.daemon.outputs.state.schema import FILE_NAME
 from nidsd.daemon.outputs.state.writer import explain
-from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.outputs.writers import RESERVE_BYTES, reserve_of
 from nidsd.daemon.runtime.output_checks import check_spool, check_writable, refuse_clashes
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.features.errors import NidsdError
@@ -156,7 +156,7 @@ def _state(folder: Path, config: Config) -> str:
     if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         raise NidsdError(f"{nearest} cannot be written; run: install -d -m 750 -o {user} {folder}")
     free, total = free_space(nearest)
-    if free < min(RESERVE_BYTES, total // 10):
+    if free < reserve_of(total):
         raise NidsdError(f"the disk of {folder} is nearly full; free some of it")
     if nearest != path:
         return f"{path} will be made"

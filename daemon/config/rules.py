@@ -16,7 +16,9 @@ MAX_WORD = 253
 ARP = 255  # as the flow table has it
 PROTOCOLS = protocols.NUMBERS | {"arp": ARP}
 
-SensorName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,63}$")]
+SENSOR_NAME = "[A-Za-z0-9_-]{1,63}"
+
+SensorName = Annotated[str, Field(pattern=f"^{SENSOR_NAME}$")]
 Ports = tuple[tuple[int, int], ...]
 Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 

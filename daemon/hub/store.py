@@ -9,6 +9,7 @@ from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.hub.batch import Batch, Delivery
 from nidsd.daemon.inventory.records import RETENTION
+from nidsd.daemon.monitoring.metrics import SEVERITIES
 from nidsd.daemon.outputs.state import mutes, views
 from nidsd.daemon.outputs.state.changes import Changes, SensorRow
 from nidsd.daemon.outputs.state.database import DamagedError, Database, check_reserve, is_hub, lock
@@ -21,7 +22,7 @@ class Store:
     def __init__(self, config: Config, now: int) -> None:
         self.folder, self._config, self._started = Path(config.state or ""), config, now
         self.displaced = 0
-        self.alerts = Counter(dict.fromkeys((1, 2, 3), 0))  # by severity
+        self.alerts = Counter(dict.fromkeys(SEVERITIES, 0))
         self._lock_file = lock(self.folder)
         self.database = Database.open(self.folder / FILE_NAME, config.state_mib << 20)
         self._state = state = self.database.connection

@@ -7,7 +7,8 @@ from typing import Literal, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from nidsd.daemon.config.rules import protocol_number
+from nidsd.daemon.config.rules import SENSOR_NAME, protocol_number
+from nidsd.daemon.monitoring.metrics import SEVERITIES
 from nidsd.daemon.outputs.alerts.eve import microseconds_in
 from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.publish import messages
@@ -19,7 +20,7 @@ MAX_CLASS = 200
 MAX_COUNT = 1 << 48  # so that the sum of all sensors' fits the state
 
 _MESSAGE: TypeAdapter[messages.Message] = TypeAdapter(messages.Message)
-_SENSOR = re.compile(messages.SUBJECT.format("([A-Za-z0-9_-]{1,63})").replace(".", r"\."))
+_SENSOR = re.compile(messages.SUBJECT.format(f"({SENSOR_NAME})").replace(".", r"\."))
 _ID = re.compile("[0-9a-f]{12}")
 
 
@@ -65,7 +66,7 @@ def _check(record: Record) -> None:
         _ID.fullmatch(own.incident_id)
         and 0 < len(own.attack) <= MAX_CLASS
         and record.event_type != "withheld"
-        and record.alert.severity in (1, 2, 3)
+        and record.alert.severity in SEVERITIES
         and (own.rank is not None) == (record.event_type == "lead")
         and 0 <= (own.rank or 0) <= 1
         and min(times) >= -DAY  # a clock that starts at 1970 may look back an hour

@@ -18,6 +18,10 @@ CLOSING_SECONDS = 5
 RESERVE_BYTES = 16 * 1024 * 1024  # of a disk, or a tenth of a small one, is left for alerts
 
 
+def reserve_of(total: int) -> int:
+    return min(RESERVE_BYTES, total // 10)
+
+
 class DirectWriter:
     """A writer that returns once its chunk is written, and raises NidsdError if it cannot be."""
 
@@ -187,7 +191,7 @@ class QueuedWriter:
 
     def _check_reserve(self, size: int) -> None:
         space = self._destination.free_space()
-        if space and space[0] - size < min(RESERVE_BYTES, space[1] // 10):
+        if space and space[0] - size < reserve_of(space[1]):
             raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is kept for alerts")
 
 

@@ -17,7 +17,7 @@ from nidsd.daemon.inventory.server_names import MAX_NAMES
 from nidsd.daemon.outputs.paths import MODE, free_space
 from nidsd.daemon.outputs.state.changes import Changes, FindingRow
 from nidsd.daemon.outputs.state.schema import APPLICATION_ID, HUB, LOCK_NAME, MIGRATIONS
-from nidsd.daemon.outputs.writers import RESERVE_BYTES
+from nidsd.daemon.outputs.writers import reserve_of
 
 BUSY_SECONDS = 1
 NEARLY_FULL = 0.85  # of the cap
@@ -73,7 +73,7 @@ def lock(folder: Path) -> int:
 
 def check_reserve(folder: Path) -> None:
     free, total = free_space(folder)
-    if free < min(RESERVE_BYTES, total // 10):
+    if free < reserve_of(total):
         raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is for alerts")
 
 
