@@ -4,14 +4,16 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.inventory.contacts import RUN
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
+from cython.cimports.nidsd.daemon.inventory.peers import channel_of
+from cython.cimports.nidsd.daemon.inventory.recent import prefetch_entry, prefetch_value
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
+from cython.cimports.nidsd.features.names.notes import CONTACT
 from cython.cimports.nidsd.features.packets import wire
-from cython.cimports.nidsd.features.packets.batches import (
-    Host,
-)
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
 FIRST_LOOK = cython.declare(uint64_t, 16)  # contacts
 LEAST_LARGE_UPLOAD = cython.declare(uint64_t, 10_000_000)  # in an hour
@@ -27,9 +29,34 @@ class Contacts:
         self.devices, self.peers = devices, devices.peers
         self.servers, self.listeners = servers, listeners
 
-    def take(self, contact: cython.pointer[Sighting], now: int64_t) -> None:
+    def prefetch(
+        self, sightings: cython.pointer[Sighting], count: cython.Py_ssize_t
+    ) -> cython.void:
+        """Call it before each run: for the devices and peers of the next, and the entries after."""
+        at: cython.Py_ssize_t
+        end: cython.int
+        for at in range(RUN, min(3 * RUN, count)):
+            one: cython.pointer[Sighting] = sightings + at
+            if one.kind != CONTACT:
+                continue
+            if at >= 2 * RUN:
+                self.orient(one)
+            for end in range(1 + one.verified):
+                host: uint64_t = hash_host(self.devices.seed, cython.address(one.host[end]))
+                channel: uint64_t = channel_of(self.servers.seed, one, end)
+                if at >= 2 * RUN:
+                    prefetch_entry(self.devices.found, host)
+                    prefetch_entry(self.peers.found, channel)
+                else:
+                    prefetch_value(self.devices.found, host, cython.sizeof(Device))
+                    prefetch_value(self.peers.found, channel, cython.sizeof(Peer))
+
+    def orient(self, contact: cython.pointer[Sighting]) -> cython.void:
         if not contact.opened and self.seems_reversed(contact):
             reverse(contact)
+
+    def take(self, contact: cython.pointer[Sighting], now: int64_t) -> None:
+        self.orient(contact)
         if has_uneven_echoes(contact):
             flow, packets, sizes = (
                 flow_key_of(contact),
@@ -81,7 +108,7 @@ class Contacts:
             self.devices.has_news = True
             for listener in self.listeners:
                 listener.on_new_peer(peer)
-        if not end and peer.watched >= max(peer.next_look, FIRST_LOOK):
+        if peer.watched >= max(peer.next_look, FIRST_LOOK) and not end:
             peer.next_look = peer.watched + min(peer.watched // 4, 256)
             for listener in self.listeners:
                 listener.on_repeated_contacts(peer)

@@ -13,11 +13,12 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
+from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Host, hash_host
-from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
+from cython.cimports.nidsd.features.packets.hosts import address_in, host_from, text_of
 
 from nidsd.daemon.inventory.records import DeviceName, Records
 from nidsd.features.addresses import Address, Network, mac_text, parse_mac
@@ -39,6 +40,7 @@ class Devices:
         self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
         self.room_at = 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
+        self.found = Recent(2 * MAX_DEVICES)
         self.routers, self.labels = dict[int, int](), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
 
@@ -92,7 +94,11 @@ class Devices:
         return False
 
     def at(self, host: cython.pointer[Host]) -> Device:
-        return self.by_address.get(hash_host(self.seed, host))
+        key: uint64_t = hash_host(self.seed, host)
+        device: Device = self.found.get(key)
+        if device is None and (device := self.by_address.get(key)) is not None:
+            self.found.put(key, device)
+        return device
 
     def of_contact(
         self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
@@ -102,7 +108,7 @@ class Devices:
         mac: uint64_t = 0 if contact.mac[end] >> ROUTED_BIT else contact.mac[end]
         is_home: cython.bint = self.home.covers(host)
         device: Device = self.at(host) if is_home or host.version == 6 else None
-        if device is not None and (mac in (0, device.mac) or mac in self.routers):
+        if device is not None and ((mac == 0) | (mac == device.mac) or mac in self.routers):
             return device
         if not is_home:
             return self.of_outsider(contact, end, now)
@@ -139,7 +145,7 @@ class Devices:
         mac = 0 if mac in self.routers else mac
         if not mac and not host:
             return None
-        id = mac_text(mac) if mac else str(address_in(host))
+        id = mac_text(mac) if mac else text_of(host)
         device: Device = self.by_id.get(id) or self.add(id, mac, now)
         if host:
             self.bind(device, host, now)
@@ -182,7 +188,9 @@ class Devices:
 
     def unbind(self, device: Device, address: Address) -> None:
         host: Host = host_from(address)
-        del device.addresses[address], self.by_address[hash_host(self.seed, cython.address(host))]
+        key: uint64_t = hash_host(self.seed, cython.address(host))
+        del device.addresses[address], self.by_address[key]
+        self.found.put(key, None)
         self.touch(device)
 
     def touch(self, device: Device) -> cython.int:

@@ -8,7 +8,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
-from cython.cimports.nidsd.daemon.inventory.contacts import Contacts
+from cython.cimports.nidsd.daemon.inventory.contacts import RUN, Contacts
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
@@ -133,6 +133,8 @@ class Inventory:
         at: cython.Py_ssize_t
         for at in range(sightings.count):
             one: cython.pointer[Sighting] = sightings.items + at
+            if not at % RUN:
+                self.contacts.prefetch(one, sightings.count - at)
             while next_moment < one.time:
                 on_moment(passed)
                 passed += 1

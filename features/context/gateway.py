@@ -14,7 +14,7 @@ from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats
 from cython.cimports.nidsd.features.packets import wire
-from cython.cimports.nidsd.features.rows.statistics import mean
+from cython.cimports.nidsd.features.rows.statistics import ratio
 from numpy.typing import NDArray
 
 from nidsd.features.context.feature_names import (
@@ -60,11 +60,11 @@ def put_lycos(
 ) -> cython.pointer[cython.float]:
     out[0] = max(flow.last, SHORTEST_TIME)
     out[1] = max(flow.longest_gap, SHORTEST_TIME)
-    out[2] = max(mean(cython.address(flow.idle)), SHORTEST_TIME)
-    out[3] = max(mean(cython.address(flow.active)), SHORTEST_TIME)
+    out[2] = max(ratio(flow.idle_time, flow.idle_spells), SHORTEST_TIME)
+    out[3] = max(ratio(flow.active_time, flow.active_spells), SHORTEST_TIME)
     party: cython.int
     for party in range(2):
-        out[4 + party] = min(flow.side[party ^ flow.client].lengths.sum, MANY_BYTES)
+        out[4 + party] = min(flow.sent[party ^ flow.client].bytes, MANY_BYTES)
         out[6 + party] = out[4 + party] / (1 + flow.long_gaps)
     out[8] = min(flow.syn, MANY_SYNS)
     return out + 9

@@ -241,7 +241,7 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
         and flow.conversation.turns > 2
         and flow.conversation.handshake == ESTABLISHED
     )
-    sent: uint64_t = flow.side[flow.client].lengths.sum - flow.observed.bytes
+    sent: uint64_t = flow.sent[flow.client].bytes - flow.observed.bytes
     loose: uint32_t = flow.conversation.peer[0].loose - flow.observed.loose
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     streams: cython.bint = is_tcp and flow.conversation.turns > 1

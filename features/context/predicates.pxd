@@ -34,7 +34,7 @@ cdef inline bint has_failed(const Flow* flow) noexcept nogil:
         return not flow.conversation.peer[1].heard
     if flow.conversation.handshake:
         return flow.conversation.handshake != ESTABLISHED
-    return flow.conversation.turns < 2 and not flow.side[1 - flow.client].spoke
+    return flow.conversation.turns < 2 and not flow.spoke[1 - flow.client]
 
 
 cdef inline bint is_to_a_group(const Flow* flow) noexcept nogil:

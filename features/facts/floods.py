@@ -216,7 +216,7 @@ def harm_of(
         if packets > 100:
             return plain(packets / LOOSE_PACKETS, structs.PACKETS)
     elif is_failed and is_reflected(subject):
-        size: cython.float = flow.side[flow.client].lengths.sum - flow.observed.bytes
+        size: cython.float = flow.sent[flow.client].bytes - flow.observed.bytes
         weight: cython.float = max(packets / REFLECTED_PACKETS, size / REFLECTED_BYTES)
         if packets / max(age_since(flow, subject), 1) < NOTABLE_STREAM_RATE:
             # One reflector, or one server heard in one direction, is never a flood.
@@ -278,8 +278,8 @@ def harm_of_request(recent: cython.pointer[Recent], flood: cython.float) -> Harm
 @cython.cfunc
 @cython.nogil
 def harm_of_stream(flow: cython.pointer[Flow], rate: cython.float, packets: cython.float) -> Harm:
-    lengths = cython.address(flow.side[flow.client].lengths)
-    is_small: cython.bint = lengths.sum < 100 * cython.cast(uint64_t, lengths.count)
+    sent = flow.sent[flow.client]
+    is_small: cython.bint = sent.bytes < 100 * cython.cast(uint64_t, sent.packets)
     if rate >= (SMALL_STREAM_RATE if is_small else LARGE_STREAM_RATE):
         return plain(1, structs.PACKETS)
     shared: cython.float = min(packets, rate * MEMORY) / STREAM_PACKETS

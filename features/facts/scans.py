@@ -143,8 +143,8 @@ class Scans:
         facts: cython.pointer[Facts],
     ) -> cython.void:
         """For the requests for one address, a few seconds after the first."""
-        asked: cython.int = flow.side[0].lengths.count
-        answered: cython.bint = flow.side[1].lengths.count > 0
+        asked: cython.int = flow.sent[0].packets
+        answered: cython.bint = flow.sent[1].packets > 0
         # A kernel asks three times, and a router's does so for other people's packets too.
         by_kernel: cython.bint = asked >= 3
         key: uint64_t = key_of(subject, subject.service + by_kernel)
@@ -271,8 +271,8 @@ def is_served(flow: cython.pointer[Flow]) -> cython.bint:
 @cython.nogil
 def is_probe(flow: cython.pointer[Flow], subject: cython.pointer[Subject]) -> cython.bint:
     """A few small packets, which are not the late or one-sided answers of a server."""
-    packets: cython.int = min(flow.side[flow.client].lengths.count, PROBE_PACKETS + 1)
-    largest: cython.int = flow.side[flow.client].lengths.most
+    packets: cython.int = min(flow.sent[flow.client].packets, PROBE_PACKETS + 1)
+    largest: cython.int = flow.sent[flow.client].largest
     from_a_service: cython.bint = subject.port >= 1024 and (
         services.service_at(subject.client_port).traits & services.AMPLIFIES != 0
     )
@@ -294,4 +294,4 @@ def is_late(flow: cython.pointer[Flow], subject: cython.pointer[Subject]) -> cyt
         return False
     if flow.tuple.protocol == wire.IP_TCP:
         return flow.conversation.first_flags & (wire.TCP_SYN | wire.TCP_ACK) == wire.TCP_ACK
-    return flow.side[flow.client].lengths.sum > 0
+    return flow.sent[flow.client].bytes > 0

@@ -4,18 +4,19 @@
 TCP is measured in new bytes and in turns, never in packets, so offloads change nothing. A FIN
 or RST is taken back when its sender sends more data, so a forged one hides nothing.
 
-A `party` is 0 for the client and 1 for the server.
+A `party` is 0 for the client and 1 for the server. The CPU cannot predict whose the next packet is,
+or whether it has data, so conditions on those are joined with & and |, which do not branch.
 """
 
 import cython
 from cython.cimports.libc.stdint import int32_t, uint32_t
 from cython.cimports.nidsd.features.flows import structs
+from cython.cimports.nidsd.features.flows.conversation import MAX_STEP
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow, Peer
-from cython.cimports.nidsd.features.native.primitives import SECOND
+from cython.cimports.nidsd.features.native.primitives import SECOND, choose
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet
 
-MAX_STEP = cython.declare(int32_t, 1 << 24)  # numbers that move further are not a real stream's
 SLOW_ANSWER = cython.declare(uint32_t, SECOND * 3 // 4)  # a wrong password is made to wait longer
 MAX_SAME_TURNS = cython.declare(cython.int, 0xFFFF)
 
@@ -46,16 +47,29 @@ def follow_stream(peer: cython.pointer[Peer], packet: cython.pointer[Packet]) ->
     if packet.flags & wire.TCP_RST:
         peer.loose += 1
         return 0
-    if sent > 0 or sent < -MAX_STEP or not peer.heard:
-        peer.sequence = end
-    if taken > 0 or taken < -MAX_STEP or not peer.acknowledged:
-        taken = taken if peer.acknowledged else packet.acknowledged != 0
-        peer.acknowledged = packet.acknowledged
-    if packet.flags & wire.TCP_SYN or not (0 < sent <= MAX_STEP or 0 < taken <= MAX_STEP):
-        peer.loose += 1
-    if not 0 < sent <= MAX_STEP or packet.flags & wire.TCP_SYN:
-        return 0
-    return sent if packet.payload else 0
+    peer.sequence = choose(has_moved(sent) | (not peer.heard), end, peer.sequence)
+    if peer.acknowledged:
+        peer.acknowledged = choose(has_moved(taken), packet.acknowledged, peer.acknowledged)
+    else:
+        taken, peer.acknowledged = packet.acknowledged != 0, packet.acknowledged
+    is_syn: cython.bint = packet.flags & wire.TCP_SYN != 0
+    peer.loose += is_syn | (not is_step(sent) | is_step(taken))
+    return choose(is_step(sent) & (not is_syn) & (packet.payload > 0), sent, 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def is_step(change: int32_t) -> cython.bint:
+    return 0 < change <= MAX_STEP
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def has_moved(change: int32_t) -> cython.bint:
+    """A little back is only a retransmission."""
+    return not -MAX_STEP <= change <= 0
 
 
 @cython.cfunc
@@ -67,23 +81,22 @@ def follow_flags(
     fresh: uint32_t,
 ) -> cython.void:
     flags: cython.int = packet.flags & (wire.TCP_SYN | wire.TCP_ACK | wire.TCP_RST | wire.TCP_FIN)
-    if not conversation.peer[0].heard and not conversation.peer[1].heard:
+    if not conversation.peer[0].heard | conversation.peer[1].heard:
         conversation.first_flags = packet.flags
         conversation.bare_syn = flags == wire.TCP_SYN and packet.header == 20
+    is_clients_ack: cython.bint = (not party) & (flags & ~wire.TCP_FIN == wire.TCP_ACK)
+    conversation.window_shut |= is_clients_ack & (not packet.window)
     if flags == wire.TCP_SYN and not party:
         conversation.handshake = max(conversation.handshake, structs.REQUESTED)
     elif flags == wire.TCP_SYN | wire.TCP_ACK and party:
         conversation.handshake = max(conversation.handshake, structs.OFFERED)
-    elif not party and flags & ~wire.TCP_FIN == wire.TCP_ACK:
+    elif conversation.handshake in (structs.REQUESTED, structs.OFFERED) and is_clients_ack:
         if conversation.handshake == structs.OFFERED:
             conversation.verified = packet.acknowledged == conversation.peer[1].sequence
         # Where one direction alone is seen, the client's ACK is all there is of the answer.
-        conversation.handshake = (
-            structs.ESTABLISHED if conversation.handshake else structs.NO_HANDSHAKE
-        )
-        conversation.window_shut |= not packet.window
+        conversation.handshake = structs.ESTABLISHED
 
-    if fresh and conversation.peer[party].closed:
+    if conversation.peer[party].closed and fresh:
         conversation.peer[party].closed = 0
         conversation.closer = 2 - party if conversation.peer[1 - party].closed else 0
     if flags & (wire.TCP_FIN | wire.TCP_RST):

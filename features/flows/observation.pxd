@@ -59,7 +59,7 @@ cdef inline void observe(Flow* flow, int64_t now, bint final, Snapshots into) no
     if final:
         return
     flow.observed = Observed(
-        flow.side[flow.client].lengths.sum,
+        flow.sent[flow.client].bytes,
         flow.conversation.peer[0].loose,
         flow.packets,
         age_of(flow, now),

@@ -1,4 +1,5 @@
 # What a packet means for its flow.
+from nidsd.features.flows.store cimport UNCONFIRMED
 from nidsd.features.flows.structs cimport Flow
 from nidsd.features.flows.time_wait cimport CLOSED, TimeWaitEntry
 from nidsd.features.packets.batches cimport Packet
@@ -15,9 +16,10 @@ cdef inline bint opens(const Packet* packet) noexcept nogil:
 
 cdef inline bint confirms(const Packet* packet, const Flow* flow) noexcept nogil:
     return (
-        packet.direction ^ flow.direction == flow.client
-        and flow.side[1 - flow.client].lengths.count > 0
-        and not packet.flags & TCP_SYN
+        (flow.pool == UNCONFIRMED)
+        & (packet.direction ^ flow.direction == flow.client)
+        & (flow.sent[1 - flow.client].packets > 0)
+        & (not packet.flags & TCP_SYN)
     )
 
 

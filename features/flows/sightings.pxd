@@ -39,8 +39,8 @@ cdef class Sightings:
 cdef inline bint has_burst(const Flow* flow) noexcept nogil:
     # Whether there is payload that no contact has covered.
     return (
-        <uint32_t>flow.conversation.peer[0].bytes != flow.burst.bytes[0]
-        or <uint32_t>flow.conversation.peer[1].bytes != flow.burst.bytes[1]
+        (<uint32_t>flow.conversation.peer[0].bytes != flow.burst.bytes[0])
+        | (<uint32_t>flow.conversation.peer[1].bytes != flow.burst.bytes[1])
     )
 
 
@@ -50,7 +50,9 @@ cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
     # Every system starts its hop limit at one of these.
-    return packet.mac | <uint64_t>(packet.hops not in (1, 32, 64, 128, 255)) << ROUTED_BIT
+    cdef int hops = packet.hops
+    cdef bint is_near = (hops == 1) | (hops == 32) | (hops == 64) | (hops == 128) | (hops == 255)
+    return packet.mac | <uint64_t>(not is_near) << ROUTED_BIT
 
 
 cdef object flow_key_of(Sighting* sighting)

@@ -66,7 +66,7 @@ class Sightings:
             side: cython.int = party ^ flow.client
             sent: uint32_t = flow.conversation.peer[party].bytes
             one.bytes[party], flow.burst.bytes[party] = sent - flow.burst.bytes[party], sent
-            sent = flow.side[side].lengths.count
+            sent = flow.sent[side].packets
             one.packets[party], flow.burst.packets[party] = sent - flow.burst.packets[party], sent
             one.host[party] = host_of(cython.address(flow.tuple), side)
             one.port[party], one.mac[party] = flow.tuple.port[side], flow.mac[side]

@@ -1,7 +1,7 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from nidsd.features.facts.structs cimport Facts
-from nidsd.features.flows.structs cimport Extension, Flow
+from nidsd.features.flows.structs cimport Details, Extension, Flow
 from nidsd.features.native.memory cimport Block
 from nidsd.features.packets.batches cimport Packets
 
@@ -13,6 +13,7 @@ cdef struct Snapshot:
     uint8_t solicited    # set by the context: it only answers what its server sent
     Facts facts          # set by features/facts
     Flow flow            # its head alone, unless it has a row or a hold, or is of ARP
+    Details details      # of a row
     Extension extension  # if the flow has one
 
 
@@ -20,6 +21,7 @@ cdef class Snapshots:
     cdef Block block
     cdef Snapshot* items
     cdef Extension* extensions  # the table's, by slot
+    cdef Details* details       # likewise; NULL among observations
     cdef uint64_t slots  # in the table that fills it
     cdef readonly Py_ssize_t count, described, capacity
     cdef Packets strays  # among rows: the packets that the row rules leave out

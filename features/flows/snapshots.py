@@ -19,7 +19,7 @@ class Snapshots:
     def __init__(self, capacity: int) -> None:
         self.block = Block(capacity * cython.sizeof(Snapshot))
         self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
-        self.extensions = cython.NULL
+        self.extensions, self.details = cython.NULL, cython.NULL
         self.capacity = capacity
         self.strays = Packets(capacity * STRAYS_PER_ROW)
         self.clear()
@@ -43,8 +43,12 @@ class Snapshots:
         snapshot.solicited = False
         memset(cython.address(snapshot.facts), 0, cython.sizeof(snapshot.facts))
         is_whole: cython.bint = describe or hold != 0 or is_arp(cython.address(flow.tuple))
-        size: cython.size_t = cython.sizeof(Flow) if is_whole else head_size(flow)
-        memcpy(cython.address(snapshot.flow), flow, size)
+        if is_whole:
+            snapshot.flow = flow[0]
+        else:
+            memcpy(cython.address(snapshot.flow), flow, head_size(flow))
+        if self.details:
+            snapshot.details = self.details[flow.slot]
         if flow.has_extension:
             snapshot.extension = self.extensions[flow.slot]
         self.count += 1

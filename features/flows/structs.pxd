@@ -3,8 +3,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.packets.batches cimport Outer, Tuple
 
-# Whole numbers, so that the sums are exact. It is packed so that a Flow is ten cache lines.
-cdef packed struct RunningStats:
+cdef packed struct RunningStats:    # whole numbers, so that the sums are exact
     uint64_t sum
     uint64_t squares
     uint32_t count
@@ -21,10 +20,13 @@ cdef struct Bulk:
     uint32_t packets
     uint32_t duration
 
-cdef struct Side:
+cdef struct Sent:           # by one side
+    uint64_t bytes          # of payload
+    uint32_t packets
+    uint32_t largest
+
+cdef struct Side:           # its part of the details
     RunningStats lengths
-    uint8_t spoke           # it has sent more than resets
-    # The rest is details, which only rows need.
     uint8_t least_header
     uint16_t first_window
     uint32_t last
@@ -83,7 +85,7 @@ cdef struct Burst:          # what the last contact of a flow has covered
     uint32_t bytes[2]       # the client's and the server's
     uint32_t packets[2]
 
-cdef struct Flow:
+cdef struct Flow:           # five cache lines
     Tuple tuple
     int64_t start           # steady time
     int64_t quiet_until     # once closed: until then, only a SYN starts the tuple's next row
@@ -103,24 +105,31 @@ cdef struct Flow:
     uint8_t has_extension
     uint8_t row_waits       # for its last observation
     uint8_t pool            # a store.Pool
-    Observed observed
-    uint32_t packets        # the head ends here: it is all that an idle flow's timer reads
+    uint32_t packets
+    Observed observed       # the head ends here
     uint32_t long_gaps      # above 1 s
-    uint32_t burst_start
     uint32_t longest_gap
     uint32_t syn
+    uint32_t active_start   # the end of the latest idle spell
+    uint32_t active_time    # of the spells that have ended
+    uint32_t idle_time
+    uint8_t active_spells   # few, since an idle one is long and a flow is short
+    uint8_t idle_spells
+    uint8_t spoke[2]        # the side has sent more than resets
     Burst burst
     uint64_t mac[2]         # of each side, with ROUTED_BIT
     Conversation conversation
+    Sent sent[2]
+
+# What follows is kept apart from the flow, so that it costs nothing unless it is used.
+cdef struct Details:        # of its row
     Side side[2]
-    # Details, like those of a side.
     RunningStats gaps
     uint32_t fin
     uint32_t rst
     uint32_t ack
     uint32_t cwr
     uint32_t ece
-    # Touched only after a silence.
     RunningStats active
     RunningStats idle
 
@@ -129,25 +138,15 @@ cdef struct Framing:        # of one side, for the cicflowmeter layout
     uint64_t ip_header_bytes
     uint16_t least_ip_header
 
-cdef struct Extension:      # kept apart from the flow, so that it costs nothing unless it is used
+cdef struct Extension:
     Outer outer             # as side 0 sends
     Framing side[2]
 
 
 cdef inline bint accepted(const Flow* flow) noexcept nogil:
     # The server answered, and with more than a reset.
-    return flow.side[1 - flow.client].spoke
+    return flow.spoke[1 - flow.client]
 
 
 cdef inline size_t head_size(const Flow* flow) noexcept nogil:
     return <const char*>&flow.long_gaps - <const char*>flow
-
-
-cdef inline size_t hot_size(const Flow* flow) noexcept nogil:
-    # What nearly every packet touches, where there are details.
-    return <const char*>&flow.active - <const char*>flow
-
-
-cdef inline size_t lean_size(const Flow* flow) noexcept nogil:
-    # And where there are none, but for the start of side 1.
-    return <const char*>&flow.side[0].gaps - <const char*>flow

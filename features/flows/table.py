@@ -22,7 +22,8 @@ from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import observation, prefetching
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
-from cython.cimports.nidsd.features.flows.counters import add_framing, add_packet
+from cython.cimports.nidsd.features.flows.counters import add_packet
+from cython.cimports.nidsd.features.flows.details import add_details, add_framing
 from cython.cimports.nidsd.features.flows.rules import (
     closes,
     confirms,
@@ -39,19 +40,19 @@ from cython.cimports.nidsd.features.flows.sightings import (
 )
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
-from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Extension, Flow
+from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Details, Extension, Flow
 from cython.cimports.nidsd.features.flows.time_wait import (
     CLOSED,
     WAS_ESTABLISHED,
     TimeWaitEntry,
     TimeWaitTable,
 )
-from cython.cimports.nidsd.features.flows.timers import Timers, slot_ahead
+from cython.cimports.nidsd.features.flows.timers import Timers
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.names.reader import NameReader
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import SECOND
+from cython.cimports.nidsd.features.native.primitives import SECOND, choose
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import ARP_REQUEST, Packet, Packets, is_arp
 
@@ -92,7 +93,9 @@ class FlowTable:
     names: NameReader
     timers: Timers
     blocks: list[Block]
+    details_block: Block
     extensions: cython.pointer[Extension]
+    details: cython.pointer[Details]
     deferred: cython.pointer[Flow]
     now = cython.declare(int64_t, visibility="readonly")
     packets = cython.declare(uint64_t, visibility="readonly")
@@ -111,7 +114,9 @@ class FlowTable:
         self.timers = Timers(slots_for(capacity), [*delays, SECOND])
         extensions: Block = Block(slots_for(capacity) * cython.sizeof(Extension))
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
+        self.details_block = Block(slots_for(capacity) * cython.sizeof(Details))
         self.blocks = [extensions, deferred]
+        self.details = cython.cast(cython.pointer[Details], self.details_block.start)
         self.extensions = cython.cast(cython.pointer[Extension], extensions.start)
         self.exchange(self.rows, self.observations, self.sightings)
         self.deferred = cython.cast(cython.pointer[Flow], deferred.start)
@@ -120,10 +125,15 @@ class FlowTable:
         """Take packets from `start` on. Returns the index of the first that was not taken."""
         index: cython.Py_ssize_t = start
         stop = min(stop, packets.count)
+        details: cython.pointer[Details] = self.details if self.wants_details else cython.NULL
         with cython.nogil:
             while index < stop and self.run_timers(packets.items[index].time) and self.has_room():
-                self.prefetch_packets(packets.items + index, stop - index)
-                self.take(packets.items + index)
+                packet: cython.pointer[Packet] = packets.items + index
+                if not index % prefetching.PACKET_RUN:
+                    prefetching.prefetch_packets(
+                        self.store, self.time_wait, self.timers, details, packet, stop - index
+                    )
+                self.take(packet)
                 index += 1
         return index
 
@@ -138,7 +148,7 @@ class FlowTable:
         return self.now + LIFETIME
 
     def expect_load(self) -> None:
-        for block in [*self.store.blocks, self.time_wait.block]:
+        for block in [*self.store.blocks, self.time_wait.block, self.details_block]:
             block.expect_load()
 
     def exchange(self, rows: Snapshots, observations: Snapshots, sightings: Sightings) -> None:
@@ -148,34 +158,7 @@ class FlowTable:
         self.rows, self.observations, self.sightings = rows, observations, sightings
         self.rows.slots = self.observations.slots = slots_for(self.store.capacity)
         self.rows.extensions = self.observations.extensions = self.extensions
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    def prefetch_packets(
-        self, packet: cython.pointer[Packet], left: cython.Py_ssize_t
-    ) -> cython.void:
-        if left > prefetching.FAR:
-            prefetching.prefetch_entry(self.store, packet[prefetching.FAR].hash)
-        if (
-            left > prefetching.NEAR
-            and packet[prefetching.NEAR].hash != packet[prefetching.NEAR - 1].hash
-        ):
-            hash: uint64_t = packet[prefetching.NEAR].hash
-            prefetching.prefetch_flow(self.store, self.time_wait, hash, self.wants_details)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    def prefetch_timers(self, stage: cython.int) -> cython.void:
-        near: uint32_t = slot_ahead(self.timers, stage, 2)
-        far: uint32_t = slot_ahead(self.timers, stage, 6)
-        if stage >= LAST_STAGE or not self.store.is_idle[far]:
-            prefetching.prefetch_head(self.store, far)
-        if stage >= LAST_STAGE or not self.store.is_idle[near]:
-            prefetching.prefetch_observed(self.store, near)
-        if stage >= LAST_STAGE:
-            prefetching.prefetch_end(self.store, self.time_wait, near)
+        self.rows.details = self.details
 
     @cython.cfunc
     @cython.inline
@@ -199,8 +182,10 @@ class FlowTable:
                 return False
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
+            if self.timers.stages[stage].first >= self.timers.stages[stage].next_run:
+                may_end: cython.bint = stage >= LAST_STAGE
+                prefetching.prefetch_timers(self.store, self.time_wait, self.timers, stage, may_end)
             slot: uint32_t = self.timers.take_earliest()
-            self.prefetch_timers(stage)
             if slot and stage < LAST_STAGE and self.store.is_idle[slot]:
                 self.timers.start(slot, stage + 1, self.now)
             elif slot:
@@ -252,14 +237,16 @@ class FlowTable:
         self.store.is_idle[flow.slot] = False
         if self.wants_sightings:
             self.sight(flow, packet)
-        add_packet(flow, packet, self.wants_details)
-        add_to_conversation(flow, packet)
+        if self.wants_details and flow.pool != ROWLESS:
+            add_details(self.details + flow.slot, flow, packet)
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
             add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
+        add_packet(flow, packet)
+        add_to_conversation(flow, packet)
         if flow.pool != ROWLESS and closes(packet):
             self.close(flow, packet.time + TIME_WAIT)
             return
-        if flow.pool == UNCONFIRMED and confirms(packet, flow):
+        if confirms(packet, flow):
             self.store.move(flow, CONFIRMED)
         if self.wants_observations and observation.is_bursting(flow, self.now):
             observation.observe(flow, self.now, False, self.observations)
@@ -269,11 +256,10 @@ class FlowTable:
     @cython.nogil
     def sight(self, flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
         flow.mac[packet.direction ^ flow.direction] = marked_mac(packet)
-        if not packet.payload:
-            return
-        self.close_burst(flow, False)
-        if not has_burst(flow):
-            flow.burst.start = max(packet.time - flow.start, 0)
+        if choose(has_paused(flow, self.now) & has_burst(flow), packet.payload, 0):
+            self.close_burst(flow, False)
+        begins: cython.bint = (packet.payload > 0) & (not has_burst(flow))
+        flow.burst.start = choose(begins, max(packet.time - flow.start, 0), flow.burst.start)
         note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
         if note:
             self.place_sighting(self.sightings.add_note(packet, note))
@@ -304,7 +290,7 @@ class FlowTable:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:
             flow.mac[packet.direction ^ flow.direction] = packet.mac
-            add_packet(flow, packet, self.wants_details)
+            add_packet(flow, packet)
 
     @cython.cfunc
     @cython.nogil
@@ -380,6 +366,8 @@ class FlowTable:
             flow.client = past.client ^ packet.direction
         if past.marks & WAS_ESTABLISHED and not opens(packet):
             flow.conversation.handshake = ESTABLISHED
+        if self.wants_details:
+            memset(self.details + flow.slot, 0, cython.sizeof(Details))
         if self.wants_framing or packet.outer.version:
             flow.has_extension = True
             memset(self.extensions + flow.slot, 0, cython.sizeof(Extension))

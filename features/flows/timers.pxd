@@ -13,6 +13,7 @@ cdef struct Stage:      # its timers are those from `first` up to `end`
     uint32_t first
     uint32_t end
     uint32_t limit      # of `end`, at which they are packed together again
+    uint32_t next_run   # the `first` at which more are to be fetched ahead
 
 
 cdef class Timers:
@@ -28,9 +29,3 @@ cdef class Timers:
     cdef uint32_t take_earliest(self) noexcept nogil
     cdef void pack(self, int stage) noexcept nogil
     cdef void find_earliest(self) noexcept nogil
-
-
-cdef inline uint32_t slot_ahead(Timers timers, int stage, uint32_t distance) noexcept nogil:
-    # Of a timer that will fire soon, or 0.
-    cdef Stage* queue = &timers.stages[stage]
-    return queue.timers[queue.first + distance].slot if queue.first + distance < queue.end else 0

@@ -49,10 +49,22 @@ cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexc
     cdef Partial* ways = ways_of(reader, packet)
     cdef int way
     for way in range(WAYS):
-        if ways[way].stream == packet.hash + packet.direction:
-            if ways[way].sequence == packet.sequence:
-                return ways + way
+        if (ways[way].stream == packet.hash + packet.direction) & (
+            ways[way].sequence == packet.sequence
+        ):
+            return ways + way
     return NULL
+
+
+cdef inline bint may_name(NameReader reader, const Packet* packet, int first_byte) noexcept nogil:
+    # False only where `protocol_of` gives NONE. Each test is seldom true, so the CPU predicts it.
+    cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
+    return (
+        sender in (53, 5353)
+        or receiver in (53, 67, 68)
+        or first_byte in (0x16, c'G', c'P', c'H', c'O', c'D', c'C')
+        or continued_by(reader, packet) != NULL
+    )
 
 
 cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:

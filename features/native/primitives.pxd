@@ -45,3 +45,8 @@ cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
     value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15ULL
     value = (value ^ (value >> 29)) * 0xD1B54A32D192ED03ULL
     return value ^ (value >> 32)
+
+
+cdef inline uint32_t choose(bint condition, uint32_t if_so, uint32_t if_not) noexcept nogil:
+    # Without a branch, for a condition that the CPU could not predict. It must be 0 or 1.
+    return if_not ^ (if_so ^ if_not) & -<uint32_t>condition

@@ -78,6 +78,20 @@ cdef inline uint64_t hash_address(uint64_t seed, const Address* address) noexcep
     return scramble(scramble(seed ^ address.high) ^ address.low)
 
 
+cdef inline void identify(Packet* packet, uint64_t seed) noexcept nogil:
+    # Gives it its hash and direction.
+    cdef const Tuple* ends = &packet.tuple
+    cdef uint64_t sender = ends.address[0].low, receiver = ends.address[1].low
+    if ends.version != 4:
+        sender, receiver = hash_address(seed, ends.address), hash_address(seed, ends.address + 1)
+    sender = (sender << 24 | sender >> 40) ^ ends.port[0] << 8
+    receiver = (receiver << 24 | receiver >> 40) ^ ends.port[1] << 8
+    packet.hash = scramble(
+        scramble(seed ^ min(sender, receiver) ^ ends.protocol) ^ max(sender, receiver)
+    )
+    packet.direction = sender > receiver
+
+
 cdef inline bint same_address(const Address* one, const Address* other) noexcept nogil:
     return one.low == other.low and one.high == other.high
 

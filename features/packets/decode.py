@@ -10,9 +10,9 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
-from cython.cimports.nidsd.features.native.primitives import be16, be32, scramble
-from cython.cimports.nidsd.features.packets import steps, wire
+from cython.cimports.nidsd.features.names.reader import NameReader, may_name, protocol_of
+from cython.cimports.nidsd.features.native.primitives import be16, be32, prefetch
+from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
     ARP_PORT,
     ARP_PROTOCOL,
@@ -21,6 +21,7 @@ from cython.cimports.nidsd.features.packets.batches import (
     Frames,
     Packet,
     Packets,
+    identify,
 )
 from cython.cimports.nidsd.features.packets.cursor import (
     Cursor,
@@ -56,7 +57,6 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     names = cython.declare(NameReader, visibility="readonly")
     outcomes: steps.Outcomes
     seed: uint64_t
-    ipv4_seeds: steps.ByProtocol
     fragments: Fragments
 
     # Of the frame in hand.
@@ -69,10 +69,6 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
-        for protocol in range(256):
-            self.ipv4_seeds[protocol] = scramble(
-                self.seed + cython.cast(uint64_t, 4 << 8 | protocol)
-            )
         self.fragments = Fragments()
         self.names = NameReader()
         self.opens_tunnels = True
@@ -86,9 +82,9 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         if packets.count + frames.count > packets.capacity:
             raise ValueError("the batch of packets is too small for these frames")
         self.data = frames.data
-        index: cython.Py_ssize_t
+        index: cython.Py_ssize_t = -1
         with cython.nogil:
-            for index in range(frames.count):
+            while (index := self.decode_plain(frames, index + 1, packets)) < frames.count:
                 self.packet = packets.items + packets.count
                 outcome: cython.int = self.decode_frame(frames.items + index)
                 self.outcomes[outcome] += 1
@@ -99,6 +95,36 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
                         self.decode_aggregate(frames, index, packets)
         self.frames += frames.count
         self.data = b""
+
+    @cython.cfunc
+    @cython.nogil
+    def decode_plain(
+        self, frames: Frames, first: cython.Py_ssize_t, packets: Packets
+    ) -> cython.Py_ssize_t:
+        """Take a run of plain frames. Returns the index of the first other one."""
+        size: int64_t = len(self.data)
+        data = cython.cast(
+            cython.pointer[uint8_t], cython.address(self.data[0]) if size else cython.NULL
+        )
+        frame: cython.pointer[Frame] = frames.items + first
+        end: cython.pointer[Frame] = frames.items + frames.count
+        packet: cython.pointer[Packet] = packets.items + packets.count
+        while frame < end and plain.read_plain(data, size, frame, packet):
+            prefetch(data + min(frame + 4, end - 1).offset + 16)
+            plain.begin_packet(frame, packet)
+            identify(packet, self.seed)
+            self.bytes += frame.length
+            start: uint32_t = plain.TRANSPORT + packet.header
+            letter: cython.int = data[frame.offset + min(start, frame.captured - 1)]
+            if may_name(self.names, packet, letter) and self.reads_names and packet.payload:
+                self.packet = packet
+                self.captured_end = cython.cast(int64_t, frame.offset) + frame.captured
+                self.declared_end = cython.cast(int64_t, frame.offset) + start + packet.payload
+                self.read_name()
+            frame, packet = frame + 1, packet + 1
+        self.outcomes[cython.cast(cython.int, steps.DONE)] += frame - frames.items - first
+        packets.count = packet - packets.items
+        return frame - frames.items
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -132,19 +158,14 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.inline
     @cython.nogil
     def decode_frame(self, frame: cython.pointer[Frame]) -> cython.int:
-        self.packet.time = frame.time
-        self.packet.interface = frame.interface
-        self.packet.tap = frame.tap
-        length: int64_t = max(frame.length, frame.captured)
-        self.packet.frame = min(length, steps.MAX_LENGTH)
-        self.packet.outer.version = self.packet.mac = self.packet.note = 0
+        plain.begin_packet(frame, self.packet)
+        self.packet.mac = 0
         self.at = frame.offset
         self.captured_end = self.at + frame.captured
         self.declared_end = self.at + self.packet.frame
         self.is_partial = self.in_tunnel = False
         self.first_count = 0
-        is_ethernet: cython.bint = frame.link == wire.LINK_ETHERNET
-        step: cython.int = self.usual() if is_ethernet else after_link(frame.link)
+        step: cython.int = after_link(frame.link)
         layers: cython.int = 0
         while step > steps.FIRST_LAYER:
             if layers == steps.MAX_LAYERS:
@@ -155,36 +176,13 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return step
         if step != steps.DONE:
             self.packet[0] = self.carrier
-        self.identify()
+        identify(self.packet, self.seed)
+        first: cython.int
+        for first in range(self.first_count):
+            self.fragments.remember(self.firsts[first], self.packet)
         if self.reads_names and step == steps.DONE and self.packet.payload and self.packet.header:
             self.read_name()
         return steps.DONE
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    def usual(self) -> cython.int:
-        """Ethernet, plain IPv4 and TCP or UDP in one step. All else starts again at Ethernet."""
-        if lacks(self, 42):
-            return steps.ETHERNET
-        head: cython.pointer[uint8_t] = bytes_at(self, 42)
-        is_tcp: cython.bint = head[23] == wire.IP_TCP and not lacks(self, 50)
-        is_plain: cython.bint = be32(head + 12) >> 8 == 0x0800_45 and not be16(head + 20) & 0x3FFF
-        total: cython.int = be16(head + 16)
-        if not (is_plain and total >= 28 and (is_tcp or head[23] == wire.IP_UDP)):
-            return steps.ETHERNET
-        packet: cython.pointer[Packet] = self.packet
-        self.ip_start, self.declared_end = self.at + 14, self.at + 14 + total
-        mac: uint64_t = cython.cast(uint64_t, be16(head + 6)) << 32 | be32(head + 8)
-        packet.mac = 0 if head[6] & 1 else mac
-        packet.tuple.version, packet.tuple.protocol = 4, head[23]
-        packet.tuple.address[0] = Address(0, be32(head + 26))
-        packet.tuple.address[1] = Address(0, be32(head + 30))
-        packet.identifier, packet.hops = be16(head + 18), head[22]
-        packet.sequence = packet.acknowledged = packet.window = 0
-        packet.flags = packet.icmp_type = packet.icmp_code = 0
-        self.at += 34
-        return self.tcp() if is_tcp else self.udp()
 
     @cython.cfunc
     @cython.inline
@@ -380,10 +378,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.nogil
     def udp(self) -> cython.int:
         outcome: cython.int = self.ports(8)
-        inside: cython.int = steps.inside_udp(self.packet.tuple.port[1])
-        inside = inside or steps.inside_udp(self.packet.tuple.port[0])
-        if not inside and self.packet.tuple.port[1] == wire.PORT_TZSP:  # clients draw this port too
-            inside = steps.TZSP
+        inside: cython.int = steps.inside_udp(self.packet.tuple.port[0], self.packet.tuple.port[1])
         return past(self, 8, self.enter(outcome, inside)) if inside else outcome
 
     @cython.cfunc
@@ -434,23 +429,3 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.in_tunnel = True
         self.packet.mac = 0
         return inside
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    def identify(self) -> cython.void:
-        packet: cython.pointer[Packet] = self.packet
-        seed: uint64_t = self.seed + (packet.tuple.version << 8 | packet.tuple.protocol)
-        # As hash_address has it; in IPv4 its first half depends on the protocol alone.
-        sender: uint64_t = self.ipv4_seeds[packet.tuple.protocol]
-        receiver: uint64_t = sender
-        if packet.tuple.version != 4:
-            sender = scramble(seed ^ packet.tuple.address[0].high)
-            receiver = scramble(seed ^ packet.tuple.address[1].high)
-        sender = scramble(scramble(sender ^ packet.tuple.address[0].low) + packet.tuple.port[0])
-        receiver = scramble(scramble(receiver ^ packet.tuple.address[1].low) + packet.tuple.port[1])
-        packet.hash = sender + receiver
-        packet.direction = sender > receiver
-        first: cython.int
-        for first in range(self.first_count):
-            self.fragments.remember(self.firsts[first], packet)

@@ -61,7 +61,6 @@ cdef enum Step:
     TZSP
 
 ctypedef uint64_t Outcomes[<int>FIRST_LAYER]
-ctypedef uint64_t ByProtocol[256]
 
 cdef enum:
     MAX_LAYERS = 32         # headers in one frame; real traffic stays under 16
@@ -129,7 +128,12 @@ cdef inline int inside_ip(int protocol) noexcept nogil:
     return ETHERNET if protocol == wire.IP_ETHERNET else ANY_IP
 
 
-cdef inline int inside_udp(int port) noexcept nogil:
+cdef inline int at_udp_port(int port) noexcept nogil:
     if port in (wire.PORT_VXLAN, wire.PORT_VXLAN_GPE, wire.PORT_VXLAN_LINUX):
         return VXLAN
     return GENEVE if port == wire.PORT_GENEVE else GTP_U if port == wire.PORT_GTP_U else DONE
+
+
+cdef inline int inside_udp(int sender, int receiver) noexcept nogil:
+    cdef int inside = at_udp_port(receiver) or at_udp_port(sender)
+    return inside or (TZSP if receiver == wire.PORT_TZSP else DONE)  # clients draw this port too

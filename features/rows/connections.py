@@ -10,7 +10,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
-from cython.cimports.nidsd.features.flows.snapshots import Snapshots
+from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Octets
 from cython.cimports.nidsd.features.packets import wire
@@ -95,7 +95,7 @@ class Connections:
             while stray < rows.strays.count and rows.strays.items[stray].time < self.now:
                 self.take_stray(rows.strays.items + stray)
                 stray += 1
-            self.take_row(cython.address(rows.items[index].flow), names[index])
+            self.take_row(rows.items + index, names[index])
         for index in range(stray, rows.strays.count):
             self.take_stray(rows.strays.items + index)
 
@@ -105,7 +105,8 @@ class Connections:
         self.by_hash = {}
 
     @cython.cfunc
-    def take_row(self, flow: cython.pointer[Flow], name: str) -> cython.void:
+    def take_row(self, row: cython.pointer[Snapshot], name: str) -> cython.void:
+        flow: cython.pointer[Flow] = cython.address(row.flow)
         known: Connection | None = self.by_hash.get(flow.hash)
         one: Connection
         if known is not None and known.flows and not flow.syn and known.may_go_on(flow.start):
@@ -125,11 +126,10 @@ class Connections:
             self.put(flow.hash, one)
         side: cython.int
         for side in range(2):
-            sent = flow.side[side].lengths
-            one.count(flow.direction ^ side, sent.count, sent.sum)
+            one.count(flow.direction ^ side, flow.sent[side].packets, flow.sent[side].bytes)
         one.flows += 1
         one.duration = max(one.duration, flow.start + flow.last - one.steady_start)
-        one.is_closed = flow.fin > 0 or flow.rst > 0
+        one.is_closed = row.details.fin > 0 or row.details.rst > 0
         one.name = one.name or name
         self.skew = flow.skew
 

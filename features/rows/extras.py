@@ -41,7 +41,7 @@ def put_flow(
     flow: cython.pointer[Flow] = cython.address(row.flow)
     turn: cython.int
     for turn in range(2):
-        side: cython.pointer[Side] = cython.address(flow.side[turn ^ flow.forward])
+        side: cython.pointer[Side] = cython.address(row.details.side[turn ^ flow.forward])
         framing: cython.pointer[Framing] = cython.address(row.extension.side[turn ^ flow.forward])
         out[0] = side.lengths.least
         out[1] = side.first_window
@@ -54,9 +54,9 @@ def put_flow(
     )
     out = put_frames(out, cython.address(frames))
     out[0] = ratio(frames.sum, flow.last) * SECOND
-    out[1] = sqrt(variance_of_all(cython.address(flow.gaps)))
-    out[2] = sqrt(variance_of_all(cython.address(flow.active)))
-    out[3] = sqrt(variance_of_all(cython.address(flow.idle)))
+    out[1] = sqrt(variance_of_all(cython.address(row.details.gaps)))
+    out[2] = sqrt(variance_of_all(cython.address(row.details.active)))
+    out[3] = sqrt(variance_of_all(cython.address(row.details.idle)))
     return out + 4
 
 

@@ -68,10 +68,10 @@ def identities_of(snapshots: Snapshots) -> Identities:
         view[11, at] = flow.icmp_type
         view[12, at] = flow.icmp_code
         view[13, at] = snapshot.solicited
-        view[14, at] = flow.side[flow.client].lengths.count
-        view[15, at] = flow.side[flow.client].lengths.sum
-        view[16, at] = flow.side[1 - flow.client].lengths.count
-        view[17, at] = flow.side[1 - flow.client].lengths.sum
+        view[14, at] = flow.sent[flow.client].packets
+        view[15, at] = flow.sent[flow.client].bytes
+        view[16, at] = flow.sent[1 - flow.client].packets
+        view[17, at] = flow.sent[1 - flow.client].bytes
         view[18, at] = not flow.client
         view[19, at] = flow.interface
     return Identities(End(*table[:3]), End(*table[3:6]), *table[6:])

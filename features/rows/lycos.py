@@ -8,8 +8,8 @@ of the next.
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrt
-from cython.cimports.nidsd.features.flows.snapshots import Snapshots
-from cython.cimports.nidsd.features.flows.structs import Bulk, Flow, RunningStats, Side
+from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
+from cython.cimports.nidsd.features.flows.structs import Bulk, Details, Flow, RunningStats, Side
 from cython.cimports.nidsd.features.native.primitives import SECOND, Doubles
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import deviation, mean, merged, ratio, variance
@@ -25,7 +25,7 @@ def lycos_features(snapshots: Snapshots) -> NDArray[np.float64]:
     index: cython.Py_ssize_t
     with cython.nogil:
         for index in range(snapshots.count):
-            put_flow(cython.address(view[index, 0]), cython.address(snapshots.items[index].flow))
+            put_flow(cython.address(view[index, 0]), snapshots.items + index)
     return features
 
 
@@ -33,21 +33,24 @@ def lycos_features(snapshots: Snapshots) -> NDArray[np.float64]:
 @cython.inline
 @cython.nogil
 def put_flow(
-    out: cython.pointer[cython.double], flow: cython.pointer[Flow]
+    out: cython.pointer[cython.double], row: cython.pointer[Snapshot]
 ) -> cython.pointer[cython.double]:
-    forward: cython.pointer[Side] = cython.address(flow.side[flow.forward])
-    backward: cython.pointer[Side] = cython.address(flow.side[1 - flow.forward])
+    flow: cython.pointer[Flow] = cython.address(row.flow)
+    details: cython.pointer[Details] = cython.address(row.details)
+    forward: cython.pointer[Side] = cython.address(details.side[flow.forward])
+    backward: cython.pointer[Side] = cython.address(details.side[1 - flow.forward])
     out = put_whole_flow(out, flow, forward, backward)
     out = put_sizes(out, forward, flow.forward == 0)
     out = put_sizes(out, backward, flow.forward == 1)
-    out = put_spread(out, cython.address(flow.gaps))
+    out = put_spread(out, cython.address(details.gaps))
     out[0] = forward.gaps.sum
     out = put_spread(out + 1, cython.address(forward.gaps))
     out[0] = backward.gaps.sum
     out = put_spread(out + 1, cython.address(backward.gaps))
-    out = put_spread(out, cython.address(flow.active))
-    out = put_spread(out, cython.address(flow.idle))
-    out = put_flags(out, flow, forward, backward)
+    out = put_spread(out, cython.address(details.active))
+    out = put_spread(out, cython.address(details.idle))
+    out[0] = flow.syn
+    out = put_flags(out + 1, details, forward, backward)
     out = put_bulk(out, cython.address(forward.bulk))
     out = put_bulk(out, cython.address(backward.bulk))
     out = put_subflow(out, forward, 1.0 + flow.long_gaps)
@@ -119,23 +122,22 @@ def put_sizes(
 @cython.nogil
 def put_flags(
     out: cython.pointer[cython.double],
-    flow: cython.pointer[Flow],
+    details: cython.pointer[Details],
     forward: cython.pointer[Side],
     backward: cython.pointer[Side],
 ) -> cython.pointer[cython.double]:
-    out[0] = flow.syn
-    out[1] = flow.fin
-    out[2] = flow.rst
-    out[3] = flow.ack
-    out[4] = forward.psh + backward.psh
-    out[5] = forward.psh
-    out[6] = backward.psh
-    out[7] = forward.urg + backward.urg
-    out[8] = forward.urg
-    out[9] = backward.urg
-    out[10] = flow.cwr
-    out[11] = flow.ece
-    return out + 12
+    out[0] = details.fin
+    out[1] = details.rst
+    out[2] = details.ack
+    out[3] = forward.psh + backward.psh
+    out[4] = forward.psh
+    out[5] = backward.psh
+    out[6] = forward.urg + backward.urg
+    out[7] = forward.urg
+    out[8] = backward.urg
+    out[9] = details.cwr
+    out[10] = details.ece
+    return out + 11
 
 
 @cython.cfunc
@@ -163,9 +165,7 @@ def _check_names() -> None:
     blank: Snapshots = Snapshots(1)
     row: Doubles = np.empty((1, MAX_COLUMNS))
     start: cython.pointer[cython.double] = cython.address(row[0, 0])
-    check_columns(
-        "Lycos", put_flow(start, cython.address(blank.items.flow)) - start, LYCOS_FEATURES
-    )
+    check_columns("Lycos", put_flow(start, blank.items) - start, LYCOS_FEATURES)
 
 
 _check_names()

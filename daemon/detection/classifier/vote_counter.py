@@ -38,7 +38,7 @@ from cython.cimports.nidsd.features.context.predicates import begins_with_answer
 from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.facts.structs import Facts
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.flows.structs import Flow, RunningStats, accepted
+from cython.cimports.nidsd.features.flows.structs import Flow, Sent, accepted
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
@@ -380,7 +380,7 @@ def describe(snapshot: cython.pointer[Snapshot], vote: cython.pointer[Vote]) -> 
     vote.interface = flow.interface
     vote.start = flow.start
     vote.last = flow.start + flow.last
-    is_heard: cython.bint = flow.side[1 - flow.client].lengths.count > 0
+    is_heard: cython.bint = flow.sent[1 - flow.client].packets > 0
     vote.outcome = votes.ACCEPTED if accepted(flow) else votes.REFUSED if is_heard else votes.SILENT
     vote.verified = flow.conversation.verified
     vote.outer.version = snapshot.extension.outer.version if flow.has_extension else 0
@@ -398,9 +398,9 @@ def measure(
     vote: cython.pointer[Vote],
 ) -> cython.void:
     """Give the vote what the client has sent since the flow's last one toward this key."""
-    sent: cython.pointer[RunningStats] = cython.address(flow.side[flow.client].lengths)
+    sent: Sent = flow.sent[flow.client]
     tag: uint32_t = key >> 32 | 1
     vote.first = voted.tag != tag
-    vote.packets = sent.count - (0 if vote.first else voted.packets)
-    vote.bytes = sent.sum - (0 if vote.first else voted.bytes)
-    voted[0] = Voted(sent.sum, sent.count, tag)
+    vote.packets = sent.packets - (0 if vote.first else voted.packets)
+    vote.bytes = sent.bytes - (0 if vote.first else voted.bytes)
+    voted[0] = Voted(sent.bytes, sent.packets, tag)

@@ -2,9 +2,11 @@
 """Adds a packet to the running sums from which the Lycos features are computed."""
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import uint32_t, uint64_t
+from cython.cimports.nidsd.features.flows.counters import ends_idle_spell, time_in
 from cython.cimports.nidsd.features.flows.structs import (
     Bulk,
+    Details,
     Extension,
     Flow,
     Framing,
@@ -15,50 +17,37 @@ from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet
 
-IDLE_GAP = cython.declare(uint32_t, 5 * SECOND)
 BULK_PACKETS = cython.declare(uint32_t, 4)
 
 
-def add_packet(
-    flow: cython.pointer[Flow], packet: cython.pointer[Packet], with_details: cython.bint
-) -> cython.void:
-    sender: cython.int = packet.direction ^ flow.direction
-    side: cython.pointer[Side] = cython.address(flow.side[sender])
-    # Time may step back; within a flow it then stands still.
-    now: uint32_t = max(packet.time - flow.start, cython.cast(int64_t, flow.last))
-    if with_details:
-        add_details(flow, sender, packet, now)
-    if flow.packets:
-        add_gap(flow, now, packet.flags & (wire.TCP_FIN | wire.TCP_RST))
-    flow.packets += 1
-    flow.last = now
-    flow.syn += packet.flags & wire.TCP_SYN != 0
-    add_value(cython.address(side.lengths), packet.payload)
-    side.spoke |= not packet.flags & wire.TCP_RST
-
-
-@cython.cfunc
-@cython.nogil
 def add_details(
-    flow: cython.pointer[Flow], sender: cython.int, packet: cython.pointer[Packet], now: uint32_t
+    details: cython.pointer[Details], flow: cython.pointer[Flow], packet: cython.pointer[Packet]
 ) -> cython.void:
-    side: cython.pointer[Side] = cython.address(flow.side[sender])
+    """Call it before `add_packet`."""
+    sender: cython.int = packet.direction ^ flow.direction
+    side: cython.pointer[Side] = cython.address(details.side[sender])
+    now: uint32_t = time_in(flow, packet)
     if flow.packets:
-        add_value(cython.address(flow.gaps), now - flow.last)
+        add_value(cython.address(details.gaps), now - flow.last)
+    if ends_idle_spell(now - flow.last, packet):
+        add_value(cython.address(details.idle), now - flow.last)
+        if flow.last > flow.active_start:
+            add_value(cython.address(details.active), flow.last - flow.active_start)
     if side.lengths.count:
         add_value(cython.address(side.gaps), now - side.last)
         side.least_header = min(side.least_header, packet.header)
     else:
         side.first_window = packet.window
         side.least_header = packet.header
+    add_value(cython.address(side.lengths), packet.payload)
     side.last = now
     side.header_bytes += packet.header
     if packet.payload:
         side.non_empty += 1
-        other_last: uint32_t = flow.side[1 - sender].bulk.run_last
+        other_last: uint32_t = details.side[1 - sender].bulk.run_last
         add_to_run(cython.address(side.bulk), now, packet.payload, other_last)
     if packet.flags:
-        add_flags(flow, side, packet.flags)
+        add_flags(details, side, packet.flags)
 
 
 def add_framing(
@@ -80,19 +69,6 @@ def add_value(stats: cython.pointer[RunningStats], value: uint32_t) -> cython.vo
     stats.count += 1
     stats.sum += value
     stats.squares += cython.cast(uint64_t, value) * value
-
-
-@cython.cfunc
-@cython.nogil
-def add_gap(flow: cython.pointer[Flow], now: uint32_t, closing: cython.bint) -> cython.void:
-    gap: uint32_t = now - flow.last
-    flow.longest_gap = max(flow.longest_gap, gap)
-    flow.long_gaps += gap > SECOND
-    if gap > IDLE_GAP and not closing:
-        add_value(cython.address(flow.idle), gap)
-        if flow.last > flow.burst_start:
-            add_value(cython.address(flow.active), flow.last - flow.burst_start)
-        flow.burst_start = now
 
 
 @cython.cfunc
@@ -120,12 +96,12 @@ def add_to_run(
 @cython.cfunc
 @cython.nogil
 def add_flags(
-    flow: cython.pointer[Flow], side: cython.pointer[Side], flags: cython.int
+    details: cython.pointer[Details], side: cython.pointer[Side], flags: cython.int
 ) -> cython.void:
-    flow.fin += flags & wire.TCP_FIN != 0
-    flow.rst += flags & wire.TCP_RST != 0
+    details.fin += flags & wire.TCP_FIN != 0
+    details.rst += flags & wire.TCP_RST != 0
     side.psh += flags & wire.TCP_PSH != 0
-    flow.ack += flags & wire.TCP_ACK != 0
+    details.ack += flags & wire.TCP_ACK != 0
     side.urg += flags & wire.TCP_URG != 0
-    flow.ece += flags & wire.TCP_ECE != 0
-    flow.cwr += flags & wire.TCP_CWR != 0
+    details.ece += flags & wire.TCP_ECE != 0
+    details.cwr += flags & wire.TCP_CWR != 0
