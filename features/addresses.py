@@ -1,6 +1,7 @@
 """IP and MAC addresses, between Python's objects or text and the numbers that the tables hold."""
 
 import re
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeGuard
 
@@ -9,6 +10,7 @@ Network = IPv4Network | IPv6Network
 _MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", re.IGNORECASE)
 
 
+@lru_cache(4096)  # the reviews of open findings ask for the same ones again
 def address_of(version: int, high: int, low: int) -> Address:
     return IPv4Address(low) if version == 4 else IPv6Address(high << 64 | low)
 

@@ -32,8 +32,11 @@ def progress_bar(title: str, total: float | None) -> Iterator[Callable[[float], 
 class LineClearer(Sink):
     """The sink that makes way for an alert on the terminal that the bar is drawn on."""
 
+    def __init__(self) -> None:
+        self._is_shared = sys.stderr.isatty() and sys.stdout.isatty()
+
     def write_event(self, event: IncidentEvent) -> None:
-        if sys.stderr.isatty() and sys.stdout.isatty():
+        if self._is_shared:
             print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
 
 

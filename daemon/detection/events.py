@@ -91,8 +91,7 @@ class Incident:
     inputs: tuple[Input, ...] = ()
 
 
-@dataclass(frozen=True)
-class Detection:
+class Detection(NamedTuple):
     """A detector's report on an incident: its first, one at each review, and its last."""
 
     incident: Incident
@@ -116,8 +115,7 @@ class Withheld(NamedTuple):
     votes_lost: int  # since the last sum, of any class
 
 
-@dataclass(frozen=True)
-class IncidentEvent:
+class IncidentEvent(NamedTuple):
     """What the policy tells the sinks. The fields from `attack` on are the same in all of them."""
 
     state: State

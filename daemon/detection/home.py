@@ -1,7 +1,6 @@
 """The operator's own networks, which give an attack its direction."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from nidsd.daemon.detection.events import Detection, Direction
@@ -37,4 +36,4 @@ def with_names(report: Detection, inventory: Any) -> Detection:
     flow, is_inside = report.evidence.example, inventory.devices.is_inside
     direction = direction_between(is_inside(flow.client), is_inside(flow.server))
     severity = severity_of(direction, report.severity)
-    return replace(report, names=inventory.names_of(flow), direction=direction, severity=severity)
+    return report._replace(names=inventory.names_of(flow), direction=direction, severity=severity)

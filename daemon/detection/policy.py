@@ -15,7 +15,7 @@ suppressed by a rule. Leads go the same way, under a cap of their own.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from nidsd.daemon.config.rules import Rule, Subject
 from nidsd.daemon.config.schema import Config
@@ -67,7 +67,7 @@ class Policy:
         """Returns the ends of the incidents that the rules now cover."""
         self._config, self._mutes = config, list(mutes)
         ends = [
-            replace(one, state="end", time=now - one.incident.skew, is_muted=True)
+            one._replace(state="end", time=now - one.incident.skew, is_muted=True)
             for one in self._alerted.values()
             if self._is_covered(one)
         ]
@@ -90,8 +90,7 @@ class Policy:
             events.append(self._alerted[incident])
         latest = self._alerted.get(incident)
         if latest and (report.is_last or report.evidence.packets > latest.evidence.packets):
-            self._alerted[incident] = replace(
-                latest,
+            self._alerted[incident] = latest._replace(
                 state="end" if report.is_last else "update",
                 time=report.time - incident.skew,
                 evidence=report.evidence,
@@ -110,8 +109,7 @@ class Policy:
     def sums_before(self, now: int) -> list[IncidentEvent]:
         """The sums of withheld incidents that have fallen due."""
         return [
-            replace(
-                self._start(tally.largest),
+            self._start(tally.largest)._replace(
                 state="withheld",
                 time=tally.due - tally.largest.incident.skew,
                 withheld=tally.total(),

@@ -5,6 +5,11 @@ from nidsd.features.flows.sightings cimport Sighting
 cdef enum:
     CHECK_INS = 32  # the latest, of which the time and size are kept
 
+cdef struct CheckIns:   # in order
+    int count
+    int64_t starts[<int>CHECK_INS]
+    uint32_t sizes[<int>CHECK_INS]
+
 
 cdef class Device:
     cdef readonly str id
@@ -39,3 +44,4 @@ cdef class Peer:
     cdef uint32_t sizes[<int>CHECK_INS]
 
     cdef void add(self, Sighting* contact, int end, int64_t now) noexcept
+    cdef CheckIns in_order(self) noexcept

@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS
+from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS, CheckIns
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
@@ -116,10 +116,27 @@ class Peer:
         latest[0] = contact[0]
         latest.verified |= was_verified  # a connection outlives the flow of its handshake
 
+    def in_order(self) -> CheckIns:
+        """By time and then by size. They nearly are already, from the oldest on."""
+        ordered = cython.declare(CheckIns)
+        ordered.count = min(self.watched, cython.cast(cython.int, CHECK_INS))
+        taken: cython.int
+        for taken in range(ordered.count):
+            at: cython.int = (self.watched - ordered.count + taken) % CHECK_INS
+            start, size, at = self.starts[at], self.sizes[at], taken
+            while at and ordered.starts[at - 1] + (ordered.sizes[at - 1] > size) > start:
+                ordered.starts[at], ordered.sizes[at] = (
+                    ordered.starts[at - 1],
+                    ordered.sizes[at - 1],
+                )
+                at -= 1
+            ordered.starts[at], ordered.sizes[at] = start, size
+        return ordered
+
     def check_ins(self) -> list[tuple[int, int]]:
         """The steady times and the sizes of the latest contacts, in order."""
-        count: cython.int = min(self.watched, cython.cast(cython.int, CHECK_INS))
-        return sorted([(self.starts[at], self.sizes[at]) for at in range(count)])
+        ordered: CheckIns = self.in_order()
+        return [(ordered.starts[at], ordered.sizes[at]) for at in range(ordered.count)]
 
     def flow(self) -> Any:
         """Of the latest contact."""

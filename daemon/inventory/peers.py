@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
+from itertools import islice
 from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.peers import channel_of
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
@@ -20,6 +21,7 @@ from nidsd.daemon.inventory.records import PeerRecord
 
 MAX_PEERS = 65_536
 MAX_OF_A_DEVICE = 1024
+MAX_COMPARED = 64  # peers of one server
 MAX_FOUND = 16_384
 
 
@@ -69,6 +71,15 @@ class Peers:
             peer.is_named = name is not None and not end
         self.found.put(channel, peer)
         return peer
+
+    def use_of_server(self, peer: Peer) -> tuple[int, int]:
+        """How many devices use this peer's server, and since when."""
+        devices, first_seen = set[Any](), cython.cast(int64_t, INT64_MAX)
+        one: Peer
+        for one in islice(self.by_server.get(peer.server, [peer]), MAX_COMPARED):
+            devices.add(one.device)
+            first_seen = min(first_seen, one.first_seen)
+        return len(devices), first_seen
 
     def touch(self, peer: Peer) -> cython.int:
         if not peer.is_unsaved:

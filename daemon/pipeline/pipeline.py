@@ -1,7 +1,6 @@
 """Frames to events: the meter, the inventory, the detectors, the policy and the sinks, joined."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Self
 
 from nidsd.daemon.config.schema import Config
@@ -174,5 +173,6 @@ class Pipeline:
 
     def _write(self, events: Iterable[IncidentEvent]) -> None:
         for event in events:
+            told = event._replace(time=self._stopped_at) if event.time > self._stopped_at else event
             for sink in self._sinks:
-                sink.write_event(replace(event, time=min(event.time, self._stopped_at)))
+                sink.write_event(told)

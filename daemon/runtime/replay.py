@@ -23,6 +23,8 @@ from nidsd.features.errors import InputError, InterruptError, NidsdError
 
 log = logging.getLogger(__name__)
 
+STEPS_SHOWN = 16  # one in this many moves the bar
+
 
 def replay(
     config: Config,
@@ -75,8 +77,9 @@ def _run(
         pipeline.edit(router.edits)
         try:
             with progress("Replaying", source.size) as show:
-                for _ in playback.steps(pipeline, router.label_by):
-                    show(source.position)
+                for step, _ in enumerate(playback.steps(pipeline, router.label_by)):
+                    if not step % STEPS_SHOWN:
+                        show(source.position)
         except InputError as error:
             faults.append(error)
         if stop.requested:

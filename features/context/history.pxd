@@ -5,6 +5,9 @@ from nidsd.features.native.memory cimport Block
 cdef enum:
     TICK_SHIFT = 14      # a tick is 16.384 ms
     WAYS = 8
+    KEYS_AT_ONCE = 48    # that are fetched ahead together
+
+ctypedef uint32_t Places[<int>KEYS_AT_ONCE]
 
 cdef struct Fading:      # the share of a count that is left after some time, by time constant
     float now            # 2 s
@@ -45,8 +48,8 @@ cdef class History:
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
     cdef Activity* find_or_add(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
-    cdef void prefetch_bucket(self, uint64_t key) noexcept nogil
-    cdef void prefetch_activity(self, uint64_t key) noexcept nogil
+    cdef void prefetch_buckets(self, uint64_t* keys) noexcept nogil
+    cdef void prefetch_activities(self, uint64_t* keys) noexcept nogil
     cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil
 
 

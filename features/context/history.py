@@ -11,11 +11,13 @@ import cython
 from cython.cimports.libc.stdint import INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context.history import (
+    KEYS_AT_ONCE,
     TICK_SHIFT,
     WAYS,
     Activity,
     Bucket,
     Fading,
+    Places,
 )
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import prefetch
@@ -103,16 +105,21 @@ class History:
         activities[way].tick = tick
         return activities + way
 
-    def prefetch_bucket(self, key: uint64_t) -> cython.void:
-        prefetch(self.buckets + (key & self.mask))
+    def prefetch_buckets(self, keys: cython.pointer[uint64_t]) -> cython.void:
+        at: cython.int
+        for at in range(KEYS_AT_ONCE):
+            prefetch(self.buckets + (keys[at] & self.mask))
 
-    def prefetch_activity(self, key: uint64_t) -> cython.void:
-        """Some time after `prefetch_bucket`."""
-        bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        way: cython.int = way_of(bucket.tags, key)
-        prefetch(
-            self.activities + (key & self.mask) * WAYS + (way if way >= 0 else way_to_evict(bucket))
-        )
+    def prefetch_activities(self, keys: cython.pointer[uint64_t]) -> cython.void:
+        """Some time after `prefetch_buckets`. No branch stands between two fetches."""
+        places = cython.declare(Places)
+        at: cython.int
+        for at in range(KEYS_AT_ONCE):
+            bucket: cython.pointer[Bucket] = self.buckets + (keys[at] & self.mask)
+            way: cython.int = way_of(bucket.tags, keys[at])
+            places[at] = (keys[at] & self.mask) * WAYS + (way if way >= 0 else way_to_evict(bucket))
+        for at in range(KEYS_AT_ONCE):
+            prefetch(self.activities + places[at])
 
     def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
         ticks: uint32_t = tick - activity.tick

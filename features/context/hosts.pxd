@@ -1,6 +1,7 @@
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
-from nidsd.features.context.history cimport Activity
+from nidsd.features.context.history cimport KEYS_AT_ONCE, Activity
+from nidsd.features.flows.snapshots cimport Snapshot
 
 cdef enum:
     SOURCE
@@ -12,10 +13,15 @@ cdef enum:
     KEYS
 
 cdef enum:
-    AHEAD = 16  # observations whose keys are known, and whose history is on its way
+    RUN = <int>KEYS_AT_ONCE // <int>KEYS
 
+cdef struct Run:         # observations whose history is fetched ahead together
+    int count
+    Snapshot* snapshots[<int>RUN]
+    uint64_t keys[<int>KEYS_AT_ONCE]
+
+ctypedef Run Runs[3]     # in hand, and one and two ahead
 ctypedef uint64_t Keys[<int>KEYS]
-ctypedef uint64_t KeysAhead[<int>AHEAD * <int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 
 cdef struct Event:       # what one observation adds to each of its keys

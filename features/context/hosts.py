@@ -11,7 +11,7 @@ from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
-from cython.cimports.nidsd.features.context.hosts import Event, Retention
+from cython.cimports.nidsd.features.context.hosts import Event, Retention, Run
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
 from cython.cimports.nidsd.features.native.memory import Block
@@ -41,7 +41,7 @@ class Context:
     facts = cython.declare(object, visibility="readonly")
     history: History
     seed: uint64_t
-    keys_ahead: hosts.KeysAhead
+    runs: hosts.Runs
     keys: cython.pointer[uint64_t]  # of the observation in hand
     rows: uint64_t
     seen: hosts.Activities  # copies: adding one key may evict another of the same flow
@@ -58,41 +58,45 @@ class Context:
             len(GATEWAY_FEATURES),
         ):
             raise ValueError("the features do not fit the observations")
-        at: cython.Py_ssize_t
+        at: cython.Py_ssize_t = 0
+        index: cython.int
+        far: cython.pointer[Run] = cython.address(self.runs[0])
+        near: cython.pointer[Run] = far + 1
+        run: cython.pointer[Run] = far + 2
         with cython.nogil:
-            for at in range(-hosts.AHEAD + 1, observations.count):
-                self.prefetch_history(observations, at)
-                if is_counted(observations, at):
-                    snapshot: cython.pointer[Snapshot] = observations.items + at
-                    self.keys = self.keys_of(at)
+            while at < observations.count or near.count or run.count:
+                at = self.gather(far, observations, at)
+                self.history.prefetch_activities(near.keys)
+                for index in range(run.count):
+                    snapshot: cython.pointer[Snapshot] = run.snapshots[index]
+                    self.keys = run.keys + index * hosts.KEYS
                     self.count(snapshot)
                     if snapshot.row >= 0:
                         put_context(cython.address(features[snapshot.row, FIRST_COLUMN]), self.seen)
+                run.count = 0
+                far, near, run = run, far, near
         if self.rows <= LOADED_ROWS < self.rows + observations.described:
             for block in self.history.blocks:
                 block.expect_load()
         self.rows += observations.described
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
-    def keys_of(self, at: cython.Py_ssize_t) -> cython.pointer[uint64_t]:
-        return cython.address(self.keys_ahead[at % hosts.AHEAD * hosts.KEYS])
-
-    @cython.cfunc
-    @cython.nogil
-    def prefetch_history(self, observations: Snapshots, at: cython.Py_ssize_t) -> cython.void:
-        far: cython.Py_ssize_t = at + hosts.AHEAD - 1
-        near: cython.Py_ssize_t = at + hosts.AHEAD // 2 - 1
-        key: cython.int
-        if is_counted(observations, far):
-            flow: cython.pointer[Flow] = cython.address(observations.items[far].flow)
-            self.set_keys(self.keys_of(far), flow, flow.client)
-            for key in range(hosts.KEYS):
-                self.history.prefetch_bucket(self.keys_of(far)[key])
-        if is_counted(observations, near):
-            for key in range(hosts.KEYS):
-                self.history.prefetch_activity(self.keys_of(near)[key])
+    def gather(
+        self, run: cython.pointer[Run], observations: Snapshots, at: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
+        while run.count < hosts.RUN and at < observations.count:
+            snapshot: cython.pointer[Snapshot] = observations.items + at
+            run.snapshots[run.count] = snapshot
+            run.count += (snapshot.row >= 0) | (snapshot.hold != 0)
+            at += 1
+        index: cython.int
+        for index in range(run.count):
+            flow: cython.pointer[Flow] = cython.address(run.snapshots[index].flow)
+            self.set_keys(run.keys + index * hosts.KEYS, flow, flow.client)
+        self.history.prefetch_buckets(run.keys)
+        return at
 
     @cython.cfunc
     @cython.nogil
@@ -217,15 +221,6 @@ class Context:
             activity.final_size = event.final_size
         self.seen[key] = activity[0]
         return new
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def is_counted(observations: Snapshots, at: cython.Py_ssize_t) -> cython.bint:
-    if not 0 <= at < observations.count:
-        return False
-    return observations.items[at].row >= 0 or observations.items[at].hold != 0
 
 
 @cython.cfunc

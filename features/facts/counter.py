@@ -12,7 +12,7 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.facts import services, structs
-from cython.cimports.nidsd.features.facts.counter import AHEAD, Subjects
+from cython.cimports.nidsd.features.facts.counter import RUN, Run, Runs
 from cython.cimports.nidsd.features.facts.floods import Floods
 from cython.cimports.nidsd.features.facts.logins import Guessing
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
@@ -55,7 +55,7 @@ class FactCounter:
     floods: Floods
     home: NetworkSet
     seed: uint64_t
-    subjects: Subjects
+    runs: Runs
     rows: uint64_t
     is_crowded: cython.bint  # the latest was a crowd's, so the next will likely need no scores
 
@@ -72,24 +72,27 @@ class FactCounter:
         shape = features.shape[0], features.shape[1]
         if shape != (observations.described, len(GATEWAY_FEATURES)):
             raise ValueError("the features do not fit the observations")
-        at: cython.Py_ssize_t
+        at: cython.Py_ssize_t = 0
+        index: cython.int
+        far: cython.pointer[Run] = cython.address(self.runs[0])
+        near: cython.pointer[Run] = far + 1
+        run: cython.pointer[Run] = far + 2
         with cython.nogil:
-            for at in range(-AHEAD + 1, observations.count):
-                if at + AHEAD - 1 < observations.count:
-                    self.prepare(observations.items + at + AHEAD - 1, (at + AHEAD - 1) % AHEAD)
-                if 0 <= at + AHEAD // 2 < observations.count:
-                    self.prefetch(observations.items + at + AHEAD // 2, (at + AHEAD // 2) % AHEAD)
-                if at < 0:
-                    continue
-                snapshot: cython.pointer[Snapshot] = observations.items + at
-                subject: cython.pointer[Subject] = cython.address(self.subjects[at % AHEAD])
-                if snapshot.row >= 0:
-                    row: cython.pointer[cython.float] = cython.address(features[snapshot.row, 0])
-                    self.count(snapshot, subject, row)
-                    self.put(row + FIRST_COLUMN, subject)
-                elif is_arp(cython.address(snapshot.flow.tuple)):
-                    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-                    self.scans.count_arp(flow, subject, cython.address(snapshot.facts))
+            while at < observations.count or near.count or run.count:
+                at = self.gather(far, observations, at)
+                self.prefetch(far, near)
+                for index in range(run.count):
+                    snapshot: cython.pointer[Snapshot] = run.snapshots[index]
+                    subject: cython.pointer[Subject] = run.subjects + index
+                    if snapshot.row >= 0:
+                        row = cython.address(features[snapshot.row, 0])
+                        self.count(snapshot, subject, row)
+                        self.put(row + FIRST_COLUMN, subject)
+                    else:
+                        flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+                        self.scans.count_arp(flow, subject, cython.address(snapshot.facts))
+                run.count = run.firsts = 0
+                far, near, run = run, far, near
         if self.rows <= LOADED_ROWS < self.rows + observations.described:
             for block in [*self.scans.trackers.blocks, *self.floods.trackers.blocks]:
                 block.expect_load()
@@ -97,11 +100,28 @@ class FactCounter:
 
     @cython.cfunc
     @cython.nogil
-    def prepare(self, snapshot: cython.pointer[Snapshot], place: cython.int) -> cython.void:
-        if snapshot.row < 0 and not is_arp(cython.address(snapshot.flow.tuple)):
-            return
+    def gather(
+        self, run: cython.pointer[Run], observations: Snapshots, at: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
+        while run.count < RUN and at < observations.count:
+            snapshot: cython.pointer[Snapshot] = observations.items + at
+            run.snapshots[run.count] = snapshot
+            run.count += is_arp(cython.address(snapshot.flow.tuple)) | (snapshot.row >= 0)
+            at += 1
+        index: cython.int
+        for index in range(run.count):
+            self.prepare(run.snapshots[index], run.subjects + index)
+            run.first_places[run.firsts] = index
+            run.firsts += run.subjects[index].is_first
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    def prepare(
+        self, snapshot: cython.pointer[Snapshot], subject: cython.pointer[Subject]
+    ) -> cython.void:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-        subject: cython.pointer[Subject] = cython.address(self.subjects[place])
         client: Host = host_of(cython.address(flow.tuple), flow.client)
         server: Host = host_of(cython.address(flow.tuple), 1 - flow.client)
         subject.is_home = self.home.covers(cython.address(client))
@@ -120,21 +140,22 @@ class FactCounter:
         subject.now = snapshot.time
         snapshot.facts.is_home = subject.is_home
         subject.is_first = not flow.observed.packets
-        if subject.is_first:
-            if not self.is_crowded:
-                self.scans.prefetch(subject)
-            if predicates.has_failed(flow):
-                self.floods.prefetch(subject)
 
     @cython.cfunc
     @cython.nogil
-    def prefetch(self, snapshot: cython.pointer[Snapshot], place: cython.int) -> cython.void:
-        """Some time after `prepare`."""
-        if snapshot.row >= 0 and self.subjects[place].is_first:
-            if not self.is_crowded:
-                self.scans.prefetch_sweeps(cython.address(self.subjects[place]))
-            if predicates.has_failed(cython.address(snapshot.flow)):
-                self.floods.prefetch_loads(cython.address(self.subjects[place]))
+    def prefetch(self, far: cython.pointer[Run], near: cython.pointer[Run]) -> cython.void:
+        """The buckets for the one, and the trackers for the other."""
+        at: cython.int
+        for at in range(0 if self.is_crowded else far.firsts):
+            self.scans.prefetch(far.subjects + far.first_places[at])
+        for at in range(0 if self.is_crowded else near.firsts):
+            self.scans.prefetch_sweeps(near.subjects + near.first_places[at])
+        for at in range(far.firsts):
+            if predicates.has_failed(cython.address(far.snapshots[far.first_places[at]].flow)):
+                self.floods.prefetch(far.subjects + far.first_places[at])
+        for at in range(near.firsts):
+            if predicates.has_failed(cython.address(near.snapshots[near.first_places[at]].flow)):
+                self.floods.prefetch_loads(near.subjects + near.first_places[at])
 
     @cython.cfunc
     @cython.nogil
@@ -205,7 +226,7 @@ class FactCounter:
     def check(self) -> None:
         row: Floats = np.zeros((1, MAX_COLUMNS), dtype=np.float32)
         out: cython.pointer[cython.float] = cython.address(row[0, 0])
-        check_columns("fact", self.put(out, cython.address(self.subjects[0])) - out, FACT_FEATURES)
+        check_columns("fact", self.put(out, self.runs[0].subjects) - out, FACT_FEATURES)
 
 
 @cython.cfunc

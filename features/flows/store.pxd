@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from nidsd.features.flows.queues cimport Link, Queue
 from nidsd.features.flows.structs cimport Flow
-from nidsd.features.packets.batches cimport Packet
+from nidsd.features.packets.batches cimport Packet, Tuple, same_address
 
 cdef enum Pool:
     UNCONFIRMED
@@ -26,10 +26,33 @@ cdef class FlowStore:
     cdef readonly uint64_t serial
     cdef readonly uint32_t capacity, spare
 
-    cdef Flow* find(self, Packet* packet) noexcept nogil
     cdef Flow* add(self, Packet* packet, int pool) noexcept nogil
     cdef void enter(self, uint32_t hash, uint32_t slot) noexcept nogil
     cdef void grow_index(self) noexcept nogil
     cdef void move(self, Flow* flow, int pool) noexcept nogil
     cdef Flow* next_to_evict(self, int pool) noexcept nogil
     cdef void remove(self, Flow* flow) noexcept nogil
+
+
+cdef inline bint belongs(const Packet* packet, const Flow* flow) noexcept nogil:
+    cdef int sender = packet.direction ^ flow.direction
+    cdef const Tuple* ours = &packet.tuple
+    cdef const Tuple* its = &flow.tuple
+    return (
+        same_address(&ours.address[0], &its.address[sender])
+        and same_address(&ours.address[1], &its.address[1 - sender])
+        and ours.port[0] == its.port[sender]
+        and ours.port[1] == its.port[1 - sender]
+        and ours.protocol == its.protocol
+        and ours.version == its.version
+    )
+
+
+cdef inline Flow* find_flow(FlowStore store, const Packet* packet) noexcept nogil:
+    cdef uint32_t at = packet.hash & store.mask
+    while store.index[at].slot:
+        if store.index[at].hash == <uint32_t>packet.hash:
+            if belongs(packet, store.flows + store.index[at].slot):
+                return store.flows + store.index[at].slot
+        at = (at + 1) & store.mask
+    return NULL

@@ -8,7 +8,7 @@ from cython.cimports.nidsd.features.flows.queues import Link, join, leave
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.packets.batches import Packet, Tuple, same_address
+from cython.cimports.nidsd.features.packets.batches import Packet
 
 from nidsd.features.native.memory import power_of_two_above
 
@@ -18,23 +18,6 @@ FIRST_ENTRIES = 1024
 def slots_for(capacity: int) -> int:
     """With the spare ones, and slot 0, which means none."""
     return capacity + max(capacity // 8, 16) + 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def belongs(packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.bint:
-    sender: cython.int = packet.direction ^ flow.direction
-    new: cython.pointer[Tuple] = cython.address(packet.tuple)
-    old: cython.pointer[Tuple] = cython.address(flow.tuple)
-    return (
-        same_address(cython.address(new.address[0]), cython.address(old.address[sender]))
-        and same_address(cython.address(new.address[1]), cython.address(old.address[1 - sender]))
-        and new.port[0] == old.port[sender]
-        and new.port[1] == old.port[1 - sender]
-        and new.protocol == old.protocol
-        and new.version == old.version
-    )
 
 
 @cython.final
@@ -64,16 +47,6 @@ class FlowStore:
     @property
     def count(self) -> int:
         return self.pools[0].length + self.pools[1].length
-
-    def find(self, packet: cython.pointer[Packet]) -> cython.pointer[Flow]:
-        hash: uint32_t = packet.hash
-        at: uint32_t = hash & self.mask
-        while self.index[at].slot:
-            flow: cython.pointer[Flow] = self.flows + self.index[at].slot
-            if self.index[at].hash == hash and belongs(packet, flow):
-                return flow
-            at = (at + 1) & self.mask
-        return cython.NULL
 
     def add(self, packet: cython.pointer[Packet], pool: cython.int) -> cython.pointer[Flow]:
         """An empty record for the packet's tuple. The pool must have room: see `next_to_evict`."""

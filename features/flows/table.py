@@ -39,7 +39,13 @@ from cython.cimports.nidsd.features.flows.sightings import (
     marked_mac,
 )
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
-from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, FlowStore
+from cython.cimports.nidsd.features.flows.store import (
+    CONFIRMED,
+    ROWLESS,
+    UNCONFIRMED,
+    FlowStore,
+    find_flow,
+)
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Details, Extension, Flow
 from cython.cimports.nidsd.features.flows.time_wait import (
     CLOSED,
@@ -90,6 +96,7 @@ class FlowTable:
     defers_rows = cython.declare(cython.bint, visibility="public")
     store = cython.declare(FlowStore, visibility="readonly")
     time_wait = cython.declare(TimeWaitTable, visibility="readonly")
+    steps_left: cython.Py_ssize_t  # at least
     names: NameReader
     timers: Timers
     blocks: list[Block]
@@ -127,7 +134,7 @@ class FlowTable:
         stop = min(stop, packets.count)
         details: cython.pointer[Details] = self.details if self.wants_details else cython.NULL
         with cython.nogil:
-            while index < stop and self.run_timers(packets.items[index].time) and self.has_room():
+            while index < stop and self.run_timers(packets.items[index].time) and self.takes_step():
                 packet: cython.pointer[Packet] = packets.items + index
                 if not index % prefetching.PACKET_RUN:
                     prefetching.prefetch_packets(
@@ -158,19 +165,25 @@ class FlowTable:
         self.rows, self.observations, self.sightings = rows, observations, sightings
         self.rows.slots = self.observations.slots = slots_for(self.store.capacity)
         self.rows.extensions = self.observations.extensions = self.extensions
-        self.rows.details = self.details
+        self.rows.details, self.steps_left = self.details, 0
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def has_room(self) -> cython.bint:
-        most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
-        return (
-            most + SNAPSHOTS_PER_STEP <= self.rows.capacity
-            and self.rows.strays.count < self.rows.strays.capacity
-            and self.sightings.count + SNAPSHOTS_PER_STEP + 2 <= self.sightings.capacity
-            and self.sightings.note_count < self.sightings.note_capacity
-        )
+    def takes_step(self) -> cython.bint:
+        """Whether the batches have room for what one more packet or timer may give."""
+        if not self.steps_left:
+            most: cython.Py_ssize_t = max(self.rows.count, self.observations.count)
+            self.steps_left = min(
+                (self.rows.capacity - most) // SNAPSHOTS_PER_STEP,
+                self.rows.strays.capacity - self.rows.strays.count,
+                (self.sightings.capacity - self.sightings.count) // (SNAPSHOTS_PER_STEP + 2),
+                self.sightings.note_capacity - self.sightings.note_count,
+            )
+            if not self.steps_left:
+                return False
+        self.steps_left -= 1
+        return True
 
     @cython.cfunc
     @cython.inline
@@ -178,7 +191,7 @@ class FlowTable:
     def run_timers(self, time: int64_t) -> cython.bint:
         time = max(time, self.now)
         while self.timers.earliest <= time:
-            if not self.has_room():
+            if not self.takes_step():
                 return False
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
@@ -215,9 +228,10 @@ class FlowTable:
         self.timers.start(flow.slot, 1 if lingered else stage + 1, self.now)
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     def take(self, packet: cython.pointer[Packet]) -> cython.void:
-        flow: cython.pointer[Flow] = self.store.find(packet)
+        flow: cython.pointer[Flow] = find_flow(self.store, packet)
         if is_arp(cython.address(packet.tuple)):
             self.take_arp(packet, flow)
             return

@@ -3,9 +3,7 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from xopen import xopen
 
@@ -45,12 +43,14 @@ class CaptureFile:
         self._fault: FormatError | None = None
         self._names = names
         self._earlier_links: set[int] = set()  # of the files before, if several were joined
-        with self._naming_faults():
+        try:
             self.stream = Stream(path, stop)
             self._file = _decompressed(io.BufferedReader(self.stream))
             # With more room, it would wait for a pipe's next bytes before giving those it has.
             while self._end < MAGIC_SIZE and self._refill(io.DEFAULT_BUFFER_SIZE):
                 pass
+        except Exception as error:
+            self._raise_named(error)
         if not self._end:
             raise NotACaptureError(f"{self.name}: the file is empty")
         try:
@@ -63,11 +63,13 @@ class CaptureFile:
         return self._earlier_links | self._scanner.links
 
     def read(self) -> bool:
-        with self._naming_faults():
+        try:
             while not self._scan():
                 if not self._refill():
                     self.cut_short |= self._start < self._end
                     return False
+        except Exception as error:
+            self._raise_named(error)
         return True
 
     def check_links(self) -> None:
@@ -112,15 +114,12 @@ class CaptureFile:
         self._end += size
         return size > 0
 
-    @contextmanager
-    def _naming_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except (StoppedError, NidsdError):
-            raise
-        except Exception as error:  # each decompressor has an error class of its own
-            cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
-            raise InputError(f"{self.name}: {cause}") from None
+    def _raise_named(self, error: Exception) -> NoReturn:
+        """Each decompressor has an error class of its own."""
+        if isinstance(error, StoppedError | NidsdError):
+            raise error
+        cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
+        raise InputError(f"{self.name}: {cause}") from None
 
 
 def _decompressed(file: "io.BufferedReader[Stream]") -> Any:

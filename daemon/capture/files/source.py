@@ -137,12 +137,12 @@ class FileSource:
         postponed: deque[Entry],
         on_wait: Callable[[], None],
     ) -> None:
-        queues = list(self._reading)
-        next_start = waiting[0].start if waiting else END_OF_TIME
-        meter.merge(queues, next_start)
+        queues, alone = list(self._reading), len(self.entries) == 1
+        if not alone:
+            meter.merge(queues, waiting[0].start if waiting else END_OF_TIME)
         for queue in queues:
             if queue.is_low():
-                self._read(queue, meter, alone=len(self.entries) == 1)
+                self._read(queue, meter, alone)
                 return
             if not len(queue):
                 self._finish(self._reading.pop(queue))
@@ -170,9 +170,11 @@ class FileSource:
         file.frames.give_back()
 
     def _has_frames(self, file: CaptureFile) -> bool:
-        with self._keeping_fault(file.name):
+        try:
             return bool(file.frames.count) or file.read()
-        return False
+        except InputError as error:
+            self.faults[file.name] = str(error)
+            return False
 
     @contextmanager
     def _keeping_fault(self, name: str) -> Iterator[None]:

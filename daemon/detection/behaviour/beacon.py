@@ -23,7 +23,6 @@ from nidsd.models.model import Model
 REGULAR = 0.75  # the share of check-ins that must be alike, in time or in size
 LEAST_SPAN = 10 * SECOND
 SEVERAL_DEVICES = 3
-MAX_COMPARED = 64  # peers of one server
 # Every device does these by the clock: DNS, DHCP, NTP, NetBIOS, SNMP, syslog, SSDP, NAT-PMP.
 HOUSEKEEPING = {53, 67, 68, 123, 137, 138, 161, 514, 546, 547, 1900, 5351, 5353, 5355}
 DOUBT = "updaters, chat programs and smart devices check in like this too"
@@ -57,9 +56,8 @@ class Beacons(Follower):
         is_housekeeping = peer.protocol == protocols.UDP and peer.port in HOUSEKEEPING
         if peer.is_told or is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
             return
-        check_ins = peer.check_ins()
-        rhythm = rhythm_of(check_ins)
-        lasted = check_ins[-1][0] - peer.watched_since
+        rhythm = rhythm_of(peer)
+        lasted = rhythm.last - peer.watched_since
         if max(rhythm.in_time, rhythm.in_size) < REGULAR or lasted < LEAST_SPAN:
             return
         standing = self._standing_of(peer)
@@ -75,19 +73,17 @@ class Beacons(Follower):
             self.open(peer, evidence, min(max(HOUR, 4 * rhythm.period), DAY))
 
     def _standing_of(self, peer: Peer) -> Standing:
-        users = self.inventory.peers.by_server.get(peer.server, {peer: None})
-        compared = [one for one, _ in zip(users, range(MAX_COMPARED), strict=False)]
-        first_seen = min(one.first_seen for one in compared)
+        devices, first_seen = self.inventory.peers.use_of_server(peer)
         is_learning = first_seen - self.inventory.devices.began < LEARNING_DAYS * DAY
         is_recent = peer.last_seen - first_seen < 7 * DAY
-        return Standing(len({one.device for one in compared}), None if is_learning else is_recent)
+        return Standing(devices, None if is_learning else is_recent)
 
     def _evidence(self, peer: Peer, rhythm: Rhythm, is_new: bool | None) -> Evidence:
         """`rhythm` is the one that made it a lead, and stands if the latest contacts have none."""
-        check_ins, devices = peer.check_ins(), self._standing_of(peer).devices
-        latest = rhythm_of(check_ins)
+        check_ins, (devices, _) = peer.check_ins(), self.inventory.peers.use_of_server(peer)
+        latest = rhythm_of(peer)
         rhythm = latest if max(latest.in_time, latest.in_size) >= REGULAR else rhythm
-        start, last = peer.watched_since, check_ins[-1][0]
+        start, last = peer.watched_since, latest.last
         reasons = {
             "the server is new to this network": 0.25 * bool(is_new),
             "no other device uses it": 0.15 * (devices == 1),

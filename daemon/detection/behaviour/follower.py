@@ -105,22 +105,23 @@ class Follower(Listener):
         elif len(self._open) >= MAX_OPEN:
             self._evicted += 1
             self.end(max(self._open, key=lambda key: self._open[key].incident.is_lead))
-        inventory, flow = self.inventory, evidence().example
+        inventory, so_far = self.inventory, evidence()
         incident = Incident(
             next(self._numbers), inventory.now, inventory.skew, self.attack, False, is_lead
         )
-        self._open[key] = Finding(incident, names or inventory.names_of(flow), evidence, quiet)
-        self._review(key, incident)
+        names = names or inventory.names_of(so_far.example)
+        self._open[key] = Finding(incident, names, evidence, quiet)
+        self._review(key, incident, so_far)
 
     def end(self, key: Hashable) -> None:
         finding = self._open.pop(key)
         self._report(finding, finding.evidence(), is_last=True)
 
-    def _review(self, key: Hashable, incident: Incident) -> None:
+    def _review(self, key: Hashable, incident: Incident, so_far: Evidence | None = None) -> None:
         if self.open_as(key) is not incident:
             return
         finding, now = self._open[key], self.inventory.now
-        evidence = finding.evidence()
+        evidence = so_far or finding.evidence()
         left = evidence.last + finding.quiet - now
         if left <= 0:
             self.end(key)

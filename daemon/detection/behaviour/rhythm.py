@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.daemon.detection.behaviour.rhythm import Values
-from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS
+from cython.cimports.nidsd.daemon.inventory.device import CheckIns, Peer
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
 TOGETHER = cython.declare(int64_t, SECOND // 2)  # contacts this close are one check-in
@@ -23,18 +23,21 @@ class Rhythm(NamedTuple):
     in_time: float
     in_size: float
     size: int  # the median
+    last: int  # the steady time of the latest
 
 
-def rhythm_of(check_ins: list[tuple[int, int]]) -> Rhythm:
-    """Of times and sizes, in order. Two kinds may take turns, as a poll and its report do."""
-    if not 2 <= len(check_ins) <= CHECK_INS:
-        raise ValueError("too few check-ins, or too many")
+def rhythm_of(peer: Peer) -> Rhythm:
+    """Of its latest check-ins. Two kinds may take turns, as a poll and its report do."""
+    check_ins: CheckIns = peer.in_order()
+    if check_ins.count < 2:
+        raise ValueError("too few check-ins")
     sizes, every_gap, gaps, pairs = empty(), empty(), empty(), empty()
-    time: int64_t
-    previous: int64_t = check_ins[0][0]
+    previous: int64_t = check_ins.starts[0]
     latest: int64_t = previous  # of those that began a check-in
     gap: int64_t = 0
-    for time, size in check_ins:
+    at: cython.int
+    for at in range(check_ins.count):
+        time: int64_t = check_ins.starts[at]
         if sizes.count:
             insert(cython.address(every_gap), time - previous)
         if time - previous > TOGETHER:
@@ -42,7 +45,7 @@ def rhythm_of(check_ins: list[tuple[int, int]]) -> Rhythm:
                 insert(cython.address(pairs), gap + time - latest)
             gap, latest = time - latest, time
             insert(cython.address(gaps), gap)
-        insert(cython.address(sizes), size)
+        insert(cython.address(sizes), check_ins.sizes[at])
         previous = time
     period, median_size = every_gap.items[every_gap.count // 2], sizes.items[sizes.count // 2]
     in_time: cython.double = 0
@@ -51,7 +54,7 @@ def rhythm_of(check_ins: list[tuple[int, int]]) -> Rhythm:
         in_time = max(share_alike(gaps), share_alike(pairs))
     alike: cython.double = take_most_alike(cython.address(sizes), SIZE_SPREAD, SIZE_SLACK)
     alike += take_most_alike(cython.address(sizes), SIZE_SPREAD, SIZE_SLACK)
-    return Rhythm(period, in_time, alike / len(check_ins), median_size)
+    return Rhythm(period, in_time, alike / check_ins.count, median_size, previous)
 
 
 @cython.cfunc

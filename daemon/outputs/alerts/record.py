@@ -8,9 +8,9 @@ Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6
 
 
 class Part(BaseModel):
-    """A part of the record. Its fields' docstrings go into the schema."""
+    """A part of the record. Its fields' descriptions go into the schema."""
 
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(defer_build=True)
 
 
 class Signature(Part):
@@ -18,13 +18,11 @@ class Signature(Part):
 
     action: Literal["allowed"]
     gid: int
-    signature_id: int
-    """The same for every alert of a class."""
+    signature_id: int = Field(description="The same for every alert of a class.")
     rev: int
     signature: str
     category: str
-    severity: int
-    """1 is the highest."""
+    severity: int = Field(description="1 is the highest.")
     metadata: dict[str, list[str]]
 
 
@@ -32,16 +30,14 @@ class TopAddress(Part):
     """One of the busiest hosts."""
 
     ip: str
-    packets: int
-    """At least this many."""
+    packets: int = Field(description="At least this many.")
 
 
 class TopPort(Part):
     """One of the busiest ports."""
 
     port: int
-    packets: int
-    """At least this many."""
+    packets: int = Field(description="At least this many.")
 
 
 class Input(Part):
@@ -49,48 +45,55 @@ class Input(Part):
 
     name: str
     value: float
-    weight: float
-    """How much it raised the log-odds of the attack, against an average value."""
+    weight: float = Field(
+        description="How much it raised the log-odds of the attack, against an average value."
+    )
     meaning: str
 
 
 class Evidence(Part):
     """What the incident has seen so far."""
 
-    summary: str
-    """What was seen, in words."""
-    facts: str | None = None
-    """The pattern that the counts found, such as `ports` or `half_open`."""
-    filter: str
-    """A Wireshark display filter for its packets."""
+    summary: str = Field(description="What was seen, in words.")
+    facts: str | None = Field(
+        default=None,
+        description="The pattern that the counts found, such as `ports` or `half_open`.",
+    )
+    filter: str = Field(description="A Wireshark display filter for its packets.")
     first_seen: Timestamp
     last_seen: Timestamp
     flows: int
-    accepted: int
-    """Flows that the target answered with more than a refusal."""
+    accepted: int = Field(description="Flows that the target answered with more than a refusal.")
     refused: int
-    tries: int | None = None
-    """Of a login; an estimate."""
-    open_ports: list[int] | None = None
-    """Those of a scan that answered; at most 32."""
-    check_ins: list[tuple[float, int]] | None = None
-    """A beacon's latest: the seconds since the first of them, and the bytes."""
-    packets: int
-    """Sent by the attackers."""
-    bytes: int
-    """Of transport payload, sent by the attackers."""
-    sources: int
-    """Exact up to 1,536, and then an estimate within about 4%; so is `targets`."""
+    tries: int | None = Field(default=None, description="Of a login; an estimate.")
+    open_ports: list[int] | None = Field(
+        default=None, description="Those of a scan that answered; at most 32."
+    )
+    check_ins: list[tuple[float, int]] | None = Field(
+        default=None,
+        description="A beacon's latest: the seconds since the first of them, and the bytes.",
+    )
+    packets: int = Field(description="Sent by the attackers.")
+    bytes: int = Field(description="Of transport payload, sent by the attackers.")
+    sources: int = Field(
+        description="Exact up to 1,536, and then an estimate within about 4%; so is `targets`."
+    )
     targets: int
-    src_network: str | None = None
-    """The least network that holds all the sources, if there are several; so is `dest_network`."""
+    src_network: str | None = Field(
+        default=None,
+        description=(
+            "The least network that holds all the sources, if there are several; so is"
+            " `dest_network`."
+        ),
+    )
     dest_network: str | None = None
     ports: int
     top_sources: list[TopAddress]
     top_targets: list[TopAddress]
     top_ports: list[TopPort]
-    inputs: list[Input]
-    """The model's inputs that weighed most in the flow that opened the incident."""
+    inputs: list[Input] = Field(
+        description="The model's inputs that weighed most in the flow that opened the incident."
+    )
 
 
 class ModelName(Part):
@@ -103,12 +106,11 @@ class ModelName(Part):
 class Device(Part):
     """What is known of a host at home."""
 
-    id: str
-    """Its MAC, or else its address."""
-    label: str | None = None
-    """The owner's."""
-    name: str | None = None
-    """That it announced. Like every name from the network, it may lie."""
+    id: str = Field(description="Its MAC, or else its address.")
+    label: str | None = Field(default=None, description="The owner's.")
+    name: str | None = Field(
+        default=None, description="That it announced. Like every name from the network, it may lie."
+    )
     mac: str | None = None
     vendor: str | None = None
 
@@ -118,10 +120,12 @@ class Withheld(Part):
 
     incidents: int
     packets: int
-    top_sources: list[TopAddress]
-    """At most 100."""
-    votes_lost: int
-    """Flows of further attacks, of any class, that found the table of incidents full."""
+    top_sources: list[TopAddress] = Field(description="At most 100.")
+    votes_lost: int = Field(
+        description=(
+            "Flows of further attacks, of any class, that found the table of incidents full."
+        )
+    )
 
 
 class Finding(Part):
@@ -130,31 +134,52 @@ class Finding(Part):
     attack: str = Field(
         validation_alias=AliasChoices("class", "attack"), serialization_alias="class"
     )
-    score: float
-    """The mean probability that the model gave the incident's flows; with no model, the rank."""
+    score: float = Field(
+        description=(
+            "The mean probability that the model gave the incident's flows; with no model, the"
+            " rank."
+        )
+    )
     incident_id: str
     state: Literal["start", "update", "end"]
-    end_reason: Literal["crash", "muted"] | None = None
-    """Why it did not end by itself: nidsd died with it open, or a new rule covers it."""
+    end_reason: Literal["crash", "muted"] | None = Field(
+        default=None,
+        description=(
+            "Why it did not end by itself: nidsd died with it open, or a new rule covers it."
+        ),
+    )
     direction: Literal["inbound", "outbound", "internal", "external"]
-    verified: bool
-    """`src_ip` completed a TCP handshake with the right number. If not, it may be forged."""
+    verified: bool = Field(
+        description=(
+            "`src_ip` completed a TCP handshake with the right number. If not, it may be forged."
+        )
+    )
     src_device: Device | None = None
     dest_device: Device | None = None
-    domain: str | None = None
-    """The registered domain of the server, or of a tunnel."""
-    server_name: str | None = None
-    """The whole name. For a tunnel, one of those that were asked for."""
-    rank: float | None = None
-    """Of a lead: from 0 to 1. The higher, the sooner it is worth a look."""
-    doubt: str | None = None
-    """Of a lead: why it is no alert."""
-    suspect: str | None = None
-    """Of a hub's own lead: the address or domain that several sites have seen."""
-    sensors: list[str] | None = None
-    """Those that saw it, the latest first; at most 32."""
-    withheld: Withheld | None = None
-    """In a record of that type, whose other fields are those of the largest incident."""
+    domain: str | None = Field(
+        default=None, description="The registered domain of the server, or of a tunnel."
+    )
+    server_name: str | None = Field(
+        default=None, description="The whole name. For a tunnel, one of those that were asked for."
+    )
+    rank: float | None = Field(
+        default=None,
+        description="Of a lead: from 0 to 1. The higher, the sooner it is worth a look.",
+    )
+    doubt: str | None = Field(default=None, description="Of a lead: why it is no alert.")
+    suspect: str | None = Field(
+        default=None,
+        description="Of a hub's own lead: the address or domain that several sites have seen.",
+    )
+    sensors: list[str] | None = Field(
+        default=None, description="Those that saw it, the latest first; at most 32."
+    )
+    withheld: Withheld | None = Field(
+        default=None,
+        description=(
+            "In a record of that type, whose other fields are those of the largest incident."
+        ),
+    )
     model: ModelName
     evidence: Evidence
 
@@ -169,15 +194,16 @@ class Tunnel(Part):
 class Record(Part):
     """One line of nidsd's alert log. The addresses are one flow's, the attacker first."""
 
-    timestamp: Timestamp
-    """The capture time at which it was raised."""
-    flow_id: int
-    """The same in all records of an incident."""
-    host: str
-    """The sensor's name."""
+    timestamp: Timestamp = Field(description="The capture time at which it was raised.")
+    flow_id: int = Field(description="The same in all records of an incident.")
+    host: str = Field(description="The sensor's name.")
     in_iface: str
-    event_type: Literal["alert", "incident", "lead", "withheld"]
-    """An incident's start is an alert; its updates and its end are not. Leads have a file apart."""
+    event_type: Literal["alert", "incident", "lead", "withheld"] = Field(
+        description=(
+            "An incident's start is an alert; its updates and its end are not. Leads have a file"
+            " apart."
+        )
+    )
     src_ip: str
     src_port: int | None = None
     dest_ip: str
@@ -186,7 +212,11 @@ class Record(Part):
     icmp_type: int | None = None
     icmp_code: int | None = None
     community_id: str
-    tunnel: Tunnel | None = None
-    """The ends of the outermost tunnel. They are harder to forge than what is inside."""
+    tunnel: Tunnel | None = Field(
+        default=None,
+        description=(
+            "The ends of the outermost tunnel. They are harder to forge than what is inside."
+        ),
+    )
     alert: Signature
     nidsd: Finding

@@ -5,8 +5,6 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from xopen import xopen
-
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.flows.encoding import FlowEncoder, LineEncoder
@@ -111,6 +109,8 @@ class CompressedFile(WholeFile):
 
     def _begin(self) -> None:
         compression = COMPRESSIONS[endings_of(self.name)[1]]
+        from xopen import xopen
+
         self._stream = xopen(self._file, "wb", threads=0, format=compression)
         self._stream.write(self._header)
 
