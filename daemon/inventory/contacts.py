@@ -5,7 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.contacts import RUN
-from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
+from cython.cimports.nidsd.daemon.inventory.device import CheckIns, Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.peers import channel_of
 from cython.cimports.nidsd.daemon.inventory.recent import prefetch_entry, prefetch_value
@@ -35,6 +35,7 @@ class Contacts:
         """Call it before each run: for the devices and peers of the next, and the entries after."""
         at: cython.Py_ssize_t
         end: cython.int
+        peer_size: cython.int = cython.sizeof(Peer) - cython.sizeof(CheckIns)  # those come last
         for at in range(RUN, min(3 * RUN, count)):
             one: cython.pointer[Sighting] = sightings + at
             if one.kind != CONTACT:
@@ -49,7 +50,7 @@ class Contacts:
                     prefetch_entry(self.peers.found, channel)
                 else:
                     prefetch_value(self.devices.found, host, cython.sizeof(Device))
-                    prefetch_value(self.peers.found, channel, cython.sizeof(Peer))
+                    prefetch_value(self.peers.found, channel, peer_size)
 
     def orient(self, contact: cython.pointer[Sighting]) -> cython.void:
         if not contact.opened and self.seems_reversed(contact):

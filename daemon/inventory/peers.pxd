@@ -5,7 +5,7 @@ from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.server_names cimport Name, ServerNames
 from nidsd.features.flows.sightings cimport Sighting
 from nidsd.features.native.primitives cimport scramble
-from nidsd.features.packets.batches cimport hash_host
+from nidsd.features.packets.batches cimport Address
 
 
 cdef class Peers:
@@ -22,6 +22,8 @@ cdef class Peers:
 
 cdef inline uint64_t channel_of(uint64_t seed, const Sighting* contact, int end) noexcept:
     # What nearly always leads to one peer of that end's device.
-    cdef uint64_t server = scramble(seed + (contact.protocol << 16 | contact.port[1]))
-    server = hash_host(server, &contact.host[1])
-    return server if end else hash_host(server, &contact.host[0])
+    cdef const Address* client = &contact.host[0].address
+    cdef const Address* server = &contact.host[1].address
+    cdef uint64_t service = <uint64_t>(contact.protocol << 16 | contact.port[1]) << 40
+    cdef uint64_t key = scramble(seed ^ service ^ server.high ^ server.low)
+    return key if end else scramble(key ^ client.high ^ client.low)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
@@ -10,8 +11,7 @@ from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.features.meter import FlowMeter
 
 
-@dataclass(frozen=True)
-class PacketStats:
+class PacketStats(NamedTuple):
     """Packets, from the decoder to the flow table."""
 
     read: int
@@ -21,8 +21,7 @@ class PacketStats:
     clock_anomalies: Mapping[str, int]
 
 
-@dataclass(frozen=True)
-class FlowStats:
+class FlowStats(NamedTuple):
     """The flow table."""
 
     open: int
@@ -32,8 +31,7 @@ class FlowStats:
     forgotten: int  # before their time-wait was over
 
 
-@dataclass(frozen=True)
-class InventoryStats:
+class InventoryStats(NamedTuple):
     """Names, devices and peers."""
 
     messages: Mapping[str, int]  # that may hold a name, by what came of them
@@ -42,8 +40,7 @@ class InventoryStats:
     discards: Mapping[str, int]  # by reason
 
 
-@dataclass(frozen=True)
-class TimelineStats:
+class TimelineStats(NamedTuple):
     """Packets and bytes in bins of equal width. Times are steady."""
 
     start: int
@@ -54,8 +51,7 @@ class TimelineStats:
     bytes: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class InterfaceStats:
+class InterfaceStats(NamedTuple):
     """One interface of a live capture."""
 
     up: bool
@@ -64,8 +60,7 @@ class InterfaceStats:
     interface_drops: int
 
 
-@dataclass(frozen=True)
-class OutputStats:
+class OutputStats(NamedTuple):
     """One output."""
 
     written_lines: int
@@ -73,8 +68,7 @@ class OutputStats:
     queued_bytes: int
 
 
-@dataclass(frozen=True)
-class StateStats:
+class StateStats(NamedTuple):
     """The database."""
 
     is_up: bool
@@ -84,8 +78,7 @@ class StateStats:
     displaced: int  # findings, by the cap on its size
 
 
-@dataclass(frozen=True)
-class NotifyStats:
+class NotifyStats(NamedTuple):
     """One service that is notified."""
 
     sent: int  # messages
@@ -94,8 +87,7 @@ class NotifyStats:
     is_failing: bool
 
 
-@dataclass(frozen=True)
-class PublishStats:
+class PublishStats(NamedTuple):
     """The way to a hub. It counts findings and devices."""
 
     is_up: bool

@@ -8,7 +8,7 @@ from nidsd.features.flows.sightings import Sightings
 from nidsd.features.flows.snapshots import Snapshots
 from nidsd.features.meter import Batch
 
-SPARE_BATCHES = 6  # when they are all waiting, so does the meter
+SPARE_BATCHES = 2  # when they are all waiting, so does the meter
 SMALL_BATCH = 64  # not worth waking a thread for
 
 

@@ -12,7 +12,11 @@ from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.flows import structs
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
-from cython.cimports.nidsd.features.native.primitives import SECOND, Floats
+from cython.cimports.nidsd.features.native.primitives import (
+    SECOND,
+    Floats,
+    prefetch_all,
+)
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import ratio
 from numpy.typing import NDArray
@@ -25,6 +29,9 @@ from nidsd.features.context.feature_names import (
 from nidsd.features.context.hosts import Context
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
+# Of snapshots. A batch is larger than the cache, so all steps are taken on one piece at a time.
+PIECE = cython.declare(cython.int, 320)
+AHEAD = cython.declare(cython.int, 8)
 # Shorter times tell the distance between two hosts, not what they do.
 SHORTEST_TIME = cython.declare(cython.float, SECOND // 4)
 # Beyond these, more is just more of the same.
@@ -39,16 +46,20 @@ def gateway_features(observations: Snapshots, context: Context) -> NDArray[np.fl
     features = np.empty((observations.described, len(GATEWAY_FEATURES)), dtype=np.float32)
     view: Floats = features
     at: cython.Py_ssize_t
-    with cython.nogil:
-        for at in range(observations.count):
-            snapshot: cython.pointer[Snapshot] = observations.items + at
-            if snapshot.row >= 0:
-                flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-                out: cython.pointer[cython.float] = cython.address(view[snapshot.row, 0])
-                out = put_state(put_lycos(out, flow), flow)
-                put_turns(out, flow, snapshot.time - flow.start)
-    context.add(observations, features)
-    context.facts.add(observations, features)
+    start: cython.Py_ssize_t
+    for start in range(0, observations.count, PIECE):
+        stop: cython.Py_ssize_t = min(start + PIECE, observations.count)
+        with cython.nogil:
+            for at in range(start, stop):
+                snapshot: cython.pointer[Snapshot] = observations.items + at
+                prefetch_all(snapshot + AHEAD, cython.sizeof(Snapshot))
+                if snapshot.row >= 0:
+                    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+                    out: cython.pointer[cython.float] = cython.address(view[snapshot.row, 0])
+                    out = put_state(put_lycos(out, flow), flow)
+                    put_turns(out, flow, snapshot.time - flow.start)
+        context.add(observations, start, stop, view)
+        context.facts.add(observations, start, stop, view)
     return features
 
 

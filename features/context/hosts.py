@@ -24,7 +24,7 @@ from nidsd.features.facts.counter import FactCounter
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(CONTEXT_FEATURES[0]))
-LOADED_ROWS = 4000  # by then, most pages of the history are in use anyway
+LOADED = 6000  # by then, most pages of the history are in use anyway
 # A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
 NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
 FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
@@ -43,7 +43,7 @@ class Context:
     seed: uint64_t
     runs: hosts.Runs
     keys: cython.pointer[uint64_t]  # of the observation in hand
-    rows: uint64_t
+    taken: uint64_t
     seen: hosts.Activities  # copies: adding one key may evict another of the same flow
 
     def __init__(self, seed: int) -> None:
@@ -51,21 +51,28 @@ class Context:
         self.facts = FactCounter(seed)
         self.seed = seed
 
-    def add(self, observations: Snapshots, features: Floats) -> None:
+    def add(
+        self,
+        observations: Snapshots,
+        start: cython.Py_ssize_t,
+        stop: cython.Py_ssize_t,
+        features: Floats,
+    ) -> None:
         """Count the observations, and write their context in the last columns."""
         if (features.shape[0], features.shape[1]) != (
             observations.described,
             len(GATEWAY_FEATURES),
         ):
             raise ValueError("the features do not fit the observations")
-        at: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t = max(start, 0)
+        stop = min(stop, observations.count)
         index: cython.int
         far: cython.pointer[Run] = cython.address(self.runs[0])
         near: cython.pointer[Run] = far + 1
         run: cython.pointer[Run] = far + 2
         with cython.nogil:
-            while at < observations.count or near.count or run.count:
-                at = self.gather(far, observations, at)
+            while at < stop or near.count or run.count:
+                at = self.gather(far, observations.items, at, stop)
                 self.history.prefetch_activities(near.keys)
                 for index in range(run.count):
                     snapshot: cython.pointer[Snapshot] = run.snapshots[index]
@@ -75,19 +82,23 @@ class Context:
                         put_context(cython.address(features[snapshot.row, FIRST_COLUMN]), self.seen)
                 run.count = 0
                 far, near, run = run, far, near
-        if self.rows <= LOADED_ROWS < self.rows + observations.described:
+        if self.taken <= LOADED < self.taken + stop - start:
             for block in self.history.blocks:
                 block.expect_load()
-        self.rows += observations.described
+        self.taken += stop - start
 
     @cython.cfunc
     @cython.nogil
     def gather(
-        self, run: cython.pointer[Run], observations: Snapshots, at: cython.Py_ssize_t
+        self,
+        run: cython.pointer[Run],
+        snapshots: cython.pointer[Snapshot],
+        at: cython.Py_ssize_t,
+        stop: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
         """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
-        while run.count < hosts.RUN and at < observations.count:
-            snapshot: cython.pointer[Snapshot] = observations.items + at
+        while run.count < hosts.RUN and at < stop:
+            snapshot: cython.pointer[Snapshot] = snapshots + at
             run.snapshots[run.count] = snapshot
             run.count += (snapshot.row >= 0) | (snapshot.hold != 0)
             at += 1

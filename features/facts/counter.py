@@ -35,7 +35,7 @@ CHANNEL_ALIKE = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_alike
 CHANNEL_OPEN = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_open_connections"))
 SERVICE_FLOWS = cython.declare(cython.int, GATEWAY_FEATURES.index("service_flows_2s"))
 NEW_SOURCES = cython.declare(cython.int, GATEWAY_FEATURES.index("service_new_source_share_15s"))
-LOADED_ROWS = 4000  # by then, most pages of the trackers are in use anyway
+LOADED = 6000  # by then, most pages of the trackers are in use anyway
 
 RETRIED_FLOWS = cython.declare(cython.float, 10)  # on a channel in 15 s: more than a scan's retries
 CROWDED_FLOWS = cython.declare(cython.float, 200)  # at a service in 2 s
@@ -56,7 +56,7 @@ class FactCounter:
     home: NetworkSet
     seed: uint64_t
     runs: Runs
-    rows: uint64_t
+    taken: uint64_t
     is_crowded: cython.bint  # the latest was a crowd's, so the next will likely need no scores
 
     def __init__(self, seed: int) -> None:
@@ -67,19 +67,26 @@ class FactCounter:
     def set_home(self, networks: Sequence[Network]) -> None:
         self.home = NetworkSet(networks)
 
-    def add(self, observations: Snapshots, features: Floats) -> None:
+    def add(
+        self,
+        observations: Snapshots,
+        start: cython.Py_ssize_t,
+        stop: cython.Py_ssize_t,
+        features: Floats,
+    ) -> None:
         """`features` must have the short-term context already."""
         shape = features.shape[0], features.shape[1]
         if shape != (observations.described, len(GATEWAY_FEATURES)):
             raise ValueError("the features do not fit the observations")
-        at: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t = max(start, 0)
+        stop = min(stop, observations.count)
         index: cython.int
         far: cython.pointer[Run] = cython.address(self.runs[0])
         near: cython.pointer[Run] = far + 1
         run: cython.pointer[Run] = far + 2
         with cython.nogil:
-            while at < observations.count or near.count or run.count:
-                at = self.gather(far, observations, at)
+            while at < stop or near.count or run.count:
+                at = self.gather(far, observations.items, at, stop)
                 self.prefetch(far, near)
                 for index in range(run.count):
                     snapshot: cython.pointer[Snapshot] = run.snapshots[index]
@@ -93,19 +100,23 @@ class FactCounter:
                         self.scans.count_arp(flow, subject, cython.address(snapshot.facts))
                 run.count = run.firsts = 0
                 far, near, run = run, far, near
-        if self.rows <= LOADED_ROWS < self.rows + observations.described:
+        if self.taken <= LOADED < self.taken + stop - start:
             for block in [*self.scans.trackers.blocks, *self.floods.trackers.blocks]:
                 block.expect_load()
-        self.rows += observations.described
+        self.taken += stop - start
 
     @cython.cfunc
     @cython.nogil
     def gather(
-        self, run: cython.pointer[Run], observations: Snapshots, at: cython.Py_ssize_t
+        self,
+        run: cython.pointer[Run],
+        snapshots: cython.pointer[Snapshot],
+        at: cython.Py_ssize_t,
+        stop: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
         """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
-        while run.count < RUN and at < observations.count:
-            snapshot: cython.pointer[Snapshot] = observations.items + at
+        while run.count < RUN and at < stop:
+            snapshot: cython.pointer[Snapshot] = snapshots + at
             run.snapshots[run.count] = snapshot
             run.count += is_arp(cython.address(snapshot.flow.tuple)) | (snapshot.row >= 0)
             at += 1

@@ -4,8 +4,7 @@
 TCP is measured in new bytes and in turns, never in packets, so offloads change nothing. A FIN
 or RST is taken back when its sender sends more data, so a forged one hides nothing.
 
-A `party` is 0 for the client and 1 for the server. The CPU cannot predict whose the next packet is,
-or whether it has data, so conditions on those are joined with & and |, which do not branch.
+A `party` is 0 for the client and 1 for the server.
 """
 
 import cython
@@ -29,7 +28,10 @@ def add_to_conversation(flow: cython.pointer[Flow], packet: cython.pointer[Packe
     fresh: uint32_t = packet.payload
     if packet.tuple.protocol == wire.IP_TCP and packet.header:
         fresh = follow_stream(peer, packet)
-        follow_flags(conversation, party, packet, fresh)
+        is_midway: cython.bint = conversation.handshake not in (structs.REQUESTED, structs.OFFERED)
+        is_plain: cython.bint = not packet.flags & (wire.TCP_SYN | wire.TCP_RST | wire.TCP_FIN)
+        if not (is_midway and is_plain and packet.window and peer.heard and not peer.closed):
+            follow_flags(conversation, party, packet, fresh)
     else:
         peer.loose += 1
     peer.heard = True
@@ -41,35 +43,36 @@ def add_to_conversation(flow: cython.pointer[Flow], packet: cython.pointer[Packe
 @cython.nogil
 def follow_stream(peer: cython.pointer[Peer], packet: cython.pointer[Packet]) -> uint32_t:
     """Returns how many of the packet's bytes are new."""
-    end: uint32_t = packet.sequence + packet.payload + (packet.flags & wire.TCP_SYN != 0)
-    sent: int32_t = end - peer.sequence if peer.heard else packet.payload
-    taken: int32_t = packet.acknowledged - peer.acknowledged
     if packet.flags & wire.TCP_RST:
         peer.loose += 1
         return 0
-    peer.sequence = choose(has_moved(sent) | (not peer.heard), end, peer.sequence)
-    if peer.acknowledged:
-        peer.acknowledged = choose(has_moved(taken), packet.acknowledged, peer.acknowledged)
-    else:
-        taken, peer.acknowledged = packet.acknowledged != 0, packet.acknowledged
     is_syn: cython.bint = packet.flags & wire.TCP_SYN != 0
-    peer.loose += is_syn | (not is_step(sent) | is_step(taken))
-    return choose(is_step(sent) & (not is_syn) & (packet.payload > 0), sent, 0)
+    end: uint32_t = packet.sequence + packet.payload + is_syn
+    if not peer.heard:
+        peer.sequence = end - packet.payload
+    if not peer.acknowledged:
+        peer.acknowledged = packet.acknowledged - (packet.acknowledged != 0)
+    sent: uint32_t = advance(cython.address(peer.sequence), end)
+    taken: uint32_t = advance(cython.address(peer.acknowledged), packet.acknowledged)
+    if is_syn:
+        peer.loose += 1
+        return 0
+    peer.loose += not sent | taken
+    return choose(packet.payload > 0, sent, 0)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def is_step(change: int32_t) -> cython.bint:
-    return 0 < change <= MAX_STEP
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def has_moved(change: int32_t) -> cython.bint:
-    """A little back is only a retransmission."""
-    return not -MAX_STEP <= change <= 0
+def advance(highest: cython.pointer[uint32_t], number: uint32_t) -> uint32_t:
+    """Returns the step forward. A step back is a retransmission, and a leap is a new start."""
+    step: int32_t = number - highest[0]
+    if not -MAX_STEP <= step <= MAX_STEP:
+        highest[0] = number
+        return 0
+    step = max(step, 0)
+    highest[0] += step
+    return step
 
 
 @cython.cfunc
@@ -81,22 +84,23 @@ def follow_flags(
     fresh: uint32_t,
 ) -> cython.void:
     flags: cython.int = packet.flags & (wire.TCP_SYN | wire.TCP_ACK | wire.TCP_RST | wire.TCP_FIN)
-    if not conversation.peer[0].heard | conversation.peer[1].heard:
+    if not conversation.peer[0].heard and not conversation.peer[1].heard:
         conversation.first_flags = packet.flags
         conversation.bare_syn = flags == wire.TCP_SYN and packet.header == 20
-    is_clients_ack: cython.bint = (not party) & (flags & ~wire.TCP_FIN == wire.TCP_ACK)
-    conversation.window_shut |= is_clients_ack & (not packet.window)
     if flags == wire.TCP_SYN and not party:
         conversation.handshake = max(conversation.handshake, structs.REQUESTED)
     elif flags == wire.TCP_SYN | wire.TCP_ACK and party:
         conversation.handshake = max(conversation.handshake, structs.OFFERED)
-    elif conversation.handshake in (structs.REQUESTED, structs.OFFERED) and is_clients_ack:
+    elif not party and flags & ~wire.TCP_FIN == wire.TCP_ACK:
         if conversation.handshake == structs.OFFERED:
             conversation.verified = packet.acknowledged == conversation.peer[1].sequence
         # Where one direction alone is seen, the client's ACK is all there is of the answer.
-        conversation.handshake = structs.ESTABLISHED
+        conversation.handshake = (
+            structs.ESTABLISHED if conversation.handshake else structs.NO_HANDSHAKE
+        )
+        conversation.window_shut |= not packet.window
 
-    if conversation.peer[party].closed and fresh:
+    if fresh and conversation.peer[party].closed:
         conversation.peer[party].closed = 0
         conversation.closer = 2 - party if conversation.peer[1 - party].closed else 0
     if flags & (wire.TCP_FIN | wire.TCP_RST):

@@ -1,7 +1,7 @@
 # What a packet means for its flow.
 from nidsd.features.flows.store cimport UNCONFIRMED
 from nidsd.features.flows.structs cimport Flow
-from nidsd.features.flows.time_wait cimport CLOSED, TimeWaitEntry
+from nidsd.features.flows.time_wait cimport CLOSED, TimeWaitEntry, client_direction
 from nidsd.features.packets.batches cimport Packet
 from nidsd.features.packets.wire cimport TCP_FIN, TCP_RST, TCP_SYN
 
@@ -29,4 +29,4 @@ cdef inline bint is_in_time_wait(const Packet* packet, const TimeWaitEntry* know
 
 
 cdef inline bint is_client_data(const Packet* packet, const TimeWaitEntry* known) noexcept nogil:
-    return packet.payload > 0 and packet.direction == known.client and not closes(packet)
+    return packet.payload > 0 and packet.direction == client_direction(known) and not closes(packet)

@@ -2,7 +2,6 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from nidsd.features.facts.structs cimport Facts
 from nidsd.features.flows.structs cimport Details, Extension, Flow
-from nidsd.features.native.memory cimport Block
 from nidsd.features.packets.batches cimport Packets
 
 cdef struct Snapshot:
@@ -13,13 +12,15 @@ cdef struct Snapshot:
     uint8_t solicited    # set by the context: it only answers what its server sent
     Facts facts          # set by features/facts
     Flow flow            # its head alone, unless it has a row or a hold, or is of ARP
-    Details details      # of a row
-    Extension extension  # if the flow has one
+    Details* details     # of a row
+    Extension* extension # if the flow has one
 
 
 cdef class Snapshots:
-    cdef Block block
+    cdef list blocks
     cdef Snapshot* items
+    cdef Details* own_details   # apart from the items, which are read far more often
+    cdef Extension* own_extensions
     cdef Extension* extensions  # the table's, by slot
     cdef Details* details       # likewise; NULL among observations
     cdef uint64_t slots  # in the table that fills it

@@ -4,7 +4,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
-from cython.cimports.nidsd.features.flows.structs import Flow, head_size
+from cython.cimports.nidsd.features.flows.structs import Details, Extension, Flow, head_size
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Packets, is_arp
 
@@ -17,8 +17,14 @@ class Snapshots:
     """A batch of snapshots of flows. `described` counts those that get a row of features."""
 
     def __init__(self, capacity: int) -> None:
-        self.block = Block(capacity * cython.sizeof(Snapshot))
-        self.items = cython.cast(cython.pointer[Snapshot], self.block.start)
+        items: Block = Block(capacity * cython.sizeof(Snapshot))
+        details: Block = Block(capacity * cython.sizeof(Details))
+        extensions: Block = Block(capacity * cython.sizeof(Extension))
+        self.blocks = [items, details, extensions]
+        self.items = cython.cast(cython.pointer[Snapshot], items.start)
+        self.own_details = cython.cast(cython.pointer[Details], details.start)
+        self.own_extensions = cython.cast(cython.pointer[Extension], extensions.start)
+        self.items.details, self.items.extension = self.own_details, self.own_extensions  # a blank
         self.extensions, self.details = cython.NULL, cython.NULL
         self.capacity = capacity
         self.strays = Packets(capacity * STRAYS_PER_ROW)
@@ -47,9 +53,11 @@ class Snapshots:
             snapshot.flow = flow[0]
         else:
             memcpy(cython.address(snapshot.flow), flow, head_size(flow))
+        snapshot.details = self.own_details + self.count
+        snapshot.extension = self.own_extensions + self.count
         if self.details:
-            snapshot.details = self.details[flow.slot]
+            snapshot.details[0] = self.details[flow.slot]
         if flow.has_extension:
-            snapshot.extension = self.extensions[flow.slot]
+            snapshot.extension[0] = self.extensions[flow.slot]
         self.count += 1
         self.described += describe

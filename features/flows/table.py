@@ -48,7 +48,9 @@ from cython.cimports.nidsd.features.flows.store import (
 )
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Details, Extension, Flow
 from cython.cimports.nidsd.features.flows.time_wait import (
+    CLIENT,
     CLOSED,
+    FORWARD,
     WAS_ESTABLISHED,
     TimeWaitEntry,
     TimeWaitTable,
@@ -349,8 +351,7 @@ class FlowTable:
         """For a FIN or RST that has no flow to close. Returns its tuple's entry."""
         if known == cython.NULL:
             known = self.time_wait.add(packet.hash, self.now)
-            known.marks = known.forward = known.strays = 0
-            known.client = packet.direction
+            known.marks, known.strays = CLIENT * packet.direction, 0
         known.until = packet.time + TIME_WAIT
         known.marks |= CLOSED
         return known
@@ -360,25 +361,24 @@ class FlowTable:
     def begin(
         self, packet: cython.pointer[Packet], known: cython.pointer[TimeWaitEntry], pool: cython.int
     ) -> cython.pointer[Flow]:
-        # A copy, because evicting may reuse the entry.
-        past: TimeWaitEntry = (
-            known[0] if known else TimeWaitEntry(0, 0, CLOSED, 0, packet.direction, 0)
-        )
+        # Copies, because evicting may reuse the entry.
+        marks: cython.int = known.marks if known else CLOSED | CLIENT * packet.direction
+        quiet_until: int64_t = known.until if known else 0
         answers_syn: cython.bint = opens(packet) and packet.flags & wire.TCP_ACK != 0
         self.make_room(pool)
         flow: cython.pointer[Flow] = self.store.add(packet, pool)
         flow.start = packet.time
-        flow.quiet_until = past.until
+        flow.quiet_until = quiet_until
         flow.skew = packet.skew
         flow.interface = packet.interface
         flow.icmp_type = packet.icmp_type
         flow.icmp_code = packet.icmp_code
         flow.hops = packet.hops
         flow.has_row = pool != ROWLESS
-        flow.forward = answers_syn if past.marks & CLOSED else past.forward ^ packet.direction
+        flow.forward = answers_syn if marks & CLOSED else (marks & FORWARD != 0) ^ packet.direction
         if answers_syn or not opens(packet):
-            flow.client = past.client ^ packet.direction
-        if past.marks & WAS_ESTABLISHED and not opens(packet):
+            flow.client = (marks & CLIENT != 0) ^ packet.direction
+        if marks & WAS_ESTABLISHED and not opens(packet):
             flow.conversation.handshake = ESTABLISHED
         if self.wants_details:
             memset(self.details + flow.slot, 0, cython.sizeof(Details))
@@ -432,8 +432,8 @@ class FlowTable:
         entry: cython.pointer[TimeWaitEntry] = self.time_wait.add(flow.hash, self.now)
         entry.until = until
         entry.marks = marks | WAS_ESTABLISHED * (flow.conversation.handshake == ESTABLISHED)
-        entry.forward = flow.forward ^ flow.direction
-        entry.client = flow.client ^ flow.direction
+        entry.marks |= FORWARD * (flow.forward ^ flow.direction)
+        entry.marks |= CLIENT * (flow.client ^ flow.direction)
         entry.strays = 0
 
     @cython.cfunc

@@ -36,7 +36,7 @@ def put_flow(
     out: cython.pointer[cython.double], row: cython.pointer[Snapshot]
 ) -> cython.pointer[cython.double]:
     flow: cython.pointer[Flow] = cython.address(row.flow)
-    details: cython.pointer[Details] = cython.address(row.details)
+    details: cython.pointer[Details] = row.details
     forward: cython.pointer[Side] = cython.address(details.side[flow.forward])
     backward: cython.pointer[Side] = cython.address(details.side[1 - flow.forward])
     out = put_whole_flow(out, flow, forward, backward)

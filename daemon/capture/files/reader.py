@@ -5,11 +5,11 @@ import io
 import re
 from typing import Any, NoReturn
 
-from xopen import xopen
-
 from nidsd.daemon.capture.files.savefile import (
     MAGIC_SIZE,
     MAX_RECORD,
+    PCAP_MAGICS,
+    PCAPNG_MAGIC,
     FormatError,
     Scanner,
     scanner_for,
@@ -124,6 +124,10 @@ class CaptureFile:
 
 def _decompressed(file: "io.BufferedReader[Stream]") -> Any:
     start = file.peek(MAGIC_SIZE)
+    if start[:MAGIC_SIZE] in (*PCAP_MAGICS, PCAPNG_MAGIC):
+        return file
     if start.startswith(GZIP_MAGIC):
         return gzip.open(file)  # xopen's faster readers lose their last buffer at a cut
+    from xopen import xopen
+
     return xopen(file, "rb", threads=0, format="zst" if ZSTD_SKIPPABLE.match(start) else None)

@@ -40,7 +40,13 @@ from cython.cimports.nidsd.features.facts.structs import Facts
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow, Sent, accepted
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch, scramble
+from cython.cimports.nidsd.features.native.primitives import (
+    SECOND,
+    Floats,
+    prefetch,
+    prefetch_all,
+    scramble,
+)
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
 from numpy.typing import NDArray
 
@@ -194,6 +200,7 @@ class VoteCounter:
         with cython.nogil:
             while at < snapshots.count and snapshots.items[at].time <= deadline and not self.hit:
                 snapshot: cython.pointer[Snapshot] = snapshots.items + at
+                prefetch_all(snapshot + 2 * AHEAD, cython.sizeof(Snapshot))
                 if at + AHEAD < snapshots.count:
                     prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
