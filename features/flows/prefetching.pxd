@@ -57,14 +57,16 @@ cdef inline void prefetch_timers(
     FlowStore store, TimeWaitTable time_wait, Timers timers, int stage, bint may_end
 ) noexcept nogil:
     cdef Stage* queue = &timers.stages[stage]
+    # Cancelled timers are skipped, so `first` may be past `next_run`.
     cdef uint32_t near = queue.first + TIMER_RUN, far = near + TIMER_RUN, at, slot
+    cdef uint32_t skipped = min(queue.first - queue.next_run, <uint32_t>TIMER_RUN)
     queue.next_run = near
-    prefetch_all(queue.timers + far + TIMER_RUN, 2 * TIMER_RUN * sizeof(Timer))
-    for at in range(far, min(far + TIMER_RUN, queue.end)):
+    prefetch_all(queue.timers + far + TIMER_RUN, 4 * TIMER_RUN * sizeof(Timer))
+    for at in range(far - skipped, min(far + TIMER_RUN, queue.end)):
         slot = queue.timers[at].slot
         prefetch(timers.places + slot)
         prefetch_all(store.flows + choose(may_end | (not store.is_idle[slot]), slot, 0), sizeof(Flow))
-    for at in range(near, min(far, queue.end) if may_end else 0):
+    for at in range(near - skipped, min(far, queue.end) if may_end else 0):
         prefetch_end(store, time_wait, queue.timers[at].slot)
 
 

@@ -1,5 +1,6 @@
 """Addresses, between Python's objects and the tables' structs."""
 
+from socket import AF_INET, AF_INET6, inet_ntop
 from typing import Any
 
 import cython
@@ -19,7 +20,8 @@ def address_in(host: cython.pointer[Host]) -> Any:
 
 
 def text_of(host: cython.pointer[Host]) -> str:
-    low: cython.ulonglong = host.address.low
-    if host.version == 4:  # which Python's own takes ten times as long for
-        return f"{low >> 24}.{low >> 16 & 255}.{low >> 8 & 255}.{low & 255}"
-    return str(address_in(host))
+    """As Python has it, but several times sooner. Only inet_ntop puts IPv4's dots in some IPv6."""
+    high, low = int(host.address.high), int(host.address.low)
+    if host.version == 4:
+        return inet_ntop(AF_INET, low.to_bytes(4))
+    return inet_ntop(AF_INET6, (high << 64 | low).to_bytes(16)) if high else str(address_in(host))

@@ -23,6 +23,36 @@ typedef struct {
     float *scratch[2]; /* each for MOST_ROWS_AT_ONCE of the widest layer, aligned to 64 bytes */
 } Network;
 
+typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+
+#ifdef __clang__
+#define PICK(one, other, ...) __builtin_shufflevector(one, other, __VA_ARGS__)
+#else
+typedef int Places __attribute__((vector_size(16)));
+#define PICK(one, other, ...) __builtin_shuffle(one, other, (Places){__VA_ARGS__})
+#endif
+
+/* Rows to columns that begin `stride` apart: four by four, and then the edges. */
+static inline void transpose(const float *rows, ptrdiff_t count, ptrdiff_t width, float *columns, ptrdiff_t stride) {
+    for (ptrdiff_t row = 0; row + 4 <= count; row += 4)
+        for (ptrdiff_t at = 0; at + 4 <= width; at += 4) {
+            const float *in = rows + row * width + at;
+            float *out = columns + at * stride + row;
+            __builtin_prefetch(rows + (row + 8) * width + 4 * at);
+            Four a = *(const Four *)in, b = *(const Four *)(in + width);
+            Four c = *(const Four *)(in + 2 * width), d = *(const Four *)(in + 3 * width);
+            Four low_ab = PICK(a, b, 0, 4, 1, 5), high_ab = PICK(a, b, 2, 6, 3, 7);
+            Four low_cd = PICK(c, d, 0, 4, 1, 5), high_cd = PICK(c, d, 2, 6, 3, 7);
+            *(Four *)out = PICK(low_ab, low_cd, 0, 1, 4, 5);
+            *(Four *)(out + stride) = PICK(low_ab, low_cd, 2, 3, 6, 7);
+            *(Four *)(out + 2 * stride) = PICK(high_ab, high_cd, 0, 1, 4, 5);
+            *(Four *)(out + 3 * stride) = PICK(high_ab, high_cd, 2, 3, 6, 7);
+        }
+    for (ptrdiff_t row = 0; row < count; row++)
+        for (ptrdiff_t at = row < count - count % 4 ? width - width % 4 : 0; at < width; at++)
+            columns[at * stride + row] = rows[row * width + at];
+}
+
 /* Everywhere else, fusing is off so that features are the same on every processor. */
 #ifndef __clang__
 #pragma GCC push_options

@@ -66,10 +66,7 @@ TARGET static int NAMED(forward)(const Network *network, const float *rows, size
         int here = count - first < ROWS ? count - first : ROWS;
         float *columns = network->scratch[0];
         if (here < ROWS) __builtin_memset(columns, 0, sizeof(float) * inputs * ROWS);
-        for (int row = 0; row < here; row++)
-#pragma GCC unroll 8
-            for (int input = 0; input < inputs; input++)
-                columns[input * ROWS + row] = rows[(first + row) * inputs + input];
+        transpose(rows + first * inputs, here, inputs, columns, ROWS);
         Floats *values = (Floats *)columns;
         for (int at = 0; at < inputs * VECTORS; at++) {
             not_finite |= ((Ints)values[at] & exponent) == exponent;

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes, be32, le32
+from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes, be32, le32, prefetch_all
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Frame, Frames
 
@@ -155,8 +155,12 @@ class PcapScanner(Scanner):
         frame: Frame = Frame(0, 0, 0, 0, self.link, self.interface, self.interface)
         count: cython.Py_ssize_t = frames.count
         taken: int64_t = 0
+        fetched: int64_t = 0
         while count < frames.capacity and taken + header <= available:
             head: cython.pointer[uint8_t] = start + taken
+            fetched = min(max(fetched, taken), taken + 4096)
+            prefetch_all(start + fetched, 512)
+            fetched += 512
             frame.captured, frame.length = le32(head + 8), le32(head + 12)
             if not frame.length or frame.captured > min(available - taken, RECORD_LIMIT) - header:
                 break
