@@ -15,6 +15,12 @@ def address_of(version: int, high: int, low: int) -> Address:
     return IPv4Address(low) if version == 4 else IPv6Address(high << 64 | low)
 
 
+@lru_cache(4096)
+def network_around(version: int, high: int, low: int, host_bits: int) -> Network:
+    address = address_of(version, high, low)
+    return ip_network((address.packed, address.max_prefixlen - host_bits), strict=False)
+
+
 def halves(address: Address) -> tuple[int, int]:
     return divmod(int(address), 1 << 64)
 

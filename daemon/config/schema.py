@@ -209,7 +209,7 @@ class Config(BaseModel):
         le=1 << 24,
     )
     batch_size: int = setting(
-        3840, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
+        7680, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
     )
     threads: int | None = setting(
         None,

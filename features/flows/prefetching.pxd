@@ -11,7 +11,7 @@ from nidsd.features.native.primitives cimport choose, prefetch, prefetch_all
 from nidsd.features.packets.batches cimport Packet
 
 cdef enum:
-    PACKET_RUN = 16
+    PACKET_RUN = 32
     TIMER_RUN = 8
 
 

@@ -6,6 +6,13 @@ from nidsd.features.native.memory cimport Block
 from nidsd.features.native.primitives cimport SECOND
 from nidsd.features.packets.batches cimport ROUTED_BIT, Host, Packet
 
+cdef extern from *:
+    """
+    static const uint8_t nidsd_initial_hops[256] = {[1] = 1, [32] = 1, [64] = 1, [128] = 1, [255] = 1};
+    """
+    # Every system starts its hop limit at one of these.
+    const uint8_t* INITIAL_HOPS "nidsd_initial_hops"
+
 cdef struct Sighting:       # end 0 is a contact's client, or the sender of a note
     int64_t time            # steady; never less than that of the sighting before
     int64_t start           # of the burst
@@ -49,10 +56,7 @@ cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
 
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
-    # Every system starts its hop limit at one of these.
-    cdef int hops = packet.hops
-    cdef bint is_near = (hops == 1) | (hops == 32) | (hops == 64) | (hops == 128) | (hops == 255)
-    return packet.mac | <uint64_t>(not is_near) << ROUTED_BIT
+    return packet.mac | <uint64_t>(not INITIAL_HOPS[packet.hops]) << ROUTED_BIT
 
 
 cdef object flow_key_of(Sighting* sighting)

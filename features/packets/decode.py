@@ -107,10 +107,11 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             cython.pointer[uint8_t], cython.address(self.data[0]) if size else cython.NULL
         )
         frame: cython.pointer[Frame] = frames.items + first
-        end: cython.pointer[Frame] = frames.items + frames.count
+        left: cython.Py_ssize_t = frames.count - first
         packet: cython.pointer[Packet] = packets.items + packets.count
-        while frame < end and plain.read_plain(data, size, frame, packet):
-            prefetch(data + min(frame + 4, end - 1).offset + 16)
+        while left > 0 and plain.read_plain(data, size, frame, packet):
+            left -= 1
+            prefetch(data + frame[min(left, 4)].offset + 16)
             plain.begin_packet(frame, packet)
             identify(packet, self.seed)
             self.bytes += frame.length
@@ -122,9 +123,9 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
                 self.declared_end = cython.cast(int64_t, frame.offset) + start + packet.payload
                 self.read_name()
             frame, packet = frame + 1, packet + 1
-        self.outcomes[cython.cast(cython.int, steps.DONE)] += frame - frames.items - first
+        self.outcomes[cython.cast(cython.int, steps.DONE)] += frames.count - first - left
         packets.count = packet - packets.items
-        return frame - frames.items
+        return frames.count - left
 
     @cython.cfunc
     @cython.exceptval(-1)

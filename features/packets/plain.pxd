@@ -1,5 +1,5 @@
 # The shortcut for nearly every frame: Ethernet, whole IPv4 without options, and TCP or UDP. It gives
-# what the decoder's steps would, and does not branch on the protocol, which the CPU cannot predict.
+# what the decoder's steps would, with few branches for the CPU to guess.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from nidsd.features.native.primitives cimport be16, be32, choose
@@ -28,7 +28,7 @@ cdef inline bint read_plain(
     cdef int protocol = head[23], total = be16(head + 16)
     cdef bint is_tcp = protocol == wire.IP_TCP
     cdef int header = choose(is_tcp, (head[46] >> 4) * 4, 8)
-    cdef uint32_t ports = be32(head + TRANSPORT), udp_ports = choose(is_tcp, 0, ports)
+    cdef uint32_t ports = be32(head + TRANSPORT)
     cdef bint is_plain = (
         (be32(head + 12) >> 8 == 0x0800_45)
         & (not be16(head + 20) & 0x3FFF)
@@ -36,7 +36,7 @@ cdef inline bint read_plain(
         & (frame.captured >= choose(is_tcp, READ, TRANSPORT + 8))
         & (total >= 20 + header)
     )
-    if not is_plain or steps.inside_udp(udp_ports >> 16, udp_ports & 0xFFFF):
+    if not is_plain or (not is_tcp and steps.inside_udp(ports >> 16, ports & 0xFFFF)):
         return False
     packet.mac = 0 if head[6] & 1 else <uint64_t>be16(head + 6) << 32 | be32(head + 8)
     packet.tuple.version, packet.tuple.protocol = 4, protocol

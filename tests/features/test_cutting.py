@@ -107,3 +107,14 @@ def test_one_stamp_years_ahead_expires_nothing():
     meter, (row,) = metered([udp(at, *UP) for at in (0, 1, 1e8, 2, 3, 4)])
     assert pick(row, "fwd_pkt_cnt", "flow_duration") == (6, 4e6)
     assert meter.clock.anomalies()["bad_stamp"] == 1
+
+
+def test_every_ended_tuple_is_remembered_while_their_table_grows():
+    """Half were closed, and stay quiet. The others ran out, and keep their forward side."""
+    clients = [f"10.1.{number // 200}.{number % 200}:40000" for number in range(12_000)]
+    closed, aged = clients[::2], clients[1::2]
+    packets = [udp(0, client, SERVER) for client in aged]
+    packets += [tcp(121, client, SERVER, "R") for client in closed]
+    packets += [tcp(130, client, SERVER) for client in closed]
+    packets += [udp(130, SERVER, client) for client in aged]
+    assert counts(packets) == [(1, 0)] * len(aged) + [(0, 1)] * len(aged)

@@ -43,7 +43,7 @@ class Classifier:
         self._drift = Drift(model)
         self._gives_verdicts = config.flow_verdicts
         self._position = 0  # rows so far
-        self._batch_sizes = Histogram(1, 4, 16, 64, 256, 1024, 4096)
+        self._batch_sizes = Histogram(1, 4, 16, 64, 256, 1024, 4096, 16_384)
         self._batch_seconds = Histogram(0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
         # The counts of correlators that a reload has replaced.
         self._earlier_flows: Counter[str] = Counter()

@@ -1,7 +1,6 @@
 # cython: legacy_implicit_noexcept=True
 """The running totals of each open incident, in 28 KiB however large the attack."""
 
-from ipaddress import ip_network
 from typing import Any
 
 import cython
@@ -21,7 +20,7 @@ from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
 from nidsd.daemon.detection.events import Evidence
-from nidsd.features.addresses import address_of
+from nidsd.features.addresses import address_of, network_around
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
 
@@ -200,9 +199,9 @@ def widen(span: cython.pointer[Span], host: cython.pointer[Host]) -> cython.void
 def network_of(span: cython.pointer[Span]) -> Any:
     if span.is_mixed:
         return None
-    first = address_of(span.first.version, span.first.address.high, span.first.address.low)
-    differing = int(address_of(6, span.differing.high, span.differing.low))
-    return ip_network((first.packed, first.max_prefixlen - differing.bit_length()), strict=False)
+    host_bits = (int(span.differing.high) << 64 | int(span.differing.low)).bit_length()
+    first: Host = span.first
+    return network_around(first.version, first.address.high, first.address.low, host_bits)
 
 
 @cython.cfunc
