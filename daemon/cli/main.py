@@ -37,7 +37,7 @@ def run_program() -> int:
     gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
     # Freeing one large block raises glibc's threshold for trimming the heap. Below it, each
     # batch's arrays are given back to the kernel and faulted in again.
-    bytes(8 << 20)
+    bytes(4 << 20)
     status = main()
     gc.freeze()  # and as much again at the exit
     return status

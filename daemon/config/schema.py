@@ -15,6 +15,7 @@ PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "
 MAX_INTERFACES = 64
 MAX_URLS = 8
 MAX_LABEL = 80
+BATCH_SIZE, ROW_BATCH_SIZE = 7680, 960  # a row, with its text, takes far more memory
 # A reload cannot change these.
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
@@ -204,12 +205,17 @@ class Config(BaseModel):
     max_flows: int = setting(
         DEFAULT_MAX_FLOWS,
         "N",
-        "Flows open at once; each takes about 700 bytes.",
+        "Flows open at once; each takes up to 750 bytes.",
         ge=16,
         le=1 << 24,
     )
-    batch_size: int = setting(
-        7680, "N", "Flows judged together. It changes speed, never results.", ge=1, le=65_536
+    batch_size: int | None = setting(
+        None,
+        "N",
+        f"Flows judged together: by default {BATCH_SIZE}, or {ROW_BATCH_SIZE} with a flow file or a"
+        " report. It changes speed and memory, never results.",
+        ge=1,
+        le=65_536,
     )
     threads: int | None = setting(
         None,
@@ -279,6 +285,10 @@ class Config(BaseModel):
     @property
     def opens_tunnels(self) -> bool:
         return not self.iface if self.tunnels is None else self.tunnels
+
+    @property
+    def flows_in_a_batch(self) -> int:
+        return self.batch_size or (ROW_BATCH_SIZE if self.flows or self.report else BATCH_SIZE)
 
     @property
     def thread_count(self) -> int:

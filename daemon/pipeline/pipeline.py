@@ -51,7 +51,7 @@ class Pipeline:
         self.meter = FlowMeter(
             self._worker.submit if config.thread_count > 1 else self._consume,
             max_flows=config.max_flows,
-            batch_size=config.batch_size,
+            batch_size=config.flows_in_a_batch,
             seed=seed,
             alter=alter,
         )
