@@ -36,6 +36,8 @@ BENIGN_SHARE = 0.7  # of the rows drawn in training; the attack families share t
 MAX_ROWS = {True: 60_000, False: 12_000}  # of one kind of traffic: if benign, and if not
 # An attack's first flows look like anyone's. Taught as attacks, they would teach false alarms.
 INNOCENT_FLOWS = {"portscan": 8, "flood": 10, "bruteforce": 2}
+# The size of a batch decides which rows are drawn, as a seed would, so it is fixed.
+SAMPLING = Config(threads=1, batch_size=960)
 HEAVY_PACKETS = 400  # a flow this heavy is not innocent, even as the first
 
 
@@ -131,7 +133,7 @@ def _parts_of(
     sampler = Sampler(capture, augmentation, task, inputs, share)
     variation = Variation(augmentation.stretch, augmentation.half)
     mix = Mix(lender.path, augmentation.busy == "target") if lender else None
-    with Pipeline(Config(threads=1), [], [sampler], alter=variation.apply) as pipeline:
+    with Pipeline(SAMPLING, [], [sampler], alter=variation.apply) as pipeline:
         for _ in range(augmentation.rounds):
             play(capture, pipeline.meter, mix)
             variation.begin_again()
