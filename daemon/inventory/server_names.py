@@ -13,7 +13,7 @@ from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
-from cython.cimports.nidsd.features.packets.hosts import address_in, host_from
+from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.domains import domain_of, server_text
 
@@ -108,5 +108,5 @@ class ServerNames:
         is_due: cython.bint = is_new or now - name.saved > SAVE_INTERVAL
         if self.is_kept and is_due and len(self.unsaved) < MAX_NAMES:
             name.saved = now
-            self.unsaved.append((str(address_in(server)), name.domain, now))
+            self.unsaved.append((text_of(server), name.domain, now))
         return 0

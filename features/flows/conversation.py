@@ -28,9 +28,9 @@ def add_to_conversation(flow: cython.pointer[Flow], packet: cython.pointer[Packe
     fresh: uint32_t = packet.payload
     if packet.tuple.protocol == wire.IP_TCP and packet.header:
         fresh = follow_stream(peer, packet)
-        is_midway: cython.bint = conversation.handshake not in (structs.REQUESTED, structs.OFFERED)
+        is_opening: cython.bint = conversation.handshake in (structs.REQUESTED, structs.OFFERED)
         is_plain: cython.bint = not packet.flags & (wire.TCP_SYN | wire.TCP_RST | wire.TCP_FIN)
-        if not (is_midway and is_plain and packet.window and peer.heard and not peer.closed):
+        if is_opening or not (is_plain and packet.window and peer.heard and not peer.closed):
             follow_flags(conversation, party, packet, fresh)
     else:
         peer.loose += 1
