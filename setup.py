@@ -11,6 +11,7 @@ TOP = Path("daemon/api")  # installed as the package `nidsd` itself
 TREE = Path("build/tree")
 RUNTIME = "nidsd.features._cython_runtime"  # one copy of Cython's support code for all
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-plt", "-Wno-unused-function", "-Wno-sign-compare"]
+FLAGS += ["-finline-limit=2000"]  # the steps of a packet into their loop
 FLAGS += ["-fsigned-char", "-ffp-contract=off"]  # as on x86-64, so that ARM gives the same rows
 
 

@@ -24,7 +24,7 @@ from nidsd.features.facts.counter import FactCounter
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(CONTEXT_FEATURES[0]))
-LOADED = 6000  # by then, most pages of the history are in use anyway
+LOADED = 6000  # by then, most pages of the tables are in use anyway
 # A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
 NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
 FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
@@ -82,10 +82,13 @@ class Context:
                         put_context(cython.address(features[snapshot.row, FIRST_COLUMN]), self.seen)
                 run.count = 0
                 far, near, run = run, far, near
-        if self.taken <= LOADED < self.taken + stop - start:
-            for block in self.history.blocks:
+
+    def expect(self, observations: int) -> None:
+        """Before a batch, so that the tables get their huge pages before they fill small ones."""
+        if self.taken <= LOADED < self.taken + observations:
+            for block in [*self.history.blocks, *self.facts.blocks()]:
                 block.expect_load()
-        self.taken += stop - start
+        self.taken += observations
 
     @cython.cfunc
     @cython.nogil

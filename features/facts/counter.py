@@ -35,7 +35,6 @@ CHANNEL_ALIKE = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_alike
 CHANNEL_OPEN = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_open_connections"))
 SERVICE_FLOWS = cython.declare(cython.int, GATEWAY_FEATURES.index("service_flows_2s"))
 NEW_SOURCES = cython.declare(cython.int, GATEWAY_FEATURES.index("service_new_source_share_15s"))
-LOADED = 6000  # by then, most pages of the trackers are in use anyway
 
 RETRIED_FLOWS = cython.declare(cython.float, 10)  # on a channel in 15 s: more than a scan's retries
 CROWDED_FLOWS = cython.declare(cython.float, 200)  # at a service in 2 s
@@ -56,7 +55,6 @@ class FactCounter:
     home: NetworkSet
     seed: uint64_t
     runs: Runs
-    taken: uint64_t
     is_crowded: cython.bint  # the latest was a crowd's, so the next will likely need no scores
 
     def __init__(self, seed: int) -> None:
@@ -100,10 +98,10 @@ class FactCounter:
                         self.scans.count_arp(flow, subject, cython.address(snapshot.facts))
                 run.count = run.firsts = 0
                 far, near, run = run, far, near
-        if self.taken <= LOADED < self.taken + stop - start:
-            for block in [*self.scans.trackers.blocks, *self.floods.trackers.blocks]:
-                block.expect_load()
-        self.taken += stop - start
+
+    def blocks(self) -> list[object]:
+        """Of the tables that most flows use."""
+        return [*self.scans.trackers.blocks, *self.floods.trackers.blocks]
 
     @cython.cfunc
     @cython.nogil

@@ -124,7 +124,7 @@ class Follower(Listener):
         evidence = so_far or finding.evidence()
         left = evidence.last + finding.quiet - now
         if left <= 0:
-            self.end(key)
+            self._report(self._open.pop(key), evidence, is_last=True)
             return
         self._report(finding, evidence, is_last=False)
         least = 10 * MINUTE if incident.is_lead else MINUTE

@@ -68,6 +68,7 @@ class OpenIncident:
     votes: int = 0
     status: Status = Status.GATHERING
     incident: Incident | None = None  # once it is reported
+    latest: Detection | None = None  # its last report, which holds until the next vote
 
 
 class Incidents:
@@ -91,6 +92,8 @@ class Incidents:
     ) -> None:
         self._classes, self._families = classes, families
         self._model, self._home = model, config.home_networks
+        for one in self._open.values():
+            one.latest = None
 
     @property
     def deadline(self) -> int:
@@ -101,7 +104,7 @@ class Incidents:
             if one.incident:
                 yield from self._report(one, hit.time, is_last=True)
             self._ranks[one.hit.rank] -= 1
-            one.hit, one.explain = hit, explain
+            one.hit, one.explain, one.latest = hit, explain, None
             one.status, one.incident, one.votes = Status.GATHERING, None, 0
         else:
             if not self._free_slots:
@@ -182,6 +185,9 @@ class Incidents:
         has_grown, one.votes = votes > one.votes, votes
         if not has_grown and one.status is Status.SILENT:
             return
+        if one.latest and not has_grown:
+            yield one.latest._replace(time=now, is_last=is_last, votes_lost=self._newly_lost())
+            return
         evidence = self._counter.incidents.evidence(one.slot)
         if one.status is not Status.REPORTED:
             one.status = TRANSITIONS[one.status, self._is_news(one, evidence)]
@@ -201,21 +207,13 @@ class Incidents:
         direction = direction_of(evidence.example.client, evidence.example.server, self._home)
         severity = severity_of(direction, one.family.severity)
         attack = self._class_of(one, evidence)
-        lost, self._lost_votes = (
-            self._counter.lost_votes - self._lost_votes,
-            self._counter.lost_votes,
-        )
-        yield Detection(
-            one.incident,
-            now,
-            is_last,
-            attack,
-            direction,
-            severity,
-            evidence,
-            self._model,
-            votes_lost=lost,
-        )
+        what = attack, direction, severity, evidence, self._model
+        one.latest = Detection(one.incident, now, is_last, *what, votes_lost=self._newly_lost())
+        yield one.latest
+
+    def _newly_lost(self) -> int:
+        before, self._lost_votes = self._lost_votes, self._counter.lost_votes
+        return self._lost_votes - before
 
     def _is_news(self, one: OpenIncident, evidence: Evidence) -> bool:
         if one.hit.rank == LEAD_RANK and not is_worth_a_look(evidence):
