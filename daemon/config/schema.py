@@ -220,7 +220,8 @@ class Config(BaseModel):
     threads: int | None = setting(
         None,
         "N",
-        "With 2, flows are judged beside capture. By default, if there are two cores.",
+        "With 2, flows are judged beside capture, which saves time and costs CPU. By default, if"
+        " there are two cores, in live capture and with a flow file or a report.",
         ge=1,
         le=2,
     )
@@ -293,7 +294,8 @@ class Config(BaseModel):
     @property
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or min(cores or 1, 2)
+        is_worthwhile = self.iface or self.flows or self.report
+        return self.threads or (min(cores or 1, 2) if is_worthwhile else 1)
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

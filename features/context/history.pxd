@@ -14,21 +14,21 @@ cdef struct Fading:      # the share of a count that is left after some time, by
     float recent         # 15 s
     float lasting        # 240 s
 
-cdef struct Activity:    # one key's counts, in one cache line. Four that fade alike are a vector.
+cdef struct Activity:    # one key's counts, in one cache line
+    uint32_t tick
+    float flows_now
+    float packets_now    # loose ones
+    float bytes_now      # of protocols other than TCP
     float flows_recent
     float failed_recent
     float novel_recent
     float alike_recent
+    float unserved_recent
     float flows_long
     float failed_long
     float novel_long
     float novel_failed_long
-    float flows_now
-    float packets_now    # loose ones
-    float bytes_now      # of protocols other than TCP
-    float unserved_recent
     float alike_long
-    uint32_t tick
     int32_t held         # connections open now
     uint16_t first_size  # of the latest flow, when first seen and when ended
     uint16_t final_size

@@ -1,5 +1,3 @@
-from libc.stdint cimport uint64_t
-
 from nidsd.features.native.memory cimport Block
 from nidsd.features.packets.batches cimport Address, Host
 
@@ -21,6 +19,8 @@ cdef Network network_of(object network) except *
 
 
 cdef inline bint contains(const Network* network, const Host* host) noexcept nogil:
-    cdef uint64_t differing = host.address.high & network.mask.high ^ network.address.high
-    differing |= host.address.low & network.mask.low ^ network.address.low
-    return (not network.version) | ((network.version == host.version) & (not differing))
+    return not network.version or (
+        network.version == host.version
+        and host.address.high & network.mask.high == network.address.high
+        and host.address.low & network.mask.low == network.address.low
+    )

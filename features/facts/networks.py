@@ -37,8 +37,8 @@ class NetworkSet:
             self.items[index] = network_of(network)
 
     def covers(self, host: cython.pointer[Host]) -> cython.bint:
-        found: cython.bint = False
         index: cython.int
-        for index in range(self.count):  # to the end, since the CPU could not predict a match
-            found |= contains(self.items + index, host)
-        return found
+        for index in range(self.count):  # noqa: SIM110  (a generator needs the GIL)
+            if contains(self.items + index, host):
+                return True
+        return False

@@ -20,7 +20,7 @@ cdef class Timers:
     cdef list blocks
     cdef uint32_t* places   # by slot: its timer's index, times MAX_STAGES, plus its stage
     cdef Stage stages[MAX_STAGES]
-    cdef int64_t ranks[MAX_STAGES]  # of each stage's first timer: see `rank_of`
+    cdef int64_t first_deadlines[MAX_STAGES]
     cdef int64_t earliest   # no timer is due before this
     cdef int soonest        # the stage that has it
 
@@ -29,8 +29,3 @@ cdef class Timers:
     cdef uint32_t take_earliest(self) noexcept nogil
     cdef void pack(self, int stage) noexcept nogil
     cdef void find_earliest(self) noexcept nogil
-
-
-cdef inline int64_t rank_of(int64_t deadline, int stage) noexcept nogil:
-    # The least is due first. Of equal deadlines, that is the later stage's.
-    return deadline * MAX_STAGES + (MAX_STAGES - 1 - stage)

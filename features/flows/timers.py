@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint32_t
-from cython.cimports.nidsd.features.flows.timers import MAX_STAGES, Stage, Timer, rank_of
+from cython.cimports.nidsd.features.flows.timers import MAX_STAGES, Stage, Timer
 from cython.cimports.nidsd.features.native.memory import Block
 
 SLACK = cython.declare(uint32_t, 1024)
@@ -31,7 +31,7 @@ class Timers:
             timers: cython.pointer[Timer] = cython.cast(cython.pointer[Timer], block.start)
             self.stages[stage] = Stage(timers, delay, 0, 0, SLACK, 0)
         for stage in range(MAX_STAGES):
-            self.ranks[stage] = INT64_MAX
+            self.first_deadlines[stage] = INT64_MAX
         self.find_earliest()
 
     def start(self, slot: uint32_t, stage: cython.int, now: int64_t) -> cython.void:
@@ -42,7 +42,7 @@ class Timers:
         self.places[slot] = queue.end * MAX_STAGES + stage
         queue.end += 1
         if queue.end == queue.first + 1:
-            self.ranks[stage] = rank_of(now + queue.delay, stage)
+            self.first_deadlines[stage] = now + queue.delay
             self.find_earliest()
 
     def cancel(self, slot: uint32_t) -> cython.void:
@@ -58,8 +58,8 @@ class Timers:
         while queue.first < queue.end and not queue.timers[queue.first].slot:
             queue.first += 1
         more: cython.bint = queue.first < queue.end
-        self.ranks[self.soonest] = (
-            rank_of(queue.timers[queue.first].deadline, self.soonest) if more else INT64_MAX
+        self.first_deadlines[self.soonest] = (
+            queue.timers[queue.first].deadline if more else INT64_MAX
         )
         self.find_earliest()
         return slot
@@ -75,12 +75,15 @@ class Timers:
                 kept += 1
         queue.first, queue.end, queue.limit = 0, kept, 2 * kept + SLACK
         queue.next_run = 0
-        self.ranks[stage] = rank_of(queue.timers[0].deadline, stage) if kept else INT64_MAX
+        self.first_deadlines[stage] = queue.timers[0].deadline if kept else INT64_MAX
         self.find_earliest()
 
     def find_earliest(self) -> cython.void:
-        least: int64_t = self.ranks[0]
+        """Of equal deadlines, the later stage's goes first."""
+        earliest: int64_t = INT64_MAX
+        soonest: cython.int = 0
         stage: cython.int
-        for stage in range(1, MAX_STAGES):
-            least = min(least, self.ranks[stage])
-        self.earliest, self.soonest = least // MAX_STAGES, ~least & (MAX_STAGES - 1)
+        for stage in range(MAX_STAGES):
+            soonest = stage if self.first_deadlines[stage] <= earliest else soonest
+            earliest = min(earliest, self.first_deadlines[stage])
+        self.earliest, self.soonest = earliest, soonest

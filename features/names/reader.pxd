@@ -1,7 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
-from nidsd.features.native.tags cimport is_among_four
 from nidsd.features.packets cimport wire
 from nidsd.features.packets.batches cimport Packet
 from nidsd.features.packets.cursor cimport Cursor, lacks, u16, u32
@@ -22,6 +21,7 @@ cdef enum:
 
 cdef struct Partial:
     uint64_t stream     # the flow's hash and the direction
+    uint32_t sequence   # of the next segment
     uint16_t size
     uint8_t protocol
     uint8_t turn        # in the first of its ways: the next to be taken
@@ -32,7 +32,6 @@ cdef class NameReader:
     cdef Note* ring
     cdef uint32_t serial, first_serial
     cdef Partial partials[<int>PARTIALS]
-    cdef uint32_t sequences[<int>PARTIALS]  # of each one's next segment; read for every packet
     cdef uint8_t* messages
     cdef Cursor joined
     cdef readonly uint64_t read_count, malformed, cut_short, overtaken
@@ -42,31 +41,30 @@ cdef class NameReader:
     cdef Note* note_of(self, uint32_t serial) noexcept nogil
 
 
-cdef inline int first_way(const Packet* packet) noexcept nogil:
-    return packet.hash % (PARTIALS // WAYS) * WAYS
+cdef inline Partial* ways_of(NameReader reader, const Packet* packet) noexcept nogil:
+    return &reader.partials[packet.hash % (PARTIALS // WAYS) * WAYS]
 
 
 cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexcept nogil:
+    cdef Partial* ways = ways_of(reader, packet)
     cdef int way
-    for way in range(first_way(packet), first_way(packet) + WAYS):
-        if reader.sequences[way] == packet.sequence:
-            if reader.partials[way].stream == packet.hash + packet.direction:
-                return &reader.partials[way]
+    for way in range(WAYS):
+        if (ways[way].stream == packet.hash + packet.direction) & (
+            ways[way].sequence == packet.sequence
+        ):
+            return ways + way
     return NULL
 
 
-# Where none of the next three holds, `protocol_of` gives NONE.
-cdef inline bint is_names_port(int port) noexcept nogil:
-    return port in (53, 5353, 67, 68)
-
-
-cdef inline bint may_begin_name(int first_byte) noexcept nogil:
-    return first_byte in (0x16, c'G', c'P', c'H', c'O', c'D', c'C')
-
-
-cdef inline bint may_continue(NameReader reader, const Packet* packet) noexcept nogil:
-    cdef bint is_tcp = packet.tuple.protocol == wire.IP_TCP
-    return is_among_four(&reader.sequences[first_way(packet)], packet.sequence) & is_tcp
+cdef inline bint may_name(NameReader reader, const Packet* packet, int first_byte) noexcept nogil:
+    # False only where `protocol_of` gives NONE. Each test is seldom true, so the CPU predicts it.
+    cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
+    return (
+        sender in (53, 5353)
+        or receiver in (53, 67, 68)
+        or first_byte in (0x16, c'G', c'P', c'H', c'O', c'D', c'C')
+        or continued_by(reader, packet) != NULL
+    )
 
 
 cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:

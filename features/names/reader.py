@@ -86,10 +86,9 @@ class NameReader:
         if outcome != notes.INCOMPLETE or size <= 0:
             return outcome
         if not partial:
-            ways: cython.pointer[Partial] = cython.address(self.partials[reader.first_way(packet)])
+            ways: cython.pointer[Partial] = reader.ways_of(self, packet)
             partial, ways.turn = ways + ways.turn, (ways.turn + 1) % reader.WAYS
-        way: int64_t = partial - cython.address(self.partials[0])
-        place: int64_t = way * MAX_MESSAGE
+        place: int64_t = (partial - cython.address(self.partials[0])) * MAX_MESSAGE
         last_byte: cython.p_void = cython.cast(
             cython.p_void, cython.address(cursor.data[start + size - 1])
         )
@@ -99,7 +98,7 @@ class NameReader:
             outcome = parse(self.joined, protocol, note, may_wait)
         if outcome != notes.INCOMPLETE:
             return outcome
-        partial.stream, self.sequences[way] = packet.hash + packet.direction, packet.sequence + size
+        partial.stream, partial.sequence = packet.hash + packet.direction, packet.sequence + size
         partial.size, partial.protocol = held + size, protocol
         return notes.NOTHING if size == packet.payload else notes.INCOMPLETE
 

@@ -1,4 +1,4 @@
-# Finds a number among the ways of a bucket, with no branch: the CPU could not predict one.
+# Finds a key among the eight tags of a bucket, with no branch: the CPU could not predict one.
 from libc.stdint cimport uint32_t, uint64_t
 
 cdef extern from *:
@@ -11,13 +11,6 @@ cdef extern from *:
         nidsd_tags found = ((nidsd_tags)(halves[0] == tag) & low) | ((nidsd_tags)(halves[1] == tag) & high);
         return (int)(found[0] | found[1] | found[2] | found[3]) - 1;
     }
-
-    static inline int nidsd_is_among_four(const uint32_t *numbers, uint32_t number) {
-        typedef uint64_t halves __attribute__((vector_size(16)));
-        halves found = (halves)(*(const nidsd_tags *)numbers == number);
-        return (found[0] | found[1]) != 0;
-    }
     """
-    bint is_among_four "nidsd_is_among_four"(const uint32_t* numbers, uint32_t number) noexcept nogil
     # -1 if it is not there. A tag is never 0, which marks an empty way, and never stands twice.
     int way_of "nidsd_way_of"(const uint32_t* tags, uint64_t key) noexcept nogil

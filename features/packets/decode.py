@@ -10,7 +10,7 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.names.reader import NameReader, may_continue, protocol_of
+from cython.cimports.nidsd.features.names.reader import NameReader, may_name, protocol_of
 from cython.cimports.nidsd.features.native.primitives import be16, be32, prefetch
 from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
@@ -58,7 +58,6 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     outcomes: steps.Outcomes
     seed: uint64_t
     fragments: Fragments
-    hints: plain.Hints
 
     # Of the frame in hand.
     ip_start: int64_t
@@ -72,7 +71,6 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.seed = seed
         self.fragments = Fragments()
         self.names = NameReader()
-        plain.find_hints(cython.address(self.hints))
         self.opens_tunnels = True
         self.subframe = self.next_subframe = 0
 
@@ -111,26 +109,20 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         frame: cython.pointer[Frame] = frames.items + first
         left: cython.Py_ssize_t = frames.count - first
         packet: cython.pointer[Packet] = packets.items + packets.count
-        seed: uint64_t = self.seed
-        length: uint64_t = 0
         while left > 0 and plain.read_plain(data, size, frame, packet):
-            prefetch(data + frame[min(left - 1, 4)].offset + 16)
+            left -= 1
+            prefetch(data + frame[min(left, 4)].offset + 16)
             plain.begin_packet(frame, packet)
-            identify(packet, seed)
+            identify(packet, self.seed)
+            self.bytes += frame.length
             start: uint32_t = plain.TRANSPORT + packet.header
             letter: cython.int = data[frame.offset + min(start, frame.captured - 1)]
-            has_hint: cython.bint = plain.has_hint(cython.address(self.hints), packet, letter)
-            if has_hint or may_continue(self.names, packet):
-                if plain.is_tunnel(packet):
-                    break
-                if self.reads_names and packet.payload:
-                    self.packet = packet
-                    self.captured_end = cython.cast(int64_t, frame.offset) + frame.captured
-                    self.declared_end = cython.cast(int64_t, frame.offset) + start + packet.payload
-                    self.read_name()
-            length += frame.length
-            left, frame, packet = left - 1, frame + 1, packet + 1
-        self.bytes += length
+            if may_name(self.names, packet, letter) and self.reads_names and packet.payload:
+                self.packet = packet
+                self.captured_end = cython.cast(int64_t, frame.offset) + frame.captured
+                self.declared_end = cython.cast(int64_t, frame.offset) + start + packet.payload
+                self.read_name()
+            frame, packet = frame + 1, packet + 1
         self.outcomes[cython.cast(cython.int, steps.DONE)] += frames.count - first - left
         packets.count = packet - packets.items
         return frames.count - left

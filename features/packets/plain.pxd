@@ -2,7 +2,6 @@
 # what the decoder's steps would, with few branches for the CPU to guess.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from nidsd.features.names.reader cimport is_names_port, may_begin_name
 from nidsd.features.native.primitives cimport be16, be32, choose
 from nidsd.features.packets cimport steps, wire
 from nidsd.features.packets.batches cimport Address, Frame, Packet
@@ -10,11 +9,6 @@ from nidsd.features.packets.batches cimport Address, Frame, Packet
 cdef enum:
     TRANSPORT = 34  # where its header starts
     READ = 50       # bytes that may be read, even of a shorter frame
-    PORT_HINTS = 4096
-
-cdef struct Hints:  # that a packet may be a tunnel's or bear a name; without one, it is neither
-    uint8_t ports[<int>PORT_HINTS]  # by their low bits
-    uint8_t letters[256]            # by the payload's first
 
 
 cdef inline void begin_packet(const Frame* frame, Packet* packet) noexcept nogil:
@@ -27,8 +21,7 @@ cdef inline void begin_packet(const Frame* frame, Packet* packet) noexcept nogil
 cdef inline bint read_plain(
     const uint8_t* data, int64_t size, const Frame* frame, Packet* packet
 ) noexcept nogil:
-    # False for any other frame. Otherwise all that was captured of it is within the data, though it
-    # may yet be a tunnel's.
+    # False for any other frame. Otherwise all that was captured of it is within the data.
     if frame.link != wire.LINK_ETHERNET or max(frame.captured, <uint32_t>READ) > size - frame.offset:
         return False
     cdef const uint8_t* head = data + frame.offset
@@ -36,11 +29,14 @@ cdef inline bint read_plain(
     cdef bint is_tcp = protocol == wire.IP_TCP
     cdef int header = choose(is_tcp, (head[46] >> 4) * 4, 8)
     cdef uint32_t ports = be32(head + TRANSPORT)
-    if be32(head + 12) >> 8 != 0x0800_45 or be16(head + 20) & 0x3FFF or total < 20 + header:
-        return False
-    if choose(is_tcp, header < 20, protocol != wire.IP_UDP):
-        return False
-    if frame.captured < choose(is_tcp, READ, TRANSPORT + 8):
+    cdef bint is_plain = (
+        (be32(head + 12) >> 8 == 0x0800_45)
+        & (not be16(head + 20) & 0x3FFF)
+        & ((is_tcp & (header >= 20)) | (protocol == wire.IP_UDP))
+        & (frame.captured >= choose(is_tcp, READ, TRANSPORT + 8))
+        & (total >= 20 + header)
+    )
+    if not is_plain or (not is_tcp and steps.inside_udp(ports >> 16, ports & 0xFFFF)):
         return False
     packet.mac = 0 if head[6] & 1 else <uint64_t>be16(head + 6) << 32 | be32(head + 8)
     packet.tuple.version, packet.tuple.protocol = 4, protocol
@@ -54,27 +50,3 @@ cdef inline bint read_plain(
     packet.icmp_type = packet.icmp_code = 0
     packet.ip_header, packet.header, packet.payload = 20, header, total - 20 - header
     return True
-
-
-cdef inline bint is_tunnel(const Packet* packet) noexcept nogil:
-    return packet.tuple.protocol == wire.IP_UDP and steps.inside_udp(
-        packet.tuple.port[0], packet.tuple.port[1]
-    )
-
-
-cdef inline void find_hints(Hints* hints) noexcept nogil:
-    cdef int number
-    for number in range(1 << 16):
-        hints.ports[number % PORT_HINTS] |= (
-            steps.inside_udp(number, number) != steps.DONE or is_names_port(number)
-        )
-    for number in range(256):
-        hints.letters[number] = may_begin_name(number)
-
-
-cdef inline bint has_hint(const Hints* hints, const Packet* packet, int letter) noexcept nogil:
-    return (
-        hints.ports[packet.tuple.port[0] % PORT_HINTS]
-        | hints.ports[packet.tuple.port[1] % PORT_HINTS]
-        | hints.letters[letter]
-    )

@@ -29,6 +29,7 @@ def compare(title, capture, state, rounds, with_nfstream):
     commands = {
         "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
         BASE: [*ONE_CORE, *nidsd],
+        "nidsd, by default": [*nidsd],
         "nidsd, two threads": [*nidsd, "--threads", 2],
         "nidsd, one core, --state": [*ONE_CORE, *afresh, *nidsd],
         "nidsd, one core, --flows": [*ONE_CORE, *nidsd, "--flows", os.devnull],

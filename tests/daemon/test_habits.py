@@ -72,6 +72,17 @@ def test_a_lead_ends_a_day_after_its_last_check_in_however_long_its_period():
     assert seconds(events[1]) - seconds(events[0]) == pytest.approx(DAY, abs=9)
 
 
+def test_an_open_lead_follows_its_check_ins_and_its_servers_other_users():
+    own = check_ins() + check_ins(HOUR)
+    other = visit(2 * HOUR - 60, STRANGER, client="192.168.1.77")
+    with Pipeline(Config(), [Beacons()], [events := Events()]) as pipeline:
+        feed(pipeline.meter, in_order(own, other))
+        pipeline.finish()
+    start, *_, update, last = (event.evidence for event in events)
+    assert start.flows < update.flows == last.flows
+    assert ["no other device" in one.account.summary for one in (update, last)] == [True, False]
+
+
 def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):
     packets = lookup(0, "push.maker.com", CLOUD) + check_ins(1, CLOUD) + check_ins(5 * DAY)
     old, new = leads(packets)

@@ -14,6 +14,7 @@ from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.runtime.reload import reload
 from nidsd.features.errors import NidsdError
+from nidsd.models.model_file import load_model, save_model
 from tests.running import alerts_in, feed, read_rows, records_in
 from tests.traffic import CLIENT, SERVER, START, conversation, pcap, scan, tcp
 
@@ -96,6 +97,16 @@ def test_an_incident_ends_only_if_the_new_model_reads_other_inputs(
     service.stop()
     records = records_in((tmp_path / "alerts.json").read_text())
     assert (records[0]["nidsd"]["state"], records[-1]["nidsd"]["state"]) == ("start", "end")
+
+
+def test_a_quiet_incident_ends_under_the_name_of_the_model_then_in_force(service, tmp_path):
+    save_model(load_model("gateway").with_info(name="next"), tmp_path / "next.safetensors")
+    service.see(scan())
+    service.wait_until(150)
+    service.reload(model="next.safetensors")
+    service.stop()
+    records = records_in((tmp_path / "alerts.json").read_text())
+    assert [records[at]["nidsd"]["model"]["name"] for at in (0, -1)] == ["gateway", "next"]
 
 
 def test_a_flow_that_began_with_no_flow_file_gets_a_whole_row(service, tmp_path, flows):

@@ -1,7 +1,10 @@
 """The second thread changes speed and nothing else."""
 
+import os
+
 import pytest
 
+from nidsd.daemon.config.schema import Config
 from tests.paths import DEMO
 from tests.traffic import SERVER, in_order, pcap, scan, tcp
 
@@ -25,3 +28,19 @@ def test_one_thread_and_two_give_the_same_output(nidsd, save, tmp_path, batch_si
 def test_a_fault_on_the_second_thread_is_a_failure(nidsd):
     result = nidsd("--pcap", DEMO, "--alerts", "/dev/full", "--threads", 2)
     assert "No space left" in result.complaint()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cores", "threads"),
+    [
+        ({"iface": ["eth0"]}, 4, 2),
+        ({"iface": ["eth0"]}, 1, 1),
+        ({"pcap": ["a"]}, 4, 1),
+        ({"pcap": ["a"], "flows": "b"}, 4, 2),
+        ({"pcap": ["a"], "report": "b"}, 4, 2),
+        ({"pcap": ["a"], "threads": 2}, 1, 2),
+    ],
+)
+def test_the_second_thread_is_for_live_capture_and_for_rows(monkeypatch, settings, cores, threads):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
+    assert Config(**settings).thread_count == threads

@@ -40,6 +40,7 @@ class CaptureFile:
         self.cut_short = False
         self._buffer = memoryview(bytearray(BUFFER_SIZE))
         self._start = self._end = 0
+        self._is_used_up = False  # the buffer holds no whole record
         self._fault: FormatError | None = None
         self._names = names
         self._earlier_links: set[int] = set()  # of the files before, if several were joined
@@ -64,7 +65,7 @@ class CaptureFile:
 
     def read(self) -> bool:
         try:
-            while not self._scan():
+            while self._is_used_up or not self._scan():
                 if not self._refill():
                     self.cut_short |= self._start < self._end
                     return False
@@ -94,6 +95,8 @@ class CaptureFile:
             if not self.frames.count:
                 raise
             self._fault = fault  # raised once the frames before it have been used
+        has_more = self._fault or self._scanner.at_next_file or self.frames.count == MAX_FRAMES
+        self._is_used_up = not has_more
         return self.frames.count > 0
 
     def _new_scanner(self) -> Scanner:
@@ -105,7 +108,7 @@ class CaptureFile:
         if len(rest) == len(self._buffer):
             self._buffer = memoryview(bytearray(min(2 * len(rest), MAX_RECORD)))
         self._buffer[: len(rest)] = rest
-        self._start, self._end = 0, len(rest)
+        self._start, self._end, self._is_used_up = 0, len(rest), False
         try:
             size: int = self._file.readinto1(self._buffer[self._end : self._end + most])
         except EOFError:

@@ -3,8 +3,7 @@
 A device and a server give one lead, ever. A named server that several devices use gives none.
 """
 
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.behaviour.follower import Follower, evidence_of
@@ -69,8 +68,8 @@ class Beacons(Follower):
         self.inventory.peers.touch(peer)
         siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
         if sum(one.is_told for one in siblings) == 1:
-            evidence = partial(self._evidence, peer, rhythm, standing.is_new)
-            self.open(peer, evidence, min(max(HOUR, 4 * rhythm.period), DAY))
+            beacon = Beacon(peer, self.inventory.peers, rhythm, standing.is_new)
+            self.open(peer, beacon.evidence, min(max(HOUR, 4 * rhythm.period), DAY))
 
     def _standing_of(self, peer: Peer) -> Standing:
         devices, first_seen = self.inventory.peers.use_of_server(peer)
@@ -78,15 +77,30 @@ class Beacons(Follower):
         is_recent = peer.last_seen - first_seen < 7 * DAY
         return Standing(devices, None if is_learning else is_recent)
 
-    def _evidence(self, peer: Peer, rhythm: Rhythm, is_new: bool | None) -> Evidence:
-        """`rhythm` is the one that made it a lead, and stands if the latest contacts have none."""
-        check_ins, (devices, _) = peer.check_ins(), self.inventory.peers.use_of_server(peer)
+
+class Beacon:
+    """An open lead. `rhythm` made it one, and stands if the latest contacts have none."""
+
+    def __init__(self, peer: Peer, peers: Any, rhythm: Rhythm, is_new: bool | None) -> None:
+        self._peer, self._peers, self._rhythm, self._is_new = peer, peers, rhythm, is_new
+        self._as_of: object = None
+
+    def evidence(self) -> Evidence:
+        """Most reviews find that nothing has changed."""
+        peer = self._peer
+        is_lone = self._peers.use_of_server(peer)[0] == 1
+        if (as_of := (peer.contacts, is_lone)) != self._as_of:
+            self._as_of, self._evidence = as_of, self._gather(is_lone)
+        return self._evidence
+
+    def _gather(self, is_lone: bool) -> Evidence:
+        peer, is_new = self._peer, self._is_new
         latest = rhythm_of(peer)
-        rhythm = latest if max(latest.in_time, latest.in_size) >= REGULAR else rhythm
+        rhythm = latest if max(latest.in_time, latest.in_size) >= REGULAR else self._rhythm
         start, last = peer.watched_since, latest.last
         reasons = {
             "the server is new to this network": 0.25 * bool(is_new),
-            "no other device uses it": 0.15 * (devices == 1),
+            "no other device uses it": 0.15 * is_lone,
             "no name led to it": 0.15 * (not peer.is_named),
             "it goes on round the clock": 0.05 * (last - start >= DAY),
         }
@@ -103,7 +117,7 @@ class Beacons(Follower):
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
             peer.flow(),
-            Account("rhythm", summary, DOUBT, rank, tuple(check_ins)),
+            Account("rhythm", summary, DOUBT, rank, tuple(peer.check_ins())),
             (start, last),
             flows=peer.watched,
             packets=peer.packets,
