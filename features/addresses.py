@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from socket import inet_ntoa
 from typing import TypeGuard
 
 Address = IPv4Address | IPv6Address
@@ -33,6 +34,15 @@ def parse_network(text: object) -> Network:
 def is_narrow(network: Network | None) -> TypeGuard[Network]:
     """Whether it is no wider than one site's: a /16, or a /48."""
     return network is not None and network.prefixlen >= (16 if network.version == 4 else 48)
+
+
+def is_one_host(network: Network) -> bool:
+    return network.prefixlen == network.max_prefixlen
+
+
+def address_text(address: Address) -> str:
+    """As `str`, but sooner."""
+    return inet_ntoa(address.packed) if isinstance(address, IPv4Address) else str(address)
 
 
 def mac_text(mac: int) -> str:

@@ -147,4 +147,4 @@ def _holds(wide: addresses.Network | None, parts: Sequence[addresses.Network] | 
 def _network_text(network: addresses.Network | None) -> str | None:
     if network is None:
         return None
-    return str(network.network_address if network.num_addresses == 1 else network)
+    return str(network.network_address if addresses.is_one_host(network) else network)

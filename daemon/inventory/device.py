@@ -1,5 +1,6 @@
 """A device, and its totals with one peer. Times are capture time, unless they are a sighting's."""
 
+from operator import itemgetter
 from typing import Any
 
 import cython
@@ -9,7 +10,7 @@ from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
 from nidsd.daemon.inventory.records import DeviceName, DeviceRecord, Habits, PeerRecord
-from nidsd.features.addresses import mac_text
+from nidsd.features.addresses import address_text, mac_text
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 DAY = cython.declare(int64_t, 24 * HOUR)
@@ -51,7 +52,7 @@ class Device:
         return DeviceName(self.id, label, self.name or None, mac)
 
     def record(self, label: str | None) -> DeviceRecord:
-        latest_first = sorted(self.addresses, key=lambda address: -self.addresses[address])
+        latest_first = sorted(self.addresses.items(), key=itemgetter(1), reverse=True)
         habits = Habits(
             self.hours,
             self.days,
@@ -64,7 +65,7 @@ class Device:
         return DeviceRecord(
             *self.named(label),
             self.has_lease,
-            tuple(map(str, latest_first)),
+            tuple([address_text(address) for address, _ in latest_first]),
             self.first_seen,
             self.last_seen,
             self.sent,

@@ -4,9 +4,10 @@ import os
 import shutil
 import sys
 from functools import partial
+from statistics import median
 
 from tests.bench.captures import pour
-from tests.bench.measure import measure, race
+from tests.bench.measure import measure, race, side_by_side
 from tests.paths import NIDSD, PEERS
 
 NFSTREAM = (
@@ -19,7 +20,7 @@ DATA_FRAMES = {
     "nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0).to_pandas()",
 }
 ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
-BASE = "nidsd, one core"
+BASE, WITH_STATE = "nidsd, one core", "nidsd, one core, --state"
 
 
 def compare(title, capture, state, rounds, with_nfstream):
@@ -31,7 +32,7 @@ def compare(title, capture, state, rounds, with_nfstream):
         BASE: [*ONE_CORE, *nidsd],
         "nidsd, by default": [*nidsd],
         "nidsd, two threads": [*nidsd, "--threads", 2],
-        "nidsd, one core, --state": [*ONE_CORE, *afresh, *nidsd],
+        WITH_STATE: [*ONE_CORE, *afresh, *nidsd],
         "nidsd, one core, --flows": [*ONE_CORE, *nidsd, "--flows", os.devnull],
         "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
     }
@@ -39,6 +40,11 @@ def compare(title, capture, state, rounds, with_nfstream):
         commands["nfstream"] = [PEERS / "python", "-c", NFSTREAM, capture]
     measure(commands[BASE])  # to have the file in memory
     show(title, race(installed(commands), rounds, slow=("argus", "nfstream")))
+    ratios = side_by_side(commands[BASE], commands[WITH_STATE], rounds)
+    print(
+        f"\nSide by side on one core, --state takes {median(ratios):.3f} times the CPU"
+        f" ({min(ratios):.3f} to {max(ratios):.3f})."
+    )
 
 
 def against_ndpi(capture, rounds):

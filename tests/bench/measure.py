@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -41,3 +42,10 @@ def race(commands, rounds, slow=()):
             if name not in slow or turn == rounds // 2:
                 costs[name].append(measure(command))
     return {name: Cost(*map(median, zip(*runs, strict=True))) for name, runs in costs.items()}
+
+
+def side_by_side(base, other, rounds):
+    """The ratios of their CPU times. Run at once on one core, both meet the same slow spells."""
+    with ThreadPoolExecutor(2) as pool:
+        pairs = [list(pool.map(measure, (base, other))) for _ in range(rounds)]
+    return [second.cpu / first.cpu for first, second in pairs]

@@ -10,6 +10,8 @@ from contextlib import closing
 import pytest
 
 from nidsd.daemon.outputs.state import writer
+from nidsd.daemon.outputs.state.changes import Changes
+from nidsd.daemon.outputs.state.database import MAX_ROWS, Database
 from tests.lab import wait_until
 from tests.messages import (
     CLOUD,
@@ -183,3 +185,12 @@ def test_a_locked_database_stops_nothing_and_loses_no_habit(run, database, monke
 def test_a_run_that_cannot_start_makes_no_state(nidsd, database):
     assert nidsd("-r", "gone.pcap", "--state", database.parent).status == 1
     assert not database.parent.exists()
+
+
+@pytest.mark.parametrize(("most", "kept"), [(2, ["b", "d"]), (4, list("abcd")), (9, list("abcd"))])
+def test_a_table_over_its_bound_keeps_the_rows_seen_last(monkeypatch, most, kept):
+    monkeypatch.setitem(MAX_ROWS, "routers", most)
+    with closing(Database.in_memory()) as state:
+        state.write(Changes(routers={"a": 1, "b": 4, "c": 2, "d": 3}))
+        state.prune(5)
+        assert [mac for mac, _ in state.records().routers] == kept

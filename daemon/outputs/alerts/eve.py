@@ -14,11 +14,12 @@ from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.outputs.alerts import record
 from nidsd.daemon.outputs.alerts.wireshark import filter_of
 from nidsd.features import protocols
-from nidsd.features.addresses import Address, Network
+from nidsd.features.addresses import Address, Network, address_text, is_one_host
 from nidsd.features.facts.patterns import Pattern
 
 TOP_SHOWN = 5
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 def record_of(event: IncidentEvent) -> record.Record:
@@ -35,9 +36,9 @@ def record_of(event: IncidentEvent) -> record.Record:
         host=event.sensor,
         in_iface=event.interface,
         event_type=_event_type(event),
-        src_ip=str(flow.client),
+        src_ip=address_text(flow.client),
         src_port=flow.client_port if has_ports else None,
-        dest_ip=str(flow.server),
+        dest_ip=address_text(flow.server),
         dest_port=flow.server_port if has_ports else None,
         proto="ARP"
         if event.evidence.pattern is Pattern.ARP
@@ -71,7 +72,7 @@ def record_of(event: IncidentEvent) -> record.Record:
 def line_of(alert: record.Record) -> bytes:
     """ASCII alone, so that no name can break the line or steer a terminal."""
     fields = alert.model_dump(by_alias=True, exclude_none=True)
-    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+    return _ENCODER.encode(fields).encode() + b"\n"
 
 
 def parse_line(line: str) -> record.Record:
@@ -102,11 +103,10 @@ def _device(device: DeviceName | None) -> record.Device | None:
 
 
 def _withheld(total: Withheld) -> record.Withheld:
-    sources = [record.TopAddress(ip=str(ip), packets=packets) for ip, packets in total.top_sources]
     return record.Withheld(
         incidents=total.incidents,
         packets=total.packets,
-        top_sources=sources,
+        top_sources=_top(total.top_sources),
         votes_lost=total.votes_lost,
     )
 
@@ -148,8 +148,8 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
         src_network=_network(evidence.source_network),
         dest_network=_network(evidence.target_network),
         ports=evidence.ports,
-        top_sources=_top(evidence.top_sources),
-        top_targets=_top(evidence.top_targets),
+        top_sources=_top(evidence.top_sources[:TOP_SHOWN]),
+        top_targets=_top(evidence.top_targets[:TOP_SHOWN]),
         top_ports=[
             record.TopPort(port=port, packets=packets)
             for port, packets in evidence.top_ports[:TOP_SHOWN]
@@ -162,8 +162,8 @@ def _evidence(event: IncidentEvent) -> record.Evidence:
 
 
 def _network(network: Network | None) -> str | None:
-    return str(network) if network and network.num_addresses > 1 else None
+    return str(network) if network and not is_one_host(network) else None
 
 
 def _top(ranked: Sequence[tuple[Address, int]]) -> list[record.TopAddress]:
-    return [record.TopAddress(ip=str(ip), packets=packets) for ip, packets in ranked[:TOP_SHOWN]]
+    return [record.TopAddress(ip=address_text(ip), packets=packets) for ip, packets in ranked]

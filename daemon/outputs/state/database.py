@@ -38,6 +38,10 @@ KINDS = (
     " SELECT sensor, NULL, NULL, NULL, count(*) FROM devices WHERE sensor NOT NULL GROUP BY 1"
 )
 
+# These bind as they would anyway, but sqlite3 then stops looking for an adapter for each value.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda nothing: nothing)
+
 
 class DamagedError(sqlite3.DatabaseError):
     """The file is damaged, of another program, or of a later nidsd."""
@@ -172,8 +176,10 @@ class Database:
             run("DELETE FROM sensors WHERE last_seen < ?", [before])
             for table, key in KEYS.items():
                 run(f"DELETE FROM {table} WHERE last_seen < ?", [before])
-                surplus = f"SELECT {key} FROM {table} ORDER BY last_seen DESC LIMIT -1 OFFSET ?"
-                run(f"DELETE FROM {table} WHERE ({key}) IN ({surplus})", [MAX_ROWS[table]])
+                surplus = run(f"SELECT count(*) FROM {table}").fetchone()[0] - MAX_ROWS[table]
+                if surplus > 0:
+                    oldest = f"SELECT {key} FROM {table} ORDER BY last_seen LIMIT ?"
+                    run(f"DELETE FROM {table} WHERE ({key}) IN ({oldest})", [surplus])
 
     def make_room(self, needed: int) -> int:
         """For some bytes. Returns how many findings, and at a hub devices, were deleted.
