@@ -151,10 +151,10 @@ class Context:
     @cython.nogil
     def retention_of(self, flow: cython.pointer[Flow], tick: uint32_t) -> Retention:
         """In a flood or a sweep, an unproven flow keeps only the key of the host at its centre."""
-        target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
-        source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
         if predicates.is_proven(flow):
             return Retention(source=KEEP_PROVEN, target=KEEP_PROVEN, others=KEEP_PROVEN)
+        target: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
+        source: cython.pointer[Activity] = self.history.find(self.keys[hosts.SOURCE], tick)
         target_flooded: cython.bint = target != cython.NULL and target.novel_recent > FLOOD_FLOWS
         source_sweeping: cython.bint = source != cython.NULL and source.flows_recent > FLOOD_FLOWS
         others: uint32_t = 0 if target_flooded or source_sweeping else KEEP_UNPROVEN

@@ -17,5 +17,6 @@ cdef struct Service:
     uint8_t traits
 
 ctypedef Service ServiceTable[65536]
+ctypedef uint8_t Ranges[256]    # of 256 ports
 
 cdef Service* service_at(int port) noexcept nogil

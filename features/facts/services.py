@@ -41,19 +41,23 @@ _OTHERS = {
 }
 
 TABLE = cython.declare(ServiceTable)
+IS_LISTED = cython.declare(services.Ranges)  # so that a client's port seldom costs a cache miss
 
 
 def service_at(port: cython.int) -> cython.pointer[Service]:
-    return cython.address(TABLE[port & 0xFFFF])
+    port &= 0xFFFF
+    return cython.address(TABLE[port * IS_LISTED[port >> 8]])
 
 
 def _fill() -> None:
     for ports, traits, least_turns, idle_turns, most_sent in _LOGINS:
         for port in ports:
             TABLE[port] = Service(most_sent, least_turns, idle_turns, traits | services.LOGIN)
+            IS_LISTED[port >> 8] = True
     for trait, others in _OTHERS.items():
         for port in others:
             TABLE[port].traits |= trait
+            IS_LISTED[port >> 8] = True
 
 
 _fill()

@@ -21,7 +21,7 @@ cdef void end_turn(Conversation* conversation, uint32_t now) noexcept nogil
 cdef inline void add_to_conversation(Flow* flow, Packet* packet) noexcept nogil:
     # Call it after `add_packet`.
     cdef Conversation* conversation = &flow.conversation
-    cdef int party = packet.direction ^ flow.direction ^ flow.client
+    cdef size_t party = packet.direction ^ flow.direction ^ flow.client
     cdef Peer* peer = &conversation.peer[party]
     cdef uint32_t fresh = packet.payload
     cdef bint is_plain = not packet.flags & (TCP_SYN | TCP_RST | TCP_FIN)
@@ -61,7 +61,7 @@ cdef inline uint32_t follow_stream(Peer* peer, const Packet* packet) noexcept no
 cdef inline uint32_t move_on(uint32_t* highest, uint32_t number) noexcept nogil:
     # Returns the step forward. A step back is a retransmission, and a leap is a new start.
     cdef int32_t step = number - highest[0]
-    if not -MAX_STEP <= step <= MAX_STEP:
+    if <uint32_t>(step + MAX_STEP) > 2 * MAX_STEP:
         highest[0] = number
         return 0
     step = max(step, 0)
@@ -70,7 +70,7 @@ cdef inline uint32_t move_on(uint32_t* highest, uint32_t number) noexcept nogil:
 
 
 cdef inline void add_to_turn(
-    Conversation* conversation, int party, uint32_t size, uint32_t now
+    Conversation* conversation, size_t party, uint32_t size, uint32_t now
 ) noexcept nogil:
     if not conversation.turns:
         conversation.turns = 1

@@ -20,7 +20,7 @@ cdef inline bint ends_idle_spell(uint32_t gap, const Packet* packet) noexcept no
 
 
 cdef inline void add_packet(Flow* flow, const Packet* packet) noexcept nogil:
-    cdef int sender = packet.direction ^ flow.direction
+    cdef size_t sender = packet.direction ^ flow.direction
     cdef Sent* sent = &flow.sent[sender]
     cdef uint32_t now = time_in(flow, packet)
     cdef uint32_t gap = now - flow.last  # 0 at the first packet

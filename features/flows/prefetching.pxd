@@ -6,13 +6,13 @@ from nidsd.features.flows.rules cimport closes
 from nidsd.features.flows.store cimport Entry, FlowStore
 from nidsd.features.flows.structs cimport Details, Flow
 from nidsd.features.flows.time_wait cimport WAYS, TimeWaitEntry, TimeWaitTable, bucket_of
-from nidsd.features.flows.timers cimport Stage, Timer, Timers
+from nidsd.features.flows.timers cimport Stage, Timers
 from nidsd.features.native.primitives cimport choose, prefetch, prefetch_all
 from nidsd.features.packets.batches cimport Packet
 
 cdef enum:
-    PACKET_RUN = 32
-    TIMER_RUN = 8
+    PACKET_RUN = 16
+    TIMERS_AHEAD = 3
 
 
 cdef inline void prefetch_entry(FlowStore store, uint64_t hash) noexcept nogil:
@@ -29,45 +29,60 @@ cdef inline uint32_t likely_slot(FlowStore store, uint32_t hash) noexcept nogil:
     return choose(first.hash == hash, first.slot, choose(second.hash == hash, second.slot, 0))
 
 
-cdef inline void prefetch_packets(
-    FlowStore store,
-    TimeWaitTable time_wait,
-    Timers timers,
-    const Details* details,
-    const Packet* packets,
-    int count,
-) noexcept nogil:
-    # The flows of the next run, and the entries of the run after. Slot 0 and hash 0 stand for none.
-    cdef uint32_t slot
+cdef inline void prefetch_entries(FlowStore store, const Packet* packets, int count) noexcept nogil:
     cdef int at
-    for at in range(PACKET_RUN, min(2 * PACKET_RUN, count)):
+    if count >= PACKET_RUN:  # so that the usual loop has no tests
+        for at in range(PACKET_RUN):
+            prefetch_entry(store, packets[at].hash)
+
+
+cdef inline void prefetch_flows(
+    FlowStore store, TimeWaitTable time_wait, const Details* details, const Packet* packets, int count
+) noexcept nogil:
+    # Of a run of packets, some time after their entries. Slot 0 stands for none.
+    cdef uint64_t hashes[<int>PACKET_RUN]  # of those that may begin or end a flow
+    cdef uint32_t slot
+    cdef int at, found = 0
+    for at in range(min(count, PACKET_RUN)):
         slot = likely_slot(store, packets[at].hash)
         prefetch_all(store.flows + slot, sizeof(Flow))
         if details:
             prefetch_all(details + slot, sizeof(Details))
-        prefetch_time_wait(time_wait, choose((not slot) | closes(packets + at), packets[at].hash, 0))
-        slot = choose(closes(packets + at), slot, 0)
-        prefetch(store.links + slot)
-        prefetch(timers.places + slot)
-    for at in range(2 * PACKET_RUN, min(3 * PACKET_RUN, count)):
-        prefetch_entry(store, packets[at].hash)
+        hashes[found] = packets[at].hash
+        found += (not slot) | closes(packets + at)
+    for at in range(found):
+        prefetch_time_wait(time_wait, hashes[at])
+
+
+cdef inline void prefetch_packets(
+    FlowStore store,
+    TimeWaitTable time_wait,
+    const Details* details,
+    const Packet* packets,
+    int count,
+    bint is_first,
+) noexcept nogil:
+    # Before each run: the flows of the next, and the entries of the one after.
+    if is_first:
+        prefetch_entries(store, packets, count)
+        prefetch_entries(store, packets + PACKET_RUN, count - PACKET_RUN)
+        prefetch_flows(store, time_wait, details, packets, count)
+    prefetch_flows(store, time_wait, details, packets + PACKET_RUN, count - PACKET_RUN)
+    prefetch_entries(store, packets + 2 * PACKET_RUN, count - 2 * PACKET_RUN)
 
 
 cdef inline void prefetch_timers(
     FlowStore store, TimeWaitTable time_wait, Timers timers, int stage, bint may_end
 ) noexcept nogil:
-    cdef Stage* queue = &timers.stages[stage]
-    # Cancelled timers are skipped, so `first` may be past `next_run`.
-    cdef uint32_t near = queue.first + TIMER_RUN, far = near + TIMER_RUN, at, slot
-    cdef uint32_t skipped = min(queue.first - queue.next_run, <uint32_t>TIMER_RUN)
-    queue.next_run = near
-    prefetch_all(queue.timers + far + TIMER_RUN, 4 * TIMER_RUN * sizeof(Timer))
-    for at in range(far - skipped, min(far + TIMER_RUN, queue.end)):
-        slot = queue.timers[at].slot
-        prefetch(timers.places + slot)
-        prefetch_all(store.flows + choose(may_end | (not store.is_idle[slot]), slot, 0), sizeof(Flow))
-    for at in range(near - skipped, min(far, queue.end) if may_end else 0):
-        prefetch_end(store, time_wait, queue.timers[at].slot)
+    # Before each timer of the stage: for those that follow it.
+    cdef const Stage* queue = &timers.stages[stage]
+    cdef uint32_t slot = queue.timers[min(queue.first + 2 * TIMERS_AHEAD, queue.end - 1)].slot
+    prefetch(queue.timers + queue.first + 6 * TIMERS_AHEAD)
+    prefetch(timers.places + slot)
+    prefetch_all(store.flows + choose(may_end | (not store.is_idle[slot]), slot, 0), sizeof(Flow))
+    if may_end:
+        slot = queue.timers[min(queue.first + TIMERS_AHEAD, queue.end - 1)].slot
+        prefetch_end(store, time_wait, slot)
 
 
 cdef inline void prefetch_end(

@@ -14,6 +14,7 @@ from cython.cimports.nidsd.features.flows.structs import Flow, accepted
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import prefetch_all
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet, host_of
 from cython.cimports.nidsd.features.packets.hosts import address_in
@@ -60,6 +61,7 @@ class Sightings:
     def add_contact(self, flow: cython.pointer[Flow]) -> cython.pointer[Sighting]:
         """Close the flow's burst. NULL if it is no contact."""
         one: cython.pointer[Sighting] = self.items + self.count
+        prefetch_all(one + 2, cython.sizeof(Sighting))
         is_first: cython.bint = not flow.burst.packets[0] and not flow.burst.packets[1]
         party: cython.int
         for party in range(2):

@@ -6,6 +6,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Details, Extension, Flow, head_size
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import prefetch_all
 from cython.cimports.nidsd.features.packets.batches import Packets, is_arp
 
 STRAYS_PER_ROW = 4  # a close leaves two or three, so the rows usually fill a batch first
@@ -42,6 +43,7 @@ class Snapshots:
         hold: cython.int,
     ) -> cython.void:
         snapshot: cython.pointer[Snapshot] = self.items + self.count
+        prefetch_all(snapshot + 2, cython.sizeof(Snapshot))
         snapshot.time = now
         snapshot.row = self.described if describe else -1
         snapshot.final = final

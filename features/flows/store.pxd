@@ -35,14 +35,14 @@ cdef class FlowStore:
 
 
 cdef inline bint belongs(const Packet* packet, const Flow* flow) noexcept nogil:
-    cdef int sender = packet.direction ^ flow.direction
+    cdef size_t sender = packet.direction ^ flow.direction
     cdef const Tuple* ours = &packet.tuple
     cdef const Tuple* its = &flow.tuple
     return (
         same_address(&ours.address[0], &its.address[sender])
-        and same_address(&ours.address[1], &its.address[1 - sender])
+        and same_address(&ours.address[1], &its.address[sender ^ 1])
         and ours.port[0] == its.port[sender]
-        and ours.port[1] == its.port[1 - sender]
+        and ours.port[1] == its.port[sender ^ 1]
         and ours.protocol == its.protocol
         and ours.version == its.version
     )

@@ -60,7 +60,7 @@ from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.names.reader import NameReader
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import SECOND, choose
+from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import ARP_REQUEST, Packet, Packets, is_arp
 
@@ -132,19 +132,22 @@ class FlowTable:
 
     def add(self, packets: Packets, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> int:
         """Take packets from `start` on. Returns the index of the first that was not taken."""
-        index: cython.Py_ssize_t = start
-        stop = min(stop, packets.count)
+        first: cython.pointer[Packet] = packets.items + start
+        end: cython.pointer[Packet] = packets.items + min(stop, packets.count)
+        packet = next_run = first
         details: cython.pointer[Details] = self.details if self.wants_details else cython.NULL
         with cython.nogil:
-            while index < stop and self.run_timers(packets.items[index].time) and self.takes_step():
-                packet: cython.pointer[Packet] = packets.items + index
-                if not index % prefetching.PACKET_RUN:
+            while packet < end:
+                if packet == next_run:
+                    next_run = packet + prefetching.PACKET_RUN
                     prefetching.prefetch_packets(
-                        self.store, self.time_wait, self.timers, details, packet, stop - index
+                        self.store, self.time_wait, details, packet, end - packet, packet == first
                     )
+                if not (self.run_timers(packet.time) and self.takes_step()):
+                    break
                 self.take(packet)
-                index += 1
-        return index
+                packet += 1
+        return packet - packets.items
 
     def advance(self, time: int64_t) -> bool:
         """Let time pass without packets. Returns whether it got there."""
@@ -197,9 +200,8 @@ class FlowTable:
                 return False
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
-            if self.timers.stages[stage].first >= self.timers.stages[stage].next_run:
-                may_end: cython.bint = stage >= LAST_STAGE
-                prefetching.prefetch_timers(self.store, self.time_wait, self.timers, stage, may_end)
+            may_end: cython.bint = stage >= LAST_STAGE
+            prefetching.prefetch_timers(self.store, self.time_wait, self.timers, stage, may_end)
             slot: uint32_t = self.timers.take_earliest()
             if slot and stage < LAST_STAGE and self.store.is_idle[slot]:
                 self.timers.start(slot, stage + 1, self.now)
@@ -272,10 +274,10 @@ class FlowTable:
     @cython.nogil
     def sight(self, flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
         flow.mac[packet.direction ^ flow.direction] = marked_mac(packet)
-        if choose(has_paused(flow, self.now) & has_burst(flow), packet.payload, 0):
+        if packet.payload:
             self.close_burst(flow, False)
-        begins: cython.bint = (packet.payload > 0) & (not has_burst(flow))
-        flow.burst.start = choose(begins, max(packet.time - flow.start, 0), flow.burst.start)
+            if not has_burst(flow):
+                flow.burst.start = max(packet.time - flow.start, 0)
         note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
         if note:
             self.place_sighting(self.sightings.add_note(packet, note))

@@ -13,7 +13,6 @@ cdef struct Stage:      # its timers are those from `first` up to `end`
     uint32_t first
     uint32_t end
     uint32_t limit      # of `end`, at which they are packed together again
-    uint32_t next_run   # the `first` at which more are to be fetched ahead
 
 
 cdef class Timers:

@@ -29,7 +29,7 @@ class Timers:
             block = Block((2 * slots + SLACK) * cython.sizeof(Timer))
             self.blocks.append(block)
             timers: cython.pointer[Timer] = cython.cast(cython.pointer[Timer], block.start)
-            self.stages[stage] = Stage(timers, delay, 0, 0, SLACK, 0)
+            self.stages[stage] = Stage(timers, delay, 0, 0, SLACK)
         for stage in range(MAX_STAGES):
             self.first_deadlines[stage] = INT64_MAX
         self.find_earliest()
@@ -74,7 +74,6 @@ class Timers:
                 self.places[queue.timers[at].slot] = kept * MAX_STAGES + stage
                 kept += 1
         queue.first, queue.end, queue.limit = 0, kept, 2 * kept + SLACK
-        queue.next_run = 0
         self.first_deadlines[stage] = queue.timers[0].deadline if kept else INT64_MAX
         self.find_earliest()
 

@@ -32,6 +32,7 @@ cdef class NameReader:
     cdef Note* ring
     cdef uint32_t serial, first_serial
     cdef Partial partials[<int>PARTIALS]
+    cdef uint32_t tags[<int>PARTIALS]   # of the segment that each awaits
     cdef uint8_t* messages
     cdef Cursor joined
     cdef readonly uint64_t read_count, malformed, cut_short, overtaken
@@ -41,8 +42,12 @@ cdef class NameReader:
     cdef Note* note_of(self, uint32_t serial) noexcept nogil
 
 
+cdef inline size_t first_way(const Packet* packet) noexcept nogil:
+    return packet.hash % (PARTIALS // WAYS) * WAYS
+
+
 cdef inline Partial* ways_of(NameReader reader, const Packet* packet) noexcept nogil:
-    return &reader.partials[packet.hash % (PARTIALS // WAYS) * WAYS]
+    return &reader.partials[first_way(packet)]
 
 
 cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexcept nogil:
@@ -56,19 +61,28 @@ cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexc
     return NULL
 
 
-cdef inline bint may_name(NameReader reader, const Packet* packet, int first_byte) noexcept nogil:
-    # False only where `protocol_of` gives NONE. Each test is seldom true, so the CPU predicts it.
-    cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
-    return (
-        sender in (53, 5353)
-        or receiver in (53, 67, 68)
-        or first_byte in (0x16, c'G', c'P', c'H', c'O', c'D', c'C')
-        or continued_by(reader, packet) != NULL
-    )
+cdef inline uint32_t tag_of(const Packet* packet, uint32_t sequence) noexcept nogil:
+    return (packet.hash >> 32) + sequence
+
+
+cdef inline bint may_continue(NameReader reader, const Packet* packet) noexcept nogil:
+    # False only where `continued_by` gives NULL.
+    cdef const uint32_t* tags = &reader.tags[first_way(packet)]
+    cdef uint32_t tag = tag_of(packet, packet.sequence)
+    return tags[0] == tag or tags[1] == tag or tags[2] == tag or tags[3] == tag
+
+
+cdef inline bint may_name_at(int port) noexcept nogil:
+    return port in (53, 67, 68, 5353)
+
+
+cdef inline bint may_name_after(int first_byte) noexcept nogil:
+    return first_byte in (0x16, c'G', c'P', c'H', c'O', c'D', c'C')
 
 
 cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:
-    # For every packet with a payload, at which the cursor stands.
+    # For every packet with a payload, at which the cursor stands. It is NONE unless one of the
+    # three `may_` tests holds.
     cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
     if packet.tuple.protocol == wire.IP_UDP:
         if sender == 53 or receiver == 53:

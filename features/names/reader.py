@@ -88,7 +88,8 @@ class NameReader:
         if not partial:
             ways: cython.pointer[Partial] = reader.ways_of(self, packet)
             partial, ways.turn = ways + ways.turn, (ways.turn + 1) % reader.WAYS
-        place: int64_t = (partial - cython.address(self.partials[0])) * MAX_MESSAGE
+        number: int64_t = partial - cython.address(self.partials[0])
+        place: int64_t = number * MAX_MESSAGE
         last_byte: cython.p_void = cython.cast(
             cython.p_void, cython.address(cursor.data[start + size - 1])
         )
@@ -100,6 +101,7 @@ class NameReader:
             return outcome
         partial.stream, partial.sequence = packet.hash + packet.direction, packet.sequence + size
         partial.size, partial.protocol = held + size, protocol
+        self.tags[number] = reader.tag_of(packet, partial.sequence)
         return notes.NOTHING if size == packet.payload else notes.INCOMPLETE
 
     def note_of(self, serial: uint32_t) -> cython.pointer[Note]:

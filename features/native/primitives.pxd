@@ -12,11 +12,13 @@ cdef extern from *:
     typedef struct __attribute__((packed, may_alias)) { uint32_t value; } nidsd_field32;
     #define nidsd_be16(field) ((int)ntohs(((const nidsd_field16 *)(field))->value))
     #define nidsd_be32(field) ntohl(((const nidsd_field32 *)(field))->value)
+    #define nidsd_be64(field) ((uint64_t)nidsd_be32(field) << 32 | nidsd_be32((field) + 4))
     #define nidsd_le32(field) __builtin_bswap32(nidsd_be32(field))
     """
     uint32_t le32 "nidsd_le32"(const uint8_t* field) noexcept nogil
     uint32_t be32 "nidsd_be32"(const uint8_t* field) noexcept nogil
     int be16 "nidsd_be16"(const uint8_t* field) noexcept nogil
+    uint64_t be64 "nidsd_be64"(const uint8_t* field) noexcept nogil
     void prefetch "nidsd_prefetch"(const void* address) noexcept nogil
 
 # Views of packet bytes are indexed with Cython's bounds checks on.

@@ -10,8 +10,8 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.names.reader import NameReader, may_name, protocol_of
-from cython.cimports.nidsd.features.native.primitives import be16, be32, prefetch
+from cython.cimports.nidsd.features.names.reader import NameReader, may_continue, protocol_of
+from cython.cimports.nidsd.features.native.primitives import be16, be32
 from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
     ARP_PORT,
@@ -58,6 +58,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     outcomes: steps.Outcomes
     seed: uint64_t
     fragments: Fragments
+    hints: plain.Hints
 
     # Of the frame in hand.
     ip_start: int64_t
@@ -71,6 +72,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         self.seed = seed
         self.fragments = Fragments()
         self.names = NameReader()
+        plain.fill_hints(cython.address(self.hints))
         self.opens_tunnels = True
         self.subframe = self.next_subframe = 0
 
@@ -107,25 +109,24 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             cython.pointer[uint8_t], cython.address(self.data[0]) if size else cython.NULL
         )
         frame: cython.pointer[Frame] = frames.items + first
-        left: cython.Py_ssize_t = frames.count - first
+        end: cython.pointer[Frame] = frames.items + frames.count
         packet: cython.pointer[Packet] = packets.items + packets.count
-        while left > 0 and plain.read_plain(data, size, frame, packet):
-            left -= 1
-            prefetch(data + frame[min(left, 4)].offset + 16)
+        hints: cython.pointer[plain.Hints] = cython.address(self.hints)
+        while frame < end and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0:
             plain.begin_packet(frame, packet)
             identify(packet, self.seed)
             self.bytes += frame.length
-            start: uint32_t = plain.TRANSPORT + packet.header
-            letter: cython.int = data[frame.offset + min(start, frame.captured - 1)]
-            if may_name(self.names, packet, letter) and self.reads_names and packet.payload:
-                self.packet = packet
-                self.captured_end = cython.cast(int64_t, frame.offset) + frame.captured
-                self.declared_end = cython.cast(int64_t, frame.offset) + start + packet.payload
+            may_name: cython.bint = hint >= plain.NAME or may_continue(self.names, packet)
+            if may_name and packet.payload and self.reads_names:
+                start: int64_t = frame.offset
+                self.packet, self.captured_end = packet, start + frame.captured
+                self.declared_end = start + plain.TRANSPORT + packet.header + packet.payload
                 self.read_name()
             frame, packet = frame + 1, packet + 1
-        self.outcomes[cython.cast(cython.int, steps.DONE)] += frames.count - first - left
-        packets.count = packet - packets.items
-        return frames.count - left
+        taken: cython.Py_ssize_t = frame - frames.items - first
+        self.outcomes[cython.cast(cython.int, steps.DONE)] += taken
+        packets.count += taken
+        return first + taken
 
     @cython.cfunc
     @cython.exceptval(-1)
