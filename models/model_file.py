@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -78,4 +78,4 @@ def _read_info(path: Path, metadata: dict[str, str]) -> ModelInfo:
             f"model {path}: its format version is {fields['format_version']}, and this nidsd"
             f" reads up to {FORMAT_VERSION}; upgrade nidsd"
         )
-    return ModelInfo.model_validate(fields)
+    return ModelInfo.parse(fields)

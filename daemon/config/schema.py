@@ -2,13 +2,23 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic_core.core_schema import (
+    CoreSchema,
+    bool_schema,
+    int_schema,
+    list_schema,
+    literal_schema,
+    str_schema,
+)
 
-from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
+from nidsd.daemon.config.rules import MAX_RULES, NETWORK, SENSOR, Rule, device_id
 from nidsd.daemon.escaping import printable
+from nidsd.features.addresses import Network, parse_network
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
+from nidsd.models.validation import Validated, checked, parsed_by
 
 DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
@@ -67,170 +77,209 @@ def _device_label(text: object) -> DeviceLabel:
     return device_id(device), printable(label)
 
 
-Text = Annotated[str, PlainValidator(_text)]
+TEXT, SWITCH = parsed_by(_text), bool_schema()
 
 
-def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
-    """`value` names what the flag takes; a switch takes nothing."""
-    return Field(default, title=value, description=description, **limits)
+def setting(schema: CoreSchema, default: Any, takes: str, meaning: str, repr: bool = True) -> Any:
+    """`takes` names the flag's value; a switch takes nothing."""
+    return checked(schema, default, repr=repr, takes=takes, meaning=meaning)
 
 
-class Config(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Config(Validated):
     """All of nidsd's settings."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
-
-    iface: list[Text] = setting(
+    iface: list[str] = setting(
+        list_schema(TEXT, max_length=MAX_INTERFACES),
         [],
         "NAME",
         "Capture live on this interface, on any, or on those that fit a pattern such as br-*.",
-        max_length=MAX_INTERFACES,
     )
-    pcap: list[Text] = setting(
-        [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
+    pcap: list[str] = setting(
+        list_schema(TEXT),
+        [],
+        "PATH",
+        "Replay this capture file, a folder of them, or - for standard input.",
     )
     filter: str | None = setting(
-        None, "BPF", "Take only packets that match, as in tcpdump.", pattern=r"^[^\x00]*$"
+        str_schema(pattern=r"^[^\x00]*$"),
+        None,
+        "BPF",
+        "Take only packets that match, as in tcpdump.",
     )
-    model: Text = setting(
-        DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
+    model: str = setting(
+        TEXT, DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
     )
     approximate_inputs: bool = setting(
-        False, "", "Run a model whose training table has columns that no correct tool reproduces."
+        SWITCH,
+        False,
+        "",
+        "Run a model whose training table has columns that no correct tool reproduces.",
     )
-    alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
-    leads: Text | None = setting(
-        None, "PATH", "Append leads here as JSON lines: what is worth a look, but is no alert."
+    alerts: str = setting(
+        TEXT, "-", "PATH", "Append alerts here as JSON lines; - is standard output."
     )
-    notify: list[Text] = setting(
+    leads: str | None = setting(
+        TEXT,
+        None,
+        "PATH",
+        "Append leads here as JSON lines: what is worth a look, but is no alert.",
+    )
+    notify: list[str] = setting(
+        list_schema(TEXT, max_length=MAX_URLS),
         [],
         "URL",
         "Send alerts to this Apprise URL: ntfy, mail, Slack, a webhook.",
-        max_length=MAX_URLS,
         repr=False,
     )
-    notify_severity: int = setting(2, "N", "Send alerts of severity 1 up to this.", ge=1, le=3)
-    sensor: SensorName | None = setting(
-        None, "NAME", "What records and messages call this gateway. By default, its host name."
+    notify_severity: int = setting(
+        int_schema(ge=1, le=3), 2, "N", "Send alerts of severity 1 up to this."
     )
-    state: Text | None = setting(
-        None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
+    sensor: str | None = setting(
+        SENSOR,
+        None,
+        "NAME",
+        "What records and messages call this gateway. By default, its host name.",
     )
-    state_mib: int = setting(512, "N", "The cap on the state's size.", ge=1, le=1 << 20)
-    publish: Text | None = setting(
+    state: str | None = setting(
+        TEXT, None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
+    )
+    state_mib: int = setting(int_schema(ge=1, le=1 << 20), 512, "N", "The cap on the state's size.")
+    publish: str | None = setting(
+        TEXT,
         None,
         "URL",
         "Send incidents, leads and devices to a hub, through this NATS server:"
         " tls://USER:PASSWORD@HOST:4222.",
         repr=False,
     )
-    nats: Text | None = setting(
-        None, "URL", "For nidsd hub: the NATS server that the sensors publish to.", repr=False
+    nats: str | None = setting(
+        TEXT, None, "URL", "For nidsd hub: the NATS server that the sensors publish to.", repr=False
     )
-    nats_ca: Text | None = setting(
-        None, "PATH", "The NATS server's certificate, or its CA's. By default, the system's CAs."
+    nats_ca: str | None = setting(
+        TEXT,
+        None,
+        "PATH",
+        "The NATS server's certificate, or its CA's. By default, the system's CAs.",
     )
     nats_plain: bool = setting(
-        False, "", "Allow nats:// beyond loopback, where anyone on the path can read and change it."
+        SWITCH,
+        False,
+        "",
+        "Allow nats:// beyond loopback, where anyone on the path can read and change it.",
     )
-    syslog: Text | None = setting(
-        None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
+    syslog: str | None = setting(
+        TEXT, None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
-    flows: Text | None = setting(
+    flows: str | None = setting(
+        TEXT,
         None,
         "PATH",
         "Also write every flow here. End it in .csv, .jsonl or .parquet, and add .gz, .zst, .xz or"
         " .bz2 to compress. Replay replaces the file; live appends to it.",
     )
     flow_format: LayoutName = setting(
+        literal_schema(list(get_args(LayoutName))),
         "lycos",
         "LAYOUT",
         "The flow file's columns: lycos, cic, cicflowmeter, or gateway for what the"
         " default model reads.",
     )
     flow_verdicts: bool = setting(
-        False, "", "Add the verdict, its score and the Community ID to each flow."
+        SWITCH, False, "", "Add the verdict, its score and the Community ID to each flow."
     )
-    flow_names: bool = setting(False, "", "Add the server's name to each flow, where it is known.")
-    flow_labels: Text | None = setting(
-        None, "PATH", "Label the flows by this labels.csv. Each capture is then read on its own."
+    flow_names: bool = setting(
+        SWITCH, False, "", "Add the server's name to each flow, where it is known."
     )
-    report: Text | None = setting(
-        None, "PATH", "After a replay, write this HTML page; - is standard output."
+    flow_labels: str | None = setting(
+        TEXT,
+        None,
+        "PATH",
+        "Label the flows by this labels.csv. Each capture is then read on its own.",
+    )
+    report: str | None = setting(
+        TEXT, None, "PATH", "After a replay, write this HTML page; - is standard output."
     )
     names: bool = setting(
-        True, "", "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone."
+        SWITCH,
+        True,
+        "",
+        "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone.",
     )
-    device_labels: list[Annotated[DeviceLabel, PlainValidator(_device_label)]] = setting(
+    device_labels: list[DeviceLabel] = setting(
+        list_schema(parsed_by(_device_label), max_length=MAX_RULES),
         [],
         "DEVICE=LABEL",
         "What to call a device, given by its MAC or its address, as in '192.168.1.5=NAS'.",
-        max_length=MAX_RULES,
     )
     tunnels: bool | None = setting(
+        SWITCH,
         None,
         "",
         "Make flows of what tunnels carry, which anyone can forge. Live: off. In replay: on.",
     )
-    metrics: Annotated[Endpoint | Literal["off"], PlainValidator(_endpoint)] | None = setting(
+    metrics: Endpoint | Literal["off"] | None = setting(
+        parsed_by(_endpoint),
         None,
         "HOST:PORT",
         f"Serve /metrics and /healthz here, or off. Live: {DEFAULT_METRICS}. At a hub:"
         f" {HUB_METRICS}. In replay: off.",
     )
     home_networks: list[Network] = setting(
-        PRIVATE_RANGES,
+        list_schema(NETWORK, max_length=MAX_RULES),
+        list(map(parse_network, PRIVATE_RANGES)),
         "CIDR",
         "Your own addresses. They give each alert its direction and severity.",
-        max_length=MAX_RULES,
     )
     suppress: list[Rule] = setting(
+        list_schema(Rule.schema(), max_length=MAX_RULES),
         [],
         "RULE",
         "Raise no alert or lead for what matches, as in 'class=portscan src=10.0.0.5"
         " dest=10.1.0.0/16 proto=tcp port=22,8000-8100'; also device= and domain=. Any part may"
         " be left out.",
-        max_length=MAX_RULES,
     )
     max_alerts_per_minute: int = setting(
+        int_schema(ge=1, le=1_000_000),
         60,
         "N",
         "The cap on alerts of each severity. The rest wait, or are summed up.",
-        ge=1,
-        le=1_000_000,
     )
-    user: Text | None = setting(
-        None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
+    user: str | None = setting(
+        TEXT,
+        None,
+        "NAME",
+        "When started as root to capture, become this user, with CAP_NET_RAW alone.",
     )
     max_flows: int = setting(
+        int_schema(ge=16, le=1 << 24),
         DEFAULT_MAX_FLOWS,
         "N",
         "Flows open at once; each takes up to 750 bytes.",
-        ge=16,
-        le=1 << 24,
     )
     batch_size: int | None = setting(
+        int_schema(ge=1, le=65_536),
         None,
         "N",
         f"Flows judged together: by default {BATCH_SIZE}, or {ROW_BATCH_SIZE} with a flow file or a"
         " report. It changes speed and memory, never results.",
-        ge=1,
-        le=65_536,
     )
     threads: int | None = setting(
+        int_schema(ge=1, le=2),
         None,
         "N",
         "With 2, flows are judged beside capture, which saves time and costs CPU. By default, if"
         " there are two cores, in live capture and with a flow file or a report.",
-        ge=1,
-        le=2,
     )
-    ring_mib: int = setting(32, "N", "Size of each interface's capture ring.", ge=1, le=2048)
+    ring_mib: int = setting(
+        int_schema(ge=1, le=2048), 32, "N", "Size of each interface's capture ring."
+    )
 
-    _file: str | None = None
+    # Not settings: the file that they came from, on which no output may land, and those given.
+    settings_file: str | None = field(default=None, compare=False)
+    given: frozenset[str] = field(default=frozenset(), compare=False)
 
-    @model_validator(mode="after")
-    def _one_kind_of_input(self) -> Self:
+    def _check(self) -> Self:
         if self.iface and self.pcap:
             raise ValueError("give interfaces or capture files, not both")
         if self.nats and (self.iface or self.pcap):
@@ -253,19 +302,11 @@ class Config(BaseModel):
             raise ValueError("flow_verdicts needs a model")
         return self
 
-    def read_from(self, path: str | None) -> Self:
-        """Note the file that these settings came from, so that no output lands on it."""
-        self._file = path
-        return self
-
-    @property
-    def settings_file(self) -> str | None:
-        return self._file
-
     def without_outputs(self) -> Self:
-        nowhere = {"alerts": os.devnull, "metrics": "off", "notify": list[str]()}
+        nowhere: dict[str, Any] = {"alerts": os.devnull, "metrics": "off", "notify": []}
         unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels", "publish"
-        return self.model_copy(update=nowhere | dict.fromkeys(unset))
+        nowhere |= dict.fromkeys(unset)
+        return replace(self, **nowhere)
 
     @property
     def sensor_name(self) -> str:
@@ -302,3 +343,6 @@ class Config(BaseModel):
         usual = HUB_METRICS if self.is_hub else DEFAULT_METRICS if self.iface else "off"
         chosen = self.metrics or _endpoint(usual)
         return None if chosen == "off" else chosen
+
+
+SETTINGS = {one.name: one for one in fields(Config) if one.metadata}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from nidsd.daemon.capture.files.source import FileSource
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.outputs.alerts.eve import line_of, record_of
@@ -54,7 +55,7 @@ class Settings(NamedTuple):
             flows="flows.jsonl" if self.flows & 16 else "flows.csv",
             flow_verdicts=bool(self.flows & 32) and not (reads_rows and layout == "gateway"),
             model="lycos78" if reads_rows else "gateway",
-            suppress=["src=10.0.0.0/28"] if self.model & 16 else [],
+            suppress=[Rule.parse("src=10.0.0.0/28")] if self.model & 16 else [],
             max_alerts_per_minute=1 if self.model & 32 else 60,
         )
 

@@ -46,7 +46,7 @@ def test_a_saved_model_opens_whole(tmp_path):
 
 def rewritten(path, tensors=(), **changes):
     model = load_model("lycos78")
-    description = json.dumps(model.info.model_dump() | changes)
+    description = json.dumps(model.info.stored_fields() | changes)
     save_file(model.tensors | dict(tensors), path, {"nidsd": description})
     return path
 

@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
 from nidsd.daemon.config.schema import MAX_LABEL
@@ -40,7 +40,7 @@ class Mute(NamedTuple):
 
 def parse_rule(rule: object) -> Rule:
     try:
-        return Rule.model_validate(rule)
+        return Rule.parse(rule)
     except ValidationError as error:
         problem = first_problem(error)
         cause = "a rule has no such part" if problem.is_unknown_key else problem.cause
