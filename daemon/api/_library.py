@@ -13,7 +13,7 @@ from nidsd.daemon.config.schema import DEFAULT_MODEL, NO_MODEL, Config, LayoutNa
 from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.detection.protocol import Detector
-from nidsd.daemon.outputs.alerts.eve import record_of
+from nidsd.daemon.outputs.alerts.eve import fields_of
 from nidsd.daemon.outputs.alerts.record import Record as Alert
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -134,7 +134,7 @@ class Starts(Collector[Alert]):
 
     def write_event(self, event: IncidentEvent) -> None:
         if event.state == "start" and not event.incident.is_lead:
-            self.ready.append(record_of(event))
+            self.ready.append(Alert.model_validate(fields_of(event)))
 
 
 class FlowBatches(Collector[Any]):

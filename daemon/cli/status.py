@@ -9,7 +9,8 @@ from typing import Any
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.eve import line_of, timestamp
+from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.daemon.outputs.alerts.record import fields_in
 from nidsd.daemon.outputs.alerts.sentences import headline
 from nidsd.daemon.outputs.state import mutes, views
 from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
@@ -94,7 +95,7 @@ def _section(title: str, findings: Sequence[views.Finding], total: int, now: int
         reason = f", ended by a {'mute' if own.end_reason == 'muted' else 'crash'}" * bool(
             own.end_reason
         )
-        lines.append(f"  {one.id}  {grade}  {headline(one.record)}")
+        lines.append(f"  {one.id}  {grade}  {headline(fields_in(one.record))}")
         lines.append(f"{'':16}{own.evidence.summary}; last seen {_ago(one.last_seen, now)}{reason}")
     return lines + [f"  and {total - len(findings):,} more"] * (total > len(findings))
 
@@ -108,7 +109,7 @@ def _ago(time: int, now: int) -> str:
 
 def _fields_of(finding: views.Finding) -> dict[str, Any]:
     own = {"id": finding.id, "class": finding.record.nidsd.attack, "open": bool(finding.is_open)}
-    return own | json.loads(line_of(finding.record))
+    return own | fields_in(finding.record)
 
 
 def _with_stamps(fields: dict[str, Any], *times: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.hub import suspects
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.record import Record, fields_in
 from nidsd.daemon.outputs.publish import messages
 from nidsd.daemon.outputs.state import mutes
 from nidsd.daemon.outputs.state.changes import Changes, FindingRow, SensorRow, id_at, row_of
@@ -65,7 +65,7 @@ class Batch:
         hub = self._config.sensor_name
         for suspect, latest in self._suspects.items():
             if lead := suspects.lead_of(self._state, suspect, *latest, hub):
-                row = self._write(row_of(lead)._replace(sensor=""), lead)
+                row = self._write(row_of(fields_in(lead))._replace(sensor=""), lead)
                 self._state.execute("REPLACE INTO received VALUES (?, 0, ?)", [row.id, self._now])
 
     def _admit(self, sensor: str, time: int) -> bool:
@@ -101,7 +101,7 @@ class Batch:
 
     def _take_finding(self, sensor: str, message: messages.Finding) -> None:
         record = message.record
-        row = row_of(record, sensor)._replace(raised=message.raised)
+        row = row_of(fields_in(record), sensor)._replace(raised=message.raised)
         earlier = self._state.execute("SELECT mute FROM findings WHERE id = ?", [row.id]).fetchone()
         if (row := self._write(row, record)).mute:
             return

@@ -26,6 +26,7 @@ from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.hub.store import Store
 from nidsd.daemon.hub.stream import Stream
 from nidsd.daemon.monitoring.server import MetricsServer
+from nidsd.daemon.outputs.alerts.record import fields_in
 from nidsd.daemon.outputs.notify.messages import notice_of
 from nidsd.daemon.outputs.notify.notifier import Notifier
 from nidsd.daemon.outputs.publish.broker import Broker, cause_of, retry_seconds
@@ -203,7 +204,7 @@ class Hub:
             self._being_told = []
         if not self._being_told and (untold := self._store.untold(TOLD_AT_ONCE)):
             self._notifier.tell(
-                [notice_of(one.record, one.sensor or "", one.raised) for one in untold]
+                [notice_of(fields_in(one.record), one.sensor or "", one.raised) for one in untold]
             )
             self._being_told = [one.id for one in untold]
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.outputs.alerts.eve import line_of, record_of
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.eve import Fields, fields_of, line_of
 from nidsd.daemon.outputs.alerts.sentences import terminal_line
 from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
 from nidsd.daemon.outputs.destination import Destination, Lines
@@ -117,9 +116,9 @@ class Router(Sink):
         if self._state:
             self._state.write_event(event)
         if not event.incident.is_lead:
-            self._write_alert(record_of(event))
+            self._write_alert(fields_of(event))
         elif event.state in ("start", "withheld") and "leads" in self._writers:
-            self._write_record("leads", record_of(event))
+            self._write_record("leads", fields_of(event))
 
     def write_flows(self, batch: FlowBatch) -> None:
         if self._state:
@@ -189,19 +188,19 @@ class Router(Sink):
         keeper = writer.StateWriter(folder, config.state_mib << 20, spool)
         self._state = recorder.Recorder(config, keeper, self._write_alert)
 
-    def _write_alert(self, record: Record) -> None:
+    def _write_alert(self, record: Fields) -> None:
         wait = None
-        if self._state and self._publisher and self._live and record.event_type == "alert":
+        if self._state and self._publisher and self._live and record["event_type"] == "alert":
             wait = self._state.writer.hurry(SPOOL_SECONDS)
         self._write_record("alerts", record, wait)
         if syslog := self._writers.get("syslog"):
             syslog.put(message_of(record))
-        is_news = record.event_type != "incident"
-        if self._notifier and is_news and record.alert.severity <= self._config.notify_severity:
+        is_news, severity = record["event_type"] != "incident", record["alert"]["severity"]
+        if self._notifier and is_news and severity <= self._config.notify_severity:
             self._notifier.put(record)
 
     def _write_record(
-        self, name: str, record: Record, wait: Callable[[], None] | None = None
+        self, name: str, record: Fields, wait: Callable[[], None] | None = None
     ) -> None:
         is_for_a_person = self._paths[name] == STANDARD_OUTPUT and sys.stdout.isatty()
         if line := terminal_line(record) if is_for_a_person else line_of(record):

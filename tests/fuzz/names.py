@@ -9,7 +9,7 @@ from nidsd.daemon.detection.behaviour.beacon import Beacons
 from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
 from nidsd.daemon.detection.behaviour.novelty import Novelties
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.alerts.eve import record_of
+from nidsd.daemon.outputs.alerts.eve import fields_of
 from nidsd.daemon.outputs.state.changes import Changes, row_of
 from nidsd.daemon.outputs.state.database import Database
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -70,7 +70,7 @@ class Keeper(Sink):
         inventory.load(Records())
 
     def write_event(self, event):
-        row = row_of(record_of(event))
+        row = row_of(fields_of(event))
         assert json.loads(row.record)["nidsd"]["evidence"]["summary"].isprintable()
         self.changes.add_finding(row)
 

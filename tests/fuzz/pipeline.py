@@ -11,7 +11,7 @@ from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.outputs.alerts.eve import line_of, record_of
+from nidsd.daemon.outputs.alerts.eve import fields_of, line_of
 from nidsd.daemon.outputs.flows.files import encoder_for
 from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.report.page import write_page
@@ -72,7 +72,7 @@ class Outputs(Sink):
         return self._encoder.needs
 
     def write_event(self, event):
-        self.records.append(json.loads(line_of(record_of(event)), parse_constant=_refuse))
+        self.records.append(json.loads(line_of(fields_of(event)), parse_constant=_refuse))
 
     def write_flows(self, batch):
         self.rows += batch.rows.count

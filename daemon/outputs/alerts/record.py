@@ -1,6 +1,6 @@
 """The alert record: Suricata's EVE, with nidsd's own fields in one object. It is an API."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
@@ -220,3 +220,12 @@ class Record(Part):
     )
     alert: Signature
     nidsd: Finding
+
+
+def parse_line(line: str) -> Record:
+    return Record.model_validate_json(line)
+
+
+def fields_in(record: Record) -> dict[str, Any]:
+    """As `eve.fields_of` gives them."""
+    return record.model_dump(by_alias=True, exclude_none=True)

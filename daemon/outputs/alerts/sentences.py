@@ -5,37 +5,38 @@ from collections.abc import Callable
 from nidsd.daemon.detection.attack_classes import attack_class
 from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.record import Device, Record
+from nidsd.daemon.outputs.alerts.eve import Fields
 
 Clean = Callable[[str], str]
 
 
-def headline(record: Record, clean: Clean = printable) -> str:
+def headline(record: Fields, clean: Clean = printable) -> str:
     """What, from whom and to whom. `clean` is for the names that came from the network."""
-    own, evidence = record.nidsd, record.nidsd.evidence
-    source = _host(record.src_ip, own.src_device, None, clean)
-    target = _host(record.dest_ip, own.dest_device, own.domain, clean)
-    if evidence.sources > 1:
-        source = counted(evidence.sources, "source")
-    if evidence.targets > 1:
-        target = f"{counted(evidence.targets, 'host')}, such as {target}"
-    return f"{clean(attack_class(own.attack).title)} from {source} to {target}"
+    own, evidence = record["nidsd"], record["nidsd"]["evidence"]
+    source = _host(record["src_ip"], own.get("src_device", {}), None, clean)
+    target = _host(record["dest_ip"], own.get("dest_device", {}), own.get("domain"), clean)
+    if evidence["sources"] > 1:
+        source = counted(evidence["sources"], "source")
+    if evidence["targets"] > 1:
+        target = f"{counted(evidence['targets'], 'host')}, such as {target}"
+    return f"{clean(attack_class(own['class']).title)} from {source} to {target}"
 
 
-def terminal_line(record: Record) -> bytes:
+def terminal_line(record: Fields) -> bytes:
     """Nothing for an update, which says little that its end will not."""
-    own, time = record.nidsd, record.timestamp[:19].replace("T", " ")
-    if own.withheld:
-        kind = f"{own.withheld.incidents:,} more over the cap, the largest"
-    elif record.event_type == "incident":
-        kind = "muted" if own.end_reason == "muted" else "ended"
+    own, time = record["nidsd"], record["timestamp"][:19].replace("T", " ")
+    if "withheld" in own:
+        kind = f"{own['withheld']['incidents']:,} more over the cap, the largest"
+    elif record["event_type"] == "incident":
+        kind = "muted" if own.get("end_reason") == "muted" else "ended"
+    elif record["event_type"] == "lead":
+        kind = "lead"
     else:
-        kind = "lead" if record.event_type == "lead" else f"ALERT, severity {record.alert.severity}"
-    line = f"{time} UTC  {kind}: {headline(record)}: {printable(own.evidence.summary)}\n"
-    return b"" if own.state == "update" else line.encode()
+        kind = f"ALERT, severity {record['alert']['severity']}"
+    line = f"{time} UTC  {kind}: {headline(record)}: {printable(own['evidence']['summary'])}\n"
+    return b"" if own["state"] == "update" else line.encode()
 
 
-def _host(address: str, device: Device | None, domain: str | None, clean: Clean) -> str:
-    names = [device.label, device.name, domain, device.vendor] if device else [domain]
-    name = next(filter(None, names), None)
+def _host(address: str, device: Fields, domain: str | None, clean: Clean) -> str:
+    name = device.get("label") or device.get("name") or domain or device.get("vendor")
     return f"{clean(name)} ({address})" if name else address

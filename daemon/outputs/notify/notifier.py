@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.eve import Fields
 from nidsd.daemon.outputs.notify.messages import Notice, message_of, notice_of
 from nidsd.daemon.outputs.notify.outbox import Outbox
 from nidsd.daemon.outputs.notify.service import Service
@@ -37,7 +37,7 @@ class Notifier:
         for outbox in self._outboxes.values():
             outbox.start()
 
-    def put(self, record: Record) -> None:
+    def put(self, record: Fields) -> None:
         self.tell([notice_of(record)])
 
     def tell(self, notices: Sequence[Notice]) -> None:

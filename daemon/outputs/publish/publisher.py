@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.inventory.records import PeerRecord
-from nidsd.daemon.outputs.alerts.eve import parse_line
+from nidsd.daemon.outputs.alerts.record import parse_line
 from nidsd.daemon.outputs.publish import messages
 from nidsd.daemon.outputs.publish.broker import (
     ANSWER_SECONDS,

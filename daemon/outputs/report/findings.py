@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nidsd.daemon.detection.events import Incident, IncidentEvent
-from nidsd.daemon.outputs.alerts.eve import record_of
+from nidsd.daemon.outputs.alerts.eve import fields_of
 from nidsd.daemon.outputs.state.changes import FindingRow, row_of
 
 MAX_INCIDENTS = 500  # the first of each severity
@@ -60,7 +60,7 @@ class Findings:
     def rows(self) -> list[FindingRow]:
         rows = []
         for kept in [*self._incidents.values(), *self._leads.values()]:
-            row, evidence = row_of(record_of(kept.event)), kept.event.evidence
+            row, evidence = row_of(fields_of(kept.event)), kept.event.evidence
             files = kept.files[:MAX_FILES], len(kept.files) > MAX_FILES
             self.places[row.id] = Place(evidence.start, evidence.last, *files)
             rows.append(row._replace(raised=kept.raised))

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
-from nidsd.daemon.outputs.alerts.eve import line_of, microseconds_in
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.eve import Fields, line_of, microseconds_in
 
 MAX_FINDINGS = 10_000
 MAX_ROWS = 300_000  # of the inventory, which holds fewer at any one time
@@ -54,27 +53,27 @@ def sensor_in(id: str) -> str | None:
     return id.partition("@")[2] or None
 
 
-def row_of(record: Record, sensor: str | None = None) -> FindingRow:
+def row_of(record: Fields, sensor: str | None = None) -> FindingRow:
     """`sensor` is given at a hub."""
-    own, evidence = record.nidsd, record.nidsd.evidence
+    own, evidence = record["nidsd"], record["nidsd"]["evidence"]
     return FindingRow(
-        id_at(sensor, own.incident_id),
-        record.event_type == "lead",
-        own.state != "end",
-        own.attack,
-        record.alert.severity,
-        own.rank or 0,
-        microseconds_in(record.timestamp),
-        microseconds_in(evidence.first_seen),
-        microseconds_in(evidence.last_seen),
-        record.src_ip,
-        record.dest_ip,
-        id_at(sensor, own.src_device.id if own.src_device else record.src_ip),
-        id_at(sensor, own.dest_device.id if own.dest_device else record.dest_ip),
-        own.domain,
+        id_at(sensor, own["incident_id"]),
+        record["event_type"] == "lead",
+        own["state"] != "end",
+        own["class"],
+        record["alert"]["severity"],
+        own.get("rank") or 0,
+        microseconds_in(record["timestamp"]),
+        microseconds_in(evidence["first_seen"]),
+        microseconds_in(evidence["last_seen"]),
+        record["src_ip"],
+        record["dest_ip"],
+        id_at(sensor, own["src_device"]["id"] if "src_device" in own else record["src_ip"]),
+        id_at(sensor, own["dest_device"]["id"] if "dest_device" in own else record["dest_ip"]),
+        own.get("domain"),
         None,
         line_of(record).decode().rstrip(),
-        record.host,
+        record["host"],
     )
 
 

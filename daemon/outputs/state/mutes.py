@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from functools import lru_cache
 from ipaddress import ip_network
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic_core import ValidationError
 
 from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
 from nidsd.daemon.config.schema import MAX_LABEL
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.eve import parse_line
-from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.state.database import is_hub
 from nidsd.daemon.pipeline.edits import Edits
 from nidsd.features.addresses import Network
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.validation import first_problem
+
+if TYPE_CHECKING:
+    from nidsd.daemon.outputs.alerts.record import Record
 
 MAX_NOTE = 500
 FEW_PORTS = 3
@@ -56,7 +57,7 @@ def parse_duration(text: str) -> int | None:
     return int(match[1]) * UNITS[match[2]]
 
 
-def rule_for(record: Record, sensor: str | None) -> Rule:
+def rule_for(record: "Record", sensor: str | None) -> Rule:
     """As narrow as the finding. By device and domain where it has them, since addresses change."""
     own, evidence = record.nidsd, record.nidsd.evidence
     parts: dict[str, object] = {"class": own.attack, "sensor": sensor}
@@ -133,7 +134,7 @@ def rules_by_length(mutes: Sequence[Mute]) -> dict[int, Rule]:
     return {mute.id: parse_rule(mute.rule) for mute in ordered}
 
 
-def covering(rules: dict[int, Rule], record: Record) -> int | None:
+def covering(rules: dict[int, Rule], record: "Record") -> int | None:
     """The first that covers all that the record spans."""
     if not rules:
         return None
@@ -158,6 +159,8 @@ def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = Non
 
     At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
     """
+    from nidsd.daemon.outputs.alerts.record import parse_line  # a sensor never needs it
+
     lasting = {mute.id: mute.until or 1 << 62 for mute in in_force(state, now)}
     rules, marks = rules_by_length(mutes), []
     rows = state.execute(

@@ -1,5 +1,6 @@
 """The sink that feeds the state, and gives an earlier run's inventory back."""
 
+import json
 import time
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +8,7 @@ from typing import Any
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Incident, IncidentEvent
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.alerts.eve import line_of, parse_line, record_of, timestamp
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.eve import Fields, ended_by_crash, fields_of, line_of
 from nidsd.daemon.outputs.state.access import wall_clock
 from nidsd.daemon.outputs.state.changes import FindingRow, SensorRow, row_of
 from nidsd.daemon.outputs.state.health import problems_between
@@ -32,7 +32,7 @@ class Recorder(Sink):
     """
 
     def __init__(
-        self, config: Config, writer: StateWriter, write_end: Callable[[Record], None]
+        self, config: Config, writer: StateWriter, write_end: Callable[[Fields], None]
     ) -> None:
         self.writer = writer
         self._config, self._write_end = config, write_end
@@ -87,7 +87,7 @@ class Recorder(Sink):
 
     def _save(self, incident: Incident) -> None:
         raised, event = self._held.pop(incident)
-        self.writer.add_finding(row_of(record_of(event))._replace(raised=raised))
+        self.writer.add_finding(row_of(fields_of(event))._replace(raised=raised))
 
     def _is_loaded(self) -> bool:
         if not self._inventory.is_kept and (saved := self.writer.saved):
@@ -98,11 +98,8 @@ class Recorder(Sink):
         return bool(self._inventory.is_kept)
 
     def _end_after_crash(self, row: FindingRow) -> None:
-        record = parse_line(row.record)
-        record.nidsd.state, record.nidsd.end_reason = "end", "crash"
-        record.timestamp = max(record.timestamp, timestamp(row.last_seen))
+        record = ended_by_crash(json.loads(row.record), row.last_seen)
         if not row.is_lead:
-            record.event_type = "incident"
             self._write_end(record)
         self.writer.add_finding(
             row._replace(is_open=False, record=line_of(record).decode().rstrip())

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from nidsd.daemon.config.rules import Rule, device_id
 from nidsd.daemon.inventory.vendors import vendor_of
-from nidsd.daemon.outputs.alerts.eve import parse_line
-from nidsd.daemon.outputs.alerts.record import Record
+from nidsd.daemon.outputs.alerts.record import Record, parse_line
 from nidsd.daemon.outputs.state.changes import sensor_in
 from nidsd.daemon.outputs.state.mutes import IN_FORCE
 from nidsd.features.errors import UsageError
