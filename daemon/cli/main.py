@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 from nidsd.daemon.monitoring.logs import log_to
@@ -80,14 +81,16 @@ def _run(arguments: list[str]) -> int | None:
         parser.epilog = "\n".join(["commands:", *lines])
     command = import_module(f"nidsd.daemon.cli.{name}")
     command.add_arguments(parser)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     status: int | None = command.run(parser.parse_args(arguments))
     return status
 
 
 def _parser(program: str, description: str) -> argparse.ArgumentParser:
+    """Its width is fixed while arguments are added, since finding the terminal's imports shutil."""
     return argparse.ArgumentParser(
         program,
         description=description,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=partial(argparse.HelpFormatter, width=80),
         allow_abbrev=False,
     )

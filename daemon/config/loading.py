@@ -1,9 +1,7 @@
 """Gathers the configuration: flags beat NIDSD_* variables, which beat the file."""
 
 import argparse
-import difflib
 import re
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
@@ -83,6 +81,8 @@ def config_of(chosen: Mapping[str, tuple[Any, str]]) -> Config:
 def _read_file(path: str | None) -> dict[str, Any]:
     if not path:
         return {}
+    import tomllib
+
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
@@ -98,7 +98,7 @@ def _read_file(path: str | None) -> dict[str, Any]:
     }
 
 
-def _odd_character(text: str, error: tomllib.TOMLDecodeError) -> str:
+def _odd_character(text: str, error: ValueError) -> str:
     """A pasted no-break space or curly quote looks right in an editor, so it is named."""
     place = re.search(r"line (\d+), column (\d+)", str(error))
     if not place:
@@ -122,5 +122,7 @@ def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
     place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
     if not problem.is_unknown_key:
         return f"{place}: {problem.cause}" + f" (got {problem.value!r})" * (key not in SECRETS)
+    import difflib
+
     alike = [] if inner else difflib.get_close_matches(str(key), SETTINGS, n=1)
     return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

@@ -13,8 +13,6 @@ from nidsd.daemon.outputs.alerts.eve import Fields, fields_of, line_of
 from nidsd.daemon.outputs.alerts.sentences import terminal_line
 from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
 from nidsd.daemon.outputs.destination import Destination, Lines
-from nidsd.daemon.outputs.flows.encoding import FlowEncoder
-from nidsd.daemon.outputs.flows.files import encoder_for, open_flow_file
 from nidsd.daemon.outputs.line_file import LineFile
 from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
 from nidsd.daemon.outputs.writers import DirectWriter, QueuedWriter, Writer
@@ -23,12 +21,13 @@ from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
-from nidsd.models.datasets.label_rules import LabelRule
 
 if TYPE_CHECKING:
+    from nidsd.daemon.outputs.flows.encoding import FlowEncoder
     from nidsd.daemon.outputs.notify.notifier import Notifier
     from nidsd.daemon.outputs.publish.publisher import Publisher
     from nidsd.daemon.outputs.state.recorder import Recorder
+    from nidsd.models.datasets.label_rules import LabelRule
 
 # Named as their settings are, and opened in this order: only the last may replace a file.
 # The alerts' hold about 5,000 records; the flows', 60,000 rows.
@@ -43,7 +42,7 @@ class Router(Sink):
 
     def __init__(self, config: Config) -> None:
         self._writers: dict[str, Writer] = {}
-        self._config, self._encoder = config, encoder_for(config)
+        self._config, self._encoder = config, _encoder_for(config)
         self._live = bool(config.iface)
         self._state: Recorder | None = None
         self._publisher: Publisher | None = None
@@ -126,7 +125,7 @@ class Router(Sink):
         if self._encoder and (chunk := self._encoder.encode(batch)) is not None:
             self._writers["flows"].put(chunk)
 
-    def label_by(self, rules: Sequence[LabelRule]) -> None:
+    def label_by(self, rules: Sequence["LabelRule"]) -> None:
         if self._encoder:
             self._encoder.rules = rules
 
@@ -155,7 +154,7 @@ class Router(Sink):
         """Open what is new, and return the function that puts it to use."""
         paths = {name: getattr(config, name) for name in QUEUE_BYTES}
         changed = [name for name in paths if paths[name] != self._paths.get(name)]
-        encoder = encoder_for(config)
+        encoder = _encoder_for(config)
         opened: dict[str, Destination] = {}
         with ExitStack() as undo:
             for name in filter(paths.get, changed):
@@ -175,11 +174,9 @@ class Router(Sink):
         return change
 
     def _make_state(self, config: Config) -> None:
-        from tempfile import TemporaryDirectory
-
         from nidsd.daemon.outputs.state import recorder, writer
 
-        folder = Path(config.state or self._closing.enter_context(TemporaryDirectory()))
+        folder = Path(config.state or self._temporary_folder())
         if config.publish:
             from nidsd.daemon.outputs.publish import publisher
 
@@ -187,6 +184,11 @@ class Router(Sink):
         spool = self._publisher.spool if self._publisher else None
         keeper = writer.StateWriter(folder, config.state_mib << 20, spool)
         self._state = recorder.Recorder(config, keeper, self._write_alert)
+
+    def _temporary_folder(self) -> str:
+        from tempfile import TemporaryDirectory
+
+        return self._closing.enter_context(TemporaryDirectory())
 
     def _write_alert(self, record: Fields) -> None:
         wait = None
@@ -209,8 +211,10 @@ class Router(Sink):
     def _queued(self) -> list[QueuedWriter]:
         return [writer for writer in self._writers.values() if isinstance(writer, QueuedWriter)]
 
-    def _open(self, name: str, path: str, encoder: FlowEncoder | None) -> Destination:
+    def _open(self, name: str, path: str, encoder: "FlowEncoder | None") -> Destination:
         if name == "flows" and encoder:
+            from nidsd.daemon.outputs.flows.files import open_flow_file
+
             return open_flow_file(path, encoder, replace=not self._live)
         return Syslog(path) if name == "syslog" else LineFile(path)
 
@@ -230,3 +234,11 @@ class Router(Sink):
         if name == "flows" and isinstance(destination, LineFile):
             writers[name].put(Lines(b"", 0))  # the header, even if no flow follows
         self._writers = writers
+
+
+def _encoder_for(config: Config) -> "FlowEncoder | None":
+    if not config.flows:
+        return None
+    from nidsd.daemon.outputs.flows.files import encoder_for
+
+    return encoder_for(config)
