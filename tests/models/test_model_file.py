@@ -9,6 +9,7 @@ import torch
 from safetensors.numpy import save_file
 
 from nidsd.features.errors import NidsdError
+from nidsd.models.info import Family
 from nidsd.models.model_file import load_model, save_model, shipped_models
 from nidsd.models.training.networks import DenseNetwork
 from tests.paths import DEMO, ROOT
@@ -42,6 +43,14 @@ def test_a_saved_model_opens_whole(tmp_path):
     model = load_model("lycos78")
     save_model(model, tmp_path / "copy")
     assert load_model(tmp_path / "copy").hash == model.hash
+
+
+def test_a_familys_whole_numbers_and_defaults_hash_as_floats(tmp_path):
+    given = {"name": "flood", "classes": ["dos"], "votes": 15}
+    spelt_out = given | {"votes": 15.0, "window_s": 60.0, "quiet_s": 180.0}
+    read = load_model(rewritten(tmp_path / "short", families=[given], format_version=2))
+    assert read.with_info(families=[Family(**given)]).hash == read.hash
+    assert read.with_info(families=[Family(**spelt_out)]).hash == read.hash
 
 
 def rewritten(path, tensors=(), **changes):
