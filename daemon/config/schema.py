@@ -25,7 +25,8 @@ PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "
 MAX_INTERFACES = 64
 MAX_URLS = 8
 MAX_LABEL = 80
-BATCH_SIZE, ROW_BATCH_SIZE = 7680, 960  # a row, with its text, takes far more memory
+# A large batch keeps the detectors' code in the cache. A row, with its text, takes far more memory.
+REPLAY_BATCH_SIZE, LIVE_BATCH_SIZE, ROW_BATCH_SIZE = 23_040, 7680, 960
 # A reload cannot change these.
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
@@ -261,8 +262,9 @@ class Config(Validated):
         int_schema(ge=1, le=65_536),
         None,
         "N",
-        f"Flows judged together: by default {BATCH_SIZE}, or {ROW_BATCH_SIZE} with a flow file or a"
-        " report. It changes speed and memory, never results.",
+        f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live,"
+        f" and {ROW_BATCH_SIZE} with a flow file or a report. It changes speed and memory, never"
+        " results.",
     )
     threads: int | None = setting(
         int_schema(ge=1, le=2),
@@ -330,7 +332,8 @@ class Config(Validated):
 
     @property
     def flows_in_a_batch(self) -> int:
-        return self.batch_size or (ROW_BATCH_SIZE if self.flows or self.report else BATCH_SIZE)
+        usual = LIVE_BATCH_SIZE if self.iface else REPLAY_BATCH_SIZE
+        return self.batch_size or (ROW_BATCH_SIZE if self.flows or self.report else usual)
 
     @property
     def thread_count(self) -> int:
