@@ -18,8 +18,13 @@ def address_of(version: int, high: int, low: int) -> Address:
 
 @lru_cache(4096)
 def network_around(version: int, high: int, low: int, host_bits: int) -> Network:
-    address = address_of(version, high, low)
-    return ip_network((address.packed, address.max_prefixlen - host_bits), strict=False)
+    if version == 4:
+        return IPv4Network((low, 32 - host_bits), strict=False)
+    return IPv6Network((high << 64 | low, 128 - host_bits), strict=False)
+
+
+def network_of(host: Address) -> Network:
+    return network_around(host.version, *halves(host), 0)
 
 
 def halves(address: Address) -> tuple[int, int]:

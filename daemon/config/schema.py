@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 from pydantic_core.core_schema import (
@@ -310,7 +311,7 @@ class Config(Validated):
         nowhere |= dict.fromkeys(unset)
         return replace(self, **nowhere)
 
-    @property
+    @cached_property
     def sensor_name(self) -> str:
         return (
             self.sensor

@@ -1,5 +1,6 @@
 """What detectors and the policy emit. All of it is frozen, and none of it holds a model."""
 
+import struct
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -20,7 +21,12 @@ class Account(NamedTuple):
     summary: str
     doubt: str  # why it is no alert, if it is a lead
     rank: float
-    check_ins: tuple[tuple[int, int], ...] = ()  # the steady times and sizes of a beacon's latest
+    packed_check_ins: bytes = b""  # since few accounts are ever written
+
+    @property
+    def check_ins(self) -> list[tuple[int, int]]:
+        """The steady times and sizes of a beacon's latest."""
+        return list(struct.iter_unpack("qq", self.packed_check_ins))
 
 
 class Evidence(NamedTuple):

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 from nidsd.daemon.config.rules import Rule, Subject
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import Detection, Incident, IncidentEvent
+from nidsd.daemon.detection.events import Detection, Incident, IncidentEvent, State
 from nidsd.daemon.detection.withheld import Tallies
 from nidsd.features.units import MINUTE
 
@@ -90,12 +90,9 @@ class Policy:
             events.append(self._alerted[incident])
         latest = self._alerted.get(incident)
         if latest and (report.is_last or report.evidence.packets > latest.evidence.packets):
-            self._alerted[incident] = latest._replace(
-                state="end" if report.is_last else "update",
-                time=report.time - incident.skew,
-                evidence=report.evidence,
-                model=report.model,
-            )
+            state: State = "end" if report.is_last else "update"
+            news = state, report.time - incident.skew, report.evidence, report.model
+            self._alerted[incident] = IncidentEvent._make(news + latest[len(news) :])
             events.append(self._alerted[incident])
         if report.is_last and not self._alerted.pop(incident, None):
             self._tallies.add(report)
@@ -108,6 +105,8 @@ class Policy:
 
     def sums_before(self, now: int) -> list[IncidentEvent]:
         """The sums of withheld incidents that have fallen due."""
+        if now <= self._tallies.next_due:
+            return []
         return [
             self._start(tally.largest)._replace(
                 state="withheld",

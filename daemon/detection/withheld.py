@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from nidsd.daemon.detection.events import Detection, Withheld
 from nidsd.features.addresses import Address
-from nidsd.features.units import MINUTE
+from nidsd.features.units import END_OF_TIME, MINUTE
 
 GATHERING = MINUTE  # so each kind has at most one sum a minute
 TOP_SOURCES = 100
@@ -32,11 +32,13 @@ class Tallies:
 
     def __init__(self) -> None:
         self.votes_lost = 0  # that are in no tally yet
+        self.next_due = END_OF_TIME
         self._by_kind: dict[tuple[str, int, bool], Tally] = {}
 
     def add(self, last: Detection) -> None:
         kind, evidence = (last.attack, last.severity, last.incident.is_lead), last.evidence
         tally = self._by_kind.setdefault(kind, Tally(last.time + GATHERING, last))
+        self.next_due = min(self.next_due, tally.due)
         if not last.incident.is_lead:
             tally.votes_lost, self.votes_lost = tally.votes_lost + self.votes_lost, 0
         tally.incidents += 1
@@ -49,4 +51,6 @@ class Tallies:
 
     def take_due(self, before: int) -> list[Tally]:
         due = [kind for kind, tally in self._by_kind.items() if tally.due < before]
-        return [self._by_kind.pop(kind) for kind in due]
+        taken = [self._by_kind.pop(kind) for kind in due]
+        self.next_due = min((one.due for one in self._by_kind.values()), default=END_OF_TIME)
+        return taken

@@ -109,7 +109,7 @@ class Contacts:
             self.devices.has_news = True
             for listener in self.listeners:
                 listener.on_new_peer(peer)
-        if peer.watched >= max(peer.next_look, FIRST_LOOK) and not end:
+        if peer.watched >= max(peer.next_look, FIRST_LOOK) and not end and not peer.is_told:
             peer.next_look = peer.watched + min(peer.watched // 4, 256)
             for listener in self.listeners:
                 listener.on_repeated_contacts(peer)

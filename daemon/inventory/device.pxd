@@ -10,6 +10,8 @@ cdef struct CheckIns:   # in order
     int64_t starts[<int>CHECK_INS]
     uint32_t sizes[<int>CHECK_INS]
 
+ctypedef int64_t Pairs[2 * <int>CHECK_INS]
+
 
 cdef class Device:
     cdef readonly str id

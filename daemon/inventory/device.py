@@ -5,7 +5,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS, CheckIns
+from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS, CheckIns, Pairs
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
@@ -134,10 +134,14 @@ class Peer:
             ordered.starts[at], ordered.sizes[at] = start, size
         return ordered
 
-    def check_ins(self) -> list[tuple[int, int]]:
-        """The steady times and the sizes of the latest contacts, in order."""
+    def check_ins(self) -> bytes:
+        """The steady times and the sizes of the latest contacts, in order, as pairs of int64."""
         ordered: CheckIns = self.in_order()
-        return [(ordered.starts[at], ordered.sizes[at]) for at in range(ordered.count)]
+        pairs = cython.declare(Pairs)
+        at: cython.int
+        for at in range(ordered.count):
+            pairs[2 * at], pairs[2 * at + 1] = ordered.starts[at], ordered.sizes[at]
+        return cython.cast(cython.p_char, pairs)[: 2 * ordered.count * cython.sizeof(int64_t)]
 
     def flow(self) -> Any:
         """Of the latest contact."""

@@ -36,7 +36,7 @@ class Listener:
         pass
 
     def on_repeated_contacts(self, peer: Peer) -> None:
-        """When it has had enough to show a rhythm, and now and then after that."""
+        """When it has had enough to show a rhythm, and now and then until `is_told`."""
 
     def on_large_upload(self, peer: Peer) -> None:
         """When the hour's upload of its device has become far larger than any before."""

@@ -53,7 +53,7 @@ class Beacons(Follower):
 
     def on_repeated_contacts(self, peer: Peer) -> None:
         is_housekeeping = peer.protocol == protocols.UDP and peer.port in HOUSEKEEPING
-        if peer.is_told or is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
+        if is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
             return
         rhythm = rhythm_of(peer)
         lasted = rhythm.last - peer.watched_since
@@ -117,7 +117,7 @@ class Beacon:
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
             peer.flow(),
-            Account("rhythm", summary, DOUBT, rank, tuple(peer.check_ins())),
+            Account("rhythm", summary, DOUBT, rank, peer.check_ins()),
             (start, last),
             flows=peer.watched,
             packets=peer.packets,

@@ -3,19 +3,25 @@
 import heapq
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from ipaddress import ip_network
+from functools import partial
 from itertools import count
 from typing import Any
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import Account, Detection, Evidence, Incident, ModelName
+from nidsd.daemon.detection.events import (
+    Account,
+    Detection,
+    Direction,
+    Evidence,
+    Incident,
+    ModelName,
+)
 from nidsd.daemon.detection.home import direction_between, severity_of
 from nidsd.daemon.detection.protocol import Change, DetectorStats
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import Names
-from nidsd.features.addresses import Address, Network
+from nidsd.features.addresses import network_of
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
@@ -34,6 +40,7 @@ class Finding:
 
     incident: Incident
     names: Names
+    direction: Direction
     evidence: Callable[[], Evidence]  # so far
     quiet: int  # after which it ends
 
@@ -109,8 +116,10 @@ class Follower(Listener):
         incident = Incident(
             next(self._numbers), inventory.now, inventory.skew, self.attack, False, is_lead
         )
-        names = names or inventory.names_of(so_far.example)
-        self._open[key] = Finding(incident, names, evidence, quiet)
+        flow, is_inside = so_far.example, inventory.devices.is_inside
+        names = names or inventory.names_of(flow)
+        direction = direction_between(is_inside(flow.client), is_inside(flow.server))
+        self._open[key] = Finding(incident, names, direction, evidence, quiet)
         self._review(key, incident, so_far)
 
     def end(self, key: Hashable) -> None:
@@ -132,10 +141,8 @@ class Follower(Listener):
         self.later(min(interval, left), partial(self._review, key, incident))
 
     def _report(self, finding: Finding, evidence: Evidence, *, is_last: bool) -> None:
-        flow, is_inside = evidence.example, self.inventory.devices.is_inside
-        direction = direction_between(is_inside(flow.client), is_inside(flow.server))
-        severity = severity_of(direction, SEVERITY_FROM_OUTSIDE)
-        what = self.attack, direction, severity, evidence, NO_MODEL, finding.names
+        severity = severity_of(finding.direction, SEVERITY_FROM_OUTSIDE)
+        what = self.attack, finding.direction, severity, evidence, NO_MODEL, finding.names
         self._reports.append(Detection(finding.incident, self.inventory.now, is_last, *what))
 
     def _take_reports(self) -> list[Detection]:
@@ -170,8 +177,8 @@ def evidence_of(
         strength=0,
         tries=0,
         open_ports=(),
-        source_network=_network_of(flow.client),
-        target_network=_network_of(flow.server),
+        source_network=network_of(flow.client),
+        target_network=network_of(flow.server),
         sources=1,
         targets=1,
         ports=len(ports),
@@ -180,8 +187,3 @@ def evidence_of(
         top_ports=ports,
         account=account,
     )
-
-
-@lru_cache(4 * MAX_OPEN)
-def _network_of(host: Address) -> Network:
-    return ip_network(host.packed)
