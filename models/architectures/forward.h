@@ -1,57 +1,30 @@
 /* The forward pass of a ReLU network, in the widest vectors that the processor has.
  *
- * Each lane of a vector is one row, and every row is summed in the same order. So a row's scores
- * do not depend on its batch. It is C because Cython has no vector types.
+ * Each lane of a vector is one unit, and every unit is summed in the order of its inputs. So a row's
+ * scores do not depend on its batch. It is C because Cython has no vector types.
  */
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
-    UNITS_AT_ONCE = 4, /* with VECTORS, twelve sums: they fit AVX2's sixteen registers */
-    VECTORS = 3,
-    MOST_ROWS_AT_ONCE = VECTORS * 16,
+    MOST_LANES = 16,
+    VECTORS = 7,                            /* of sums at once: enough to keep the adders busy */
+    UNITS_AT_ONCE = VECTORS * MOST_LANES,   /* in a hidden layer */
+    ROWS_AT_ONCE = MOST_LANES,
+    ROWS_TOGETHER = 8,                      /* in the last layer, which has few units */
 };
 
 typedef struct {
-    int inputs, units;    /* `units` is a multiple of UNITS_AT_ONCE */
-    const float *weights; /* by group of units, then by input, then by unit */
+    int inputs, units;    /* `units` is a multiple of UNITS_AT_ONCE; in the last layer, of MOST_LANES */
+    const float *weights; /* by input, then by unit */
     const float *biases;
 } Layer;
 
 typedef struct {
     const Layer *layers;
     int depth, classes, takes_logarithm, gives_probabilities;
-    float *scratch[2]; /* each for MOST_ROWS_AT_ONCE of the widest layer, aligned to 64 bytes */
+    float *scratch[2]; /* each for ROWS_AT_ONCE of the widest layer and MOST_LANES more */
 } Network;
-
-typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
-
-#ifdef __clang__
-#define PICK(one, other, ...) __builtin_shufflevector(one, other, __VA_ARGS__)
-#else
-typedef int Places __attribute__((vector_size(16)));
-#define PICK(one, other, ...) __builtin_shuffle(one, other, (Places){__VA_ARGS__})
-#endif
-
-/* Rows to columns that begin `stride` apart: four by four, and then the edges. */
-static inline void transpose(const float *rows, ptrdiff_t count, ptrdiff_t width, float *columns, ptrdiff_t stride) {
-    for (ptrdiff_t row = 0; row + 4 <= count; row += 4)
-        for (ptrdiff_t at = 0; at + 4 <= width; at += 4) {
-            const float *in = rows + row * width + at;
-            float *out = columns + at * stride + row;
-            __builtin_prefetch(rows + (row + 8) * width + 4 * at);
-            Four a = *(const Four *)in, b = *(const Four *)(in + width);
-            Four c = *(const Four *)(in + 2 * width), d = *(const Four *)(in + 3 * width);
-            Four low_ab = PICK(a, b, 0, 4, 1, 5), high_ab = PICK(a, b, 2, 6, 3, 7);
-            Four low_cd = PICK(c, d, 0, 4, 1, 5), high_cd = PICK(c, d, 2, 6, 3, 7);
-            *(Four *)out = PICK(low_ab, low_cd, 0, 1, 4, 5);
-            *(Four *)(out + stride) = PICK(low_ab, low_cd, 2, 3, 6, 7);
-            *(Four *)(out + 2 * stride) = PICK(high_ab, high_cd, 0, 1, 4, 5);
-            *(Four *)(out + 3 * stride) = PICK(high_ab, high_cd, 2, 3, 6, 7);
-        }
-    for (ptrdiff_t row = 0; row < count; row++)
-        for (ptrdiff_t at = row < count - count % 4 ? width - width % 4 : 0; at < width; at++)
-            columns[at * stride + row] = rows[row * width + at];
-}
 
 /* Everywhere else, fusing is off so that features are the same on every processor. */
 #ifndef __clang__
@@ -61,18 +34,26 @@ static inline void transpose(const float *rows, ptrdiff_t count, ptrdiff_t width
 
 #define NAMED(name) name##_plain
 #define LANES 4
+#define ROWS 2
 #define TARGET
+#define BITS_OF_NONZERO(v) ((v[0] != 0) | (v[1] != 0) << 1 | (v[2] != 0) << 2 | (v[3] != 0) << 3)
 #include "forward_lanes.h"
 
 #ifdef __x86_64__
+#include <immintrin.h>
+
 #define NAMED(name) name##_avx2
 #define LANES 8
+#define ROWS 1
 #define TARGET __attribute__((target("avx2,fma")))
+#define BITS_OF_NONZERO(v) _mm256_movemask_ps((__m256)(v != 0))
 #include "forward_lanes.h"
 
 #define NAMED(name) name##_avx512
 #define LANES 16
+#define ROWS 2
 #define TARGET __attribute__((target("avx512f")))
+#define BITS_OF_NONZERO(v) _mm512_cmpneq_ps_mask(v, _mm512_setzero_ps())
 #include "forward_lanes.h"
 #endif
 

@@ -1,7 +1,8 @@
 cdef extern from "forward.h" nogil:
     enum:
         UNITS_AT_ONCE
-        MOST_ROWS_AT_ONCE
+        ROWS_AT_ONCE
+        MOST_LANES
 
     ctypedef struct Layer:
         int inputs

@@ -1,10 +1,10 @@
-/* The forward pass for one width of vector. forward.h includes it once for each. */
+/* The forward pass for one width of vector. forward.h includes it once for each, and says whether
+ * its registers hold the sums of one row or of two. */
 #define Floats NAMED(Floats)
 #define Ints NAMED(Ints)
-#define ROWS (VECTORS * LANES)
 
-typedef float Floats __attribute__((vector_size(4 * LANES), may_alias));
-typedef int Ints __attribute__((vector_size(4 * LANES), may_alias));
+typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int Ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 /* ln(1 + |x|) with the sign of x, as preprocessing.signed_logarithm has it. */
 TARGET static inline Floats NAMED(signed_logarithm)(Floats values) {
@@ -32,65 +32,110 @@ TARGET static inline Floats NAMED(exponential)(Floats x) {
     return (Floats)((Ints)(series * (Floats)((power + 127) << 23)) & ~is_tiny);
 }
 
+/* Here each lane is a row. */
 TARGET static inline void NAMED(softmax)(Floats *scores, int classes) {
     Floats most = scores[0], total = {0};
-    for (int at = VECTORS; at < classes * VECTORS; at += VECTORS) {
+    for (int at = 1; at < classes; at++) {
         Ints is_more = scores[at] > most;
         most = (Floats)(((Ints)scores[at] & is_more) | ((Ints)most & ~is_more));
     }
-    for (int at = 0; at < classes * VECTORS; at += VECTORS)
-        total += scores[at] = NAMED(exponential)(scores[at] - most);
-    for (int at = 0; at < classes * VECTORS; at += VECTORS) scores[at] /= total;
+    for (int at = 0; at < classes; at++) total += scores[at] = NAMED(exponential)(scores[at] - most);
+    for (int at = 0; at < classes; at++) scores[at] /= total;
 }
 
-TARGET static inline void NAMED(apply)(const Layer *layer, const Floats *in, Floats *out, int is_hidden) {
-    const float *weight = layer->weights;
-    for (int first = 0; first < layer->units; first += UNITS_AT_ONCE) {
-        Floats sums[UNITS_AT_ONCE][VECTORS] = {0};
-        for (int input = 0; input < layer->inputs; input++, weight += UNITS_AT_ONCE)
-            for (int unit = 0; unit < UNITS_AT_ONCE; unit++)
-                for (int at = 0; at < VECTORS; at++)
-                    sums[unit][at] += weight[unit] * in[input * VECTORS + at];
-        for (int unit = 0; unit < UNITS_AT_ONCE; unit++)
+/* A bit for each of the first 64 places where either is not 0. It may read a little past them. */
+TARGET static inline uint64_t NAMED(nonzero)(const float *one, const float *other, size_t count) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < 64 && at < count; at += LANES) {
+        Floats either = (Floats)(*(const Ints *)(one + at) | *(const Ints *)(other + at));
+        bits |= (uint64_t)BITS_OF_NONZERO(either) << at;
+    }
+    return count < 64 ? bits & (((uint64_t)1 << count) - 1) : bits;
+}
+
+/* Of ROWS rows that begin `width` apart. Half of a flow's inputs are 0; one that is in each row is skipped. */
+TARGET static inline void NAMED(hidden)(const Layer *layer, const float *in, size_t width, float *out) {
+    const size_t inputs = layer->inputs, units = layer->units;
+    for (size_t first = 0; first < units; first += VECTORS * LANES) {
+        Floats sums[ROWS][VECTORS] = {0};
+        for (size_t word = 0; word < inputs; word += 64) {
+            uint64_t bits = NAMED(nonzero)(in + word, in + (ROWS - 1) * width + word, inputs - word);
+            for (; bits; bits &= bits - 1) {
+                size_t input = word + __builtin_ctzll(bits);
+                /* Volatile, or GCC loads each again for the second row. */
+                const volatile Floats *weights = (const Floats *)(layer->weights + input * units + first);
+                for (int at = 0; at < VECTORS; at++) {
+                    Floats weight = weights[at];
+                    for (int row = 0; row < ROWS; row++) sums[row][at] += weight * in[row * width + input];
+                }
+            }
+        }
+        for (int row = 0; row < ROWS; row++)
             for (int at = 0; at < VECTORS; at++) {
-                Floats sum = sums[unit][at] + layer->biases[first + unit];
-                *out++ = is_hidden ? (Floats)((Ints)sum & ~((Ints)sum >> 31)) : sum;
+                Ints sum = (Ints)(sums[row][at] + ((const Floats *)(layer->biases + first))[at]);
+                ((Floats *)(out + row * units + first))[at] = (Floats)(sum & ~(sum >> 31));
             }
     }
 }
 
-TARGET static int NAMED(forward)(const Network *network, const float *rows, size_t count, float *scores) {
-    const int inputs = network->layers[0].inputs, exponent = 0x7F800000;
-    Ints not_finite = {0};
-    for (size_t first = 0; first < count; first += ROWS) {
-        int here = count - first < ROWS ? count - first : ROWS;
-        float *columns = network->scratch[0];
-        if (here < ROWS) __builtin_memset(columns, 0, sizeof(float) * inputs * ROWS);
-        transpose(rows + first * inputs, here, inputs, columns, ROWS);
-        Floats *values = (Floats *)columns;
-        for (int at = 0; at < inputs * VECTORS; at++) {
-            not_finite |= ((Ints)values[at] & exponent) == exponent;
-            if (network->takes_logarithm) values[at] = NAMED(signed_logarithm)(values[at]);
-        }
-        for (int depth = 0; depth < network->depth; depth++) {
-            Floats *next = (Floats *)network->scratch[(depth + 1) % 2];
-            NAMED(apply)(network->layers + depth, values, next, depth + 1 < network->depth);
-            values = next;
-        }
-        for (int at = 0; at < VECTORS && network->gives_probabilities; at++)
-            NAMED(softmax)(values + at, network->classes);
-        for (int row = 0; row < here; row++)
-            for (int at = 0; at < network->classes; at++)
-                *scores++ = ((float *)values)[at * ROWS + row];
+/* Of ROWS_TOGETHER rows that begin `width` apart. */
+TARGET static inline void NAMED(last)(const Layer *layer, int classes, const float *in, size_t width, float *out) {
+    for (int first = 0; first < classes; first += LANES) {
+        Floats sums[ROWS_TOGETHER] = {0};
+        for (size_t input = 0; input < layer->inputs; input++)
+            for (int row = 0; row < ROWS_TOGETHER; row++)
+                sums[row] += *(const Floats *)(layer->weights + input * layer->units + first) * in[row * width + input];
+        for (int row = 0; row < ROWS_TOGETHER; row++)
+            *(Floats *)(out + row * layer->units + first) = sums[row] + *(const Floats *)(layer->biases + first);
     }
-    for (int lane = 0; lane < LANES; lane++)
-        if (not_finite[lane]) return 0;
-    return 1;
+}
+
+/* Returns whether all were finite. */
+TARGET static inline int NAMED(prepare)(const float *in, size_t count, int takes_logarithm, float *out) {
+    const int exponent = 0x7F800000;
+    Ints not_finite = {0};
+    for (size_t at = 0; at < count; at += LANES) {
+        Floats values = {0};
+        __builtin_prefetch(in + at + 2 * count);
+        if (count - at >= LANES) values = *(const Floats *)(in + at);
+        else __builtin_memcpy(&values, in + at, sizeof(float) * (count - at));
+        not_finite |= ((Ints)values & exponent) == exponent;
+        *(Floats *)(out + at) = takes_logarithm ? NAMED(signed_logarithm)(values) : values;
+    }
+    Floats marks = (Floats)(not_finite & exponent);
+    return !BITS_OF_NONZERO(marks);
+}
+
+TARGET static int NAMED(forward)(const Network *network, const float *rows, size_t count, float *scores) {
+    const Layer *last = network->layers + network->depth - 1;
+    const int classes = network->classes;
+    int are_finite = 1;
+    for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
+        size_t here = count - first < ROWS_AT_ONCE ? count - first : ROWS_AT_ONCE, width = network->layers->inputs;
+        float *in = network->scratch[0], *out = network->scratch[1], *spare;
+        are_finite &= NAMED(prepare)(rows + first * width, here * width, network->takes_logarithm, in);
+        for (const Layer *layer = network->layers; layer < last; layer++) {
+            for (size_t row = 0; row < here; row += ROWS)
+                NAMED(hidden)(layer, in + row * width, width, out + row * layer->units);
+            width = layer->units, spare = in, in = out, out = spare;
+        }
+        for (size_t row = 0; row < ROWS_AT_ONCE; row += ROWS_TOGETHER)
+            NAMED(last)(last, classes, in + row * width, width, out + row * last->units);
+        for (size_t start = 0; start < here; start += LANES) {
+            for (int row = 0; row < LANES; row++)
+                for (int at = 0; at < classes; at++) in[at * LANES + row] = out[(start + row) * last->units + at];
+            if (network->gives_probabilities) NAMED(softmax)((Floats *)in, classes);
+            for (int row = 0; row < LANES && start + row < here; row++)
+                for (int at = 0; at < classes; at++) *scores++ = in[at * LANES + row];
+        }
+    }
+    return are_finite;
 }
 
 #undef Floats
 #undef Ints
-#undef ROWS
+#undef BITS_OF_NONZERO
 #undef NAMED
 #undef LANES
+#undef ROWS
 #undef TARGET

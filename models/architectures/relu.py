@@ -36,12 +36,18 @@ class Relu:
         for depth, (weights, biases) in enumerate(layers):
             if not weights.size or weights.shape != (len(biases), len(scale)) or biases.ndim != 1:
                 raise ValueError("the layers do not fit one another")
-            grouped: Matrix = _in_groups(weights * scale)
-            offsets: Matrix = _in_groups((weights @ shift + biases)[:, np.newaxis])
-            self.kept += grouped, offsets
-            units = offsets.shape[0] * offsets.shape[1]
+            step = forward.UNITS_AT_ONCE if depth + 1 < len(layers) else forward.MOST_LANES
+            units = len(biases) + step - 1 - (len(biases) - 1) % step
+            by_input: Matrix = _aligned(len(scale) + 1, units)  # the last row is the biases
+            padded = np.asarray(by_input)
+            padded[: len(scale), : len(biases)] = (weights * scale).T
+            padded[len(scale), : len(biases)] = weights @ shift + biases
+            self.kept.append(by_input)
             table[depth] = forward.Layer(
-                len(scale), units, cython.address(grouped[0, 0]), cython.address(offsets[0, 0])
+                len(scale),
+                units,
+                cython.address(by_input[0, 0]),
+                cython.address(by_input[len(scale), 0]),
             )
             self.widest = max(self.widest, units, len(scale))
             scale, shift = np.ones(len(biases)), np.zeros(len(biases))
@@ -63,13 +69,11 @@ class Relu:
     @cython.cfunc
     def run(self, rows: Matrix, scores: Matrix, as_probabilities: cython.bint) -> cython.bint:
         """Each call has scratch memory of its own, so threads may share a model."""
-        size: cython.Py_ssize_t = self.widest * forward.MOST_ROWS_AT_ONCE
-        scratch: Matrix = np.empty((1, 2 * size + 16), dtype=np.float32)
-        start: cython.pointer[cython.float] = cython.address(scratch[0, 0])
+        scratch: Matrix = _aligned(2, self.widest * forward.ROWS_AT_ONCE + forward.MOST_LANES)
         network: forward.Network = self.network
         network.gives_probabilities = as_probabilities
-        network.scratch[0] = start + (64 - cython.cast(cython.size_t, start) % 64) // 4
-        network.scratch[1] = network.scratch[0] + size
+        network.scratch[0] = cython.address(scratch[0, 0])
+        network.scratch[1] = cython.address(scratch[1, 0])
         first: cython.pointer[cython.float] = cython.address(rows[0, 0])
         out: cython.pointer[cython.float] = cython.address(scores[0, 0])
         with cython.nogil:
@@ -79,9 +83,8 @@ class Relu:
         return are_finite
 
 
-def _in_groups(by_unit: Any) -> Any:
-    """A row for each group of units, by input and then by unit. Units of zeros fill the last."""
-    group: cython.int = forward.UNITS_AT_ONCE
-    padded = np.pad(by_unit, ((0, group - 1 - (len(by_unit) - 1) % group), (0, 0)))
-    groups = padded.reshape(-1, group, by_unit.shape[1]).transpose(0, 2, 1)
-    return np.ascontiguousarray(groups.reshape(len(groups), -1), dtype=np.float32)
+def _aligned(rows: int, columns: int) -> Any:
+    """Zeros that begin on a cache line."""
+    spare = np.zeros(rows * columns + 16, dtype=np.float32)
+    start: cython.size_t = spare.ctypes.data
+    return spare[(64 - start % 64) // 4 :][: rows * columns].reshape(rows, columns)
