@@ -112,7 +112,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         end: cython.pointer[Frame] = frames.items + frames.count
         packet: cython.pointer[Packet] = packets.items + packets.count
         hints: cython.pointer[plain.Hints] = cython.address(self.hints)
-        while frame < end and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0:
+        while frame != end and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0:
             plain.begin_packet(frame, packet)
             identify(packet, self.seed)
             self.bytes += frame.length
@@ -120,7 +120,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             if may_name and packet.payload and self.reads_names:
                 start: int64_t = frame.offset
                 self.packet, self.captured_end = packet, start + frame.captured
-                self.declared_end = start + plain.TRANSPORT + packet.header + packet.payload
+                start += plain.IP + packet.ip_header
+                self.declared_end = start + packet.header + packet.payload
                 self.read_name()
             frame, packet = frame + 1, packet + 1
         taken: cython.Py_ssize_t = frame - frames.items - first

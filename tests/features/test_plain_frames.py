@@ -11,17 +11,22 @@ from tests.traffic import ETHERNET, START, tcp, udp
 
 TAG = b"\x81\x00\x00\x07"
 PORTS = st.sampled_from([53, 67, 68, 80, 2152, 4789, 5353, 6081, 37008, 40000])
+VERSIONS = [
+    (b"\x08\x00", 54, ("10.0.0.1", "10.0.0.2")),
+    (b"\x86\xdd", 74, ("[2001:db8::1]", "[2001:db8:1::2]")),
+]
 STARTS = [b"", b"\x16\x03\x01\x20\x00\x01", b"GET ", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"CONN"]
 
 
 @st.composite
 def cut_frames(draw):
     """A frame with a byte of its headers changed, and how much of it was captured."""
-    ends = f"10.0.0.1:{draw(PORTS)}", f"10.0.0.2:{draw(PORTS)}"
+    kind, headers, hosts = draw(st.sampled_from(VERSIONS))
+    ends = [f"{host}:{draw(PORTS)}" for host in hosts]
     payload = draw(st.sampled_from(STARTS)) + draw(st.binary(max_size=40))
     make = draw(st.sampled_from([tcp, udp]))
-    frame = bytearray(bytes(12) + b"\x08\x00" + make(0, *ends, payload=payload).ip)
-    frame[draw(st.integers(14, min(len(frame), 54) - 1))] ^= draw(st.integers(0, 255))
+    frame = bytearray(bytes(12) + kind + make(0, *ends, payload=payload).ip)
+    frame[draw(st.integers(14, min(len(frame), headers) - 1))] ^= draw(st.integers(0, 255))
     return bytes(frame), draw(st.just(len(frame)) | st.integers(14, len(frame)))
 
 
@@ -41,7 +46,7 @@ def outcome(frames, tag):
     return b"".join(rows), meter.skips(), meter.decoder.names.counts()
 
 
-@settings(max_examples=300)
+@settings(max_examples=500)
 @given(st.lists(cut_frames(), min_size=1, max_size=12))
 def test_a_tag_changes_no_row_no_skip_and_no_name(frames):
     assert outcome(frames, b"") == outcome(frames, TAG)
