@@ -17,6 +17,7 @@ cdef enum:
 
 cdef inline void prefetch_entry(FlowStore store, uint64_t hash) noexcept nogil:
     prefetch(store.index + (hash & store.mask))
+    prefetch(store.index + (hash & store.mask) + 1)  # which may be in the next cache line
 
 
 cdef inline void prefetch_time_wait(TimeWaitTable time_wait, uint64_t hash) noexcept nogil:
@@ -78,6 +79,7 @@ cdef inline void prefetch_timers(
     cdef const Stage* queue = &timers.stages[stage]
     cdef uint32_t slot = queue.timers[min(queue.first + 2 * TIMERS_AHEAD, queue.end - 1)].slot
     prefetch(queue.timers + queue.first + 6 * TIMERS_AHEAD)
+    prefetch(store.is_idle + queue.timers[min(queue.first + 3 * TIMERS_AHEAD, queue.end - 1)].slot)
     prefetch(timers.places + slot)
     prefetch_all(store.flows + choose(may_end | (not store.is_idle[slot]), slot, 0), sizeof(Flow))
     if may_end:

@@ -51,10 +51,8 @@ class Snapshots:
         snapshot.solicited = False
         memset(cython.address(snapshot.facts), 0, cython.sizeof(snapshot.facts))
         is_whole: cython.bint = describe or hold != 0 or is_arp(cython.address(flow.tuple))
-        if is_whole:
-            snapshot.flow = flow[0]
-        else:
-            memcpy(cython.address(snapshot.flow), flow, head_size(flow))
+        size: cython.size_t = cython.sizeof(Flow) if is_whole else head_size(flow)
+        memcpy(cython.address(snapshot.flow), flow, size)
         snapshot.details = self.own_details + self.count
         snapshot.extension = self.own_extensions + self.count
         if self.details:

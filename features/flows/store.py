@@ -8,6 +8,7 @@ from cython.cimports.nidsd.features.flows.queues import Link, join, leave
 from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import prefetch
 from cython.cimports.nidsd.features.packets.batches import Packet
 
 from nidsd.features.native.memory import power_of_two_above
@@ -53,6 +54,7 @@ class FlowStore:
         slot: uint32_t = self.first_free
         if slot:  # the slot freed last is the likeliest to be in cache
             self.first_free = self.links[slot].after
+            prefetch(self.links + self.first_free)
         else:
             self.highest_slot += 1
             slot = self.highest_slot

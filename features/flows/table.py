@@ -137,7 +137,7 @@ class FlowTable:
         packet = next_run = first
         details: cython.pointer[Details] = self.details if self.wants_details else cython.NULL
         with cython.nogil:
-            while packet < end:
+            while packet < end:  # type: ignore[operator]
                 if packet == next_run:
                     next_run = packet + prefetching.PACKET_RUN
                     prefetching.prefetch_packets(
