@@ -3,11 +3,12 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from statistics import median
+from statistics import mean, median
 
 from tests.bench.captures import pour
-from tests.bench.measure import measure, race, side_by_side
+from tests.bench.measure import Cost, measure, race, side_by_side
 from tests.paths import NIDSD, PEERS
 
 NFSTREAM = (
@@ -87,8 +88,15 @@ def show(title, costs):
 
 
 def scale(title, capture):
-    command = *ONE_CORE, NIDSD, "--pcap", "-"
-    once, tenfold = (measure(command, partial(pour, capture, times)) for times in (1, 10))
+    """Ten runs and one of ten times the input, side by side, so that both meet the same spells."""
+
+    def run(times):
+        return measure((*ONE_CORE, NIDSD, "--pcap", "-"), partial(pour, capture, times))
+
+    with ThreadPoolExecutor(1) as pool:
+        long_run = pool.submit(run, 10)
+        once = Cost(*map(mean, zip(*(run(1) for _ in range(10)), strict=True)))
+    tenfold = long_run.result()
     print(
         f"\n{title}, read ten times from one pipe, against once:"
         f" {tenfold.cpu / 10 / once.cpu:.2f} times the CPU"
