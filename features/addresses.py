@@ -50,6 +50,11 @@ def address_text(address: Address) -> str:
     return inet_ntoa(address.packed) if isinstance(address, IPv4Address) else str(address)
 
 
+def network_text(network: Network) -> str:
+    """A network of one is written as its address."""
+    return address_text(network.network_address) if is_one_host(network) else str(network)
+
+
 def mac_text(mac: int) -> str:
     return mac.to_bytes(6).hex(":")
 

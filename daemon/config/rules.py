@@ -123,8 +123,8 @@ class Rule(Validated):
         parts = {
             "class": self.attack,
             "device": self.device,
-            "src": _network_text(self.src),
-            "dest": _network_text(self.dest),
+            "src": self.src and addresses.network_text(self.src),
+            "dest": self.dest and addresses.network_text(self.dest),
             "domain": self.domain,
             "proto": None if self.proto is None else names.get(self.proto, str(self.proto)),
             "port": ",".join(ranges),
@@ -147,9 +147,3 @@ def _holds(wide: addresses.Network | None, parts: Sequence[addresses.Network] | 
         return True
     ends = [end for part in parts or () for end in (part.network_address, part.broadcast_address)]
     return bool(ends) and all(end in wide for end in ends)
-
-
-def _network_text(network: addresses.Network | None) -> str | None:
-    if network is None:
-        return None
-    return str(network.network_address if addresses.is_one_host(network) else network)

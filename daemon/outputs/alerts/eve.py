@@ -147,7 +147,7 @@ def _signature(event: IncidentEvent) -> Fields:
 
 def _evidence(event: IncidentEvent) -> Fields:
     evidence, incident = event.evidence, event.incident
-    times = evidence.account.check_ins if evidence.account else ()
+    times = evidence.account.check_ins if evidence.account else []
     pattern = evidence.pattern.name.lower() if evidence.pattern else None
     fields = {
         "summary": describe(event),

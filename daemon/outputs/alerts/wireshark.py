@@ -2,7 +2,7 @@
 
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.features import protocols
-from nidsd.features.addresses import Network, address_text, is_narrow, is_one_host
+from nidsd.features.addresses import Network, is_narrow, network_text
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.units import SECOND
 
@@ -25,5 +25,4 @@ def filter_of(event: IncidentEvent) -> str:
 def _hosts(network: Network | None) -> list[str]:
     if not is_narrow(network):
         return []
-    hosts = address_text(network.network_address) if is_one_host(network) else network
-    return [f"{'ip' if network.version == 4 else 'ipv6'}.addr == {hosts}"]
+    return [f"{'ip' if network.version == 4 else 'ipv6'}.addr == {network_text(network)}"]
