@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import uvloop
@@ -44,8 +43,6 @@ TICK_SECONDS = 0.1
 TICKS_PER_CHECK = 5
 STUCK_SECONDS = 5
 MESSAGE_QUEUE_BYTES = 1 << 20
-# A replay imports these only if it uses them. A reload may, when their files cannot be read.
-FOR_RELOADS = "difflib", "nidsd.daemon.outputs.flows.files"
 
 
 def capture(
@@ -61,8 +58,6 @@ def capture(
     device.check_permission(config.iface[0])
     server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
     if config.user:  # before any file is opened, so that a reload can open it again
-        for module in FOR_RELOADS:
-            import_module(module)
         drop_privileges(config.user)
     check_outputs(config)
     detectors, began = make_detectors(config, seed), time.monotonic()
