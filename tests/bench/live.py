@@ -11,8 +11,7 @@ from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
 from tests.traffic import conversation, ethertype, in_order, pcap, tcp, udp
 
-PACES, SECONDS = range(300_000, 800_001, 100_000), 5
-ONE_SENDER = 400_000  # about its limit. The rest is sent from nidsd's own core.
+PACES, SECONDS = range(300_000, 2_500_001, 100_000), 5
 SENDER = Path(__file__).with_name("sender.py")
 IDLE_SECONDS = 20
 CROWD = ip_network("10.8.0.0/15")
@@ -53,21 +52,25 @@ def run():
         sender.ip("link set out0 up")
         lab.gateway.ip("link set in0 up")
         idle(lab.gateway)
-        print("\n| live | packets/s sent | dropped | CPU s for a million |")
-        print("| --- | ---: | ---: | ---: |")
+        print("\n| live | packets/s sent | asked of nidsd's core | dropped | CPU s for a million |")
+        print("| --- | ---: | ---: | ---: | ---: |")
         for load in (mixed, flood):
             paths = {core: sender.folder / f"load{core}.pcap" for core in (far, near)}
             for core, path in paths.items():
                 # Addressed to no card, so the gateway sees the frames and forwards none.
                 packets = load(random.Random(core), server.ipv4)
                 path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+            limit = PACES[-1]  # of the other core, once met. The rest is sent from nidsd's own.
             for pace in PACES:
-                paces = {far: min(pace, ONE_SENDER), near: pace - ONE_SENDER}
+                paces = {far: min(pace, limit), near: pace - limit}
                 sensor = Sensor(lab.gateway, "in0", under=("taskset", "--cpu-list", near))
                 rate, dropped, cost = under_load(sensor, sender, paths, paces)
-                print(f"| {load.__name__} | {rate:,.0f} | {dropped:,.0f} | {cost:.2f} |")
+                own = max(paces[near], 0)
+                print(f"| {load.__name__} | {rate:,.0f} | {own:,} | {dropped:,.0f} | {cost:.2f} |")
                 if dropped:
                     break
+                if not own and rate < 0.97 * pace:
+                    limit = round(rate)
 
 
 def under_load(sensor, sender, paths, paces):
