@@ -40,6 +40,7 @@ cdef class Sightings:
     cdef readonly Py_ssize_t count, capacity, note_count, note_capacity
 
     cdef Sighting* add_note(self, Packet* packet, Note* note) noexcept nogil
+    cdef Sighting* add_announcement(self, Packet* request) noexcept nogil
     cdef Sighting* add_contact(self, Flow* flow) noexcept nogil
 
 

@@ -58,6 +58,14 @@ class Sightings:
         self.note_count += 1
         return one
 
+    def add_announcement(self, request: cython.pointer[Packet]) -> cython.pointer[Sighting]:
+        """An ARP request announces its sender's address, with no name. A reply may be a proxy's."""
+        note = cython.declare(Note)
+        notes.clear(cython.address(note))
+        note.kind, note.count, note.version = notes.ANNOUNCEMENT, 1, 4
+        note.addresses[0], request.hops = request.tuple.address[0], 255
+        return self.add_note(request, cython.address(note))
+
     def add_contact(self, flow: cython.pointer[Flow]) -> cython.pointer[Sighting]:
         """Close the flow's burst. NULL if it is no contact."""
         one: cython.pointer[Sighting] = self.items + self.count

@@ -56,7 +56,6 @@ from cython.cimports.nidsd.features.flows.time_wait import (
     TimeWaitTable,
 )
 from cython.cimports.nidsd.features.flows.timers import Timers
-from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.names.reader import NameReader
 from cython.cimports.nidsd.features.native.memory import Block
@@ -303,22 +302,12 @@ class FlowTable:
         """The requests for one address, and their answers, are a rowless flow of four seconds."""
         self.arp_packets += 1
         if self.wants_sightings and packet.icmp_type == ARP_REQUEST and packet.mac:
-            self.announce(packet)
+            self.place_sighting(self.sightings.add_announcement(packet))
         if flow == cython.NULL and self.wants_observations and packet.icmp_type == ARP_REQUEST:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:
             flow.mac[packet.direction ^ flow.direction] = packet.mac
             add_packet(flow, packet)
-
-    @cython.cfunc
-    @cython.nogil
-    def announce(self, request: cython.pointer[Packet]) -> cython.void:
-        """An ARP request announces its sender's address, with no name. A reply may be a proxy's."""
-        note = cython.declare(Note)
-        notes.clear(cython.address(note))
-        note.kind, note.count, note.version = notes.ANNOUNCEMENT, 1, 4
-        note.addresses[0], request.hops = request.tuple.address[0], 255
-        self.place_sighting(self.sightings.add_note(request, cython.address(note)))
 
     @cython.cfunc
     @cython.nogil

@@ -1,4 +1,4 @@
-# Finds a key among the eight tags of a bucket, with no branch: the CPU could not predict one.
+# Finds a key among the eight tags of a bucket, all at once: the CPU could not predict a loop.
 from libc.stdint cimport uint32_t, uint64_t
 
 cdef extern from *:

@@ -112,7 +112,10 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         end: cython.pointer[Frame] = frames.items + frames.count
         packet: cython.pointer[Packet] = packets.items + packets.count
         hints: cython.pointer[plain.Hints] = cython.address(self.hints)
-        while frame != end and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0:
+        while (
+            frame < end  # type: ignore[operator]
+            and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0
+        ):
             plain.begin_packet(frame, packet)
             identify(packet, self.seed)
             self.bytes += frame.length

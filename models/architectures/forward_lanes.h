@@ -53,7 +53,7 @@ TARGET static inline uint64_t NAMED(nonzero)(const float *one, const float *othe
     return count < 64 ? bits & (((uint64_t)1 << count) - 1) : bits;
 }
 
-/* Of ROWS rows that begin `width` apart. Half of a flow's inputs are 0; one that is in each row is skipped. */
+/* Of ROWS rows that begin `width` apart. An input that is 0 in all of them is skipped; half of a flow's are 0. */
 TARGET static inline void NAMED(hidden)(const Layer *layer, const float *in, size_t width, float *out) {
     const size_t inputs = layer->inputs, units = layer->units;
     for (size_t first = 0; first < units; first += VECTORS * LANES) {

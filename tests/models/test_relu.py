@@ -14,7 +14,7 @@ def network(sizes, logarithm, lanes):
     rows = chance.normal(size=(301, sizes[0])) * 10.0 ** chance.integers(
         -3, 30 if logarithm else 1, (301, sizes[0])
     )
-    rows *= chance.random(rows.shape) < 0.5  # zeros are skipped
+    rows[150:] *= chance.random(rows[150:].shape) < 0.5  # zeros are skipped
     layers = [
         (
             chance.normal(size=(units, inputs)).astype("f4") / inputs**0.5,
@@ -31,7 +31,9 @@ def network(sizes, logarithm, lanes):
 
 @pytest.mark.parametrize("lanes", WIDTHS)
 @pytest.mark.parametrize("logarithm", [True, False])
-@pytest.mark.parametrize("sizes", [(1, 2), (109, 110, 5), (13, 1, 257, 7, 3), (64, 65, 17)])
+@pytest.mark.parametrize(
+    "sizes", [(1, 2), (100, 110, 5), (109, 110, 5), (13, 1, 257, 7, 3), (64, 65, 17)]
+)
 def test_it_equals_the_plain_arithmetic_and_no_row_depends_on_its_batch(sizes, logarithm, lanes):
     relu, rows, layers, preprocessor = network(sizes, logarithm, lanes)
     values = preprocessor.apply(rows).astype(np.float64)
