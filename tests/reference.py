@@ -6,11 +6,10 @@ from dataclasses import replace
 from nidsd.daemon.config.loading import LISTS
 from nidsd.daemon.config.schema import FIXED_AT_START, SETTINGS, Config
 from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.detection.histogram import Histogram
+from nidsd.daemon.findings.record import Record
+from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
 from nidsd.daemon.monitoring.metrics import Metrics
-from nidsd.daemon.outputs.alerts.record import Record
-from nidsd.daemon.outputs.state.sensors import Sensor
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.stats import (
     InterfaceStats,
@@ -19,6 +18,7 @@ from nidsd.daemon.pipeline.stats import (
     PublishStats,
     StateStats,
 )
+from nidsd.daemon.state.sensors import Sensor
 from tests import feature_dictionary
 from tests.paths import ROOT
 

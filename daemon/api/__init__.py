@@ -7,7 +7,7 @@ from nidsd.features.errors import InputError, NidsdError, UsageError
 
 if TYPE_CHECKING:
     from nidsd._library import alerts, iter_flows, read_flows
-    from nidsd.daemon.outputs.alerts.record import Record as Alert
+    from nidsd.daemon.findings.record import Record as Alert
 
     __version__: str
 

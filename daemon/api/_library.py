@@ -13,8 +13,8 @@ from nidsd.daemon.config.schema import DEFAULT_MODEL, NO_MODEL, Config, LayoutNa
 from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.detection.protocol import Detector
-from nidsd.daemon.outputs.alerts.eve import fields_of
-from nidsd.daemon.outputs.alerts.record import Record as Alert
+from nidsd.daemon.findings.eve import fields_of
+from nidsd.daemon.findings.record import Record as Alert
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.runtime.playback import Playback

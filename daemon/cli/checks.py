@@ -20,14 +20,13 @@ from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.detection.wording import size
 from nidsd.daemon.monitoring.server import MetricsServer
-from nidsd.daemon.outputs.alerts import syslog
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT, free_space
-from nidsd.daemon.outputs.state.database import check, connect
-from nidsd.daemon.outputs.state.schema import FILE_NAME
-from nidsd.daemon.outputs.state.writer import explain
-from nidsd.daemon.outputs.writers import RESERVE_BYTES, reserve_of
+from nidsd.daemon.outputs import syslog
+from nidsd.daemon.paths import RESERVE_BYTES, STANDARD_OUTPUT, free_space, reserve_of
 from nidsd.daemon.runtime.output_checks import check_spool, check_writable, refuse_clashes
 from nidsd.daemon.runtime.privileges import drop_privileges
+from nidsd.daemon.state.database import check, connect
+from nidsd.daemon.state.schema import FILE_NAME
+from nidsd.daemon.state.writer import explain
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nidsd.daemon.cli import common, results
 from nidsd.daemon.escaping import csv_cell
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
+from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.runtime.output_checks import check_table_path
 from nidsd.models.datasets.columns import ReadOptions
 from nidsd.models.model_file import load_model

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nidsd.daemon.escaping import csv_cell, printable
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
+from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.runtime.output_checks import check_model_path, check_table_path
 from nidsd.features.errors import UsageError
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from nidsd.daemon.config.loading import add_flags, load_config
-from nidsd.daemon.outputs.state.access import HUB_STATE, SERVICE_STATE
+from nidsd.daemon.state.access import HUB_STATE, SERVICE_STATE
 
 
 def add_state(parser: argparse.ArgumentParser) -> None:

@@ -9,12 +9,12 @@ from typing import Any
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.eve import timestamp
-from nidsd.daemon.outputs.alerts.record import fields_in
-from nidsd.daemon.outputs.alerts.sentences import headline
-from nidsd.daemon.outputs.state import mutes, views
-from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
-from nidsd.daemon.outputs.state.sensors import Sensor, fleet
+from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.findings.record import fields_in
+from nidsd.daemon.findings.sentences import headline
+from nidsd.daemon.state import mutes, views
+from nidsd.daemon.state.access import is_in_use, opened, wall_clock
+from nidsd.daemon.state.sensors import Sensor, fleet
 from nidsd.features.errors import UsageError
 
 OPEN_SHOWN, SENSORS_SHOWN = 20, 10

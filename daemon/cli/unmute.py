@@ -4,8 +4,8 @@ import argparse
 
 from nidsd.daemon.cli.mute import describe
 from nidsd.daemon.cli.state_flags import add_state, state_folder
-from nidsd.daemon.outputs.state import mutes
-from nidsd.daemon.outputs.state.access import opened, wall_clock
+from nidsd.daemon.state import mutes
+from nidsd.daemon.state.access import opened, wall_clock
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

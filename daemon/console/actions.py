@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from nidsd.daemon.console.pages import Visit
-from nidsd.daemon.outputs.state import mutes, views
+from nidsd.daemon.state import mutes, views
 from nidsd.features.errors import UsageError
 
 

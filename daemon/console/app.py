@@ -18,9 +18,9 @@ from nidsd.daemon.console import actions, pages
 from nidsd.daemon.console.guard import Guard
 from nidsd.daemon.console.pages import NotFoundError, Page, Visit
 from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
-from nidsd.daemon.outputs.state.access import is_in_use, opened, wall_clock
-from nidsd.daemon.outputs.state.schema import FILE_NAME
-from nidsd.daemon.outputs.state.sensors import fleet
+from nidsd.daemon.state.access import is_in_use, opened, wall_clock
+from nidsd.daemon.state.schema import FILE_NAME
+from nidsd.daemon.state.sensors import fleet
 from nidsd.features.errors import NidsdError, UsageError
 
 View = Callable[[Visit], Page]

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.console import queries
-from nidsd.daemon.outputs.state.views import Finding, Scope
+from nidsd.daemon.state.views import Finding, Scope
 from nidsd.features.units import HOUR, SECOND
 
 HOURS = 24

@@ -7,8 +7,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.console import charts, queries, search
-from nidsd.daemon.outputs.state import mutes, views
-from nidsd.daemon.outputs.state.changes import id_at, sensor_in
+from nidsd.daemon.state import mutes, views
+from nidsd.daemon.state.changes import id_at, sensor_in
 from nidsd.features.errors import NidsdError, UsageError
 from nidsd.features.units import DAY, MINUTE
 

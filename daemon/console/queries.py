@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from nidsd.daemon.inventory.records import Habits
-from nidsd.daemon.outputs.state import views
-from nidsd.daemon.outputs.state.changes import id_at
-from nidsd.daemon.outputs.state.views import DEVICE_SHOWN, SHOWN, Device, Finding, Scope
+from nidsd.daemon.state import views
+from nidsd.daemon.state.changes import id_at
+from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Device, Finding, Scope
 
 LATEST = 1 << 62
 MAX_SIGHTINGS = 32

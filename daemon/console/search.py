@@ -7,9 +7,9 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from nidsd.daemon.console import queries
-from nidsd.daemon.detection.attack_classes import CLASSES
+from nidsd.daemon.findings.classes import CLASSES
 from nidsd.daemon.inventory.records import PeerRecord
-from nidsd.daemon.outputs.state.views import DEVICE_SHOWN, SHOWN, Scope
+from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Scope
 
 MAX_WORDS, MAX_LETTERS = 4, 300
 

@@ -1,12 +1,12 @@
 """The detectors that a configuration asks for."""
 
 from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.detection.behaviour.beacon import Beacons
-from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
-from nidsd.daemon.detection.behaviour.novelty import Novelties
-from nidsd.daemon.detection.behaviour.ping_tunnel import PingTunnels
+from nidsd.daemon.detection.beacons.beacon import Beacons
 from nidsd.daemon.detection.classifier.classifier import Classifier
+from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.tunnels.ping_tunnel import PingTunnels
 from nidsd.models.model import Model
 from nidsd.models.model_file import load_model
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import Detection, ModelName
-from nidsd.daemon.detection.histogram import Buckets
+from nidsd.daemon.histogram import Buckets
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 from nidsd.models.model import Model

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple, get_args
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
+from nidsd.daemon.findings.record import Record, fields_in
 from nidsd.daemon.hub import suspects
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
-from nidsd.daemon.outputs.alerts.record import Record, fields_in
 from nidsd.daemon.outputs.publish import messages
-from nidsd.daemon.outputs.state import mutes
-from nidsd.daemon.outputs.state.changes import Changes, FindingRow, SensorRow, id_at, row_of
-from nidsd.daemon.outputs.state.database import Database
+from nidsd.daemon.state import mutes
+from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow, id_at, row_of
+from nidsd.daemon.state.database import Database
 from nidsd.features.units import SECOND
 
 Result = Literal["stored", "duplicate", "heartbeat", "too_many_sensors"]

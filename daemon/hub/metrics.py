@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
-from nidsd.daemon.detection.histogram import Buckets
+from nidsd.daemon.histogram import Buckets
 from nidsd.daemon.monitoring.metrics import (
     counter,
     gauge,
@@ -14,8 +14,8 @@ from nidsd.daemon.monitoring.metrics import (
     notification_metrics,
     state_metrics,
 )
-from nidsd.daemon.outputs.state.sensors import Sensor
 from nidsd.daemon.pipeline.stats import NotifyStats, StateStats
+from nidsd.daemon.state.sensors import Sensor
 
 
 @dataclass(frozen=True)

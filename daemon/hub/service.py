@@ -17,8 +17,9 @@ import uvloop
 from nats.aio.msg import Msg
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.histogram import Histogram
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.findings.record import fields_in
+from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub import validation
 from nidsd.daemon.hub.batch import RESULTS, Delivery
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
@@ -26,17 +27,16 @@ from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.hub.store import Store
 from nidsd.daemon.hub.stream import Stream
 from nidsd.daemon.monitoring.server import MetricsServer
-from nidsd.daemon.outputs.alerts.record import fields_in
 from nidsd.daemon.outputs.notify.messages import notice_of
 from nidsd.daemon.outputs.notify.notifier import Notifier
 from nidsd.daemon.outputs.publish.broker import Broker, cause_of, retry_seconds
-from nidsd.daemon.outputs.state.access import wall_clock
-from nidsd.daemon.outputs.state.schema import FILE_NAME, HEALTH_SECONDS
-from nidsd.daemon.outputs.state.sensors import Sensor, fleet, muted_sensors
-from nidsd.daemon.outputs.state.writer import PRUNE_SECONDS, RETRY_SECONDS, explain, reason_for
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.runtime import systemd
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
+from nidsd.daemon.state.access import wall_clock
+from nidsd.daemon.state.schema import FILE_NAME, HEALTH_SECONDS
+from nidsd.daemon.state.sensors import Sensor, fleet, muted_sensors
+from nidsd.daemon.state.writer import PRUNE_SECONDS, RETRY_SECONDS, explain, reason_for
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)

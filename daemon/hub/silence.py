@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from nidsd.daemon.detection.wording import duration
-from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.daemon.findings.eve import timestamp
 from nidsd.daemon.outputs.notify.messages import Notice
-from nidsd.daemon.outputs.state.changes import SensorRow
-from nidsd.daemon.outputs.state.schema import SILENT_SECONDS
+from nidsd.daemon.state.changes import SensorRow
+from nidsd.daemon.state.schema import SILENT_SECONDS
 
 
 class Silence:

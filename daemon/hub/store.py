@@ -10,10 +10,10 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.hub.batch import Batch, Delivery
 from nidsd.daemon.inventory.records import RETENTION
 from nidsd.daemon.monitoring.metrics import SEVERITIES
-from nidsd.daemon.outputs.state import mutes, views
-from nidsd.daemon.outputs.state.changes import Changes, SensorRow
-from nidsd.daemon.outputs.state.database import DamagedError, Database, check_reserve, is_hub, lock
-from nidsd.daemon.outputs.state.schema import FILE_NAME, HUB
+from nidsd.daemon.state import mutes, views
+from nidsd.daemon.state.changes import Changes, SensorRow
+from nidsd.daemon.state.database import DamagedError, Database, check_reserve, is_hub, lock
+from nidsd.daemon.state.schema import FILE_NAME, HUB
 
 
 class Store:

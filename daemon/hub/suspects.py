@@ -9,11 +9,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.config.schema import PRIVATE_RANGES
-from nidsd.daemon.detection.attack_classes import BEHAVIOURS, attack_class
 from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.outputs.alerts.eve import timestamp
-from nidsd.daemon.outputs.alerts.record import ModelName, Record
-from nidsd.daemon.outputs.state.changes import FindingRow
+from nidsd.daemon.findings.classes import BEHAVIOURS, attack_class
+from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.findings.record import ModelName, Record
+from nidsd.daemon.state.changes import FindingRow
 from nidsd.features.addresses import parse_network
 from nidsd.features.units import DAY
 

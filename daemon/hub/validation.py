@@ -8,9 +8,9 @@ from typing import Literal, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from nidsd.daemon.config.rules import SENSOR_NAME, protocol_number
+from nidsd.daemon.findings.eve import microseconds_in
+from nidsd.daemon.findings.record import Record
 from nidsd.daemon.monitoring.metrics import SEVERITIES
-from nidsd.daemon.outputs.alerts.eve import microseconds_in
-from nidsd.daemon.outputs.alerts.record import Record
 from nidsd.daemon.outputs.publish import messages
 from nidsd.features.units import DAY
 

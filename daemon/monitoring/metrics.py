@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from nidsd.daemon.detection.histogram import Buckets
 from nidsd.daemon.detection.protocol import ModelStats
+from nidsd.daemon.histogram import Buckets
 from nidsd.daemon.pipeline.stats import (
     FlowStats,
     InventoryStats,

@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 
-from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.findings.policy import AlertStats
 from nidsd.daemon.pipeline.stats import Stats
 
 log = logging.getLogger(__name__)

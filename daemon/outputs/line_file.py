@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from nidsd.daemon.outputs.destination import Lines
-from nidsd.daemon.outputs.paths import MODE, STANDARD_OUTPUT, free_space
+from nidsd.daemon.paths import MODE, STANDARD_OUTPUT, free_space
 from nidsd.features.errors import NidsdError
 
 STANDARD_ERROR = "\0"  # no path can be this

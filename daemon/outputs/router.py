@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.outputs.alerts.eve import Fields, fields_of, line_of
-from nidsd.daemon.outputs.alerts.sentences import terminal_line
-from nidsd.daemon.outputs.alerts.syslog import Syslog, message_of
+from nidsd.daemon.findings.eve import Fields, fields_of, line_of
+from nidsd.daemon.findings.sentences import terminal_line
 from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.line_file import LineFile
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
+from nidsd.daemon.outputs.syslog import Syslog, message_of
 from nidsd.daemon.outputs.writers import DirectWriter, QueuedWriter, Writer
+from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from nidsd.daemon.outputs.flows.encoding import FlowEncoder
     from nidsd.daemon.outputs.notify.notifier import Notifier
     from nidsd.daemon.outputs.publish.publisher import Publisher
-    from nidsd.daemon.outputs.state.recorder import Recorder
+    from nidsd.daemon.state.recorder import Recorder
     from nidsd.models.datasets.label_rules import LabelRule
 
 # Named as their settings are, and opened in this order: only the last may replace a file.
@@ -174,7 +174,7 @@ class Router(Sink):
         return change
 
     def _make_state(self, config: Config) -> None:
-        from nidsd.daemon.outputs.state import recorder, writer
+        from nidsd.daemon.state import recorder, writer
 
         folder = Path(config.state or self._temporary_folder())
         if config.publish:

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from nidsd.daemon.outputs.destination import Chunk, Destination, Lines
+from nidsd.daemon.paths import reserve_of
 from nidsd.daemon.pipeline.stats import OutputStats
 from nidsd.features.errors import NidsdError
 
@@ -15,11 +16,6 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1
 CLOSING_SECONDS = 5
-RESERVE_BYTES = 16 * 1024 * 1024  # of a disk, or a tenth of a small one, is left for alerts
-
-
-def reserve_of(total: int) -> int:
-    return min(RESERVE_BYTES, total // 10)
 
 
 class DirectWriter:

@@ -6,8 +6,8 @@ from typing import Self
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.events import NO_NAMES, Detection, IncidentEvent
 from nidsd.daemon.detection.home import with_names
-from nidsd.daemon.detection.policy import Policy
 from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.findings.policy import Policy
 from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.pipeline.edits import Edits

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nidsd.daemon.detection.policy import AlertStats
 from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.findings.policy import AlertStats
 from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.features.meter import FlowMeter
 

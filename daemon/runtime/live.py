@@ -25,7 +25,6 @@ from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
 from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
 from nidsd.daemon.outputs.router import Router
-from nidsd.daemon.outputs.state.schema import HEALTH_SECONDS
 from nidsd.daemon.outputs.writers import QueuedWriter
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -35,6 +34,7 @@ from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.runtime.reload import reload
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
 from nidsd.daemon.runtime.systemd import Notifier
+from nidsd.daemon.state.schema import HEALTH_SECONDS
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)

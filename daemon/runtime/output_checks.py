@@ -11,8 +11,8 @@ from pathlib import Path
 
 from nidsd.daemon.capture.files.recognition import is_capture
 from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.outputs.paths import STANDARD_OUTPUT
-from nidsd.daemon.outputs.state.schema import FILE_NAME
+from nidsd.daemon.paths import STANDARD_OUTPUT
+from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import is_model_file
 

@@ -9,8 +9,8 @@ from nidsd.daemon.capture.files.stream import StoppedError
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.protocol import Detector
 from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.findings.eve import timestamp
 from nidsd.daemon.monitoring.summary import log_summary
-from nidsd.daemon.outputs.alerts.eve import timestamp
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink

@@ -6,14 +6,14 @@ from contextlib import closing
 from ipaddress import ip_address
 from statistics import median
 
+from nidsd.daemon.findings.eve import line_of
+from nidsd.daemon.findings.record import Device, fields_in, parse_line
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
-from nidsd.daemon.outputs.alerts.eve import line_of
-from nidsd.daemon.outputs.alerts.record import Device, fields_in, parse_line
-from nidsd.daemon.outputs.state.access import opened, wall_clock
-from nidsd.daemon.outputs.state.changes import Changes, FindingRow
-from nidsd.daemon.outputs.state.database import Database
+from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.changes import Changes, FindingRow
+from nidsd.daemon.state.database import Database
 from nidsd.features.units import DAY, MINUTE
-from tests.console.running import console_on, replay_household
+from tests.daemon.console.running import console_on, replay_household
 
 INCIDENTS, LEADS, DEVICES = 100_000, 10_000, 5000
 PEERS, OPEN = 12, 200  # of each device; of the incidents

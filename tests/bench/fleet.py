@@ -10,8 +10,8 @@ from pathlib import Path
 
 import uvloop
 
-from tests.fleet.running import Hub, Server, query
-from tests.fleet.sites import household
+from tests.daemon.hub.running import Hub, Server, query
+from tests.daemon.hub.sites import household
 from tests.lab.sensor import total
 
 SENSORS, SECONDS = 500, 60

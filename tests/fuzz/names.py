@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.behaviour.beacon import Beacons
-from nidsd.daemon.detection.behaviour.dns_tunnel import DnsTunnels
-from nidsd.daemon.detection.behaviour.novelty import Novelties
+from nidsd.daemon.detection.beacons.beacon import Beacons
+from nidsd.daemon.detection.novelty.novelty import Novelties
+from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
+from nidsd.daemon.findings.eve import fields_of
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.outputs.alerts.eve import fields_of
-from nidsd.daemon.outputs.state.changes import Changes, row_of
-from nidsd.daemon.outputs.state.database import Database
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.state.changes import Changes, row_of
+from nidsd.daemon.state.database import Database
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
 from tests.traffic import ETHERNET, conversation, ethertype, tcp, udp
@@ -25,10 +25,10 @@ SMALL_TABLES = {
     "nidsd.daemon.inventory.peers.MAX_PEERS": 32,
     "nidsd.daemon.inventory.peers.MAX_OF_A_DEVICE": 8,
     "nidsd.daemon.inventory.server_names.MAX_NAMES": 8,
-    "nidsd.daemon.detection.behaviour.dns_tunnel.MAX_CHANNELS": 8,
-    "nidsd.daemon.detection.behaviour.dns_tunnel.LEAST_NAMES": 2,
-    "nidsd.daemon.detection.behaviour.dns_tunnel.LEAST_BYTES": 9,
-    "nidsd.daemon.detection.behaviour.follower.MAX_OPEN": 2,
+    "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
+    "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
+    "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
+    "nidsd.daemon.detection.follower.MAX_OPEN": 2,
 }
 
 

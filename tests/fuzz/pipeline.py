@@ -11,7 +11,7 @@ from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.outputs.alerts.eve import fields_of, line_of
+from nidsd.daemon.findings.eve import fields_of, line_of
 from nidsd.daemon.outputs.flows.files import encoder_for
 from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.report.page import write_page

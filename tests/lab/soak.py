@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from ipaddress import ip_network
 
-from nidsd.daemon.outputs.state import views
-from nidsd.daemon.outputs.state.access import opened
+from nidsd.daemon.state import views
+from nidsd.daemon.state.access import opened
 from tests.lab import LAN, WAN, Lab
 from tests.lab.actors.cast import start_forger, start_player, start_responder
 from tests.lab.console import PolledConsole

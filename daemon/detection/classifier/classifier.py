@@ -17,8 +17,8 @@ from nidsd.daemon.detection.classifier.inputs import Inputs, inputs_for
 from nidsd.daemon.detection.classifier.suppression import has_class, suppressed_by
 from nidsd.daemon.detection.classifier.vote_counter import Witnesses
 from nidsd.daemon.detection.events import Detection, Input, ModelName
-from nidsd.daemon.detection.histogram import Histogram
 from nidsd.daemon.detection.protocol import Change, DetectorStats, ModelStats
+from nidsd.daemon.histogram import Histogram
 from nidsd.features.facts.patterns import REPETITION
 from nidsd.features.flow_batch import FlowBatch, Verdicts
 from nidsd.features.needs import Needs

@@ -16,7 +16,7 @@ from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
 
 from nidsd.daemon.config.rules import Rule
-from nidsd.daemon.detection.attack_classes import BEHAVIOURS
+from nidsd.daemon.findings.classes import BEHAVIOURS
 from nidsd.features.errors import UsageError
 from nidsd.models.info import Family, QuietChannel
 

@@ -9,7 +9,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.outputs.destination import Destination, Lines
 from nidsd.daemon.outputs.flows.encoding import FlowEncoder, LineEncoder
 from nidsd.daemon.outputs.line_file import LineFile
-from nidsd.daemon.outputs.paths import MODE, free_space
+from nidsd.daemon.paths import MODE, free_space
 from nidsd.features.errors import NidsdError, UsageError
 
 JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.outputs.alerts.eve import Fields, timestamp
-from nidsd.daemon.outputs.alerts.sentences import headline
-from nidsd.daemon.outputs.state.changes import id_at
+from nidsd.daemon.findings.eve import Fields, timestamp
+from nidsd.daemon.findings.sentences import headline
+from nidsd.daemon.state.changes import id_at
 
 IN_A_DIGEST = 5  # so that it stays far below ntfy's 4,096 bytes
 MAX_LINE = 300

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.outputs.alerts.eve import Fields
+from nidsd.daemon.findings.eve import Fields
 from nidsd.daemon.outputs.notify.messages import Notice, message_of, notice_of
 from nidsd.daemon.outputs.notify.outbox import Outbox
 from nidsd.daemon.outputs.notify.service import Service

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from nidsd.daemon.outputs.notify.messages import Notice
-from nidsd.daemon.outputs.paths import MODE
+from nidsd.daemon.paths import MODE
 from nidsd.daemon.pipeline.stats import NotifyStats
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from nidsd.daemon.config.rules import device_id
+from nidsd.daemon.findings.record import Record
 from nidsd.daemon.inventory.devices import MAX_ADDRESSES
-from nidsd.daemon.outputs.alerts.record import Record
 
 SUBJECT = "nidsd.{}"
 MAX_BYTES = 32_768

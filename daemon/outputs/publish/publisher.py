@@ -12,8 +12,8 @@ from nats.js import JetStreamContext
 from pydantic import BaseModel
 
 from nidsd.daemon.config.schema import Config
+from nidsd.daemon.findings.record import parse_line
 from nidsd.daemon.inventory.records import PeerRecord
-from nidsd.daemon.outputs.alerts.record import parse_line
 from nidsd.daemon.outputs.publish import messages
 from nidsd.daemon.outputs.publish.broker import (
     ANSWER_SECONDS,
@@ -22,12 +22,12 @@ from nidsd.daemon.outputs.publish.broker import (
     retry_seconds,
     server_id,
 )
-from nidsd.daemon.outputs.state import spool
-from nidsd.daemon.outputs.state.access import opened, wall_clock
-from nidsd.daemon.outputs.state.changes import SensorRow
-from nidsd.daemon.outputs.state.database import device_in
-from nidsd.daemon.outputs.state.health import UNPUBLISHED
 from nidsd.daemon.pipeline.stats import PublishStats
+from nidsd.daemon.state import spool
+from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.changes import SensorRow
+from nidsd.daemon.state.database import device_in
+from nidsd.daemon.state.health import UNPUBLISHED
 from nidsd.features.units import SECOND
 
 log = logging.getLogger(__name__)

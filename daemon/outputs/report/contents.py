@@ -8,9 +8,9 @@ from nidsd.daemon.detection.events import IncidentEvent
 from nidsd.daemon.outputs.report.devices import Devices
 from nidsd.daemon.outputs.report.findings import Findings
 from nidsd.daemon.outputs.report.traffic import Traffic
-from nidsd.daemon.outputs.state.changes import Changes
-from nidsd.daemon.outputs.state.database import Database
 from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.state.changes import Changes
+from nidsd.daemon.state.database import Database
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nidsd.daemon.detection.events import Incident, IncidentEvent
-from nidsd.daemon.outputs.alerts.eve import fields_of
-from nidsd.daemon.outputs.state.changes import FindingRow, row_of
+from nidsd.daemon.findings.eve import fields_of
+from nidsd.daemon.state.changes import FindingRow, row_of
 
 MAX_INCIDENTS = 500  # the first of each severity
 MAX_LEADS = 1000  # past this, the half of lower rank is forgotten

@@ -8,9 +8,9 @@ from nidsd.daemon.outputs.line_file import LineFile
 from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.report.templating import environment
 from nidsd.daemon.outputs.report.timeline import chart_of
-from nidsd.daemon.outputs.state import views
 from nidsd.daemon.outputs.writers import DirectWriter
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.state import views
 from nidsd.features.packets.skips import SKIPS
 
 LEADS_SHOWN = 100

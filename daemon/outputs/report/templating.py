@@ -8,10 +8,10 @@ from pathlib import Path
 import jinja2
 from rich.filesize import decimal
 
-from nidsd.daemon.detection.attack_classes import attack_class
 from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.alerts.eve import timestamp
+from nidsd.daemon.findings.classes import attack_class
+from nidsd.daemon.findings.eve import timestamp
 from nidsd.features import protocols
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nidsd.daemon.outputs.report.findings import Place
 from nidsd.daemon.outputs.report.templating import clock
-from nidsd.daemon.outputs.state.views import Finding
 from nidsd.daemon.pipeline.stats import TimelineStats
+from nidsd.daemon.state.views import Finding
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 
 LABELLED = 12  # marks; the others share a lane for each kind

@@ -1,1 +1,0 @@
-"""The detectors of a device that has been taken over. They follow the inventory."""

@@ -1,0 +1,1 @@
+"""The detector of new behaviour in a device with settled habits."""

@@ -1,0 +1,1 @@
+"""The detectors of data that is hidden in DNS or in pings."""

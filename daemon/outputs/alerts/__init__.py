@@ -1,1 +1,0 @@
-"""Events as EVE records, for the alert log and syslog."""

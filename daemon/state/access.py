@@ -1,0 +1,52 @@
+"""Opens the state for a command or the console, beside the daemon or without it."""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from nidsd.daemon.state.database import connect
+from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, MIGRATIONS
+from nidsd.features.errors import NidsdError
+
+SERVICE_STATE, HUB_STATE = "/var/lib/nidsd", "/var/lib/nidsd-hub"
+PATIENCE_MS = 5000
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1000
+
+
+@contextmanager
+def opened(folder: Path, *, to_write: bool = False) -> Iterator[sqlite3.Connection]:
+    """One transaction. Whatever goes wrong with the database is a NidsdError."""
+    path = folder / FILE_NAME
+    try:
+        path.stat()
+        with closing(connect(path, read_only=not to_write)) as state, state:
+            state.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
+            if state.execute("PRAGMA user_version").fetchone()[0] < len(MIGRATIONS):
+                raise NidsdError(f"{path}: start nidsd on it first, which brings it up to date")
+            state.execute("BEGIN IMMEDIATE" if to_write else "BEGIN")
+            yield state
+    except FileNotFoundError:
+        raise NidsdError(f"{folder} holds no state; give --state, as nidsd was given it") from None
+    except (OSError, sqlite3.Error) as error:
+        name = getattr(error, "sqlite_errorname", None) or ""
+        is_closed = isinstance(error, OSError) or name.startswith(
+            ("SQLITE_CANTOPEN", "SQLITE_READONLY")
+        )
+        cause = getattr(error, "strerror", None) or error
+        raise NidsdError(f"{path}: {cause}{'; try it with sudo' * is_closed}") from None
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether a nidsd is running on it."""
+    try:
+        with (folder / LOCK_NAME).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

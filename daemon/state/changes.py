@@ -1,0 +1,124 @@
+"""What waits to be written. A later change to a row replaces an earlier, so it stays bounded."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from nidsd.daemon.findings.eve import Fields, line_of, microseconds_in
+from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
+
+MAX_FINDINGS = 10_000
+MAX_ROWS = 300_000  # of the inventory, which holds fewer at any one time
+
+
+class FindingRow(NamedTuple):
+    """An incident or a lead, as its table has it."""
+
+    id: str
+    is_lead: bool
+    is_open: bool
+    attack: str
+    severity: int
+    rank: float
+    raised: int
+    first_seen: int
+    last_seen: int
+    src_ip: str
+    dest_ip: str
+    src_device: str | None
+    dest_device: str | None
+    domain: str | None
+    mute: int | None
+    record: str
+    sensor: str
+
+
+class SensorRow(NamedTuple):
+    """A sensor's latest word on its health. In its own state its status is `own`."""
+
+    name: str
+    started: int
+    last_seen: int
+    packets: int
+    problems: str
+    backlog: int = 0
+    status: Literal["own", "hub", "live", "stopped", "silent", "replay"] = "own"
+
+
+def id_at(sensor: str | None, id: str) -> str:
+    """A hub's id for a sensor's finding or device."""
+    return f"{id}@{sensor}" if sensor else id
+
+
+def sensor_in(id: str) -> str | None:
+    return id.partition("@")[2] or None
+
+
+def row_of(record: Fields, sensor: str | None = None) -> FindingRow:
+    """`sensor` is given at a hub."""
+    own, evidence = record["nidsd"], record["nidsd"]["evidence"]
+    return FindingRow(
+        id_at(sensor, own["incident_id"]),
+        record["event_type"] == "lead",
+        own["state"] != "end",
+        own["class"],
+        record["alert"]["severity"],
+        own.get("rank") or 0,
+        microseconds_in(record["timestamp"]),
+        microseconds_in(evidence["first_seen"]),
+        microseconds_in(evidence["last_seen"]),
+        record["src_ip"],
+        record["dest_ip"],
+        id_at(sensor, own["src_device"]["id"] if "src_device" in own else record["src_ip"]),
+        id_at(sensor, own["dest_device"]["id"] if "dest_device" in own else record["dest_ip"]),
+        own.get("domain"),
+        None,
+        line_of(record).decode().rstrip(),
+        record["host"],
+    )
+
+
+@dataclass
+class Changes:
+    """Rows by their keys. None deletes one; `gone_devices` go first, with their peers."""
+
+    findings: dict[str, FindingRow] = field(default_factory=dict)
+    devices: dict[str, DeviceRecord] = field(default_factory=dict)
+    peers: dict[tuple[str, str, int, int], PeerRecord | None] = field(default_factory=dict)
+    domains: dict[str, tuple[str, str, int]] = field(default_factory=dict)
+    routers: dict[str, int] = field(default_factory=dict)
+    gone_devices: set[str] = field(default_factory=set)
+    sensors: dict[str, SensorRow] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.findings) + len(self.sensors) + self._inventory_rows()
+
+    @property
+    def size(self) -> int:
+        """About the most bytes that the findings will take in the file."""
+        return sum(2 * len(row.record) for row in self.findings.values())
+
+    def add_finding(self, row: FindingRow) -> int:
+        """Returns how many rows were lost."""
+        known = self.findings.get(row.id)
+        if not known and len(self.findings) >= MAX_FINDINGS:
+            return 1
+        self.findings[row.id] = row._replace(raised=known.raised) if known else row
+        return 0
+
+    def add_records(self, records: Records) -> int:
+        """Returns how many rows were lost."""
+        if self._inventory_rows() > MAX_ROWS:
+            return sum(map(len, records))
+        if gone := set(records.gone_devices):
+            self.gone_devices |= gone
+            self.devices = {id: one for id, one in self.devices.items() if id not in gone}
+            self.peers = {key: one for key, one in self.peers.items() if key[0] not in gone}
+        self.peers |= dict.fromkeys(records.gone_peers)
+        self.devices |= {one.id: one for one in records.devices}
+        self.peers |= {one[:4]: one for one in records.peers}
+        self.domains |= {one[0]: one for one in records.domains}
+        self.routers |= dict(records.routers)
+        return 0
+
+    def _inventory_rows(self) -> int:
+        return len(self.devices) + len(self.peers) + len(self.domains) + len(self.gone_devices)

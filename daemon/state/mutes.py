@@ -1,0 +1,194 @@
+"""The owner's mutes and labels. `now` is the machine's time, in microseconds."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from ipaddress import ip_network
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic_core import ValidationError
+
+from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
+from nidsd.daemon.config.schema import MAX_LABEL
+from nidsd.daemon.escaping import printable
+from nidsd.daemon.pipeline.edits import Edits
+from nidsd.daemon.state.database import is_hub
+from nidsd.features.addresses import Network
+from nidsd.features.errors import UsageError
+from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
+from nidsd.models.validation import first_problem
+
+if TYPE_CHECKING:
+    from nidsd.daemon.findings.record import Record
+
+MAX_NOTE = 500
+FEW_PORTS = 3
+FOR_GOOD = "ever"
+UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+IN_FORCE = "SELECT id FROM mutes WHERE until IS NULL OR until > :now"
+
+
+class Mute(NamedTuple):
+    """A rule that is in force."""
+
+    id: int
+    rule: str
+    note: str
+    made: int
+    until: int | None
+
+
+def parse_rule(rule: object) -> Rule:
+    try:
+        return Rule.parse(rule)
+    except ValidationError as error:
+        problem = first_problem(error)
+        cause = "a rule has no such part" if problem.is_unknown_key else problem.cause
+        raise UsageError(": ".join([*map(str, problem.location[:1]), cause])) from None
+
+
+def parse_duration(text: str) -> int | None:
+    """None is for good."""
+    if text in (FOR_GOOD, "good", "forever"):
+        return None
+    if not (match := re.fullmatch(r"([1-9]\d{0,4}) ?([smhdw])", text.strip().lower())):
+        raise UsageError(f"{text!r} is no time; give one like 30m, 8h, 2d or 1w, or {FOR_GOOD}")
+    return int(match[1]) * UNITS[match[2]]
+
+
+def rule_for(record: "Record", sensor: str | None) -> Rule:
+    """As narrow as the finding. By device and domain where it has them, since addresses change."""
+    own, evidence = record.nidsd, record.nidsd.evidence
+    parts: dict[str, object] = {"class": own.attack, "sensor": sensor}
+    if not own.sensors:
+        parts["proto"] = record.proto
+    if evidence.sources == 1:
+        mac = own.src_device and own.src_device.mac
+        parts |= {"device": mac} if mac else {"src": record.src_ip}
+    if evidence.targets == 1:
+        is_by_name = is_plain(own.domain) and not own.model.hash and evidence.facts != "ping"
+        parts |= {"domain": own.domain} if is_by_name else {"dest": record.dest_ip}
+    elif evidence.sources > 1:  # a crowd's flood of a prefix
+        parts["dest"] = ip_network((record.dest_ip, 48 if ":" in record.dest_ip else 16), False)
+    if 0 < evidence.ports <= FEW_PORTS:
+        parts["port"] = [top.port for top in evidence.top_ports]
+    return parse_rule(parts)
+
+
+def is_plain(domain: str | None) -> bool:
+    """Whether a rule would read it as it stands. A hostile one, such as `*.com`, would widen it."""
+    return bool(re.fullmatch(r"(?=.{1,253}$)[a-z0-9_-]+(\.[a-z0-9_-]+)+", domain or ""))
+
+
+def in_force(state: Connection, now: int) -> list[Mute]:
+    query = f"SELECT * FROM mutes WHERE id IN ({IN_FORCE}) ORDER BY id"
+    return list(map(Mute._make, state.execute(query, {"now": now})))
+
+
+def edits_in(state: Connection, now: int) -> Edits:
+    rules = tuple(parse_rule(mute.rule) for mute in in_force(state, now))
+    return Edits(rules, tuple(state.execute("SELECT device, label FROM labels")))
+
+
+def add(state: Connection, rule: Rule, note: str, lasts: int | None, now: int) -> Mute:
+    """It takes the place of a mute with the same rule."""
+    if len(note) > MAX_NOTE:
+        raise UsageError(f"a note may have {MAX_NOTE} letters")
+    state.execute("DELETE FROM mutes WHERE until <= ? OR rule = ?", [now, str(rule)])
+    if len(in_force(state, now)) >= MAX_RULES:
+        raise UsageError(f"there are {MAX_RULES:,} mutes already; undo some, or join them")
+    fields = str(rule), printable(note), now, lasts and now + lasts
+    made = state.execute("INSERT INTO mutes VALUES (NULL, ?, ?, ?, ?) RETURNING id", fields)
+    mute = Mute(made.fetchone()[0], *fields)
+    _hide(state, [mute], now)
+    return mute
+
+
+def remove(state: Connection, number: int, now: int) -> Mute:
+    mutes = {mute.id: mute for mute in in_force(state, now)}
+    if number not in mutes:
+        raise UsageError(f"there is no mute {number}; nidsd mute lists them")
+    state.execute("DELETE FROM mutes WHERE id = ?", [number])
+    removed = mutes.pop(number)
+    _hide(state, list(mutes.values()), now, only=number)
+    return removed
+
+
+def set_label(state: Connection, device: str, label: str) -> None:
+    """An empty one takes it away."""
+    label = printable(label.strip())
+    if len(label) > MAX_LABEL:
+        raise UsageError(f"a label may have {MAX_LABEL} letters")
+    if not state.execute("SELECT 1 FROM devices WHERE id = ?", [device]).fetchone():
+        raise UsageError(f"there is no device {device}")
+    state.execute("UPDATE devices SET label = nullif(?, '') WHERE id = ?", [label, device])
+    state.execute("DELETE FROM labels WHERE device = ?", [device])
+    if label:
+        state.execute("INSERT INTO labels VALUES (?, ?)", [device, label])
+
+
+def rules_by_length(mutes: Sequence[Mute]) -> dict[int, Rule]:
+    """By their mutes' ids, the one that lasts longest first."""
+    ordered = sorted(mutes, key=lambda mute: -(mute.until or 1 << 62))
+    return {mute.id: parse_rule(mute.rule) for mute in ordered}
+
+
+def covering(rules: dict[int, Rule], record: "Record") -> int | None:
+    """The first that covers all that the record spans."""
+    if not rules:
+        return None
+    own, evidence = record.nidsd, record.nidsd.evidence
+    device = [record.src_ip, *((own.src_device.id, own.src_device.label) if own.src_device else ())]
+    ports = [top.port for top in evidence.top_ports]
+    subject = Subject(
+        own.attack,
+        protocol_number(record.proto),
+        _span(evidence.src_network, record.src_ip, evidence.sources),
+        _span(evidence.dest_network, record.dest_ip, evidence.targets),
+        ports if evidence.ports == len(ports) else None,
+        device if evidence.sources == 1 else (),
+        own.server_name or own.domain if evidence.targets == 1 else None,
+        "" if own.sensors else record.host,
+    )
+    return next((id for id, rule in rules.items() if rule.covers(subject)), None)
+
+
+def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = None) -> None:
+    """Mark the leads that they cover; all, or `only` those of one mute.
+
+    At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
+    """
+    from nidsd.daemon.findings.record import parse_line  # a sensor never needs it
+
+    lasting = {mute.id: mute.until or 1 << 62 for mute in in_force(state, now)}
+    rules, marks = rules_by_length(mutes), []
+    rows = state.execute(
+        "SELECT rowid, mute, sensor, src_ip, dest_ip FROM findings INDEXED BY findings_by_time"
+        " WHERE is_lead >= :least AND (:only IS NULL OR mute = :only)",
+        {"only": only, "least": not is_hub(state)},
+    )
+    for row, old, *example in rows:
+        # Reading every record would take a large hub many seconds.
+        if not (likely := {id: rule for id, rule in rules.items() if _fits(rule, *example)}):
+            continue
+        (line,) = state.execute("SELECT record FROM findings WHERE rowid = ?", [row]).fetchone()
+        likely = {id: rule for id, rule in likely.items() if (rule.domain or "") in line}
+        if likely and (new := covering(likely, parse_line(line))):
+            marks.append((max(new, old, key=lambda id: lasting.get(id, 0)), row))
+    state.executemany("UPDATE findings SET mute = ? WHERE rowid = ?", marks)
+
+
+def _fits(rule: Rule, sensor: str, source: str, target: str) -> bool:
+    return (
+        rule.sensor in (None, sensor)
+        and (not rule.src or _network(source).network_address in rule.src)
+        and (not rule.dest or _network(target).network_address in rule.dest)
+    )
+
+
+def _span(network: str | None, example: str, hosts: int) -> list[Network] | None:
+    return [_network(network or example)] if network or hosts <= 1 else None
+
+
+_network = lru_cache(16_384)(ip_network)

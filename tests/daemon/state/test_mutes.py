@@ -1,0 +1,181 @@
+"""Rules, mutes, the status, and alerts on a terminal."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from nidsd.daemon.cli import mute as mute_command
+from nidsd.daemon.config.rules import Rule
+from nidsd.daemon.state import access
+from tests.lab.office import NEEDS
+from tests.messages import CLOUD, LAPTOP, STRANGER, check_ins, lease, lookup, with_macs
+from tests.paths import DEMO, NIDSD
+from tests.running import records_in
+from tests.traffic import scan
+
+MAC = "02:00:00:00:00:66"
+KNOWN = lease(0, MAC, LAPTOP, b"pi") + lookup(0.5, "www.example.com", CLOUD)
+
+
+@pytest.fixture
+def command(nidsd, tmp_path):
+    return lambda name, *arguments: nidsd(name, "--state", tmp_path / "state", *arguments)
+
+
+@pytest.fixture
+def told(nidsd, save, tmp_path):
+    """The alerts and leads of a replay on the state."""
+
+    def replay(packets, *options, address=LAPTOP):
+        capture = save(with_macs(packets, {address: MAC}))
+        result = nidsd("-r", capture, "--state", tmp_path / "state", "--leads", "-", *options)
+        assert result.status == 0, result.stderr
+        return [record for record in result.records if record["nidsd"]["state"] == "start"]
+
+    return replay
+
+
+def status_of(command):
+    return json.loads(command("status", "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("rule", "alerts"),
+    [
+        ("port=1-200,201,202-300", 0),
+        ("port=1-200", 1),
+        ("proto=tcp", 0),
+        ("proto=udp", 1),
+        (f"device={MAC.upper().replace(':', '-')}", 0),
+        ("device='My Pi' class=portscan", 0),
+        ("device=pi", 1),
+        (f"device={MAC} class=dos", 1),
+        ("domain=EXAMPLE.com.", 0),
+        ("domain=ample.com", 1),
+    ],
+)
+def test_rules_take_port_ranges_protocols_devices_and_domains(told, rule, alerts):
+    options = "--suppress", rule, "--device-labels", f"{MAC}=My Pi"
+    assert len(told(KNOWN + scan(1, LAPTOP, CLOUD), *options)) == alerts
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["port=9-1", "port=70000", "port=", "proto=pigeon", "colour=red", "domain=.", "device='"],
+)
+def test_a_bad_rule_is_refused_in_the_settings_and_as_a_mute(nidsd, told, command, rule):
+    told([])
+    assert "--suppress" in nidsd("-r", DEMO, "--suppress", rule).complaint(2)
+    assert command("mute", rule).complaint(2)
+
+
+def test_a_rule_reads_the_same_from_a_file_a_variable_and_its_own_text(nidsd, save, monkeypatch):
+    rule = Rule.parse({"port": [22, "80-90"], "device": "Anna's", "src": "10.0.0.0/8"})
+    assert Rule.parse(str(rule)) == rule
+    monkeypatch.setenv("NIDSD_SUPPRESS", "src=10.9.9.9 port=1,2, port=1-1000,1001-65535")
+    assert nidsd("-r", DEMO).alerts == []
+
+
+def test_the_mute_of_an_incident_is_as_narrow_as_it_and_can_be_undone(told, command):
+    (alert,) = told(KNOWN + scan(1, LAPTOP, CLOUD))
+    made = command("mute", alert["nidsd"]["incident_id"][:6], "--for", "2h", "--note", "my\ttest")
+    assert f"1: class=portscan device={MAC} dest={CLOUD} proto=tcp, until 20" in made.stdout
+    assert "(my\\ttest)" in command("mute").stdout
+    moved = "192.168.1.99"
+    assert told(lease(900, MAC, moved) + scan(901, moved, CLOUD), address=moved) == []
+    assert len(told(scan(2000, LAPTOP, STRANGER) + scan(2000, "192.168.1.7", CLOUD))) == 2
+    assert command("unmute", 1).status == 0
+    assert command("mute").stdout == "Nothing is muted.\n"
+    assert len(told(scan(3000, LAPTOP, CLOUD))) == 1
+    assert "no mute 1" in command("unmute", 1).complaint(2)
+
+
+def test_a_hostile_domain_does_not_widen_a_mute(told, command):
+    (lead,) = told(lookup(0, "*.com", CLOUD) + check_ins(1, CLOUD))
+    assert f"dest={CLOUD}" in command("mute", lead["nidsd"]["incident_id"]).stdout
+
+
+def test_an_attack_that_outgrows_its_mute_is_told(told, command):
+    (alert,) = told(KNOWN + scan(1, LAPTOP, CLOUD))
+    command("mute", alert["nidsd"]["incident_id"])
+    assert len(told(scan(900, LAPTOP, CLOUD) + scan(930, LAPTOP, STRANGER))) == 1
+
+
+@pytest.mark.parametrize(
+    "what", [("--domain", "example.com"), ("--device", "pi"), ("class=beacon",)]
+)
+def test_a_mute_hides_past_leads_until_it_is_undone_or_runs_out(told, command, monkeypatch, what):
+    assert len(told(KNOWN + check_ins(1, CLOUD))) == len(status_of(command)["leads"]) == 1
+    command("mute", *what, "--for", "ever")
+    assert status_of(command)["leads"] == []
+    command("unmute", 1)
+    assert len(status_of(command)["leads"]) == 1
+    monkeypatch.setattr(mute_command, "wall_clock", lambda: access.wall_clock() - 7200 * 10**6)
+    command("mute", *what, "--for", "1h")
+    assert (len(status_of(command)["leads"]), status_of(command)["mutes"]) == (1, [])
+
+
+def test_a_lead_stays_hidden_while_any_mute_covers_it(told, command):
+    told(KNOWN + check_ins(1, CLOUD))
+    command("mute", "--domain", "example.com", "--for", "ever")
+    command("mute", "class=beacon")
+    command("unmute", 1)
+    assert status_of(command)["leads"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["abcdef"], "no id"),
+        (["--device", "toaster"], "no device"),
+        (["class=dos", "--for", "soon"], "no time"),
+    ],
+)
+def test_what_cannot_be_muted_says_why(told, command, arguments, cause):
+    told([])
+    assert cause in command("mute", *arguments).complaint(2)
+
+
+def test_the_status_of_a_replay_and_of_no_state(told, command):
+    assert "holds no state" in command("status").complaint()
+    told(KNOWN + scan(1, LAPTOP, CLOUD), "--sensor", "office")
+    (incident,) = status_of(command)["incidents"]
+    fields = [incident[key] for key in ("host", "src_ip", "dest_ip", "class", "open")]
+    assert fields == ["office", LAPTOP, CLOUD, "portscan", False]
+    text = command("status").stdout
+    assert f"port scan from pi ({LAPTOP}) to example.com ({CLOUD})" in text
+    assert "not running" in text
+
+
+def test_a_terminal_gets_sentences():
+    ours, theirs = pty.openpty()
+    subprocess.run([NIDSD, "-r", DEMO], stdout=theirs, check=True, timeout=120)
+    os.close(theirs)
+    start, end = os.read(ours, 9999).decode().splitlines()
+    os.close(ours)
+    assert "UTC  ALERT, severity 1: port scan from 192.168.1.66 to " in start
+    assert "UTC  ended: port scan" in end
+
+
+@pytest.mark.needs(*NEEDS)
+def test_live_a_mute_closes_what_it_covers_and_the_status_knows_a_dead_sensor(
+    office, command, tmp_path
+):
+    sensor = office.watch("--state", tmp_path / "state", "--sensor", "gw")
+    first, second = office.scan(), office.scan()
+    sensor.wait_for(lambda: len(status_of(command)["incidents"]) == 2, "both in the status")
+    assert status_of(command)["sensors"][0]["is_running"]
+    (muted,) = (one for one in status_of(command)["incidents"] if one["src_ip"] == first)
+    command("mute", muted["id"])
+    sensor.wait_for(lambda: '"end_reason":"muted"' in sensor.process.stdout, "its end")
+    assert records_in(sensor.process.stdout)[-1]["flow_id"] == muted["flow_id"]
+    assert (sensor.metric("nidsd_incidents_open"), sensor.metric("nidsd_reloads_total")) == (1, 0)
+    sensor.wait_for(lambda: "ended by a mute" in command("status").stdout, "the status to follow")
+    sensor.process.send_signal(9)
+    sensor.process.wait()
+    text = command("status").stdout
+    assert text.startswith("gw is DOWN")
+    assert second in text.partition("Open when it stopped:")[2].partition("Ended lately")[0]
