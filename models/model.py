@@ -3,9 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -51,8 +50,9 @@ class Model:
     def title(self) -> str:
         return f"{self.info.name} {self.hash}"
 
-    def with_info(self, **changes: Any) -> "Model":
-        return Model(replace(self.info, format_version=FORMAT_VERSION, **changes), self.tensors)
+    def with_info(self, **changes: object) -> "Model":
+        fields = {**dict(self.info), "format_version": FORMAT_VERSION, **changes}
+        return Model(ModelInfo.model_validate(fields), self.tensors)
 
     def probabilities(self, rows: Numbers, position: int = 0) -> Floats:
         """One row of class probabilities for each row of raw features.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -14,7 +14,7 @@ from nidsd.features.errors import NidsdError
 from nidsd.models.info import FORMAT_VERSION, ModelInfo
 from nidsd.models.model import Model
 from nidsd.models.plausibility import check_tensors
-from nidsd.models.validation import first_problem
+from nidsd.models.problems import first_problem
 
 SHIPPED = Path(__file__).with_name("shipped")
 SUFFIX = ".safetensors"
@@ -43,7 +43,7 @@ def load_model(name_or_path: str | Path) -> Model:
         cause = f"damaged, or not a safetensors file ({error})"
     except ValidationError as error:
         problem = first_problem(error)
-        cause = f"invalid description: {'.'.join(map(str, problem.location))}: {problem.message}"
+        cause = f"invalid description: {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
     except KeyError as error:
         cause = f"damaged: {error} is missing"
     except (ValueError, TypeError, IndexError, RecursionError) as error:
@@ -78,4 +78,4 @@ def _read_info(path: Path, metadata: dict[str, str]) -> ModelInfo:
             f"model {path}: its format version is {fields['format_version']}, and this nidsd"
             f" reads up to {FORMAT_VERSION}; upgrade nidsd"
         )
-    return ModelInfo.parse(fields)
+    return ModelInfo.model_validate(fields)

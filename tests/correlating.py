@@ -61,7 +61,7 @@ class Events(Sink, list):
 
 
 def correlate(packets, model, **settings):
-    config, events = Config.parse({"threads": 1} | settings), Events()
+    config, events = Config(**{"threads": 1} | settings), Events()
     with Pipeline(config, [Classifier(model, config)], [events]) as pipeline:
         feed(pipeline.meter, in_order(packets))
         pipeline.finish()

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from nidsd.daemon.config.loading import LISTS
-from nidsd.daemon.config.schema import FIXED_AT_START, SETTINGS, Config
+from nidsd.daemon.config.schema import FIXED_AT_START, Config
 from nidsd.daemon.detection.detectors import detectors_for, model_for
 from nidsd.daemon.findings.record import Record
 from nidsd.daemon.histogram import Histogram
@@ -57,12 +57,11 @@ The usual `process_*` metrics come with them. Packets seen are `nidsd_packets_to
 
 
 def setting_lines():
-    for key, field in SETTINGS.items():
-        takes = (field.metadata["takes"] or "switch").replace("|", " or ") + (
+    for key, field in Config.model_fields.items():
+        takes = (field.title or "switch").replace("|", " or ") + (
             ", a list" if key in LISTS else ""
         )
-        value = getattr(Config(), key)
-        default = "" if value in (None, []) else f"`{json.dumps(value, default=str)}`"
+        default = "" if field.default in (None, []) else f"`{json.dumps(field.default)}`"
         reload = (
             "needs a restart"
             if key in FIXED_AT_START
@@ -70,7 +69,7 @@ def setting_lines():
             if key in ("pcap", "report", "flow_labels")
             else "applied"
         )
-        yield f"| `{key}` | {takes} | {default} | {reload} | {field.metadata['meaning']} |\n"
+        yield f"| `{key}` | {takes} | {default} | {reload} | {field.description} |\n"
 
 
 def metric_lines():

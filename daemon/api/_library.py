@@ -5,7 +5,6 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nidsd.daemon.config.loading import config_of
@@ -182,7 +181,7 @@ def _flow_config(
         max_flows=max_flows,
         batch_size=BATCH_ROWS,
     )
-    return config if config.flow_verdicts else replace(config, model=NO_MODEL)
+    return config if config.flow_verdicts else config.model_copy(update={"model": NO_MODEL})
 
 
 def _config(captures: Captures, **settings: object) -> Config:

@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from nidsd.daemon.cli import common
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     # The service may be running with the same configuration, so its outputs are left alone.
     config = load_config(flags, os.environ).without_outputs()
-    config = replace(config, max_alerts_per_minute=1_000_000)
+    config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
     check_model_path(flags.out, filter(None, [*config.pcap, config.model, config.settings_file]))
     parent = load_model(config.model)
     calibration = Calibration(parent)

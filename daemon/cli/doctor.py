@@ -3,19 +3,18 @@
 import argparse
 import os
 from collections.abc import Callable
-from dataclasses import replace
 
 from nidsd.daemon.cli.checks import checks_for
 from nidsd.daemon.cli.unit import unit_reading
 from nidsd.daemon.config.loading import add_flags, load_config
-from nidsd.daemon.config.schema import SETTINGS
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
 from nidsd.features.errors import NidsdError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--send-test", action="store_true", help="Send a test to each notify URL.")
-    add_flags(parser, only=tuple(SETTINGS))
+    add_flags(parser, only=tuple(Config.model_fields))
 
 
 def run(flags: argparse.Namespace) -> int:
@@ -29,7 +28,7 @@ def run(flags: argparse.Namespace) -> int:
     if not _passes("settings", configuration):
         return 1
     config = load_config(flags, environment)
-    config = replace(config, user=config.user or unit.user)
+    config = config.model_copy(update={"user": config.user or unit.user})
     results = [_passes(*check) for check in checks_for(config, flags.send_test)]
     return 0 if all(results) else 1
 

@@ -131,10 +131,7 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
         if flags.cross_validate
         else {"model": load_model(config.model).title}
     )
-    resolved |= {
-        "suppress": [rule.json_fields() for rule in config.suppress],
-        "max_flows": config.max_flows,
-    }
+    resolved |= config.model_dump(mode="json", by_alias=True, include={"suppress", "max_flows"})
     results.write_metrics(flags, card, card["by_class"], resolved)
 
 

@@ -19,7 +19,7 @@ def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ)
     if not (config.nats and config.state):
         raise UsageError("give --nats URL and --state DIR; see nidsd hub --help")
-    if unused := sorted(config.given - set(HUB_SETTINGS)):
+    if unused := sorted(config.model_fields_set - set(HUB_SETTINGS)):
         log.warning("a hub does not use %s", ", ".join(unused))
     from nidsd.daemon.hub.service import serve
 

@@ -6,7 +6,6 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from functools import partial
 from importlib import import_module
 
 from nidsd.daemon.monitoring.logs import log_to
@@ -70,27 +69,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int | None:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("nidsd", formatter_class=layout, allow_abbrev=False)
     if arguments and arguments[0] in COMMANDS:
         name = arguments.pop(0)
-        parser = _parser(f"nidsd {name}", COMMANDS[name].capitalize() + ".")
+        parser.prog, parser.description = f"nidsd {name}", COMMANDS[name].capitalize() + "."
     else:
-        name = "watch"
-        parser = _parser("nidsd", "Finds attacks in live traffic or in capture files.")
+        name, parser.description = "watch", ("Finds attacks in live traffic or in capture files.")
         parser.usage = "nidsd (--iface NAME | --pcap PATH) [options]\n       nidsd COMMAND --help"
         lines = [f"  {command:<11}{purpose}" for command, purpose in COMMANDS.items()]
         parser.epilog = "\n".join(["commands:", *lines])
     command = import_module(f"nidsd.daemon.cli.{name}")
     command.add_arguments(parser)
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     status: int | None = command.run(parser.parse_args(arguments))
     return status
-
-
-def _parser(program: str, description: str) -> argparse.ArgumentParser:
-    """Its width is fixed while arguments are added, since finding the terminal's imports shutil."""
-    return argparse.ArgumentParser(
-        program,
-        description=description,
-        formatter_class=partial(argparse.HelpFormatter, width=80),
-        allow_abbrev=False,
-    )

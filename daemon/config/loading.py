@@ -1,18 +1,19 @@
 """Gathers the configuration: flags beat NIDSD_* variables, which beat the file."""
 
 import argparse
+import difflib
 import re
+import tomllib
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_origin
 
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
-from nidsd.daemon.config.schema import SETTINGS, Config
+from nidsd.daemon.config.schema import Config
 from nidsd.features.errors import UsageError
-from nidsd.models.validation import first_problem
+from nidsd.models.problems import first_problem
 
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
@@ -20,8 +21,10 @@ SHORT_FLAGS = {"iface": ["-i"], "pcap": ["-r"]}  # as in tcpdump
 SECRETS = "notify", "publish", "nats"
 # In a variable. A rule's ports and a URL's addresses have commas of their own.
 SEPARATORS = {"suppress": r",(?=\s*[a-z]+=)", "notify": r",(?=\s*[\w+-]+://)"}
-LISTS = {name for name, field in SETTINGS.items() if get_origin(field.type) is list}
-SENSOR_SETTINGS = tuple(key for key in SETTINGS if key != "nats")
+LISTS = {
+    name for name, field in Config.model_fields.items() if get_origin(field.annotation) is list
+}
+SENSOR_SETTINGS = tuple(key for key in Config.model_fields if key != "nats")
 
 
 def flag_of(key: str) -> str:
@@ -31,19 +34,19 @@ def flag_of(key: str) -> str:
 def add_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = SENSOR_SETTINGS) -> None:
     parser.add_argument("--config", metavar="PATH", help="Read settings from this TOML file.")
     parser.set_defaults(setting_flags=only)
-    for key, field in SETTINGS.items():
+    for key, field in Config.model_fields.items():
         if key not in only:
             continue
-        takes, text = field.metadata["takes"], field.metadata["meaning"]
-        if not takes:
+        text = field.description or ""
+        if not field.title:
             parser.add_argument(flag_of(key), action=argparse.BooleanOptionalAction, help=text)
         elif key in LISTS:
             text += " May be repeated."
             flags = [*SHORT_FLAGS.get(key, ()), flag_of(key)]
-            parser.add_argument(*flags, metavar=takes, action="append", help=text)
+            parser.add_argument(*flags, metavar=field.title, action="append", help=text)
         else:
             text += "" if field.default is None else f" Default: {field.default}"
-            parser.add_argument(flag_of(key), metavar=takes, help=text)
+            parser.add_argument(flag_of(key), metavar=field.title, help=text)
 
 
 def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Config:
@@ -65,13 +68,13 @@ def load_config(flags: argparse.Namespace, environment: Mapping[str, str]) -> Co
         if INPUTS & layer.keys():  # --pcap replaces the file's interfaces
             chosen = {key: value for key, value in chosen.items() if key not in INPUTS}
         chosen |= layer
-    return replace(config_of(chosen), settings_file=path, given=frozenset(chosen))
+    return config_of(chosen).read_from(path)
 
 
 def config_of(chosen: Mapping[str, tuple[Any, str]]) -> Config:
     """Each setting's value comes with the name of its place, for the error."""
     try:
-        return Config.parse({key: value for key, (value, _) in chosen.items()})
+        return Config.model_validate({key: value for key, (value, _) in chosen.items()})
     except ValidationError as error:
         raise UsageError(
             _explain(error, {key: place for key, (_, place) in chosen.items()})
@@ -81,8 +84,6 @@ def config_of(chosen: Mapping[str, tuple[Any, str]]) -> Config:
 def _read_file(path: str | None) -> dict[str, Any]:
     if not path:
         return {}
-    import tomllib
-
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
@@ -116,13 +117,11 @@ def _split(key: str, text: str) -> str | list[str]:
 
 def _explain(error: ValidationError, places: Mapping[str, str]) -> str:
     problem = first_problem(error)
-    if not problem.location:
-        return problem.cause
-    key, *inner = problem.location
+    if not problem["loc"]:
+        return problem["msg"]
+    key, *inner = problem["loc"]
     place = " ".join([places[str(key)], *(part for part in inner if isinstance(part, str))])
-    if not problem.is_unknown_key:
-        return f"{place}: {problem.cause}" + f" (got {problem.value!r})" * (key not in SECRETS)
-    import difflib
-
-    alike = [] if inner else difflib.get_close_matches(str(key), SETTINGS, n=1)
+    if problem["type"] != "extra_forbidden":
+        return f"{place}: {problem['msg']}" + f" (got {problem['input']!r})" * (key not in SECRETS)
+    alike = [] if inner else difflib.get_close_matches(str(key), Config.model_fields, n=1)
     return f"{place}: unknown setting" + "".join(f"; did you mean {name}?" for name in alike)

@@ -2,16 +2,13 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic_core import to_jsonable_python
-from pydantic_core.core_schema import str_schema
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from nidsd.features import addresses, protocols
 from nidsd.models.classes import family_of
-from nidsd.models.validation import Validated, checked, parsed_by
 
 MAX_RULES = 1024
 MAX_RANGES = 16  # of ports, in one rule
@@ -20,10 +17,10 @@ ARP = 255  # as the flow table has it
 PROTOCOLS = protocols.NUMBERS | {"arp": ARP}
 
 SENSOR_NAME = "[A-Za-z0-9_-]{1,63}"
-SENSOR = str_schema(pattern=f"^{SENSOR_NAME}$")
-NETWORK = parsed_by(addresses.parse_network)
 
+SensorName = Annotated[str, Field(pattern=f"^{SENSOR_NAME}$")]
 Ports = tuple[tuple[int, int], ...]
+Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
 
 
 def device_id(text: str) -> str:
@@ -74,21 +71,23 @@ class Subject(NamedTuple):
     sensor: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rule(Validated):
+class Rule(BaseModel):
     """A rule. It covers what agrees with every part that is given."""
 
-    attack: str | None = checked(parsed_by(_word), None, key="class")
-    device: str | None = checked(parsed_by(_word), None)
-    src: addresses.Network | None = checked(NETWORK, None)
-    dest: addresses.Network | None = checked(NETWORK, None)
-    domain: str | None = checked(parsed_by(_domain), None)
-    proto: int | None = checked(parsed_by(protocol_number), None)
-    port: Ports | None = checked(parsed_by(_ports), None)
-    sensor: str | None = checked(SENSOR, None)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-    @staticmethod
-    def _prepare(rule: object) -> object:
+    attack: Annotated[str, PlainValidator(_word)] | None = Field(None, alias="class")
+    device: Annotated[str, PlainValidator(_word)] | None = None
+    src: Network | None = None
+    dest: Network | None = None
+    domain: Annotated[str, PlainValidator(_domain)] | None = None
+    proto: Annotated[int, PlainValidator(protocol_number)] | None = None
+    port: Annotated[Ports, PlainValidator(_ports)] | None = None
+    sensor: SensorName | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_words(cls, rule: object) -> object:
         if isinstance(rule, str):
             rule = dict(word.partition("=")[::2] for word in shlex.split(rule))
         if not rule:
@@ -112,10 +111,6 @@ class Rule(Validated):
             and _holds(self.dest, subject.targets)
             and (not self.port or (bool(ports) and all(map(self._has_port, ports or ()))))
         )
-
-    def json_fields(self) -> dict[str, Any]:
-        parts = to_jsonable_python(self, fallback=str)
-        return {"class": parts.pop("attack"), **parts}
 
     def __str__(self) -> str:
         names = {number: name for name, number in PROTOCOLS.items()}

@@ -2,24 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic_core.core_schema import (
-    CoreSchema,
-    bool_schema,
-    int_schema,
-    list_schema,
-    literal_schema,
-    str_schema,
-)
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
-from nidsd.daemon.config.rules import MAX_RULES, NETWORK, SENSOR, Rule, device_id
+from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
 from nidsd.daemon.escaping import printable
-from nidsd.features.addresses import Network, parse_network
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
-from nidsd.models.validation import Validated, checked, parsed_by
 
 DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
@@ -79,210 +68,171 @@ def _device_label(text: object) -> DeviceLabel:
     return device_id(device), printable(label)
 
 
-TEXT, SWITCH = parsed_by(_text), bool_schema()
+Text = Annotated[str, PlainValidator(_text)]
 
 
-def setting(schema: CoreSchema, default: Any, takes: str, meaning: str, repr: bool = True) -> Any:
-    """`takes` names the flag's value; a switch takes nothing."""
-    return checked(schema, default, repr=repr, takes=takes, meaning=meaning)
+def setting(default: Any, value: str, description: str, **limits: Any) -> Any:
+    """`value` names what the flag takes; a switch takes nothing."""
+    return Field(default, title=value, description=description, **limits)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config(Validated):
+class Config(BaseModel):
     """All of nidsd's settings."""
 
-    iface: list[str] = setting(
-        list_schema(TEXT, max_length=MAX_INTERFACES),
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    iface: list[Text] = setting(
         [],
         "NAME",
         "Capture live on this interface, on any, or on those that fit a pattern such as br-*.",
+        max_length=MAX_INTERFACES,
     )
-    pcap: list[str] = setting(
-        list_schema(TEXT),
-        [],
-        "PATH",
-        "Replay this capture file, a folder of them, or - for standard input.",
+    pcap: list[Text] = setting(
+        [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
     )
     filter: str | None = setting(
-        str_schema(pattern=r"^[^\x00]*$"),
-        None,
-        "BPF",
-        "Take only packets that match, as in tcpdump.",
+        None, "BPF", "Take only packets that match, as in tcpdump.", pattern=r"^[^\x00]*$"
     )
-    model: str = setting(
-        TEXT, DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
+    model: Text = setting(
+        DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
     )
     approximate_inputs: bool = setting(
-        SWITCH,
-        False,
-        "",
-        "Run a model whose training table has columns that no correct tool reproduces.",
+        False, "", "Run a model whose training table has columns that no correct tool reproduces."
     )
-    alerts: str = setting(
-        TEXT, "-", "PATH", "Append alerts here as JSON lines; - is standard output."
+    alerts: Text = setting("-", "PATH", "Append alerts here as JSON lines; - is standard output.")
+    leads: Text | None = setting(
+        None, "PATH", "Append leads here as JSON lines: what is worth a look, but is no alert."
     )
-    leads: str | None = setting(
-        TEXT,
-        None,
-        "PATH",
-        "Append leads here as JSON lines: what is worth a look, but is no alert.",
-    )
-    notify: list[str] = setting(
-        list_schema(TEXT, max_length=MAX_URLS),
+    notify: list[Text] = setting(
         [],
         "URL",
         "Send alerts to this Apprise URL: ntfy, mail, Slack, a webhook.",
+        max_length=MAX_URLS,
         repr=False,
     )
-    notify_severity: int = setting(
-        int_schema(ge=1, le=3), 2, "N", "Send alerts of severity 1 up to this."
+    notify_severity: int = setting(2, "N", "Send alerts of severity 1 up to this.", ge=1, le=3)
+    sensor: SensorName | None = setting(
+        None, "NAME", "What records and messages call this gateway. By default, its host name."
     )
-    sensor: str | None = setting(
-        SENSOR,
-        None,
-        "NAME",
-        "What records and messages call this gateway. By default, its host name.",
+    state: Text | None = setting(
+        None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
     )
-    state: str | None = setting(
-        TEXT, None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
-    )
-    state_mib: int = setting(int_schema(ge=1, le=1 << 20), 512, "N", "The cap on the state's size.")
-    publish: str | None = setting(
-        TEXT,
+    state_mib: int = setting(512, "N", "The cap on the state's size.", ge=1, le=1 << 20)
+    publish: Text | None = setting(
         None,
         "URL",
         "Send incidents, leads and devices to a hub, through this NATS server:"
         " tls://USER:PASSWORD@HOST:4222.",
         repr=False,
     )
-    nats: str | None = setting(
-        TEXT, None, "URL", "For nidsd hub: the NATS server that the sensors publish to.", repr=False
+    nats: Text | None = setting(
+        None, "URL", "For nidsd hub: the NATS server that the sensors publish to.", repr=False
     )
-    nats_ca: str | None = setting(
-        TEXT,
-        None,
-        "PATH",
-        "The NATS server's certificate, or its CA's. By default, the system's CAs.",
+    nats_ca: Text | None = setting(
+        None, "PATH", "The NATS server's certificate, or its CA's. By default, the system's CAs."
     )
     nats_plain: bool = setting(
-        SWITCH,
-        False,
-        "",
-        "Allow nats:// beyond loopback, where anyone on the path can read and change it.",
+        False, "", "Allow nats:// beyond loopback, where anyone on the path can read and change it."
     )
-    syslog: str | None = setting(
-        TEXT, None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
+    syslog: Text | None = setting(
+        None, "SOCKET", "Also send alerts to syslog or the journal here, usually /dev/log."
     )
-    flows: str | None = setting(
-        TEXT,
+    flows: Text | None = setting(
         None,
         "PATH",
         "Also write every flow here. End it in .csv, .jsonl or .parquet, and add .gz, .zst, .xz or"
         " .bz2 to compress. Replay replaces the file; live appends to it.",
     )
     flow_format: LayoutName = setting(
-        literal_schema(list(get_args(LayoutName))),
         "lycos",
         "LAYOUT",
         "The flow file's columns: lycos, cic, cicflowmeter, or gateway for what the"
         " default model reads.",
     )
     flow_verdicts: bool = setting(
-        SWITCH, False, "", "Add the verdict, its score and the Community ID to each flow."
+        False, "", "Add the verdict, its score and the Community ID to each flow."
     )
-    flow_names: bool = setting(
-        SWITCH, False, "", "Add the server's name to each flow, where it is known."
+    flow_names: bool = setting(False, "", "Add the server's name to each flow, where it is known.")
+    flow_labels: Text | None = setting(
+        None, "PATH", "Label the flows by this labels.csv. Each capture is then read on its own."
     )
-    flow_labels: str | None = setting(
-        TEXT,
-        None,
-        "PATH",
-        "Label the flows by this labels.csv. Each capture is then read on its own.",
-    )
-    report: str | None = setting(
-        TEXT, None, "PATH", "After a replay, write this HTML page; - is standard output."
+    report: Text | None = setting(
+        None, "PATH", "After a replay, write this HTML page; - is standard output."
     )
     names: bool = setting(
-        SWITCH,
-        True,
-        "",
-        "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone.",
+        True, "", "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone."
     )
-    device_labels: list[DeviceLabel] = setting(
-        list_schema(parsed_by(_device_label), max_length=MAX_RULES),
+    device_labels: list[Annotated[DeviceLabel, PlainValidator(_device_label)]] = setting(
         [],
         "DEVICE=LABEL",
         "What to call a device, given by its MAC or its address, as in '192.168.1.5=NAS'.",
+        max_length=MAX_RULES,
     )
     tunnels: bool | None = setting(
-        SWITCH,
         None,
         "",
         "Make flows of what tunnels carry, which anyone can forge. Live: off. In replay: on.",
     )
-    metrics: Endpoint | Literal["off"] | None = setting(
-        parsed_by(_endpoint),
+    metrics: Annotated[Endpoint | Literal["off"], PlainValidator(_endpoint)] | None = setting(
         None,
         "HOST:PORT",
         f"Serve /metrics and /healthz here, or off. Live: {DEFAULT_METRICS}. At a hub:"
         f" {HUB_METRICS}. In replay: off.",
     )
     home_networks: list[Network] = setting(
-        list_schema(NETWORK, max_length=MAX_RULES),
-        list(map(parse_network, PRIVATE_RANGES)),
+        PRIVATE_RANGES,
         "CIDR",
         "Your own addresses. They give each alert its direction and severity.",
+        max_length=MAX_RULES,
     )
     suppress: list[Rule] = setting(
-        list_schema(Rule.schema(), max_length=MAX_RULES),
         [],
         "RULE",
         "Raise no alert or lead for what matches, as in 'class=portscan src=10.0.0.5"
         " dest=10.1.0.0/16 proto=tcp port=22,8000-8100'; also device= and domain=. Any part may"
         " be left out.",
+        max_length=MAX_RULES,
     )
     max_alerts_per_minute: int = setting(
-        int_schema(ge=1, le=1_000_000),
         60,
         "N",
         "The cap on alerts of each severity. The rest wait, or are summed up.",
+        ge=1,
+        le=1_000_000,
     )
-    user: str | None = setting(
-        TEXT,
-        None,
-        "NAME",
-        "When started as root to capture, become this user, with CAP_NET_RAW alone.",
+    user: Text | None = setting(
+        None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
     )
     max_flows: int = setting(
-        int_schema(ge=16, le=1 << 24),
         DEFAULT_MAX_FLOWS,
         "N",
         "Flows open at once; each takes up to 750 bytes.",
+        ge=16,
+        le=1 << 24,
     )
     batch_size: int | None = setting(
-        int_schema(ge=1, le=65_536),
         None,
         "N",
         f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live,"
         f" and {ROW_BATCH_SIZE} with a flow file or a report. It changes speed and memory, never"
         " results.",
+        ge=1,
+        le=65_536,
     )
     threads: int | None = setting(
-        int_schema(ge=1, le=2),
         None,
         "N",
         "With 2, flows are judged beside capture, which saves time and costs CPU. By default, if"
         " there are two cores, in live capture and with a flow file or a report.",
+        ge=1,
+        le=2,
     )
-    ring_mib: int = setting(
-        int_schema(ge=1, le=2048), 32, "N", "Size of each interface's capture ring."
-    )
+    ring_mib: int = setting(32, "N", "Size of each interface's capture ring.", ge=1, le=2048)
 
-    # Not settings: the file that they came from, on which no output may land, and those given.
-    settings_file: str | None = field(default=None, compare=False)
-    given: frozenset[str] = field(default=frozenset(), compare=False)
+    _file: str | None = None
 
-    def _check(self) -> Self:
+    @model_validator(mode="after")
+    def _one_kind_of_input(self) -> Self:
         if self.iface and self.pcap:
             raise ValueError("give interfaces or capture files, not both")
         if self.nats and (self.iface or self.pcap):
@@ -305,13 +255,21 @@ class Config(Validated):
             raise ValueError("flow_verdicts needs a model")
         return self
 
-    def without_outputs(self) -> Self:
-        nowhere: dict[str, Any] = {"alerts": os.devnull, "metrics": "off", "notify": []}
-        unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels", "publish"
-        nowhere |= dict.fromkeys(unset)
-        return replace(self, **nowhere)
+    def read_from(self, path: str | None) -> Self:
+        """Note the file that these settings came from, so that no output lands on it."""
+        self._file = path
+        return self
 
-    @cached_property
+    @property
+    def settings_file(self) -> str | None:
+        return self._file
+
+    def without_outputs(self) -> Self:
+        nowhere = {"alerts": os.devnull, "metrics": "off", "notify": list[str]()}
+        unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels", "publish"
+        return self.model_copy(update=nowhere | dict.fromkeys(unset))
+
+    @property
     def sensor_name(self) -> str:
         return (
             self.sensor
@@ -347,6 +305,3 @@ class Config(Validated):
         usual = HUB_METRICS if self.is_hub else DEFAULT_METRICS if self.iface else "off"
         chosen = self.metrics or _endpoint(usual)
         return None if chosen == "off" else chosen
-
-
-SETTINGS = {one.name: one for one in fields(Config) if one.metadata}

@@ -1,7 +1,5 @@
 """Makes a model quiet on the channels of known-good traffic, and changes nothing for any other."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from nidsd.daemon.detection.classifier.inputs import Inputs
@@ -70,7 +68,7 @@ class Calibration(Sink):
         info = self._model.info
         model = self._model.with_info(
             name=name,
-            training=replace(info.training, parent=self._model.title),
+            training=info.training.model_copy(update={"parent": self._model.title}),
             quiet=[*info.quiet, *(channel for channel, _ in self._seen.values())],
         )
         events = {event.incident: event for _, event in self._seen.values()}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +58,7 @@ class Trial(NamedTuple):
 
 
 def try_capture(capture: Capture, model: Model, config: Config, trial: Trial = Trial()) -> Outcome:  # noqa: B008
-    config = replace(config, flow_verdicts=True, flow_format="lycos", threads=1)
+    config = config.model_copy(update={"flow_verdicts": True, "flow_format": "lycos", "threads": 1})
     scorer = Scorer(capture, model, config)
     with Pipeline(config, [Classifier(model, config, 0, trial.witnesses)], [scorer]) as pipeline:
         play(capture, pipeline.meter, trial.mix, trial.background)

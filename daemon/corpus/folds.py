@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -74,8 +74,8 @@ class Folds:
         model = fit(self.name, training, validation, self.recipe).model
         if self.recipe.parent or Inputs(model.info.features).layout.observes:
             return model
-        strict = [replace(one, threshold=LONE_WITNESS_THRESHOLD) for one in model.info.families]
-        return model.with_info(families=strict)
+        strict = {"threshold": LONE_WITNESS_THRESHOLD}
+        return model.with_info(families=[f.model_copy(update=strict) for f in model.info.families])
 
     def _try_fold(self, trial: Callable[[Capture, Model], Result], fold: int) -> dict[int, Result]:
         model = self.fit(fold)

@@ -1,7 +1,6 @@
 """Puts new settings in force while capture goes on."""
 
 import logging
-from dataclasses import replace
 
 from nidsd.daemon.capture.live.source import LiveSource
 from nidsd.daemon.config.schema import FIXED_AT_START, NO_MODEL, Config
@@ -19,7 +18,7 @@ def reload(
 ) -> Config:
     """All of it, or on an error none of it. Returns the settings that are now in force."""
     fixed = {key: getattr(old, key) for key in FIXED_AT_START}
-    config = replace(wanted, **fixed)
+    config = wanted.model_copy(update=fixed)
     if (config.model == NO_MODEL) != (old.model == NO_MODEL):
         raise NidsdError("a change between a model and none takes a restart")
     check_outputs(config)

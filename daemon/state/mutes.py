@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, NamedTuple
 
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
 from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
 from nidsd.daemon.config.schema import MAX_LABEL
@@ -17,7 +17,7 @@ from nidsd.daemon.state.database import is_hub
 from nidsd.features.addresses import Network
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
-from nidsd.models.validation import first_problem
+from nidsd.models.problems import first_problem
 
 if TYPE_CHECKING:
     from nidsd.daemon.findings.record import Record
@@ -41,11 +41,12 @@ class Mute(NamedTuple):
 
 def parse_rule(rule: object) -> Rule:
     try:
-        return Rule.parse(rule)
+        return Rule.model_validate(rule)
     except ValidationError as error:
         problem = first_problem(error)
-        cause = "a rule has no such part" if problem.is_unknown_key else problem.cause
-        raise UsageError(": ".join([*map(str, problem.location[:1]), cause])) from None
+        is_unknown = problem["type"] == "extra_forbidden"
+        cause = "a rule has no such part" if is_unknown else problem["msg"]
+        raise UsageError(": ".join([*map(str, problem["loc"][:1]), cause])) from None
 
 
 def parse_duration(text: str) -> int | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from sqlite3 import Connection, DataError
 from typing import Any, NamedTuple
 
@@ -182,7 +181,7 @@ def with_device_id(state: Connection, rule: Rule) -> Rule:
         device, _, its_sensor = (found[0] if found else device_id(text)).partition("@")
     except ValueError:
         raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None
-    return replace(rule, device=device, sensor=its_sensor or sensor)
+    return rule.model_copy(update={"device": device, "sensor": its_sensor or sensor})
 
 
 def device_names(state: Connection) -> dict[str, str]:

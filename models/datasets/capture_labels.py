@@ -5,13 +5,13 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
 from nidsd.features.errors import NidsdError
 from nidsd.features.packets.host_traffic import MIXED_IN
@@ -20,10 +20,10 @@ from nidsd.models.classes import BENIGN, class_of
 from nidsd.models.datasets.header import HEAD_LINES, MAX_LINE, cells_of, delimiter_of, find_header
 from nidsd.models.datasets.known import OTHER, kind_of
 from nidsd.models.datasets.label_rules import LabelRule
-from nidsd.models.validation import first_problem
+from nidsd.models.problems import first_problem
 
 REQUIRED = ("file", "label")
-FIELDS = tuple(field.name for field in fields(LabelRule))
+FIELDS = tuple(LabelRule.model_fields)
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 UNLABELLED = -1
 ANSWER = -2  # a flow that the victim of an attack began, toward the attacker
@@ -114,7 +114,7 @@ def read_labels(path: Path) -> list[Capture]:
     try:
         for rule in _read_rules(path):
             origin = origins.setdefault(_fold(rule.origin), rule.origin)
-            rule = replace(rule, origin=origin)
+            rule = rule.model_copy(update={"origin": origin})
             rules.setdefault(_place_of(path, rule.file), []).append(rule)
     except OSError as error:
         raise NidsdError(f"{path}: {error.strerror}") from None
@@ -162,10 +162,10 @@ def _read_rules(path: Path) -> Iterator[LabelRule]:
             if any(cells[len(header) :]) or len(cells) < len([name for name in header if name]):
                 raise NidsdError(f"{place}: {len(cells)} cells under {len(header)} columns")
             try:
-                yield LabelRule.parse(dict(zip(header, cells, strict=False)))
+                yield LabelRule.model_validate(dict(zip(header, cells, strict=False)))
             except ValidationError as error:
                 problem = first_problem(error)
-                raise NidsdError(f"{place}: {problem.location[0]}: {problem.cause}") from None
+                raise NidsdError(f"{place}: {problem['loc'][0]}: {problem['msg']}") from None
 
 
 def _check_header(path: Path, header: list[str]) -> None:

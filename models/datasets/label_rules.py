@@ -1,15 +1,13 @@
 """A rule that labels the flows of a capture."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core.core_schema import bool_schema, int_schema, list_schema, str_schema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from nidsd.features import addresses, protocols
 from nidsd.features.rows.identities import End, Identities
-from nidsd.models.validation import Validated, checked, parsed_by, prepared_by
 
 Mask = NDArray[np.bool_]
 
@@ -27,27 +25,27 @@ def _yes_unless_said(text: str) -> str:
     return text or "yes"
 
 
-NETWORKS = prepared_by(_words, list_schema(parsed_by(addresses.parse_network)))
-PORTS = prepared_by(_words, list_schema(int_schema(ge=0, le=65535)))
-PROTOCOLS = prepared_by(_words, list_schema(prepared_by(_protocol, int_schema(ge=0, le=255))))
+Network = Annotated[addresses.Network, PlainValidator(addresses.parse_network)]
+Networks = Annotated[list[Network], BeforeValidator(_words)]
+Ports = Annotated[list[Annotated[int, Field(ge=0, le=65535)]], BeforeValidator(_words)]
+Protocol = Annotated[int, Field(ge=0, le=255), BeforeValidator(_protocol)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class LabelRule(Validated):
+class LabelRule(BaseModel):
     """One line of a labels.csv: a label, and the flows that get it."""
 
-    UNKNOWN_KEYS = "ignore"
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
-    file: str = checked(str_schema(min_length=1))
-    label: str = checked(str_schema(min_length=1))
-    origin: str = checked(str_schema(), "")
-    technique: str = checked(str_schema(), "")
-    proto: list[int] = checked(PROTOCOLS, [])
-    attacker: list[addresses.Network] = checked(NETWORKS, [])
-    attacker_port: list[int] = checked(PORTS, [])
-    victim: list[addresses.Network] = checked(NETWORKS, [])
-    victim_port: list[int] = checked(PORTS, [])
-    scored: bool = checked(prepared_by(_yes_unless_said, bool_schema()), True)
+    file: str = Field(min_length=1)
+    label: str = Field(min_length=1)
+    origin: str = ""
+    technique: str = ""
+    proto: Annotated[list[Protocol], BeforeValidator(_words)] = []
+    attacker: Networks = []
+    attacker_port: Ports = []
+    victim: Networks = []
+    victim_port: Ports = []
+    scored: Annotated[bool, BeforeValidator(_yes_unless_said)] = True
 
     def matches(self, flows: Identities) -> Mask:
         return self.matches_onward(flows) | self._matches(flows, flows.server, flows.client)

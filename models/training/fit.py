@@ -1,7 +1,7 @@
 """From labelled rows to a model, of any architecture."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -99,7 +99,7 @@ def score(model: Model, test: Dataset) -> dict[str, Any]:
 def _families(classes: list[str], parent: Model | None) -> list[Family]:
     rules = {family.name: family for family in parent.info.families} if parent else {}
     return [
-        replace(rules.get(family.name, family), classes=family.classes)
+        rules.get(family.name, family).model_copy(update={"classes": family.classes})
         for family in default_families(classes)
     ]
 

@@ -45,7 +45,7 @@ def test_the_rules_and_configurations_pass_their_tools():
 
 def test_the_example_settings_are_valid_with_every_comment_taken_up():
     text = re.sub(r"^#(?=\w)", "", (DEPLOY / "nidsd.toml").read_text(), flags=re.MULTILINE)
-    config = Config.parse(tomllib.loads(text))
+    config = Config.model_validate(tomllib.loads(text))
     sizes = "max_alerts_per_minute", "max_flows", "ring_mib", "state_mib"
     for key in ("home_networks", "model", "names", "notify_severity", *sizes):
         assert getattr(config, key) == getattr(Config(), key)
@@ -53,8 +53,8 @@ def test_the_example_settings_are_valid_with_every_comment_taken_up():
 
 def test_the_hubs_example_settings_are_valid_and_all_used():
     text = re.sub(r"^#(?=\w)", "", (DEPLOY / "hub.toml").read_text(), flags=re.MULTILINE)
-    config = Config.parse(tomllib.loads(text))
-    assert tomllib.loads(text).keys() <= set(HUB_SETTINGS)
+    config = Config.model_validate(tomllib.loads(text))
+    assert config.model_fields_set <= set(HUB_SETTINGS)
     assert config.metrics == Config(nats=config.nats).metrics_endpoint
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from nidsd.daemon.capture.files.source import FileSource
-from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.findings.eve import fields_of, line_of
@@ -55,7 +54,7 @@ class Settings(NamedTuple):
             flows="flows.jsonl" if self.flows & 16 else "flows.csv",
             flow_verdicts=bool(self.flows & 32) and not (reads_rows and layout == "gateway"),
             model="lycos78" if reads_rows else "gateway",
-            suppress=[Rule.parse("src=10.0.0.0/28")] if self.model & 16 else [],
+            suppress=["src=10.0.0.0/28"] if self.model & 16 else [],
             max_alerts_per_minute=1 if self.model & 32 else 60,
         )
 

@@ -55,7 +55,7 @@ def test_a_familys_whole_numbers_and_defaults_hash_as_floats(tmp_path):
 
 def rewritten(path, tensors=(), **changes):
     model = load_model("lycos78")
-    description = json.dumps(model.info.stored_fields() | changes)
+    description = json.dumps(model.info.model_dump() | changes)
     save_file(model.tensors | dict(tensors), path, {"nidsd": description})
     return path
 

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -135,7 +134,7 @@ class Classifier:
 
     def _configure(self, correlator: Correlator, model: Model, config: Config) -> None:
         mutes = [rule for rule in self._mutes if has_class(rule.attack, families_of(model.info))]
-        config = replace(config, suppress=[*config.suppress, *mutes])
+        config = config.model_copy(update={"suppress": [*config.suppress, *mutes]})
         correlator.configure(model.info, _name_of(model), config)
 
     def _explainer(self, features: Numbers, probabilities: Floats, row: int) -> Explain:

@@ -30,7 +30,9 @@ def test_live_metrics_are_on_loopback():
 
 def test_a_file_saved_on_windows_reads_the_same(save):
     path = save('\ufeffiface = ["eth0"]\r\nmax_flows = 99\r\n', "nidsd.toml")
-    assert configure("--config", path) == configure("--iface", "eth0", "--max-flows", 99)
+    assert dict(configure("--config", path)) == dict(
+        configure("--iface", "eth0", "--max-flows", 99)
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -229,7 +228,7 @@ def test_stored_scores_are_at_the_models_own_thresholds(nidsd, origins, tmp_path
 
     assert stored_and_found("--arch", "wisard") == (6, 6)
     parent, changes = load_model(model), {"votes": 1e6, "trusts_counts": False}
-    families = [replace(family, **changes) for family in parent.info.families]
+    families = [family.model_copy(update=changes) for family in parent.info.families]
     save_model(parent.with_info(families=families), tmp_path / "parent")
     assert stored_and_found("--from", tmp_path / "parent") == (0, 0)
 

@@ -76,7 +76,7 @@ class Server:
 
     def connected(self, name):
         setting = "nats" if name == "hub" else "publish"
-        return Broker(Config.parse(self.settings(name)), setting).connected(name)
+        return Broker(Config(**self.settings(name)), setting).connected(name)
 
     def send(self, name, *payloads, headers=None):
         async def publish():

@@ -51,7 +51,7 @@ def device(name):
 class Direct:
     def __init__(self, state, **settings):
         self.state = state
-        config = Config.parse({"state": state, "notify": ["json://127.0.0.1:9"]} | settings)
+        config = Config(state=str(state), notify=["json://127.0.0.1:9"], **settings)
         self.store = Store(config, wall_clock())
         self.store.note_health(wall_clock(), "")
 

@@ -43,4 +43,4 @@ def test_a_fault_on_the_second_thread_is_a_failure(nidsd):
 )
 def test_the_second_thread_is_for_live_capture_and_for_rows(monkeypatch, settings, cores, threads):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
-    assert Config.parse(settings).thread_count == threads
+    assert Config(**settings).thread_count == threads

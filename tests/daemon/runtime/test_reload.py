@@ -23,7 +23,7 @@ from tests.traffic import CLIENT, SERVER, START, conversation, pcap, scan, tcp
 def service(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = {"iface": ["absent0"], "alerts": "alerts.json", "flows": "flows.csv", "threads": 1}
-    config, names = Config.parse(settings), InterfaceNames()
+    config, names = Config(**settings), InterfaceNames()
     router = Router(config)
     router.open()
     detectors = detectors_for(config, model_for(config))
@@ -41,9 +41,7 @@ def service(tmp_path, monkeypatch):
 
         yield SimpleNamespace(
             see=lambda packets: feed(pipeline.meter, packets),
-            reload=lambda **new: reload(
-                config, Config.parse(settings | new), source, pipeline, router
-            ),
+            reload=lambda **new: reload(config, Config(**settings | new), source, pipeline, router),
             stats=pipeline.stats,
             wait_until=wait_until,
             stop=stop,

@@ -73,8 +73,8 @@ def test_a_bad_rule_is_refused_in_the_settings_and_as_a_mute(nidsd, told, comman
 
 
 def test_a_rule_reads_the_same_from_a_file_a_variable_and_its_own_text(nidsd, save, monkeypatch):
-    rule = Rule.parse({"port": [22, "80-90"], "device": "Anna's", "src": "10.0.0.0/8"})
-    assert Rule.parse(str(rule)) == rule
+    rule = Rule.model_validate({"port": [22, "80-90"], "device": "Anna's", "src": "10.0.0.0/8"})
+    assert Rule.model_validate(str(rule)) == rule
     monkeypatch.setenv("NIDSD_SUPPRESS", "src=10.9.9.9 port=1,2, port=1-1000,1001-65535")
     assert nidsd("-r", DEMO).alerts == []
 
