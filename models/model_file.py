@@ -2,8 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -26,6 +28,20 @@ def shipped_models() -> dict[str, Path]:
 
 
 def load_model(name_or_path: str | Path) -> Model:
+    with _opened(name_or_path) as (info, file):
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        check_tensors(info, tensors)
+        return Model(info, tensors)
+
+
+def load_info(name_or_path: str | Path) -> ModelInfo:
+    with _opened(name_or_path) as (info, _):
+        return info
+
+
+@contextmanager
+def _opened(name_or_path: str | Path) -> Iterator[tuple[ModelInfo, Any]]:
+    """Whatever is wrong with the file is a NidsdError."""
     path = shipped_models().get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
         shipped = ", ".join(shipped_models())
@@ -33,10 +49,8 @@ def load_model(name_or_path: str | Path) -> Model:
     try:
         path.open("rb").close()  # safetensors calls every failure to open "not found"
         with safe_open(path, framework="numpy") as file:
-            info = _read_info(path, file.metadata() or {})
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        check_tensors(info, tensors)
-        return Model(info, tensors)
+            yield _read_info(path, file.metadata() or {}), file
+        return
     except OSError as error:
         cause = error.strerror or str(error)
     except SafetensorError as error:

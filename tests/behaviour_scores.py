@@ -12,9 +12,9 @@ from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.detection.wording import describe
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.runtime.playback import Playback
+from nidsd.daemon.wording import describe
 from tests.correlating import Events
 from tests.paths import SHARED
 
@@ -46,11 +46,11 @@ def findings(*paths):
 
 
 def alerts_of(events, *classes):
-    return [one for one in events if not one.incident.is_lead and one.attack in classes]
+    return [one for one in events if not one.finding.is_lead and one.attack in classes]
 
 
 def leads_of(events):
-    leads = (event for event in events if event.incident.is_lead)
+    leads = (event for event in events if event.finding.is_lead)
     return sorted(leads, key=lambda event: -event.evidence.rank)
 
 

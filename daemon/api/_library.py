@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nidsd.daemon.config.loading import config_of
 from nidsd.daemon.config.schema import DEFAULT_MODEL, NO_MODEL, Config, LayoutName
-from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.detection.protocol import Detector
-from nidsd.daemon.findings.eve import fields_of
+from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.detection.detectors import detectors_for
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.record import Record as Alert
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -131,9 +130,9 @@ class Collector(Sink, Generic[Item]):
 class Starts(Collector[Alert]):
     """The collector of alerts."""
 
-    def write_event(self, event: IncidentEvent) -> None:
-        if event.state == "start" and not event.incident.is_lead:
-            self.ready.append(Alert.model_validate(fields_of(event)))
+    def write_event(self, event: Event) -> None:
+        if event.state == "start" and not event.finding.is_lead:
+            self.ready.append(event.record)
 
 
 class FlowBatches(Collector[Any]):
@@ -199,7 +198,7 @@ def _listed(items: object) -> list[object]:
 
 def _start(config: Config, sink: Collector[Item]) -> Generator[Item, None, None]:
     """Not a generator itself, so that a wrong argument is refused by the call that gives it."""
-    return _run(config, detectors_for(config, model_for(config)), Playback(config), sink)
+    return _run(config, detectors_for(config), Playback(config), sink)
 
 
 def _run(

@@ -8,8 +8,10 @@ from pathlib import Path
 from nidsd.daemon.cli import common
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.calibration import Calibration
-from nidsd.daemon.detection.detectors import quietable_detectors
+from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.runtime.output_checks import check_model_path
 from nidsd.features.errors import UsageError
 from nidsd.models.model_file import load_model, save_model
@@ -31,21 +33,15 @@ def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ).without_outputs()
     config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
     check_model_path(flags.out, filter(None, [*config.pcap, config.model, config.settings_file]))
-    parent = load_model(config.model)
-    calibration = Calibration(parent)
+    calibration = Calibration(load_model(config.model))
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
-        capture(
-            lambda: config,
-            lambda _, seed: quietable_detectors(config, parent, seed),
-            [calibration],
-            flags.seconds,
-        )
+        capture(lambda: config, _detectors, [calibration], flags.seconds)
     elif config.pcap:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, quietable_detectors(config, parent), [calibration], progress_bar)
+        replay(config, _detectors(config), [calibration], progress_bar)
     else:
         raise UsageError("give known-good traffic with --pcap PATH or --iface NAME")
     model, changes = calibration.finish(flags.out.stem, flags.force)
@@ -53,3 +49,7 @@ def run(flags: argparse.Namespace) -> None:
     for line in changes:
         log.info("%s", line)
     log.info("wrote %s; use it with --model", flags.out)
+
+
+def _detectors(config: Config, seed: int = 0) -> list[Detector]:
+    return [detector for detector in detectors_for(config, seed) if detector.can_be_calibrated]

@@ -18,7 +18,6 @@ from nidsd.daemon.capture.live.kernel_filter import MAX_DEVICES
 from nidsd.daemon.capture.live.packet_socket import LINK_ETHERNET, check_filter
 from nidsd.daemon.config.schema import NO_MODEL, Config, Endpoint
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.detection.wording import size
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.outputs import syslog
 from nidsd.daemon.paths import RESERVE_BYTES, STANDARD_OUTPUT, free_space, reserve_of
@@ -27,6 +26,7 @@ from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.state.database import check, connect
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.daemon.state.writer import explain
+from nidsd.daemon.wording import size
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
 
@@ -125,7 +125,7 @@ def _filter(expression: str, config: Config) -> str:
 
 def _model(config: Config) -> str:
     model = load_model(config.model)
-    detectors_for(config, model)
+    detectors_for(config)
     return f"{model.title}: {', '.join(model.info.classes)}"
 
 

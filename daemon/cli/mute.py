@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import opened, wall_clock
 from nidsd.features.errors import UsageError

@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
-from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.findings.eve import timestamp
-from nidsd.daemon.findings.record import fields_in
+from nidsd.daemon.findings.record import fields_in, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import is_in_use, opened, wall_clock
 from nidsd.daemon.state.sensors import Sensor, fleet
+from nidsd.daemon.wording import counted, duration
 from nidsd.features.errors import UsageError
 
 OPEN_SHOWN, SENSORS_SHOWN = 20, 10
@@ -87,7 +86,9 @@ def _health_fields(sensor: Sensor) -> dict[str, Any]:
     return _with_stamps(fields, "started", "last_seen")
 
 
-def _section(title: str, findings: Sequence[views.Finding], total: int, now: int) -> list[str]:
+def _section(
+    title: str, findings: Sequence[views.StoredFinding], total: int, now: int
+) -> list[str]:
     lines = ["", f"{title}:" if findings else f"{title}: none."]
     for one in findings:
         own = one.record.nidsd
@@ -95,7 +96,7 @@ def _section(title: str, findings: Sequence[views.Finding], total: int, now: int
         reason = f", ended by a {'mute' if own.end_reason == 'muted' else 'crash'}" * bool(
             own.end_reason
         )
-        lines.append(f"  {one.id}  {grade}  {headline(fields_in(one.record))}")
+        lines.append(f"  {one.id}  {grade}  {headline(one.record)}")
         lines.append(f"{'':16}{own.evidence.summary}; last seen {_ago(one.last_seen, now)}{reason}")
     return lines + [f"  and {total - len(findings):,} more"] * (total > len(findings))
 
@@ -107,7 +108,7 @@ def _ago(time: int, now: int) -> str:
     )
 
 
-def _fields_of(finding: views.Finding) -> dict[str, Any]:
+def _fields_of(finding: views.StoredFinding) -> dict[str, Any]:
     own = {"id": finding.id, "class": finding.record.nidsd.attack, "open": bool(finding.is_open)}
     return own | fields_in(finding.record)
 

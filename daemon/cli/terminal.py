@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.pipeline.sink import Sink
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class LineClearer(Sink):
     def __init__(self) -> None:
         self._is_shared = sys.stderr.isatty() and sys.stdout.isatty()
 
-    def write_event(self, event: IncidentEvent) -> None:
+    def write_event(self, event: Event) -> None:
         if self._is_shared:
             print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
 

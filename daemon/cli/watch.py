@@ -5,9 +5,7 @@ import os
 
 from nidsd.daemon.cli.terminal import LineClearer, progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
-from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.features.errors import UsageError
 
 
@@ -26,14 +24,10 @@ def run(flags: argparse.Namespace) -> None:
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
-        capture(lambda: load_config(flags, os.environ), _detectors)
+        capture(lambda: load_config(flags, os.environ), detectors_for)
     elif config.pcap or config.flow_labels:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, _detectors(config), [LineClearer()], progress_bar)
+        replay(config, detectors_for(config), [LineClearer()], progress_bar)
     else:
         raise UsageError("give --iface NAME or --pcap PATH; see nidsd --help")
-
-
-def _detectors(config: Config, seed: int = 0) -> list[Detector]:
-    return detectors_for(config, model_for(config), seed)

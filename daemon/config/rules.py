@@ -63,8 +63,8 @@ class Subject(NamedTuple):
 
     attack: str
     protocol: int
-    sources: Sequence[addresses.Network] | None
-    targets: Sequence[addresses.Network] | None
+    sources: addresses.Network | None
+    targets: addresses.Network | None
     ports: Sequence[int] | None
     device: Sequence[str | None]  # the id, the address and the label of its one source
     name: str | None  # of its one target, or of its tunnel
@@ -99,7 +99,7 @@ class Rule(BaseModel):
         return bool(self.device or self.domain)
 
     def covers(self, subject: Subject) -> bool:
-        """Only if it covers all of it, so that an attack which outgrows a rule is told."""
+        """Only if it covers all of it, so that an attack which outgrows a rule is reported."""
         name, ports = f".{subject.name}", subject.ports
         return (
             self.sensor in (None, subject.sensor)
@@ -137,8 +137,7 @@ def _is_device(wanted: str, known_as: Sequence[str | None]) -> bool:
     return any(one and one.casefold().replace("-", ":") == plain for one in known_as)
 
 
-def _holds(wide: addresses.Network | None, parts: Sequence[addresses.Network] | None) -> bool:
-    if wide is None:
-        return True
-    ends = [end for part in parts or () for end in (part.network_address, part.broadcast_address)]
-    return bool(ends) and all(end in wide for end in ends)
+def _holds(wide: addresses.Network | None, part: addresses.Network | None) -> bool:
+    return not wide or bool(
+        part and part.network_address in wide and part.broadcast_address in wide
+    )

@@ -281,11 +281,6 @@ class Config(BaseModel):
         return bool(self.nats)
 
     @property
-    def own_rules(self) -> list[Rule]:
-        """Those of `suppress` that are not for another sensor."""
-        return [rule for rule in self.suppress if rule.sensor in (None, self.sensor_name)]
-
-    @property
     def opens_tunnels(self) -> bool:
         return not self.iface if self.tunnels is None else self.tunnels
 

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.console import queries
-from nidsd.daemon.state.views import Finding, Scope
+from nidsd.daemon.state.views import Scope, StoredFinding
 from nidsd.features.units import HOUR, SECOND
 
 HOURS = 24
@@ -22,7 +22,7 @@ class Hour(NamedTuple):
 class Lane(NamedTuple):
     """When a finding went on."""
 
-    finding: Finding
+    finding: StoredFinding
     left: float
     width: float
 
@@ -46,7 +46,7 @@ def hours(state: Connection, scope: Scope, end: int) -> list[Hour]:
     ]
 
 
-def timeline(one: Finding, near: list[Finding]) -> Timeline:
+def timeline(one: StoredFinding, near: list[StoredFinding]) -> Timeline:
     """With those of `near` that are nearest in time."""
     others = {other.id: other for other in near if other.id != one.id}.values()
     nearest = sorted(others, key=lambda other: abs(other.last_seen - one.last_seen))
@@ -54,7 +54,7 @@ def timeline(one: Finding, near: list[Finding]) -> Timeline:
     start, end = shown[0].first_seen, max(each.last_seen for each in shown)
     span = max(end - start, SECOND // 1000)
 
-    def lane(each: Finding) -> Lane:
+    def lane(each: StoredFinding) -> Lane:
         width = max(100 * (each.last_seen - each.first_seen) / span, 1)
         return Lane(each, min(100 * (each.first_seen - start) / span, 100 - width), width)
 

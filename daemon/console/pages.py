@@ -148,7 +148,7 @@ def sensors(visit: Visit) -> Page:
     return Page("sensors.html", {"open": queries.open_by_sensor(visit.state, visit.scope)})
 
 
-def _ways_to_mute(one: views.Finding) -> list[Choice]:
+def _ways_to_mute(one: views.StoredFinding) -> list[Choice]:
     """The narrowest first. A name from the network may be one that no rule can hold."""
     own, rules = one.record.nidsd, {}
     with suppress(UsageError):

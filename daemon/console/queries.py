@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from nidsd.daemon.inventory.records import Habits
 from nidsd.daemon.state import views
 from nidsd.daemon.state.changes import id_at
-from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Device, Finding, Scope
+from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Device, Scope, StoredFinding
 
 LATEST = 1 << 62
 MAX_SIGHTINGS = 32
@@ -34,7 +34,7 @@ def count_between(state: Connection, scope: Scope, is_lead: bool, start: int, en
     return state.execute(query, values).fetchone()[0]
 
 
-def sightings(state: Connection, lead: Finding) -> list[Finding]:
+def sightings(state: Connection, lead: StoredFinding) -> list[StoredFinding]:
     """The sensors' findings that a hub's own lead is made of."""
     own = lead.record.nidsd
     which = "id IN (SELECT finding FROM suspects WHERE (class, suspect) = (:attack, :suspect))"
@@ -47,12 +47,12 @@ def ends_and_mute(state: Connection, id: str) -> tuple[str, str, int | None]:
     return state.execute(query, [id]).fetchone()
 
 
-def findings_at(state: Connection, rows: Iterable[int]) -> list[Finding]:
+def findings_at(state: Connection, rows: Iterable[int]) -> list[StoredFinding]:
     found = [one for row in rows for one in views.findings(state, "rowid = :row", 1, row=row)]
     return relabelled(state, found)
 
 
-def relabelled(state: Connection, findings: list[Finding]) -> list[Finding]:
+def relabelled(state: Connection, findings: list[StoredFinding]) -> list[StoredFinding]:
     """With their devices' labels of today, in place of those that the records were given."""
     for one in findings:
         for end in filter(None, (one.record.nidsd.src_device, one.record.nidsd.dest_device)):
@@ -64,7 +64,7 @@ def relabelled(state: Connection, findings: list[Finding]) -> list[Finding]:
 
 def history(
     state: Connection, host: str, is_lead: bool, limit: int, start: int = 0, end: int = LATEST
-) -> list[Finding]:
+) -> list[StoredFinding]:
     """Those with a device or an address at either end, the latest first."""
     which = _at_either_end("is_lead = :is_lead AND last_seen BETWEEN :start AND :end")
     values = {"id": host, "is_lead": is_lead, "start": start, "end": end, "limit": limit}

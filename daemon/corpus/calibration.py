@@ -3,8 +3,7 @@
 import numpy as np
 
 from nidsd.daemon.detection.classifier.inputs import Inputs
-from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.detection.wording import describe
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.addresses import Network, is_narrow
 from nidsd.features.errors import NidsdError
@@ -16,8 +15,8 @@ from nidsd.models.info import MAX_QUIET, QuietChannel
 from nidsd.models.model import Model
 
 HEADROOM = 4  # a flood's channel is quiet up to this many times what was seen, or what alerts
-OBVIOUS_STRENGTH = 10
-OBVIOUS_FLOWS = 50  # where there are no facts
+OBVIOUS_STRENGTH = 10  # times what an alert needs; an nmap of one host is far more
+OBVIOUS_FLOWS, OBVIOUS_SCORE = 50, 0.98  # the same, for a class that has no facts
 FEW = 3  # ports, which each get a channel of their own
 DRIFT_ROWS = 20_000
 LEAST_DRIFT_ROWS = 500
@@ -31,16 +30,16 @@ class Calibration(Sink):
         self._model = model
         self._inputs = Inputs(model.info.features, model.info.name)
         self._sample = Sample(DRIFT_ROWS)
-        self._seen: dict[tuple[object, ...], tuple[QuietChannel, IncidentEvent]] = {}
+        self._seen: dict[tuple[object, ...], tuple[QuietChannel, Event]] = {}
         self._refusal: str | None = None
-        self._obvious: IncidentEvent | None = None
+        self._obvious: Event | None = None
 
-    def write_event(self, event: IncidentEvent) -> None:
-        if event.state != "end":
+    def write_event(self, event: Event) -> None:
+        if event.state != "end" or event.withheld:
             return
         self._obvious = self._obvious or (event if _is_obvious(event) else None)
         channels = _channels_of(event)
-        if not channels and not event.incident.is_lead:
+        if not channels and not event.finding.is_lead:
             self._refusal = f"its sources are too scattered to be a channel: {_words(event)}"
         for channel in channels:
             key = channel.family, channel.source, channel.target, channel.port
@@ -71,7 +70,7 @@ class Calibration(Sink):
             training=info.training.model_copy(update={"parent": self._model.title}),
             quiet=[*info.quiet, *(channel for channel, _ in self._seen.values())],
         )
-        events = {event.incident: event for _, event in self._seen.values()}
+        events = {event.finding.serial: event for _, event in self._seen.values()}
         changes = [f"now quiet: {_words(event)}" for event in events.values()]
         changes = changes or ["it was already quiet on this traffic"]
         if self._sample.seen >= LEAST_DRIFT_ROWS:
@@ -81,16 +80,16 @@ class Calibration(Sink):
         return model, changes
 
 
-def _channels_of(event: IncidentEvent) -> list[QuietChannel]:
+def _channels_of(event: Event) -> list[QuietChannel]:
     """As narrow as the incident. There are none if its sources share no narrow network."""
-    evidence, family = event.evidence, event.incident.family
+    evidence, family = event.evidence, event.finding.family
     if not is_narrow(evidence.source_network):
         return []
     target: Network | None = evidence.target_network if is_narrow(evidence.target_network) else None
     ports = [port for port, _ in evidence.top_ports] if 0 < evidence.ports <= FEW else [None]
     # A poller that speeds up would turn into a flood.
     families = [family, "flood"] if family == REPETITION else [family]
-    limit = HEADROOM * max(evidence.strength, 1)
+    limit = HEADROOM * max(evidence.details.strength, 1)
     return [
         QuietChannel(
             family=name,
@@ -104,13 +103,14 @@ def _channels_of(event: IncidentEvent) -> list[QuietChannel]:
     ]
 
 
-def _is_obvious(event: IncidentEvent) -> bool:
+def _is_obvious(event: Event) -> bool:
     """It alerted, and went far beyond what an alert needs."""
-    evidence = event.evidence
-    is_large = evidence.flows >= OBVIOUS_FLOWS and evidence.score >= 0.98
-    is_far_beyond = evidence.strength >= OBVIOUS_STRENGTH if evidence.pattern else is_large
-    return is_far_beyond and not event.incident.is_lead
+    details = event.evidence.details
+    is_large = event.evidence.flows >= OBVIOUS_FLOWS and (details.score or 0) >= OBVIOUS_SCORE
+    is_far_beyond = details.strength >= OBVIOUS_STRENGTH if details.facts else is_large
+    return is_far_beyond and not event.finding.is_lead
 
 
-def _words(event: IncidentEvent) -> str:
-    return f"{event.attack} from {event.flow.client} to {event.flow.server}, {describe(event)}"
+def _words(event: Event) -> str:
+    finding, summary = event.finding, event.evidence.details.summary
+    return f"{finding.attack} from {finding.flow.client} to {finding.flow.server}, {summary}"

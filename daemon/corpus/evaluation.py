@@ -12,8 +12,7 @@ from nidsd.daemon.corpus.mixing import Mix, play
 from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.daemon.detection.classifier.vote_counter import Witnesses
-from nidsd.daemon.detection.events import IncidentEvent
-from nidsd.daemon.detection.wording import describe
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.flow_batch import FlowBatch
@@ -60,7 +59,7 @@ class Trial(NamedTuple):
 def try_capture(capture: Capture, model: Model, config: Config, trial: Trial = Trial()) -> Outcome:  # noqa: B008
     config = config.model_copy(update={"flow_verdicts": True, "flow_format": "lycos", "threads": 1})
     scorer = Scorer(capture, model, config)
-    with Pipeline(config, [Classifier(model, config, 0, trial.witnesses)], [scorer]) as pipeline:
+    with Pipeline(config, [Classifier(config, 0, model, trial.witnesses)], [scorer]) as pipeline:
         play(capture, pipeline.meter, trial.mix, trial.background)
         pipeline.finish()
     return scorer.outcome
@@ -81,13 +80,14 @@ class Scorer(Sink):
     def needs(self) -> Needs:
         return Needs.ROWS | Needs.VERDICTS
 
-    def write_event(self, event: IncidentEvent) -> None:
+    def write_event(self, event: Event) -> None:
         if event.state == "start":
-            truth = self._truths[self.outcome.capture.label(identity_of(event.flow))[0]]
-            summary = f"{event.flow.client} to {event.flow.server}: {describe(event)}"
-            time = event.time + event.incident.skew
-            kept = self.outcome.leads if event.incident.is_lead else self.outcome.alerts
-            kept.append(Alert(time, event.attack, truth, summary, event.severity))
+            finding, flow = event.finding, event.finding.flow
+            truth = self._truths[self.outcome.capture.label(identity_of(flow))[0]]
+            summary = f"{flow.client} to {flow.server}: {event.evidence.details.summary}"
+            kept = self.outcome.leads if finding.is_lead else self.outcome.alerts
+            time = event.time + finding.skew
+            kept.append(Alert(time, finding.attack, truth, summary, finding.severity))
 
     def write_flows(self, batch: FlowBatch) -> None:
         outcome, verdicts = self.outcome, batch.row_verdicts

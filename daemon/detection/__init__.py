@@ -1,1 +1,1 @@
-"""Flows to events: the detectors, and the policy that decides what is told."""
+"""The detectors, each in a folder with its triggers, its thresholds and any model."""

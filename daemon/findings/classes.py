@@ -1,33 +1,34 @@
-"""What each class of attack is called in a record."""
+"""The table of classes: what each is called, which detectors find it, and what to do about it."""
 
+import tomllib
 import zlib
-from typing import NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 
 class AttackClass(NamedTuple):
-    """A class's signature id, its name in words, and the nearest of Suricata's categories."""
+    """A row of classes.toml. The defaults are those of a class in a user's own model."""
 
     signature_id: int
     title: str
-    category: str
+    category: str = "Misc Attack"  # the nearest of Suricata's
+    # Those in detection/ that no earlier row has named, each as `folder.module:Class`.
+    detectors: Sequence[str] = ()
+    can_alert: bool = True  # or else it is only ever a lead
+    suspect: Literal["source", "server", "nobody"] = "source"  # whom a hub looks for at other sites
+    is_muted_by_domain: bool = False  # and not by its server's address, which may change
+    meaning: str = ""
+    lookalikes: str = ""
+    advice: str = ""
 
 
-CLASSES = {
-    "portscan": AttackClass(1_900_001, "port scan", "Detection of a Network Scan"),
-    "dos": AttackClass(1_900_002, "denial of service", "Attempted Denial of Service"),
-    "ddos": AttackClass(1_900_003, "distributed denial of service", "Attempted Denial of Service"),
-    "bruteforce": AttackClass(1_900_004, "password guessing", "Attempted User Privilege Gain"),
-    "repetition": AttackClass(1_900_005, "one request, repeated", "Potentially Bad Traffic"),
-    "tunnel": AttackClass(1_900_006, "data hidden in DNS or ping", "A Network Trojan was detected"),
-    "beacon": AttackClass(1_900_007, "regular check-ins", "Potentially Bad Traffic"),
-    "novelty": AttackClass(1_900_008, "new behaviour", "Unknown Traffic"),
-    "shared_source": AttackClass(1_900_009, "attacks on several sites", "Misc Attack"),
-    "shared_server": AttackClass(1_900_010, "one rare server at several sites", "Misc Attack"),
-}
-BEHAVIOURS = ("tunnel", "beacon", "novelty")  # found without a model
+_ROWS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+CLASSES = {name: AttackClass(**row) for name, row in _ROWS.items()}
+# Those that a sensor finds whatever its model is. The classifier's row comes first.
+WITHOUT_A_MODEL = [name for name, row in CLASSES.items() if row.detectors][1:]
 
 
 def attack_class(name: str) -> AttackClass:
     """A user's own class gets an id from its name."""
-    own = AttackClass(1_000_000 + zlib.crc32(name.encode()) % 900_000, name, "Misc Attack")
-    return CLASSES.get(name, own)
+    return CLASSES.get(name) or AttackClass(1_000_000 + zlib.crc32(name.encode()) % 900_000, name)

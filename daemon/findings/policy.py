@@ -1,13 +1,13 @@
-"""Decides which of the detectors' reports are told, and as what.
+"""Decides which of the tracker's reports reach the outputs, and as what.
 
-    an incident that is   and a report that is     becomes    and gives
-    new or waiting        within the cap           alerted    its start
-    new or waiting        over it                  waiting    nothing yet
-    new or waiting        over it, and the last    withheld   its part in a sum, within a minute
-    alerted               of more packets          alerted    an update
-    alerted               the last                 gone       its end
-    any                   all within a rule        covered    its end, if it was alerted
-    covered               of more, outside rules   new
+    a finding that is   and a report that is     becomes    and gives
+    new or waiting      within the cap           started    its start
+    new or waiting      over it                  waiting    nothing yet
+    new or waiting      over it, and the last    withheld   its part in a sum, within a minute
+    started             of more packets          started    an update
+    started             the last                 gone       its end
+    any                 all within a rule        covered    its end, if it had started
+    covered             of more, outside rules   new
 
 So the cap delays an alert that lasts, and each incident counts once: as raised, as withheld, or as
 suppressed by a rule. Leads go the same way, under a cap of their own.
@@ -15,11 +15,11 @@ suppressed by a rule. Leads go the same way, under a cap of their own.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nidsd.daemon.config.rules import Rule, Subject
-from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import Detection, Incident, IncidentEvent, State
+from nidsd.daemon.config.rules import Rule
+from nidsd.daemon.findings.events import Event, Finding
+from nidsd.daemon.findings.subject import subject_of
 from nidsd.daemon.findings.withheld import Tallies
 from nidsd.features.units import MINUTE
 
@@ -49,132 +49,85 @@ class RateLimiter:
 
 
 class Policy:
-    """The step from detections to events. It holds no more incidents than the detectors do."""
+    """The step from reports to events. It holds no more findings than the tracker does."""
 
-    def __init__(self, config: Config, interface_name: Callable[[int], str]) -> None:
-        self._config, self._mutes = config, list[Rule]()
-        self._interface_name = interface_name
-        self._limiter = RateLimiter()
-        self._alerted: dict[Incident, IncidentEvent] = {}  # the latest event of each
-        self._covered: dict[Incident, int] = {}  # the packets of each, as of when it last was
-        self._tallies = Tallies()
+    def __init__(self, write: Callable[[Event], None]) -> None:
+        """Call `configure` before the first report."""
+        self._write = write
+        self._limiter, self._tallies = RateLimiter(), Tallies()
+        # By the findings' serials: the latest event; and the packets when it was last covered.
+        self._started: dict[str, Event] = {}
+        self._covered: dict[str, int] = {}
         self._leads_withheld = 0
         self._raised: Counter[tuple[str, int]] = Counter()
         self._leads: Counter[str] = Counter()
         self._reasons = {"rule": 0, "rate": 0}
 
-    def reconfigure(self, config: Config, mutes: Sequence[Rule], now: int) -> list[IncidentEvent]:
-        """Returns the ends of the incidents that the rules now cover."""
-        self._config, self._mutes = config, list(mutes)
-        ends = [
-            one._replace(state="end", time=now - one.incident.skew, is_muted=True)
-            for one in self._alerted.values()
-            if self._is_covered(one)
-        ]
-        for end in ends:
-            del self._alerted[end.incident]
-            self._covered[end.incident] = end.evidence.packets
-        return ends
+    def configure(self, rules: Sequence[Rule], per_minute: int, now: int) -> None:
+        """It ends the findings that the rules now cover."""
+        self._rules, self._per_minute = rules, per_minute
+        for one in list(filter(self._is_covered, self._started.values())):
+            del self._started[one.finding.serial]
+            self._covered[one.finding.serial] = one.evidence.packets
+            self._write(replace(one, state="end", time=now - one.finding.skew, is_muted=True))
 
-    def apply(self, report: Detection) -> list[IncidentEvent]:
-        incident, events = report.incident, self.sums_before(report.time)
-        self._tallies.votes_lost += report.votes_lost
-        if incident not in self._alerted and self._is_hidden(report):
-            return events
-        if incident not in self._alerted and self._admits(report):
-            self._alerted[incident] = self._start(report)
-            if incident.is_lead:
-                self._leads[report.attack] += 1
-            else:
-                self._raised[report.attack, report.severity] += 1
-            events.append(self._alerted[incident])
-        latest = self._alerted.get(incident)
-        if latest and (report.is_last or report.evidence.packets > latest.evidence.packets):
-            state: State = "end" if report.is_last else "update"
-            news = state, report.time - incident.skew, report.evidence, report.model
-            self._alerted[incident] = IncidentEvent._make(news + latest[len(news) :])
-            events.append(self._alerted[incident])
-        if report.is_last and not self._alerted.pop(incident, None):
+    def apply(self, report: Event, votes_lost: int) -> None:
+        """A report is an update or an end, even if it is its finding's first."""
+        finding, is_last = report.finding, report.state == "end"
+        self.write_sums_before(report.time + finding.skew)
+        self._tallies.votes_lost += votes_lost
+        if finding.serial not in self._started:
+            if self._is_hidden(report):
+                return
+            self._try_to_start(report)
+        latest = self._started.get(finding.serial)
+        if latest and (is_last or report.evidence.packets > latest.evidence.packets):
+            self._started[finding.serial] = report
+            self._write(report)
+        if is_last and not self._started.pop(finding.serial, None):
             self._tallies.add(report)
-            self._leads_withheld += incident.is_lead
-            self._reasons["rate"] += not incident.is_lead
-        return events
+            self._leads_withheld += finding.is_lead
+            self._reasons["rate"] += not finding.is_lead
 
-    def has_told(self, incident: Incident) -> bool:
-        return incident in self._alerted
+    def has_started(self, finding: Finding) -> bool:
+        return finding.serial in self._started
 
-    def sums_before(self, now: int) -> list[IncidentEvent]:
-        """The sums of withheld incidents that have fallen due."""
-        if now <= self._tallies.next_due:
-            return []
-        return [
-            self._start(tally.largest)._replace(
-                state="withheld",
-                time=tally.due - tally.largest.incident.skew,
-                withheld=tally.total(),
-            )
-            for tally in self._tallies.take_due(now)
-        ]
+    def write_sums_before(self, now: int) -> None:
+        """Those sums of withheld findings that have fallen due."""
+        if now > self._tallies.next_due:
+            for event in self._tallies.take_due(now):
+                self._write(event)
 
     def stats(self) -> AlertStats:
-        alerts = [one for one in list(self._alerted.values()) if not one.incident.is_lead]
-        under_way = Counter((one.attack, one.severity) for one in alerts)
-        return AlertStats(
-            dict(self._raised),
-            under_way,
-            dict(self._reasons),
-            dict(self._leads),
-            self._leads_withheld,
-        )
+        started = [event.finding for event in list(self._started.values())]
+        under_way = Counter((one.attack, one.severity) for one in started if not one.is_lead)
+        raised, reasons, leads = dict(self._raised), dict(self._reasons), dict(self._leads)
+        return AlertStats(raised, under_way, reasons, leads, self._leads_withheld)
 
-    def _admits(self, report: Detection) -> bool:
-        bucket = 0 if report.incident.is_lead else report.severity
-        return self._limiter.take(bucket, report.time, self._config.max_alerts_per_minute)
+    def _try_to_start(self, report: Event) -> None:
+        finding = report.finding
+        bucket = 0 if finding.is_lead else finding.severity
+        if not self._limiter.take(bucket, report.time + finding.skew, self._per_minute):
+            return
+        if finding.is_lead:
+            self._leads[finding.attack] += 1
+        else:
+            self._raised[finding.attack, finding.severity] += 1
+        start = self._started[finding.serial] = replace(report, state="start")
+        self._write(start)
 
-    def _is_hidden(self, report: Detection) -> bool:
-        incident, packets = report.incident, report.evidence.packets
-        covered = self._covered.pop(incident, None)
-        if not (incident.suppressed or packets == covered or self._is_covered(report)):
+    def _is_hidden(self, report: Event) -> bool:
+        finding, packets = report.finding, report.evidence.packets
+        covered = self._covered.pop(finding.serial, None)
+        if not (finding.is_suppressed or packets == covered or self._is_covered(report)):
             return False
-        self._reasons["rule"] += covered is None and not incident.is_lead
-        if not report.is_last:
-            self._covered[incident] = packets
+        self._reasons["rule"] += covered is None and not finding.is_lead
+        if report.state != "end":
+            self._covered[finding.serial] = packets
         return True
 
-    def _is_covered(self, report: Detection | IncidentEvent) -> bool:
-        if not (rules := [*self._config.suppress, *self._mutes]):
+    def _is_covered(self, event: Event) -> bool:
+        if not self._rules:
             return False
-        subject = _subject_of(report, self._config.sensor_name)
-        return any(rule.covers(subject) for rule in rules)
-
-    def _start(self, report: Detection) -> IncidentEvent:
-        return IncidentEvent(
-            state="start",
-            time=report.time - report.incident.skew,
-            evidence=report.evidence,
-            model=report.model,
-            incident=report.incident,
-            attack=report.attack,
-            direction=report.direction,
-            severity=report.severity,
-            flow=report.evidence.example,
-            interface=self._interface_name(report.evidence.example.interface),
-            sensor=self._config.sensor_name,
-            names=report.names,
-        )
-
-
-def _subject_of(report: Detection | IncidentEvent, sensor: str) -> Subject:
-    evidence, names = report.evidence, report.names
-    device = [str(evidence.example.client), *(names.source[:2] if names.source else ())]
-    ports = [port for port, _ in evidence.top_ports]
-    return Subject(
-        report.attack,
-        evidence.example.protocol,
-        [evidence.source_network] if evidence.source_network else None,
-        [evidence.target_network] if evidence.target_network else None,
-        ports if evidence.ports == len(ports) else None,
-        device if evidence.sources == 1 else (),
-        names.server_name or names.domain if evidence.targets == 1 else None,
-        sensor,
-    )
+        subject = subject_of(event.record, [port for port, _ in event.evidence.top_ports])
+        return any(rule.covers(subject) for rule in self._rules)

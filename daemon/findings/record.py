@@ -1,16 +1,27 @@
 """The alert record: Suricata's EVE, with nidsd's own fields in one object. It is an API."""
 
+import json
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from nidsd.models.info import MAX_NAME
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SEVERITIES = (1, 2, 3)
+
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Count = Annotated[int, Field(ge=0)]
+Direction = Literal["inbound", "outbound", "internal", "external"]
+EventType = Literal["alert", "incident", "lead", "withheld"]
 
 
 class Part(BaseModel):
     """A part of the record. Its fields' descriptions go into the schema."""
 
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
 
 
 class Signature(Part):
@@ -22,7 +33,7 @@ class Signature(Part):
     rev: int
     signature: str
     category: str
-    severity: int = Field(description="1 is the highest.")
+    severity: int = Field(ge=1, le=3, description="1 is the highest.")
     metadata: dict[str, list[str]]
 
 
@@ -30,14 +41,14 @@ class TopAddress(Part):
     """One of the busiest hosts."""
 
     ip: str
-    packets: int = Field(description="At least this many.")
+    packets: Count = Field(description="At least this many.")
 
 
 class TopPort(Part):
     """One of the busiest ports."""
 
-    port: int
-    packets: int = Field(description="At least this many.")
+    port: Port
+    packets: Count = Field(description="At least this many.")
 
 
 class Input(Part):
@@ -51,7 +62,7 @@ class Input(Part):
     meaning: str
 
 
-class Evidence(Part):
+class EvidenceFields(Part):
     """What the incident has seen so far."""
 
     summary: str = Field(description="What was seen, in words.")
@@ -62,23 +73,23 @@ class Evidence(Part):
     filter: str = Field(description="A Wireshark display filter for its packets.")
     first_seen: Timestamp
     last_seen: Timestamp
-    flows: int
-    accepted: int = Field(description="Flows that the target answered with more than a refusal.")
-    refused: int
+    flows: Count
+    accepted: Count = Field(description="Flows that the target answered with more than a refusal.")
+    refused: Count
     tries: int | None = Field(default=None, description="Of a login; an estimate.")
     open_ports: list[int] | None = Field(
         default=None, description="Those of a scan that answered; at most 32."
     )
-    check_ins: list[tuple[float, int]] | None = Field(
+    check_ins: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
         default=None,
         description="A beacon's latest: the seconds since the first of them, and the bytes.",
     )
-    packets: int = Field(description="Sent by the attackers.")
-    bytes: int = Field(description="Of transport payload, sent by the attackers.")
-    sources: int = Field(
+    packets: Count = Field(description="Sent by the attackers.")
+    bytes: Count = Field(description="Of transport payload, sent by the attackers.")
+    sources: Count = Field(
         description="Exact up to 1,536, and then an estimate within about 4%; so is `targets`."
     )
-    targets: int
+    targets: Count
     src_network: str | None = Field(
         default=None,
         description=(
@@ -87,16 +98,17 @@ class Evidence(Part):
         ),
     )
     dest_network: str | None = None
-    ports: int
+    ports: Count
     top_sources: list[TopAddress]
     top_targets: list[TopAddress]
     top_ports: list[TopPort]
     inputs: list[Input] = Field(
-        description="The model's inputs that weighed most in the flow that opened the incident."
+        default=[],
+        description="The model's inputs that weighed most in the flow that opened the incident.",
     )
 
 
-class ModelName(Part):
+class ModelFields(Part):
     """The model that judged it. Its name is `none` for the classes that need no model."""
 
     name: str
@@ -116,10 +128,10 @@ class Device(Part):
 
 
 class Withheld(Part):
-    """The incidents of this class and severity that the cap on the rate kept from being told."""
+    """The incidents of this class and severity that the cap on the rate has kept back."""
 
-    incidents: int
-    packets: int
+    incidents: Count
+    packets: Count
     top_sources: list[TopAddress] = Field(description="At most 100.")
     votes_lost: int = Field(
         description=(
@@ -128,11 +140,14 @@ class Withheld(Part):
     )
 
 
-class Finding(Part):
+class OwnFields(Part):
     """nidsd's own fields."""
 
     attack: str = Field(
-        validation_alias=AliasChoices("class", "attack"), serialization_alias="class"
+        validation_alias=AliasChoices("class", "attack"),
+        serialization_alias="class",
+        min_length=1,
+        max_length=MAX_NAME,
     )
     score: float = Field(
         description=(
@@ -140,7 +155,7 @@ class Finding(Part):
             " rank."
         )
     )
-    incident_id: str
+    incident_id: str = Field(pattern="^[0-9a-f]{12}$")
     state: Literal["start", "update", "end"]
     end_reason: Literal["crash", "muted"] | None = Field(
         default=None,
@@ -148,7 +163,7 @@ class Finding(Part):
             "Why it did not end by itself: nidsd died with it open, or a new rule covers it."
         ),
     )
-    direction: Literal["inbound", "outbound", "internal", "external"]
+    direction: Direction
     verified: bool = Field(
         description=(
             "`src_ip` completed a TCP handshake with the right number. If not, it may be forged."
@@ -164,7 +179,9 @@ class Finding(Part):
     )
     rank: float | None = Field(
         default=None,
-        description="Of a lead: from 0 to 1. The higher, the sooner it is worth a look.",
+        ge=0,
+        le=1,
+        description="Of a lead. The higher it is, the sooner it is worth a look.",
     )
     doubt: str | None = Field(default=None, description="Of a lead: why it is no alert.")
     suspect: str | None = Field(
@@ -180,8 +197,8 @@ class Finding(Part):
             "In a record of that type, whose other fields are those of the largest incident."
         ),
     )
-    model: ModelName
-    evidence: Evidence
+    model: ModelFields
+    evidence: EvidenceFields
 
 
 class Tunnel(Part):
@@ -198,16 +215,16 @@ class Record(Part):
     flow_id: int = Field(description="The same in all records of an incident.")
     host: str = Field(description="The sensor's name.")
     in_iface: str
-    event_type: Literal["alert", "incident", "lead", "withheld"] = Field(
+    event_type: EventType = Field(
         description=(
             "An incident's start is an alert; its updates and its end are not. Leads have a file"
             " apart."
         )
     )
     src_ip: str
-    src_port: int | None = None
+    src_port: Port | None = None
     dest_ip: str
-    dest_port: int | None = None
+    dest_port: Port | None = None
     proto: str
     icmp_type: int | None = None
     icmp_code: int | None = None
@@ -219,7 +236,7 @@ class Record(Part):
         ),
     )
     alert: Signature
-    nidsd: Finding
+    nidsd: OwnFields
 
 
 def parse_line(line: str) -> Record:
@@ -227,5 +244,18 @@ def parse_line(line: str) -> Record:
 
 
 def fields_in(record: Record) -> dict[str, Any]:
-    """As `eve.fields_of` gives them."""
     return record.model_dump(by_alias=True, exclude_none=True)
+
+
+def line_of(record: Record) -> bytes:
+    """ASCII alone, so that no name can break the line or steer a terminal."""
+    return json.dumps(fields_in(record), separators=(",", ":")).encode() + b"\n"
+
+
+def timestamp(microseconds: int) -> str:
+    moment = EPOCH + timedelta(microseconds=microseconds)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "+0000")
+
+
+def microseconds_in(stamp: str) -> int:
+    return (datetime.fromisoformat(stamp) - EPOCH) // timedelta(microseconds=1)

@@ -1,23 +1,20 @@
 """An incident as a Wireshark display filter."""
 
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.findings.detection import Evidence
 from nidsd.features import protocols
 from nidsd.features.addresses import Network, is_narrow, network_text
-from nidsd.features.facts.patterns import Pattern
 from nidsd.features.units import SECOND
 
 
-def filter_of(event: IncidentEvent) -> str:
+def filter_of(evidence: Evidence, skew: int) -> str:
     """Both directions, from a little before the first flow of the evidence."""
-    evidence, flow = event.evidence, event.evidence.example
+    flow = evidence.example
     parts = [*_hosts(evidence.source_network), *_hosts(evidence.target_network)]
-    if evidence.pattern is Pattern.ARP:
+    if evidence.details.facts == "arp":
         parts = [f"(arp.src.proto_ipv4 == {flow.client} || arp.dst.proto_ipv4 == {flow.client})"]
     elif evidence.ports == 1 and flow.protocol in protocols.WITH_PORTS:
         parts.append(f"{protocols.NAMES[flow.protocol].lower()}.port == {flow.server_port}")
-    first, last = (
-        (time - event.incident.skew) // SECOND for time in (evidence.start, evidence.last)
-    )
+    first, last = ((time - skew) // SECOND for time in (evidence.start, evidence.last))
     parts += [f"frame.time_epoch >= {max(first - 5, 0)}", f"frame.time_epoch <= {last + 3}"]
     return " && ".join(parts)
 

@@ -1,9 +1,11 @@
-"""Sums up the incidents that ended before the cap on the rate let them be told."""
+"""Sums up the findings that ended before the cap on the rate let them be reported."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from nidsd.daemon.detection.events import Detection, Withheld
+from nidsd.daemon.findings.eve import top_addresses
+from nidsd.daemon.findings.events import Event
+from nidsd.daemon.findings.record import Withheld
 from nidsd.features.addresses import Address
 from nidsd.features.units import END_OF_TIME, MINUTE
 
@@ -13,18 +15,23 @@ TOP_SOURCES = 100
 
 @dataclass
 class Tally:
-    """The withheld incidents of one class and severity since its last sum."""
+    """The withheld findings of one class and severity since its last sum."""
 
-    due: int
-    largest: Detection
+    due: int  # steady time
+    largest: Event
     incidents: int = 0
     packets: int = 0
     votes_lost: int = 0
     sources: Counter[Address] = field(default_factory=Counter)
 
-    def total(self) -> Withheld:
-        top = tuple(self.sources.most_common(TOP_SOURCES))
-        return Withheld(self.incidents, self.packets, top, self.votes_lost)
+    def total(self) -> Event:
+        withheld = Withheld(
+            incidents=self.incidents,
+            packets=self.packets,
+            top_sources=top_addresses(self.sources.most_common(TOP_SOURCES)),
+            votes_lost=self.votes_lost,
+        )
+        return replace(self.largest, time=self.due - self.largest.finding.skew, withheld=withheld)
 
 
 class Tallies:
@@ -35,22 +42,23 @@ class Tallies:
         self.next_due = END_OF_TIME
         self._by_kind: dict[tuple[str, int, bool], Tally] = {}
 
-    def add(self, last: Detection) -> None:
-        kind, evidence = (last.attack, last.severity, last.incident.is_lead), last.evidence
-        tally = self._by_kind.setdefault(kind, Tally(last.time + GATHERING, last))
+    def add(self, end: Event) -> None:
+        finding, evidence = end.finding, end.evidence
+        kind = finding.attack, finding.severity, finding.is_lead
+        tally = self._by_kind.setdefault(kind, Tally(end.time + finding.skew + GATHERING, end))
         self.next_due = min(self.next_due, tally.due)
-        if not last.incident.is_lead:
+        if not finding.is_lead:
             tally.votes_lost, self.votes_lost = tally.votes_lost + self.votes_lost, 0
         tally.incidents += 1
         tally.packets += evidence.packets
         tally.sources[evidence.example.client] += evidence.packets
         if evidence.packets > tally.largest.evidence.packets:
-            tally.largest = last
+            tally.largest = end
         if len(tally.sources) > 2 * TOP_SOURCES:
             tally.sources = Counter(dict(tally.sources.most_common(TOP_SOURCES)))
 
-    def take_due(self, before: int) -> list[Tally]:
+    def take_due(self, before: int) -> list[Event]:
         due = [kind for kind, tally in self._by_kind.items() if tally.due < before]
-        taken = [self._by_kind.pop(kind) for kind in due]
+        totals = [self._by_kind.pop(kind).total() for kind in due]
         self.next_due = min((one.due for one in self._by_kind.values()), default=END_OF_TIME)
-        return taken
+        return totals

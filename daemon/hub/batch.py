@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.findings.record import Record, fields_in
+from nidsd.daemon.findings.record import Record
 from nidsd.daemon.hub import suspects
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
 from nidsd.daemon.outputs.publish import messages
@@ -52,7 +52,7 @@ class Batch:
             return "heartbeat"
         if not self._is_news(id := id_at(sensor, message.id), message.revision):
             return "duplicate"
-        if isinstance(message, messages.Finding):
+        if isinstance(message, messages.FindingMessage):
             self._take_finding(sensor, message)
         elif isinstance(message, messages.Device):
             self._take_device(id, message)
@@ -65,7 +65,7 @@ class Batch:
         hub = self._config.sensor_name
         for suspect, latest in self._suspects.items():
             if lead := suspects.lead_of(self._state, suspect, *latest, hub):
-                row = self._write(row_of(fields_in(lead))._replace(sensor=""), lead)
+                row = self._write(row_of(lead)._replace(sensor=""), lead)
                 self._state.execute("REPLACE INTO received VALUES (?, 0, ?)", [row.id, self._now])
 
     def _admit(self, sensor: str, time: int) -> bool:
@@ -99,9 +99,9 @@ class Batch:
             row._asdict(),
         )
 
-    def _take_finding(self, sensor: str, message: messages.Finding) -> None:
+    def _take_finding(self, sensor: str, message: messages.FindingMessage) -> None:
         record = message.record
-        row = row_of(fields_in(record), sensor)._replace(raised=message.raised)
+        row = row_of(record, sensor)._replace(raised=message.raised)
         earlier = self._state.execute("SELECT mute FROM findings WHERE id = ?", [row.id]).fetchone()
         if (row := self._write(row, record)).mute:
             return
@@ -125,7 +125,7 @@ class Batch:
         fields = {name: getattr(message, name) for name in DeviceRecord._fields}
         fields |= {"id": id, "label": label[0] if label else message.label}
         fields["habits"] = Habits(**dict(message.habits))
-        peers = tuple(PeerRecord(id, **dict(peer), is_told=False) for peer in message.peers)
+        peers = tuple(PeerRecord(id, **dict(peer), is_reported=False) for peer in message.peers)
         changes = Changes()
         changes.add_records(Records((DeviceRecord(**fields),), peers, gone_devices=(id,)))
         self._database.write(changes)

@@ -17,8 +17,6 @@ import uvloop
 from nats.aio.msg import Msg
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.findings.record import fields_in
 from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub import validation
 from nidsd.daemon.hub.batch import RESULTS, Delivery
@@ -37,6 +35,7 @@ from nidsd.daemon.state.access import wall_clock
 from nidsd.daemon.state.schema import FILE_NAME, HEALTH_SECONDS
 from nidsd.daemon.state.sensors import Sensor, fleet, muted_sensors
 from nidsd.daemon.state.writer import PRUNE_SECONDS, RETRY_SECONDS, explain, reason_for
+from nidsd.daemon.wording import counted
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)
@@ -203,8 +202,8 @@ class Hub:
             self._store.mark_told(self._being_told)
             self._being_told = []
         if not self._being_told and (untold := self._store.untold(TOLD_AT_ONCE)):
-            self._notifier.tell(
-                [notice_of(fields_in(one.record), one.sensor or "", one.raised) for one in untold]
+            self._notifier.put(
+                [notice_of(one.record, one.sensor or "", one.raised) for one in untold]
             )
             self._being_told = [one.id for one in untold]
 
@@ -213,7 +212,7 @@ class Hub:
         silent, notices = self._silence.review(self._store.sensors(), clock, now)
         muted = muted_sensors(state, now) if notices else ()
         if notices := [notice for notice in notices if notice.sensor not in muted]:
-            self._notifier.tell(notices)
+            self._notifier.put(notices)
         for notice in notices:
             log.warning("%s: %s: %s", notice.sensor, notice.headline, notice.summary)
         if silent:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from nidsd.daemon.detection.wording import duration
-from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.outputs.notify.messages import Notice
 from nidsd.daemon.state.changes import SensorRow
 from nidsd.daemon.state.schema import SILENT_SECONDS
+from nidsd.daemon.wording import duration
 
 
 class Silence:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
+from nidsd.daemon.findings.record import SEVERITIES
 from nidsd.daemon.hub.batch import Batch, Delivery
 from nidsd.daemon.inventory.records import RETENTION
-from nidsd.daemon.monitoring.metrics import SEVERITIES
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.changes import Changes, SensorRow
 from nidsd.daemon.state.database import DamagedError, Database, check_reserve, is_hub, lock
@@ -74,7 +74,7 @@ class Store:
         self.alerts.update(batch.alerts)
         return results
 
-    def untold(self, limit: int) -> list[views.Finding]:
+    def untold(self, limit: int) -> list[views.StoredFinding]:
         return views.findings(self._state, "id IN (SELECT id FROM untold)", limit)
 
     def mark_told(self, ids: Sequence[str]) -> None:

@@ -9,16 +9,16 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.config.schema import PRIVATE_RANGES
-from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.findings.classes import BEHAVIOURS, attack_class
-from nidsd.daemon.findings.eve import timestamp
-from nidsd.daemon.findings.record import ModelName, Record
+from nidsd.daemon.findings.classes import attack_class
+from nidsd.daemon.findings.eve import signature_of
+from nidsd.daemon.findings.record import ModelFields, Record, timestamp
 from nidsd.daemon.state.changes import FindingRow
+from nidsd.daemon.wording import counted
 from nidsd.features.addresses import parse_network
 from nidsd.features.units import DAY
 
 WINDOW = 7 * DAY
-SENSORS_KEPT, SENSORS_TOLD = 32, 5
+SENSORS_KEPT, SENSORS_NAMED = 32, 5
 SOURCE, SERVER = "shared_source", "shared_server"
 # The same address in these is another host at another site.
 LOCAL = [*PRIVATE_RANGES, "100.64.0.0/10", "169.254.0.0/16", "127.0.0.0/8", "0.0.0.0/8", "::/127"]
@@ -38,13 +38,14 @@ class Suspect(NamedTuple):
 
 def suspect_in(record: Record) -> Suspect | None:
     own = record.nidsd
-    if own.attack in ("beacon", "tunnel"):
-        is_by_dns = own.attack == "tunnel" and own.evidence.facts != "ping"
+    suspect = attack_class(own.attack).suspect
+    if suspect == "server":
+        is_by_dns = own.evidence.facts == "dns"  # whose address is only a resolver's
         if own.domain and (is_by_dns or own.direction == "outbound"):
             return Suspect(SERVER, own.domain)
         if own.direction == "outbound" and not is_by_dns and _is_public(record.dest_ip):
             return Suspect(SERVER, record.dest_ip)
-    is_attack = own.attack not in BEHAVIOURS and record.event_type != "lead"
+    is_attack = suspect == "source" and record.event_type != "lead"
     is_one_outsider = own.direction in ("inbound", "external") and own.evidence.sources == 1
     if is_attack and is_one_outsider and _is_public(record.src_ip):
         return Suspect(SOURCE, record.src_ip)
@@ -79,15 +80,12 @@ def lead_of(
         return None
     query = f"SELECT sensor FROM {rows} ORDER BY last_seen DESC, sensor LIMIT {SENSORS_KEPT}"
     sensors = [sensor for (sensor,) in state.execute(query, values)]
-    more = f" and {sites - SENSORS_TOLD:,} more" * (sites > SENSORS_TOLD)
+    more = f" and {sites - SENSORS_NAMED:,} more" * (sites > SENSORS_NAMED)
     did = "attacked" if suspect.attack == SOURCE else "had beacons or tunnels from"
-    kind, digest = (
-        attack_class(suspect.attack),
-        hashlib.sha256(" ".join(suspect).encode()).hexdigest(),
-    )
+    digest = hashlib.sha256(" ".join(suspect).encode()).hexdigest()
     evidence = {
         "summary": f"{suspect.name} {did} {counted(sites, 'site')} within a week:"
-        f" {', '.join(sensors[:SENSORS_TOLD])}{more}",
+        f" {', '.join(sensors[:SENSORS_NAMED])}{more}",
         "first_seen": timestamp(first),
         "last_seen": timestamp(last),
         "targets" if suspect.attack == SOURCE else "sources": hosts,
@@ -108,21 +106,15 @@ def lead_of(
         "doubt": DOUBTS[suspect.attack],
         **dict.fromkeys(("end_reason", "src_device", "dest_device")),
         **dict.fromkeys(("domain", "server_name") if suspect.attack == SOURCE else ()),
-        "model": ModelName(name="none", hash=""),
+        "model": ModelFields(name="none", hash=""),
         "evidence": record.nidsd.evidence.model_copy(update=evidence),
-    }
-    signature = {
-        "signature_id": kind.signature_id,
-        "signature": f"nidsd: {kind.title}",
-        "category": kind.category,
-        "metadata": {"class": [suspect.attack], "direction": [record.nidsd.direction]},
     }
     return record.model_copy(
         update={
             "flow_id": int(digest[:12], 16),
             "host": hub,
             "event_type": "lead",
-            "alert": record.alert.model_copy(update=signature),
+            "alert": signature_of(suspect.attack, record.alert.severity, record.nidsd.direction),
             "nidsd": record.nidsd.model_copy(update=own),
         }
     )

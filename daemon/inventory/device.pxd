@@ -33,14 +33,14 @@ cdef class Peer:
     cdef readonly uint64_t key
     cdef readonly uint16_t port
     cdef readonly uint8_t protocol
-    cdef public bint is_named, is_told, is_outside
+    cdef public bint is_named, is_reported, is_outside
     cdef public int64_t first_seen, last_seen
     cdef public uint64_t contacts, sent, received, packets
     cdef public int days
     cdef readonly uint64_t watched          # contacts since this start
     cdef readonly int64_t watched_since
     cdef uint64_t next_look
-    cdef bint is_unsaved, is_gone
+    cdef bint is_unsaved
     cdef Sighting latest
     cdef int64_t starts[<int>CHECK_INS]
     cdef uint32_t sizes[<int>CHECK_INS]

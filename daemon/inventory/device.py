@@ -14,10 +14,10 @@ from nidsd.features.addresses import address_text, mac_text
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 DAY = cython.declare(int64_t, 24 * HOUR)
-LEARNING_DAYS = 3
-# A device is settled for a day if on each of its last two it had no more new peers than this.
-FEW_NEW_PEERS = 8
-FEW_PEERS = 100
+LEARNING_DAYS = 3  # in which a gadget does all that it does daily, twice over
+# A gadget is settled for a day if on each of its last two it had no more new peers than this, and
+# it has no more in all than that. A laptop or a phone has far more.
+FEW_NEW_PEERS, FEW_PEERS = 8, 100
 
 
 @cython.final
@@ -163,11 +163,15 @@ class Peer:
             self.contacts,
             self.sent,
             self.received,
-            self.is_told,
+            self.is_reported,
         )
 
     def restore(self, record: PeerRecord) -> None:
-        self.is_named, self.is_told, self.days = record.is_named, record.is_told, record.days
+        self.is_named, self.is_reported, self.days = (
+            record.is_named,
+            record.is_reported,
+            record.days,
+        )
         self.first_seen, self.last_seen = record.first_seen, max(self.last_seen, record.last_seen)
         self.contacts += record.contacts
         self.sent, self.received = self.sent + record.sent, self.received + record.received

@@ -13,7 +13,6 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
-from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -40,7 +39,6 @@ class Devices:
         self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
         self.room_at = 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
-        self.found = Recent(2 * MAX_DEVICES)
         self.routers, self.labels = dict[int, int](), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
 
@@ -94,11 +92,7 @@ class Devices:
         return False
 
     def at(self, host: cython.pointer[Host]) -> Device:
-        key: uint64_t = hash_host(self.seed, host)
-        device: Device = self.found.get(key)
-        if device is None and (device := self.by_address.get(key)) is not None:
-            self.found.put(key, device)
-        return device
+        return self.by_address.get(hash_host(self.seed, host))
 
     def of_contact(
         self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
@@ -154,7 +148,7 @@ class Devices:
     def add(self, id: str, mac: int, now: int) -> Device:
         if len(self.by_id) >= MAX_DEVICES:
             # Those seen in the fewest hours go, so newcomers displace only newcomers.
-            least_known = sorted(self.by_id.values(), key=_standing)[: MAX_DEVICES // 16]
+            least_known = sorted(self.by_id.values(), key=_familiarity)[: MAX_DEVICES // 16]
             self.evicted += len(least_known)
             for device in least_known:
                 self.remove(device)
@@ -188,9 +182,7 @@ class Devices:
 
     def unbind(self, device: Device, address: Address) -> None:
         host: Host = host_from(address)
-        key: uint64_t = hash_host(self.seed, cython.address(host))
-        del device.addresses[address], self.by_address[key]
-        self.found.put(key, None)
+        del device.addresses[address], self.by_address[hash_host(self.seed, cython.address(host))]
         self.touch(device)
 
     def touch(self, device: Device) -> cython.int:
@@ -212,5 +204,5 @@ class Devices:
         return 0
 
 
-def _standing(device: Device) -> tuple[int, int, int]:
+def _familiarity(device: Device) -> tuple[int, int, int]:
     return device.hours, min(device.contacts, 10), device.last_seen

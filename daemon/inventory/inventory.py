@@ -1,22 +1,21 @@
-"""Takes the sightings in order, keeps the tables, and tells the listeners what is new.
+"""Takes the sightings in order, keeps the tables, and gives the listeners what is new.
 
 Whatever is asked of it is answered as of its own moment, so batches change nothing.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import cython
-from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
-from cython.cimports.nidsd.daemon.inventory.contacts import RUN, Contacts
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.inventory.contacts import Contacts
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
+from cython.cimports.nidsd.daemon.inventory.timers import Timers
 from cython.cimports.nidsd.features.flows.sightings import Sighting, Sightings
-from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND
@@ -46,24 +45,24 @@ class Inventory:
     devices = cython.declare(Devices, visibility="readonly")
     peers = cython.declare(Peers, visibility="readonly")
     servers = cython.declare(ServerNames, visibility="readonly")
+    timers = cython.declare(Timers, visibility="readonly")
     now = cython.declare(int64_t, visibility="readonly")
     skew = cython.declare(int64_t, visibility="readonly")
     is_kept = cython.declare(cython.bint, visibility="readonly")  # someone takes its changes
     day: int64_t
     contacts: Contacts
     lookups: Lookups
-    listeners: list[Any]
-    deadline: int64_t
+    # Of the batch in hand.
+    sightings: Sightings
+    taken: cython.Py_ssize_t
+    named: FlowNames
 
     def __init__(self, listeners: Sequence[Listener], seed: int) -> None:
-        self.listeners, self.deadline = list(listeners), INT64_MAX
-        self.servers = ServerNames(seed)
+        self.timers, self.servers = Timers(), ServerNames(seed)
         self.peers = Peers(self.servers)
         self.devices = Devices(self.peers, seed)
-        self.contacts = Contacts(self.devices, self.servers, self.listeners)
-        self.lookups = Lookups(self.servers, self.listeners)
-        for listener in listeners:
-            listener.follow(self)
+        self.contacts = Contacts(self.devices, self.servers, list(listeners))
+        self.lookups = Lookups(self.servers, list(listeners))
 
     def configure(self, home: Sequence[Network], labels: Mapping[str, str]) -> None:
         self.devices.configure(home, labels)
@@ -116,58 +115,39 @@ class Inventory:
             name.domain or None if name is not None else None,
         )
 
-    def take(
-        self,
-        batch: FlowBatch,
-        moments: Sequence[int],
-        on_moment: Callable[[int], None],
-        names_flows: cython.bint,
-    ) -> None:
-        """`on_moment` gets the index of each of the `moments`, once all up to it has been taken."""
-        sightings: Sightings = batch.sightings
-        rows: Snapshots = batch.rows
-        observations: Snapshots = batch.observations
-        named: FlowNames = FlowNames(self.servers, rows, observations) if names_flows else None
-        passed: cython.Py_ssize_t = 0
-        next_moment: int64_t = moments[0] if moments else INT64_MAX
-        at: cython.Py_ssize_t
-        for at in range(sightings.count):
-            one: cython.pointer[Sighting] = sightings.items + at
-            if not at % RUN:
-                self.contacts.prefetch(one, sightings.count - at)
-            while next_moment < one.time:
-                on_moment(passed)
-                passed += 1
-                next_moment = moments[passed] if passed < len(moments) else INT64_MAX
-            if named is not None:
-                named.catch_up(one.snapshots[0], one.snapshots[1])
-            if self.deadline < one.time:
-                self.review_before(one.time)
+    def begin(self, batch: FlowBatch, names_flows: bool) -> None:
+        """Call `advance` until it has taken all of this batch, and then `end`."""
+        self.sightings, self.taken = batch.sightings, 0
+        self.named = (
+            FlowNames(self.servers, batch.rows, batch.observations) if names_flows else None
+        )
+
+    def advance(self) -> bool:
+        """Take the sightings up to the first timer. Returns whether any are left."""
+        while self.taken < self.sightings.count:
+            one: cython.pointer[Sighting] = self.sightings.items + self.taken
+            if one.time > self.timers.deadline:
+                return True
+            if self.named is not None:
+                self.named.catch_up(one.snapshots[0], one.snapshots[1])
             self.now, self.skew = one.time, one.skew
             if (one.time - one.skew) // (24 * HOUR) != self.day:
                 self.begin_day(one.time - one.skew)
             self.take_one(one, one.time - one.skew)
-        for index in range(passed, len(moments)):
-            on_moment(index)
-        if named is not None:
-            named.catch_up(rows.count, observations.count)
-            batch.row_names, batch.observation_names = named.texts
-        self.review_before(batch.now)
+            self.taken += 1
+        return False
+
+    def run_timer(self) -> None:
+        self.now = max(self.now, self.timers.deadline)
+        self.timers.run_first()
+
+    def end(self, batch: FlowBatch) -> None:
+        if self.named is not None:
+            self.named.catch_up(batch.rows.count, batch.observations.count)
+            batch.row_names, batch.observation_names = self.named.texts
         self.now = batch.now
         if not self.is_kept and len(self.devices.gone) + len(self.peers.gone) > 0:
             self.take_changes()
-
-    def reschedule(self, deadline: int64_t) -> None:
-        """A listener calls it when it brings its deadline forward."""
-        self.deadline = min(self.deadline, deadline)
-
-    def review_before(self, now: int64_t) -> None:
-        while self.deadline < now:
-            self.now = max(self.now, self.deadline)
-            for listener in self.listeners:
-                if listener.deadline <= self.deadline:
-                    listener.review()
-            self.deadline = min([listener.deadline for listener in self.listeners])
 
     def begin_day(self, now: int64_t) -> None:
         """Forget what is past its retention. The state does the same for itself."""

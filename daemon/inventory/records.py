@@ -73,7 +73,7 @@ class PeerRecord(NamedTuple):
     contacts: int
     sent: int
     received: int
-    is_told: bool  # as a beacon
+    is_reported: bool  # as a beacon
 
 
 class Records(NamedTuple):

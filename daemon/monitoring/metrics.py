@@ -11,20 +11,22 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from nidsd.daemon.detection.protocol import ModelStats
+from nidsd.daemon.findings.classes import CLASSES, WITHOUT_A_MODEL
+from nidsd.daemon.findings.record import SEVERITIES
 from nidsd.daemon.histogram import Buckets
 from nidsd.daemon.pipeline.stats import (
     FlowStats,
     InventoryStats,
+    ModelStats,
     NotifyStats,
     PacketStats,
     PublishStats,
     StateStats,
     Stats,
 )
+from nidsd.features.facts.patterns import REPETITION
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
-SEVERITIES = (1, 2, 3)
 
 
 class Metrics(Collector):
@@ -95,19 +97,18 @@ def _inventory(inventory: InventoryStats) -> Iterator[Metric]:
 
 
 def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
-    alerts, detectors = stats.alerts, stats.detectors
-    identity = (*model.name, model.architecture)
+    alerts, identity = stats.alerts, (*model.name, model.architecture)
     yield gauge("model_info", "Always 1.", {identity: 1}, "name", "hash", "architecture")
     yield counter("flows", "Flows that have ended, by verdict.", model.flows_by_class, "class")
 
     def by_class(counts: Mapping[tuple[str, int], int]) -> dict[tuple[str, ...], float]:
-        attacks = [attack for detector in detectors for attack in detector.classes]
+        attacks = [*model.attacks, *(name for name in WITHOUT_A_MODEL if CLASSES[name].can_alert)]
         zeros = {(attack, severity): 0 for attack in attacks for severity in SEVERITIES}
         return {(key[0], str(key[1])): count for key, count in (zeros | dict(counts)).items()}
 
     yield counter("alerts", "Alerts raised.", by_class(alerts.raised), "class", "severity")
     yield gauge("incidents_open", "Attacks under way.", by_class(alerts.open), "class", "severity")
-    leads = dict.fromkeys((name for one in detectors for name in one.lead_classes), 0)
+    leads = dict.fromkeys([*model.attacks, REPETITION, *WITHOUT_A_MODEL], 0)
     yield counter(
         "leads", "Leads: worth a look, but no alert.", leads | dict(alerts.leads), "class"
     )
@@ -116,10 +117,11 @@ def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
     )
     text = "Alerts never raised, because of a suppression rule or of the cap on their rate."
     yield counter("alerts_suppressed", text, alerts.withheld, "reason")
-    evicted = sum(detector.incidents_evicted for detector in detectors)
-    yield counter("incidents_evicted", "Incidents ended early to make room.", evicted)
+    yield counter(
+        "incidents_evicted", "Incidents ended early to make room.", stats.incidents_evicted
+    )
     text = "Votes that found no room, because too many incidents were open."
-    yield counter("votes_lost", text, sum(detector.votes_lost for detector in detectors))
+    yield counter("votes_lost", text, model.votes_lost)
     text = "Share of recent flows that are unlike the model's training or calibration traffic."
     yield gauge("model_drift_ratio", text, model.drift)
     yield histogram("batch_size", "Flows judged together.", model.batch_sizes)

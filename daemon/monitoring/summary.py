@@ -4,9 +4,9 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 
-from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.findings.policy import AlertStats
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.wording import counted
 
 log = logging.getLogger(__name__)
 

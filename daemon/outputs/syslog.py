@@ -5,7 +5,7 @@ import os
 import socket
 from contextlib import suppress
 
-from nidsd.daemon.findings.eve import Fields, line_of
+from nidsd.daemon.findings.record import Record, line_of
 from nidsd.daemon.outputs.destination import Lines
 
 FACILITY_DAEMON = 3
@@ -13,9 +13,9 @@ LEVELS = {1: 2, 2: 4, 3: 5}  # an alert's severity to syslog's: critical, warnin
 INFORMATIONAL = 6
 
 
-def message_of(record: Fields) -> Lines:
-    is_news = record["event_type"] != "incident"
-    level = LEVELS[record["alert"]["severity"]] if is_news else INFORMATIONAL
+def message_of(record: Record) -> Lines:
+    is_news = record.event_type != "incident"
+    level = LEVELS[record.alert.severity] if is_news else INFORMATIONAL
     return Lines(
         b"<%d>nidsd[%d]: %s" % (FACILITY_DAEMON << 3 | level, os.getpid(), line_of(record))
     )

@@ -1,16 +1,17 @@
-"""Frames to events: the meter, the inventory, the detectors, the policy and the sinks, joined."""
+"""Frames to events: the meter, the inventory, the detectors, the findings and the sinks, joined."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Self
 
+from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import NO_NAMES, Detection, IncidentEvent
-from nidsd.daemon.detection.home import with_names
-from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.policy import Policy
+from nidsd.daemon.findings.tracker import Tracker
 from nidsd.daemon.inventory.inventory import Inventory
-from nidsd.daemon.inventory.listener import Listener
-from nidsd.daemon.pipeline.edits import Edits
+from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats, inventory_stats, meter_stats
 from nidsd.daemon.pipeline.worker import BatchWorker
@@ -20,7 +21,6 @@ from nidsd.features.meter import Batch, FlowMeter
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Packets
 from nidsd.features.units import END_OF_TIME
-from nidsd.models.model import Model
 
 
 class Pipeline:
@@ -40,14 +40,13 @@ class Pipeline:
         alter: Callable[[Packets, int], None] | None = None,
     ) -> None:
         """`alter` is as for FlowMeter."""
-        self._detectors, self._sinks = detectors, sinks
-        self._policy, self._edits = Policy(config, interface_name), Edits()
-        self._context, self._seed = Context(seed), seed
-        self._followers = [one for one in detectors if isinstance(one, Listener)]
-        self._readers_of_flows = [one for one in detectors if not isinstance(one, Listener)]
-        self._take_inventory()
+        self._config, self._detectors, self._sinks = config, detectors, sinks
+        self._mutes: Sequence[Rule] = ()
+        self._labels: Sequence[tuple[str, str]] = ()
+        self._context, self._seed, self._stopped_at = Context(seed), seed, END_OF_TIME
+        self._policy = Policy(self._write)
+        self._tracker = Tracker(self._policy, config.sensor_name, interface_name)
         self._worker = BatchWorker(self._consume)
-        self._stopped_at = END_OF_TIME
         self.meter = FlowMeter(
             self._worker.submit if config.thread_count > 1 else self._consume,
             max_flows=config.max_flows,
@@ -55,55 +54,59 @@ class Pipeline:
             seed=seed,
             alter=alter,
         )
-        self._subscribe(config)
+        self._begin_inventory()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._worker.close()
-        # The first two refer back to this, so the tables would wait for the cycle collector.
-        del self.meter, self._worker, self._context, self._detectors, self._readers_of_flows
-        del self._followers, self._inventory
+        # These refer to each other, so their tables would wait for the cycle collector.
+        for part in (*self._detectors, self._tracker, self):
+            vars(part).clear()
 
-    def prepare(self, config: Config, model: Model | None) -> Callable[[Callable[[], None]], None]:
+    def prepare(self, config: Config) -> Callable[[Callable[[], None]], None]:
         """Check new settings, and return the function that puts them in force. Open flows stay.
 
         That function calls its argument while no sink is in use, so that the sinks can change too.
         """
-        changes = [detector.prepare(config, model) for detector in self._detectors]
+        changes = [detector.prepare(config) for detector in self._detectors]
 
         def apply(change_sinks: Callable[[], None]) -> None:
-            self.meter.flush()
-            self._worker.wait()
-            self._emit(self._named(change(self.meter.table.now)) for change in changes)
-            self._write(self._policy.reconfigure(config, self._edits.mutes, self.meter.table.now))
+            self._pause()
+            for change in changes:
+                change(self.meter.table.now)
+            self._config = config
+            self._configure_policy()
             change_sinks()
-            self._subscribe(config)
+            self._subscribe()
 
         return apply
 
-    def edit(self, edits: Edits) -> None:
-        """Put these in force, if they are not already."""
-        if edits == self._edits:
-            return
-        self.meter.flush()
-        self._worker.wait()
-        self._edits = edits
-        for detector in self._detectors:
-            detector.mute(edits.mutes)
-        self._write(self._policy.reconfigure(self._config, edits.mutes, self.meter.table.now))
-        self._subscribe(self._config)
+    def edit(self, mutes: Sequence[Rule], labels: Sequence[tuple[str, str]]) -> None:
+        """Put the owner's mutes and labels in force, if they are not already."""
+        if (mutes, labels) != (self._mutes, self._labels):
+            self._pause()
+            self._mutes, self._labels = mutes, labels
+            for detector in self._detectors:
+                detector.mute(mutes)
+            self._configure_policy()
+            self._subscribe()
+
+    def load(self, records: Records) -> None:
+        """Give the inventory what an earlier run has saved."""
+        self._pause()
+        self._inventory.load(records)
 
     def finish(self, stopped_at: int = END_OF_TIME) -> None:
-        """End every flow and incident. The clock runs on, but no event is past `stopped_at`."""
+        """End every flow and finding. The clock runs on, but no event is past `stopped_at`."""
         self._worker.wait()
         self._stopped_at = stopped_at
         self.meter.finish()
         self._worker.wait()
-        now = self.meter.table.now
-        self._emit(self._named(detector.finish(now)) for detector in self._detectors)
-        self._write(self._policy.sums_before(END_OF_TIME))
+        for detector in self._detectors:
+            self._tracker.end_all(detector.share, self.meter.table.now)
+        self._policy.write_sums_before(END_OF_TIME)
         for sink in self._sinks:
             sink.flush()
 
@@ -111,68 +114,67 @@ class Pipeline:
         """Finish, and take what follows for another network's traffic."""
         self.finish()
         self.meter.start_afresh()
-        self._take_inventory()
-        self._subscribe(self._config)
+        self._begin_inventory()
 
     def stats(self) -> Stats:
         """It may be called from any thread."""
-        detectors = tuple(detector.stats() for detector in self._detectors)
         return Stats(
             *meter_stats(self.meter),
-            detectors,
+            next(filter(None, (detector.stats() for detector in self._detectors)), None),
+            self._tracker.evicted,
             self._policy.stats(),
             inventory_stats(self.meter, self._inventory),
         )
 
-    def _subscribe(self, config: Config) -> None:
-        needs = Needs.NOTHING
-        readers: list[Detector | Sink] = [*self._detectors, *self._sinks]
-        for reader in readers:
-            needs |= reader.needs
-        self._config, self._needs = config, needs
-        self.meter.subscribe(needs, config.names, may_change=not config.pcap)
-        self._inventory.configure(
-            config.home_networks, dict([*config.device_labels, *self._edits.labels])
-        )
-        self._context.facts.set_home(config.home_networks)
-        self.meter.decoder.opens_tunnels = config.opens_tunnels
-
     def _consume(self, snapshots: Batch) -> None:
-        batch = FlowBatch(snapshots, self._context)
-        reports = [one for detector in self._readers_of_flows for one in detector.process(batch)]
-        reports.sort(key=lambda report: report.time)
-
-        def name(index: int) -> None:
-            reports[index : index + 1] = self._named([reports[index]])
-
-        moments = [report.time for report in reports]
-        self._inventory.take(batch, moments, name, Needs.SERVER_NAMES in self._needs)
-        self._emit([reports, *(follower.process(batch) for follower in self._followers)])
-        self._write(self._policy.sums_before(batch.now))
+        """Flows, sightings and timers are taken in order of time, so batches change nothing."""
+        batch, inventory = FlowBatch(snapshots, self._context), self._inventory
+        readers = [one for one in self._detectors if one.needs & (Needs.ROWS | Needs.OBSERVATIONS)]
+        for reader in readers:
+            reader.begin(batch)
+        inventory.begin(batch, Needs.SERVER_NAMES in self._needs)
+        while True:
+            readers = [one for one in readers if one.read(batch, inventory.timers.deadline)]
+            if not (inventory.advance() or readers or inventory.timers.deadline < batch.now):
+                break
+            inventory.run_timer()
+        inventory.end(batch)
+        self._policy.write_sums_before(batch.now)
         for sink in self._sinks:
             sink.write_flows(batch)
 
-    def _take_inventory(self) -> None:
-        self._inventory = Inventory(self._followers, self._seed)
+    def _write(self, event: Event) -> None:
+        event = replace(event, time=self._stopped_at) if event.time > self._stopped_at else event
+        for sink in self._sinks:
+            sink.write_event(event)
+
+    def _pause(self) -> None:
+        """Until the next frame, the second thread is idle."""
+        self.meter.flush()
+        self._worker.wait()
+
+    def _begin_inventory(self) -> None:
+        listeners = [one for one in self._detectors if Needs.SIGHTINGS in one.needs]
+        self._inventory = self._tracker.inventory = Inventory(listeners, self._seed)
+        for order, detector in enumerate(self._detectors):
+            detector.tracker, detector.inventory = self._tracker, self._inventory
+            detector.share.order = order
         for sink in self._sinks:
             sink.follow(self._inventory)
+        self._configure_policy()
+        self._subscribe()
 
-    def _named(self, reports: list[Detection]) -> list[Detection]:
-        """Only an incident's start has use for names, and a follower gives its own."""
-        return [
-            report
-            if report.names is not NO_NAMES or self._policy.has_told(report.incident)
-            else with_names(report, self._inventory)
-            for report in reports
-        ]
+    def _configure_policy(self) -> None:
+        rules = [*self._config.suppress, *self._mutes]
+        self._policy.configure(rules, self._config.max_alerts_per_minute, self.meter.table.now)
 
-    def _emit(self, by_detector: Iterable[list[Detection]]) -> None:
-        reports = [report for some in by_detector for report in some]
-        for report in sorted(reports, key=lambda report: report.time):
-            self._write(self._policy.apply(report))
-
-    def _write(self, events: Iterable[IncidentEvent]) -> None:
-        for event in events:
-            told = event._replace(time=self._stopped_at) if event.time > self._stopped_at else event
-            for sink in self._sinks:
-                sink.write_event(told)
+    def _subscribe(self) -> None:
+        config, self._needs = self._config, Needs.NOTHING
+        for needs in [one.needs for one in self._detectors] + [one.needs for one in self._sinks]:
+            self._needs |= needs
+        self.meter.subscribe(self._needs, config.names, may_change=not config.pcap)
+        self._inventory.configure(
+            config.home_networks, dict([*config.device_labels, *self._labels])
+        )
+        self._context.facts.set_home(config.home_networks)
+        self.meter.decoder.opens_tunnels = config.opens_tunnels

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.findings.events import Event
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
 
@@ -20,7 +20,7 @@ class Sink:
     def follow(self, inventory: Any) -> None:
         """Called with each inventory while it is empty. It may be read during the other calls."""
 
-    def write_event(self, event: IncidentEvent) -> None:
+    def write_event(self, event: Event) -> None:
         pass
 
     def write_flows(self, batch: FlowBatch) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nidsd.daemon.detection.protocol import DetectorStats, ModelStats
-from nidsd.daemon.detection.wording import counted
+from nidsd.daemon.detection.detector import ModelStats as ModelStats
 from nidsd.daemon.findings.policy import AlertStats
 from nidsd.daemon.inventory.inventory import Inventory
+from nidsd.daemon.wording import counted
 from nidsd.features.meter import FlowMeter
 
 
@@ -104,7 +104,8 @@ class Stats:
     packets: PacketStats
     flows: FlowStats
     timeline: TimelineStats | None
-    detectors: tuple[DetectorStats, ...]
+    model: ModelStats | None
+    incidents_evicted: int
     alerts: AlertStats
     inventory: InventoryStats
     outputs: Mapping[str, OutputStats] = field(default_factory=dict)
@@ -116,14 +117,9 @@ class Stats:
     reloads: Mapping[str, int] = field(default_factory=dict)
 
     @property
-    def model(self) -> ModelStats | None:
-        return next((detector.model for detector in self.detectors if detector.model), None)
-
-    @property
     def crowding(self) -> str | None:
         """What a full table of incidents has cost, in words."""
-        evicted = sum(detector.incidents_evicted for detector in self.detectors)
-        lost = sum(detector.votes_lost for detector in self.detectors)
+        evicted, lost = self.incidents_evicted, self.model.votes_lost if self.model else 0
         costs = (
             f"{counted(evicted, 'incident')} ended early, and {counted(lost, 'vote')} opened none"
         )

@@ -17,18 +17,17 @@ from nidsd.daemon.capture.live import device
 from nidsd.daemon.capture.live.source import LAG, LiveSource, wall_clock
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.detection.protocol import Detector
+from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.monitoring.logs import log_to
 from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
 from nidsd.daemon.outputs.line_file import STANDARD_ERROR, LineFile
-from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.outputs.writers import QueuedWriter
-from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.output_checks import check_outputs, check_spool
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.runtime.reload import reload
@@ -62,16 +61,13 @@ def capture(
     check_outputs(config)
     detectors, began = make_detectors(config, seed), time.monotonic()
     with _log_without_waiting():
-        with (
-            Router(config) as router,
-            Pipeline(config, detectors, [*sinks, router], names.name_of, seed=seed) as pipeline,
-        ):
-            source = LiveSource(config, names, pipeline.meter)
-            service = Service(config, configure, source, pipeline, router)
+        with Assembly(config, detectors, sinks, names.name_of, seed) as assembly:
+            source = LiveSource(config, names, assembly.pipeline.meter)
+            service = Service(config, configure, source, assembly)
             uvloop.run(service.run(server, seconds))
             stats = service.stats()
-            router.finish(stats)
-        log_summary(router.add_stats(stats), time.monotonic() - began)
+            assembly.publish_the_rest(stats)
+        log_summary(assembly.add_stats(stats), time.monotonic() - began)
 
 
 @contextmanager
@@ -90,15 +86,11 @@ class Service:
     """The event loop of a live capture. Signals only set flags, or run between its ticks."""
 
     def __init__(
-        self,
-        config: Config,
-        configure: Callable[[], Config],
-        source: LiveSource,
-        pipeline: Pipeline,
-        router: Router,
+        self, config: Config, configure: Callable[[], Config], source: LiveSource, parts: Assembly
     ) -> None:
         self._config, self._configure = config, configure
-        self._source, self._pipeline, self._router = source, pipeline, router
+        self._source, self._assembly = source, parts
+        self._pipeline, self._router = parts.pipeline, parts.router
         self._notifier = Notifier()
         self._reloads = Counter(applied=0, refused=0)
         self._last_tick = self._health_due = time.monotonic()
@@ -106,7 +98,7 @@ class Service:
         self._fault: BaseException | None = None
 
     def stats(self) -> Stats:
-        stats = self._router.add_stats(self._pipeline.stats())
+        stats = self._assembly.add_stats(self._pipeline.stats())
         return replace(stats, interfaces=self._source.stats(), reloads=dict(self._reloads))
 
     async def run(self, server: MetricsServer | None, seconds: int | None) -> None:
@@ -118,7 +110,7 @@ class Service:
         if seconds is not None:
             loop.call_later(seconds, self._stop)
         self._source.check()
-        self._router.open()
+        self._assembly.open()
         self._tend_state()
         with server.serving(Metrics(self.stats), self._is_healthy) if server else nullcontext():
             if server:
@@ -138,10 +130,10 @@ class Service:
             self._notifier.made_progress()
 
     def _tend_state(self) -> None:
-        self._pipeline.edit(self._router.edits)
+        self._assembly.follow_state()
         if time.monotonic() >= self._health_due:
             self._health_due = time.monotonic() + HEALTH_SECONDS
-            self._router.note_health(self.stats())
+            self._assembly.note_health(self.stats())
 
     def _reload(self) -> None:
         if self._stopping:
@@ -149,8 +141,7 @@ class Service:
         self._notifier.reloading()
         self._router.reopen()
         try:
-            parts = self._source, self._pipeline, self._router
-            self._config = reload(self._config, self._configure(), *parts)
+            self._config = reload(self._config, self._configure(), self._source, self._assembly)
         except NidsdError as error:
             result, status = "refused", f"reload refused, and the old settings stay: {error}"
         else:

@@ -4,18 +4,14 @@ import logging
 
 from nidsd.daemon.capture.live.source import LiveSource
 from nidsd.daemon.config.schema import FIXED_AT_START, NO_MODEL, Config
-from nidsd.daemon.detection.detectors import model_for
-from nidsd.daemon.outputs.router import Router
-from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.features.errors import NidsdError
 
 log = logging.getLogger(__name__)
 
 
-def reload(
-    old: Config, wanted: Config, source: LiveSource, pipeline: Pipeline, router: Router
-) -> Config:
+def reload(old: Config, wanted: Config, source: LiveSource, assembly: Assembly) -> Config:
     """All of it, or on an error none of it. Returns the settings that are now in force."""
     fixed = {key: getattr(old, key) for key in FIXED_AT_START}
     config = wanted.model_copy(update=fixed)
@@ -23,8 +19,7 @@ def reload(
         raise NidsdError("a change between a model and none takes a restart")
     check_outputs(config)
     source.check_filter(config.filter)
-    apply = pipeline.prepare(config, model_for(config))
-    apply(router.prepare(config))
+    assembly.reconfigure(config)
     source.reconfigure(config)
     if waiting := [key for key in fixed if getattr(wanted, key) != fixed[key]]:
         log.warning("the change to %s takes a restart", " and ".join(waiting))

@@ -7,18 +7,18 @@ from contextlib import AbstractContextManager, nullcontext
 
 from nidsd.daemon.capture.files.stream import StoppedError
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.protocol import Detector
-from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.monitoring.summary import log_summary
-from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.daemon.progress import Progress, no_progress
+from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.daemon.runtime.playback import Playback
 from nidsd.daemon.runtime.signals import SignalStop, stop_on_signals
+from nidsd.daemon.wording import counted
 from nidsd.features.errors import InputError, InterruptError, NidsdError
 
 log = logging.getLogger(__name__)
@@ -69,25 +69,25 @@ def _run(
     source = playback.source
     faults: list[NidsdError] = []
     with (
-        Router(config) as router,
-        Pipeline(config, detectors, [*sinks, router], source.names.name_of) as pipeline,
-        _metrics_of(config, lambda: router.add_stats(pipeline.stats())),
+        Assembly(config, detectors, sinks, source.names.name_of) as assembly,
+        _metrics_of(config, lambda: assembly.add_stats(assembly.pipeline.stats())),
     ):
-        router.open()
-        pipeline.edit(router.edits)
+        assembly.open()
+        pipeline = assembly.pipeline
         try:
             with progress("Replaying", source.size) as show:
-                for step, _ in enumerate(playback.steps(pipeline, router.label_by)):
+                for step, _ in enumerate(playback.steps(pipeline, assembly.router.label_by)):
                     if not step % STEPS_SHOWN:
                         show(source.position)
         except InputError as error:
             faults.append(error)
         if stop.requested:
             faults.insert(0, _interruption(stop, _place(pipeline, playback)))
+        assembly.follow_state()  # it may have been locked at the start
         pipeline.finish()
         stats = pipeline.stats()
-        is_published = router.finish(stats, lambda: stop.requested)
-    stats = router.add_stats(stats)
+        is_published = assembly.publish_the_rest(stats, lambda: stop.requested)
+    stats = assembly.add_stats(stats)
     return stats, faults + ([] if is_published else [_unpublished(stats, config)])
 
 

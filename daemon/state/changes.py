@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from nidsd.daemon.findings.eve import Fields, line_of, microseconds_in
+from nidsd.daemon.findings.record import Record, line_of, microseconds_in
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
 
 MAX_FINDINGS = 10_000
@@ -53,27 +53,27 @@ def sensor_in(id: str) -> str | None:
     return id.partition("@")[2] or None
 
 
-def row_of(record: Fields, sensor: str | None = None) -> FindingRow:
+def row_of(record: Record, sensor: str | None = None) -> FindingRow:
     """`sensor` is given at a hub."""
-    own, evidence = record["nidsd"], record["nidsd"]["evidence"]
+    own, evidence = record.nidsd, record.nidsd.evidence
     return FindingRow(
-        id_at(sensor, own["incident_id"]),
-        record["event_type"] == "lead",
-        own["state"] != "end",
-        own["class"],
-        record["alert"]["severity"],
-        own.get("rank") or 0,
-        microseconds_in(record["timestamp"]),
-        microseconds_in(evidence["first_seen"]),
-        microseconds_in(evidence["last_seen"]),
-        record["src_ip"],
-        record["dest_ip"],
-        id_at(sensor, own["src_device"]["id"] if "src_device" in own else record["src_ip"]),
-        id_at(sensor, own["dest_device"]["id"] if "dest_device" in own else record["dest_ip"]),
-        own.get("domain"),
+        id_at(sensor, own.incident_id),
+        record.event_type == "lead",
+        own.state != "end",
+        own.attack,
+        record.alert.severity,
+        own.rank or 0,
+        microseconds_in(record.timestamp),
+        microseconds_in(evidence.first_seen),
+        microseconds_in(evidence.last_seen),
+        record.src_ip,
+        record.dest_ip,
+        id_at(sensor, own.src_device.id if own.src_device else record.src_ip),
+        id_at(sensor, own.dest_device.id if own.dest_device else record.dest_ip),
+        own.domain,
         None,
         line_of(record).decode().rstrip(),
-        record["host"],
+        record.host,
     )
 
 

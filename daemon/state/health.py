@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nidsd.daemon.detection.wording import counted
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.wording import counted
 
 NOTABLE_DROPS = 0.01
 UNPUBLISHED = "it cannot publish"  # which is past by the time that a hub could hear of it

@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from ipaddress import ip_network
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from nidsd.daemon.config.rules import MAX_RULES, Rule, Subject, protocol_number
+from nidsd.daemon.config.rules import MAX_RULES, Rule
 from nidsd.daemon.config.schema import MAX_LABEL
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.pipeline.edits import Edits
+from nidsd.daemon.findings.classes import attack_class
+from nidsd.daemon.findings.record import Record, parse_line
+from nidsd.daemon.findings.subject import network_in, subject_of
 from nidsd.daemon.state.database import is_hub
-from nidsd.features.addresses import Network
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.problems import first_problem
-
-if TYPE_CHECKING:
-    from nidsd.daemon.findings.record import Record
 
 MAX_NOTE = 500
 FEW_PORTS = 3
@@ -37,6 +34,13 @@ class Mute(NamedTuple):
     note: str
     made: int
     until: int | None
+
+
+class Edits(NamedTuple):
+    """What the owner sets while nidsd runs: the mutes in force, and labels by devices' ids."""
+
+    mutes: tuple[Rule, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
 
 
 def parse_rule(rule: object) -> Rule:
@@ -58,7 +62,7 @@ def parse_duration(text: str) -> int | None:
     return int(match[1]) * UNITS[match[2]]
 
 
-def rule_for(record: "Record", sensor: str | None) -> Rule:
+def rule_for(record: Record, sensor: str | None) -> Rule:
     """As narrow as the finding. By device and domain where it has them, since addresses change."""
     own, evidence = record.nidsd, record.nidsd.evidence
     parts: dict[str, object] = {"class": own.attack, "sensor": sensor}
@@ -68,7 +72,8 @@ def rule_for(record: "Record", sensor: str | None) -> Rule:
         mac = own.src_device and own.src_device.mac
         parts |= {"device": mac} if mac else {"src": record.src_ip}
     if evidence.targets == 1:
-        is_by_name = is_plain(own.domain) and not own.model.hash and evidence.facts != "ping"
+        is_by_name = attack_class(own.attack).is_muted_by_domain and evidence.facts != "ping"
+        is_by_name &= is_plain(own.domain)
         parts |= {"domain": own.domain} if is_by_name else {"dest": record.dest_ip}
     elif evidence.sources > 1:  # a crowd's flood of a prefix
         parts["dest"] = ip_network((record.dest_ip, 48 if ":" in record.dest_ip else 16), False)
@@ -135,23 +140,11 @@ def rules_by_length(mutes: Sequence[Mute]) -> dict[int, Rule]:
     return {mute.id: parse_rule(mute.rule) for mute in ordered}
 
 
-def covering(rules: dict[int, Rule], record: "Record") -> int | None:
+def covering(rules: dict[int, Rule], record: Record) -> int | None:
     """The first that covers all that the record spans."""
     if not rules:
         return None
-    own, evidence = record.nidsd, record.nidsd.evidence
-    device = [record.src_ip, *((own.src_device.id, own.src_device.label) if own.src_device else ())]
-    ports = [top.port for top in evidence.top_ports]
-    subject = Subject(
-        own.attack,
-        protocol_number(record.proto),
-        _span(evidence.src_network, record.src_ip, evidence.sources),
-        _span(evidence.dest_network, record.dest_ip, evidence.targets),
-        ports if evidence.ports == len(ports) else None,
-        device if evidence.sources == 1 else (),
-        own.server_name or own.domain if evidence.targets == 1 else None,
-        "" if own.sensors else record.host,
-    )
+    subject = subject_of(record)
     return next((id for id, rule in rules.items() if rule.covers(subject)), None)
 
 
@@ -160,8 +153,6 @@ def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = Non
 
     At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
     """
-    from nidsd.daemon.findings.record import parse_line  # a sensor never needs it
-
     lasting = {mute.id: mute.until or 1 << 62 for mute in in_force(state, now)}
     rules, marks = rules_by_length(mutes), []
     rows = state.execute(
@@ -183,13 +174,6 @@ def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = Non
 def _fits(rule: Rule, sensor: str, source: str, target: str) -> bool:
     return (
         rule.sensor in (None, sensor)
-        and (not rule.src or _network(source).network_address in rule.src)
-        and (not rule.dest or _network(target).network_address in rule.dest)
+        and (not rule.src or network_in(source).network_address in rule.src)
+        and (not rule.dest or network_in(target).network_address in rule.dest)
     )
-
-
-def _span(network: str | None, example: str, hosts: int) -> list[Network] | None:
-    return [_network(network or example)] if network or hosts <= 1 else None
-
-
-_network = lru_cache(16_384)(ip_network)

@@ -3,10 +3,10 @@
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
-from nidsd.daemon.detection.wording import duration
 from nidsd.daemon.state import mutes
 from nidsd.daemon.state.changes import SensorRow
 from nidsd.daemon.state.schema import HEALTH_SECONDS
+from nidsd.daemon.wording import duration
 
 Health = Literal["well", "not well", "down", "silent", "replay", "muted", "unknown"]
 

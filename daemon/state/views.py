@@ -26,7 +26,7 @@ class Scope(NamedTuple):
     sensor: str = ""
 
 
-class Finding(NamedTuple):
+class StoredFinding(NamedTuple):
     """An incident or a lead, with its latest record."""
 
     id: str
@@ -90,12 +90,12 @@ def counts(state: Connection, scope: Scope) -> Counts:
     return Counts(*(state.execute(query, scope._asdict()).fetchone()[0] for query in queries))
 
 
-def incidents(state: Connection, limit: int = -1) -> list[Finding]:
+def incidents(state: Connection, limit: int = -1) -> list[StoredFinding]:
     """The gravest first, and then the earliest."""
     return findings(state, "NOT is_lead ORDER BY severity, first_seen, id", limit)
 
 
-def open_incidents(state: Connection, scope: Scope, limit: int = -1) -> list[Finding]:
+def open_incidents(state: Connection, scope: Scope, limit: int = -1) -> list[StoredFinding]:
     """The gravest first, and then the latest."""
     which = f"is_open AND is_lead = 0 AND {SHOWN} ORDER BY severity, last_seen DESC"
     return findings(state, which, limit, **scope._asdict())
@@ -106,19 +106,19 @@ def open_count(state: Connection, scope: Scope) -> int:
     return state.execute(f"SELECT count(*) FROM {rows}", scope._asdict()).fetchone()[0]
 
 
-def ended_incidents(state: Connection, scope: Scope, limit: int) -> list[Finding]:
+def ended_incidents(state: Connection, scope: Scope, limit: int) -> list[StoredFinding]:
     """The latest first."""
     which = f"is_lead = 0 AND {SHOWN} AND NOT is_open ORDER BY last_seen DESC"
     return findings(state, which, limit, **scope._asdict())
 
 
-def leads(state: Connection, scope: Scope, limit: int = -1) -> list[Finding]:
+def leads(state: Connection, scope: Scope, limit: int = -1) -> list[StoredFinding]:
     """The highest rank first."""
     which = f"is_lead AND {SHOWN} ORDER BY rank DESC, first_seen, id"
     return findings(state, which, limit, **scope._asdict())
 
 
-def findings_from(state: Connection, start: str, sensor: str = "") -> list[Finding]:
+def findings_from(state: Connection, start: str, sensor: str = "") -> list[StoredFinding]:
     """Those whose id starts so; two at most."""
     start, _, named = start.partition("@")
     which = "id >= :start AND id < :start || 'g' AND :sensor IN ('', sensor)"
@@ -193,14 +193,14 @@ def device_names(state: Connection) -> dict[str, str]:
     return {address: name for address, name in names.items() if name}
 
 
-def findings(state: Connection, which: str, limit: int, **values: object) -> list[Finding]:
+def findings(state: Connection, which: str, limit: int, **values: object) -> list[StoredFinding]:
     """`which` is SQL, and never the user's text."""
-    columns = ", ".join(Finding._fields)
+    columns = ", ".join(StoredFinding._fields)
     rows = state.execute(
         f"SELECT {columns} FROM findings WHERE {which} LIMIT :limit", values | {"limit": limit}
     )
     try:
-        return [Finding._make([*row, parse_line(line)]) for *row, line in rows]
+        return [StoredFinding._make([*row, parse_line(line)]) for *row, line in rows]
     except (ValueError, LookupError, TypeError):
         raise DataError("a record in it is damaged") from None
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nidsd.daemon.inventory.records import Records
-from nidsd.daemon.pipeline.edits import Edits
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.state import mutes, spool
 from nidsd.daemon.state.access import wall_clock
@@ -65,7 +64,7 @@ class StateWriter:
     def __init__(self, folder: Path, max_bytes: int, outgoing: spool.Spool | None = None) -> None:
         self.saved: Saved | None = None
         self._spool = outgoing
-        self.edits = Edits()
+        self.edits = mutes.Edits()
         self.now = 0  # capture time
         self._path, self._max_bytes = folder / FILE_NAME, max_bytes
         self._database: Database | None = None

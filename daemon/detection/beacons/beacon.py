@@ -3,79 +3,81 @@
 A device and a server give one lead, ever. A named server that several devices use gives none.
 """
 
-from typing import Any, NamedTuple
+import struct
+from functools import partial
+from typing import Any
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.beacons.rhythm import Rhythm, rhythm_of
-from nidsd.daemon.detection.events import Account, Detection, Evidence
-from nidsd.daemon.detection.follower import Follower, evidence_of
-from nidsd.daemon.detection.protocol import Change
-from nidsd.daemon.detection.wording import duration, size
+from nidsd.daemon.detection.beacons.trigger import RepeatedContacts
+from nidsd.daemon.detection.detector import Behaviour, Change, Detector, evidence_of
+from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.inventory.device import LEARNING_DAYS
 from nidsd.daemon.inventory.listener import Peer
+from nidsd.daemon.wording import duration, size
 from nidsd.features import protocols
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import DAY, HOUR, SECOND
 from nidsd.models.info import QuietChannel
-from nidsd.models.model import Model
+from nidsd.models.model_file import load_info
 
-REGULAR = 0.75  # the share of check-ins that must be alike, in time or in size
-LEAST_SPAN = 10 * SECOND
-SEVERAL_DEVICES = 3
+BEACON = "beacon"
+REGULAR = 0.75  # the share of check-ins that must be alike; a real beacon has some with orders
+LEAST_SPAN = 10 * SECOND  # a burst of alike requests, as for a page's icons, is over sooner
+SEVERAL_DEVICES = 3  # that use a named server, which is then a common service
+NEW_SERVER_AGE = 7 * DAY  # up to which a server is new, even if its rhythm took days to show
+QUIET_PERIODS = 4  # missed check-ins that end a lead, though after an hour at least, a day at most
 # Every device does these by the clock: DNS, DHCP, NTP, NetBIOS, SNMP, syslog, SSDP, NAT-PMP.
 HOUSEKEEPING = {53, 67, 68, 123, 137, 138, 161, 514, 546, 547, 1900, 5351, 5353, 5355}
 DOUBT = "updaters, chat programs and smart devices check in like this too"
 
+# The parts of the rank, which is 1 at most. They are what sets malware apart from an updater.
+NEW_SERVER, MAYBE_NEW_SERVER = 0.25, 0.1  # the latter while nidsd is still learning the network
+LONE_USER, NAMELESS, OUTSIDE, ALL_DAY = 0.15, 0.15, 0.1, 0.05
+REGULARITY = 0.1  # once for the times, and once for the sizes
+PERSISTENCE, MANY_CHECK_INS = 0.1, 100  # in full from so many on
 
-class Standing(NamedTuple):
-    """What else is true of a server."""
 
-    devices: int  # that use it
-    is_new: bool | None  # to this network; None while that is still learning
+class Beacons(Detector):
+    """The detector of `beacon`. Of the model it reads only the calibrated channels."""
 
+    can_be_calibrated = True
 
-class Beacons(Follower):
-    """The detector of `beacon`."""
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        super().__init__(config, seed)
+        self.prepare(config)(0)
 
-    attack = "beacon"
+    def prepare(self, config: Config) -> Change:
+        quiet = [one for one in load_info(config.model).quiet if one.family == BEACON]
 
-    def __init__(self, model: Model | None = None) -> None:
-        """`model` is for the channels that its calibration has quieted."""
-        super().__init__()
-        self._quiet = _quiet_in(model)
-
-    def prepare(self, config: Config, model: Model | None) -> Change:
-        def change(now: int) -> list[Detection]:
-            self._quiet = _quiet_in(model)
-            return []
+        def change(now: int) -> None:
+            self._quiet = quiet
 
         return change
 
-    def on_repeated_contacts(self, peer: Peer) -> None:
+    def trigger(self) -> RepeatedContacts:
+        return RepeatedContacts(self._look_at)
+
+    def _look_at(self, peer: Peer) -> None:
         is_housekeeping = peer.protocol == protocols.UDP and peer.port in HOUSEKEEPING
         if is_housekeeping or peer.protocol not in protocols.WITH_PORTS:
             return
-        rhythm = rhythm_of(peer)
-        lasted = rhythm.last - peer.watched_since
-        if max(rhythm.in_time, rhythm.in_size) < REGULAR or lasted < LEAST_SPAN:
+        rhythm, peers = rhythm_of(peer), self.inventory.peers
+        if not _is_regular(rhythm) or rhythm.last - peer.watched_since < LEAST_SPAN:
             return
-        standing = self._standing_of(peer)
-        if peer.is_named and standing.devices >= SEVERAL_DEVICES:
+        users, first_seen = peers.use_of_server(peer)
+        if peer.is_named and users >= SEVERAL_DEVICES:
             return
         if any(_is_on(channel, peer.flow()) for channel in self._quiet):
             return
-        peer.is_told = True
-        self.inventory.peers.touch(peer)
+        peer.is_reported = True
+        peers.touch(peer)
         siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
-        if sum(one.is_told for one in siblings) == 1:
-            beacon = Beacon(peer, self.inventory.peers, rhythm, standing.is_new)
-            self.open(peer, beacon.evidence, min(max(HOUR, 4 * rhythm.period), DAY))
-
-    def _standing_of(self, peer: Peer) -> Standing:
-        devices, first_seen = self.inventory.peers.use_of_server(peer)
-        is_learning = first_seen - self.inventory.devices.began < LEARNING_DAYS * DAY
-        is_recent = peer.last_seen - first_seen < 7 * DAY
-        return Standing(devices, None if is_learning else is_recent)
+        if sum(one.is_reported for one in siblings) == 1:
+            is_learning = first_seen - self.inventory.devices.began < LEARNING_DAYS * DAY
+            is_new = None if is_learning else peer.last_seen - first_seen < NEW_SERVER_AGE
+            quiet = min(max(HOUR, QUIET_PERIODS * rhythm.period), DAY)
+            self.open(Behaviour(peer, BEACON, Beacon(peer, peers, rhythm, is_new).evidence, quiet))
 
 
 class Beacon:
@@ -96,28 +98,30 @@ class Beacon:
     def _gather(self, is_lone: bool) -> Evidence:
         peer, is_new = self._peer, self._is_new
         latest = rhythm_of(peer)
-        rhythm = latest if max(latest.in_time, latest.in_size) >= REGULAR else self._rhythm
+        rhythm = latest if _is_regular(latest) else self._rhythm
         start, last = peer.watched_since, latest.last
         reasons = {
-            "the server is new to this network": 0.25 * bool(is_new),
-            "no other device uses it": 0.15 * is_lone,
-            "no name led to it": 0.15 * (not peer.is_named),
-            "it goes on round the clock": 0.05 * (last - start >= DAY),
+            "the server is new to this network": NEW_SERVER * bool(is_new),
+            "no other device uses it": LONE_USER * is_lone,
+            "no name led to it": NAMELESS * (not peer.is_named),
+            "it goes on round the clock": ALL_DAY * (last - start >= DAY),
         }
-        rank = sum(reasons.values()) + 0.1 * (is_new is None) + 0.1 * peer.is_outside
-        rank += 0.1 * (rhythm.in_time + rhythm.in_size) + 0.1 * min(peer.watched / 100, 1)
+        rank = sum(reasons.values()) + MAYBE_NEW_SERVER * (is_new is None)
+        rank += OUTSIDE * peer.is_outside
+        persistence = min(peer.watched / MANY_CHECK_INS, 1)
+        rank += REGULARITY * (rhythm.in_time + rhythm.in_size) + PERSISTENCE * persistence
         period = (
             f"every {_period(rhythm.period)}" if rhythm.in_time >= REGULAR else "at uneven times"
         )
         each = f"of about {size(rhythm.size)}" if rhythm.in_size >= REGULAR else "of varied size"
         seen = (
             f"{peer.watched:,} check-ins with {peer.server} on port {peer.port},"
-            f" {period} and {each}, for {duration((last - start) / 1e6)}"
+            f" {period} and {each}, for {duration((last - start) / SECOND)}"
         )
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
             peer.flow(),
-            Account("rhythm", summary, DOUBT, rank, peer.check_ins()),
+            Details("rhythm", summary, DOUBT, rank, fields=partial(_fields, peer.check_ins())),
             (start, last),
             flows=peer.watched,
             packets=peer.packets,
@@ -126,8 +130,13 @@ class Beacon:
         )
 
 
-def _quiet_in(model: Model | None) -> list[QuietChannel]:
-    return [one for one in (model.info.quiet if model else []) if one.family == Beacons.attack]
+def _is_regular(rhythm: Rhythm) -> bool:
+    return max(rhythm.in_time, rhythm.in_size) >= REGULAR
+
+
+def _fields(check_ins: bytes) -> dict[str, Any]:
+    pairs = list(struct.iter_unpack("qq", check_ins))
+    return {"check_ins": [(round((at - pairs[0][0]) / SECOND, 1), size) for at, size in pairs]}
 
 
 def _is_on(channel: QuietChannel, flow: FlowKey) -> bool:

@@ -8,12 +8,13 @@ from cython.cimports.nidsd.daemon.detection.beacons.rhythm import Values
 from cython.cimports.nidsd.daemon.inventory.device import CheckIns, Peer
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
-TOGETHER = cython.declare(int64_t, SECOND // 2)  # contacts this close are one check-in
-LEAST_GAPS = cython.declare(cython.int, 8)
-# The longest of alike gaps over the shortest: a fifth either way, and a little.
+TOGETHER = cython.declare(int64_t, SECOND // 2)  # contacts this close are one check-in, in parts
+LEAST_GAPS = cython.declare(cython.int, 8)  # between check-ins; fewer are often alike by chance
+# The longest of alike gaps over the shortest. Control frameworks add a fifth either way.
 JITTER = cython.declare(cython.double, 1.6)
+# The largest of alike sizes over the smallest, and bytes more: for counters and time stamps.
 SIZE_SPREAD = cython.declare(cython.double, 1.02)
-SIZE_SLACK = cython.declare(cython.int, 4)  # bytes
+SIZE_SLACK = cython.declare(cython.int, 4)
 
 
 class Rhythm(NamedTuple):

@@ -1,4 +1,4 @@
-"""The model's inputs, the model and the correlator, joined."""
+"""The model's inputs, the model, the count of votes and the incidents, joined."""
 
 import time
 from collections import Counter
@@ -10,154 +10,176 @@ import numpy as np
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.correlator import Correlator, families_of
-from nidsd.daemon.detection.classifier.incidents import Explain
-from nidsd.daemon.detection.classifier.inputs import Inputs, inputs_for
-from nidsd.daemon.detection.classifier.suppression import has_class, suppressed_by
-from nidsd.daemon.detection.classifier.vote_counter import Witnesses
-from nidsd.daemon.detection.events import Detection, Input, ModelName
-from nidsd.daemon.detection.protocol import Change, DetectorStats, ModelStats
+from nidsd.daemon.detection.classifier.incidents import Explain, Incidents
+from nidsd.daemon.detection.classifier.inputs import inputs_for
+from nidsd.daemon.detection.classifier.suppression import has_class, quieted_by, suppressed_by
+from nidsd.daemon.detection.classifier.vote_counter import (
+    MAX_INCIDENTS,
+    ThresholdHit,
+    VoteCounter,
+    Witnesses,
+)
+from nidsd.daemon.detection.detector import Change, Detector, ModelStats
+from nidsd.daemon.findings.detection import ModelName
+from nidsd.daemon.findings.record import Input
 from nidsd.daemon.histogram import Histogram
 from nidsd.features.facts.patterns import REPETITION
 from nidsd.features.flow_batch import FlowBatch, Verdicts
-from nidsd.features.needs import Needs
+from nidsd.features.flows.store import slots_for
 from nidsd.models.drift import Drift
+from nidsd.models.info import Family, ModelInfo
 from nidsd.models.model import Model
-from nidsd.models.preprocessing import Floats, Numbers
+from nidsd.models.model_file import load_model
+from nidsd.models.preprocessing import Numbers
 
 INPUTS_SHOWN = 5
+# No model has it, and no number of votes makes it an alert.
+REPETITIONS = Family(name=REPETITION, classes=[REPETITION], quiet_s=3600, severity=3)
 
 
-class Classifier:
+class Classifier(Detector):
     """The detector that runs a model on every flow. It also gives each batch its verdicts."""
 
+    max_open, can_be_calibrated = MAX_INCIDENTS, True
+
     def __init__(
-        self, model: Model, config: Config, seed: int = 0, witnesses: Witnesses = "both"
+        self, config: Config, seed: int = 0, model: Model | None = None, heard: Witnesses = "both"
     ) -> None:
-        """One witness alone is for measuring what the other adds."""
-        self._model, self._seed, self._witnesses = model, seed, witnesses
-        self._config, self._mutes = config, list[Rule]()
-        self._inputs = inputs_for(model.info, config)
-        self._serials = count(1)
-        self._correlator = self._correlator_for(model, self._inputs, config)
-        self._drift = Drift(model)
-        self._gives_verdicts = config.flow_verdicts
-        self._position = 0  # rows so far
+        """`model` takes the place of the settings'. One witness alone shows what the other adds."""
+        super().__init__(config, seed)
+        self._config, self._seed, self._heard, self._mutes = config, seed, heard, list[Rule]()
+        self._model = model or load_model(config.model)
+        self._inputs, self._drift = inputs_for(self._model.info, config), Drift(self._model)
+        self._serials, self._position = count(1), 0  # the latter counts the rows so far
         self._batch_sizes = Histogram(1, 4, 16, 64, 256, 1024, 4096, 16_384)
         self._batch_seconds = Histogram(0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
-        # The counts of correlators that a reload has replaced.
-        self._earlier_flows: Counter[str] = Counter()
-        self._earlier_evicted = self._earlier_lost = 0
+        self._earlier_flows, self._earlier_lost = Counter[str](), 0  # of counters before a reload
+        self._begin_counting()
 
-    @property
-    def needs(self) -> Needs:
-        return self._inputs.layout.needs
-
-    def process(self, batch: FlowBatch) -> list[Detection]:
-        began, classes = time.perf_counter(), self._model.info.classes
-        features = self._inputs.rows_of(batch)
-        probabilities = np.empty((0, len(classes)), dtype=np.float32)
-        if len(features):
-            probabilities = self._model.probabilities(features, self._position)
-            self._drift.add(features, self._position)
-        snapshots = batch.snapshots(self._inputs.layout)
-        explain = partial(self._explainer, features, probabilities)
-        reports = list(self._correlator.process(snapshots, probabilities, batch.now, explain))
-        if self._gives_verdicts:
-            ended, described = self._correlator.counter.verdicts(snapshots)
-            batch.row_verdicts = Verdicts(classes, *ended)
-            batch.observation_verdicts = Verdicts(classes, *described)
-        if len(features):
-            self._position += len(features)
-            self._batch_sizes.add(len(features))
+    def begin(self, batch: FlowBatch) -> None:
+        began, self._features = time.perf_counter(), self._inputs.rows_of(batch)
+        self._snapshots, self._counted, self._has_hit = (
+            batch.snapshots(self._inputs.layout),
+            0,
+            False,
+        )
+        self._probabilities = np.empty((0, len(self._model.info.classes)), dtype=np.float32)
+        self._counter.begin_batch(self._snapshots)
+        if rows := len(self._features):
+            self._probabilities = self._model.probabilities(self._features, self._position)
+            self._drift.add(self._features, self._position)
+            self._position += rows
+            self._batch_sizes.add(rows)
             self._batch_seconds.add(time.perf_counter() - began)
-        return reports
 
-    def finish(self, now: int) -> list[Detection]:
-        return list(self._correlator.incidents.end_all(now))
+    def read(self, batch: FlowBatch, deadline: int) -> bool:
+        """A hit waits for the inventory to reach its time, and the count waits for the hit."""
+        counter, snapshots = self._counter, self._snapshots
+        if not self._has_hit:
+            self._counted, hit = counter.take(
+                snapshots, self._probabilities, self._counted, deadline
+            )
+            if hit:
+                self._has_hit = True
+                self.inventory.timers.add(hit.time, (self.share.order, 0), partial(self._open, hit))
+        if self._has_hit or self._counted < snapshots.count:
+            return True
+        if self._config.flow_verdicts:
+            batch.row_verdicts, batch.observation_verdicts = (
+                Verdicts(counter.names, *some) for some in counter.verdicts(snapshots)
+            )
+        del self._features, self._probabilities
+        return False
 
-    def prepare(self, config: Config, model: Model | None) -> Change:
+    def prepare(self, config: Config) -> Change:
         """Votes and incidents carry over, unless the model's inputs or families are others."""
-        assert model
+        model = load_model(config.model)
         inputs = inputs_for(model.info, config)
-        suppressed_by(config.suppress, families_of(model.info))  # it refuses an unknown class
+        suppressed_by(config.suppress, _families_of(model.info))  # it refuses an unknown class
+        is_alike = inputs.layout is self._inputs.layout and _kinds(model) == _kinds(self._model)
 
-        def change(now: int) -> list[Detection]:
-            reports = []
-            if inputs.layout is self._inputs.layout and _kinds(model) == _kinds(self._model):
-                self._configure(self._correlator, model, config)
-            else:
-                reports, so_far = self.finish(now), self.stats()
-                self._earlier_flows = self._flows_by_class()
-                self._earlier_evicted = so_far.incidents_evicted
+        def change(now: int) -> None:
+            if not is_alike:
+                self.tracker.end_all(self.share, now)
+                so_far = self.stats()
+                self._earlier_flows = Counter(so_far.flows_by_class)
                 self._earlier_lost = so_far.votes_lost
-                self._correlator = self._correlator_for(model, inputs, config)
             if model.hash != self._model.hash:
                 self._drift = Drift(model)
             self._model, self._inputs, self._config = model, inputs, config
-            return reports
+            (self._configure if is_alike else self._begin_counting)()
 
         return change
 
     def mute(self, rules: Sequence[Rule]) -> None:
         self._mutes = list(rules)
-        self._configure(self._correlator, self._model, self._config)
+        self._configure()
 
-    def stats(self) -> DetectorStats:
-        model, correlator = self._model, self._correlator
-        return DetectorStats(
-            classes=tuple(model.info.classes[1:]),
-            lead_classes=(*model.info.classes[1:], REPETITION),
-            incidents_evicted=self._earlier_evicted + correlator.incidents.evicted,
-            votes_lost=self._earlier_lost + correlator.counter.lost_votes,
-            model=ModelStats(
-                _name_of(model),
-                model.info.architecture.name,
-                self._flows_by_class(),
-                self._drift.share,
-                self._batch_sizes.buckets(),
-                self._batch_seconds.buckets(),
-            ),
+    def stats(self) -> ModelStats:
+        flows = self._earlier_flows.copy()
+        flows.update(self._counter.flows_by_class())
+        return ModelStats(
+            ModelName(self._model.info.name, self._model.hash),
+            self._model.info.architecture.name,
+            self._model.info.classes[1:],
+            flows,
+            self._earlier_lost + self._counter.lost_votes,
+            self._drift.share,
+            self._batch_sizes.buckets(),
+            self._batch_seconds.buckets(),
         )
 
-    def _flows_by_class(self) -> Counter[str]:
-        flows = self._earlier_flows.copy()
-        flows.update(self._correlator.counter.flows_by_class())
-        return flows
+    def _begin_counting(self) -> None:
+        info, config, self.needs = self._model.info, self._config, self._inputs.layout.needs
+        sizes = len(_families_of(info)), slots_for(config.max_flows)
+        self._counter = VoteCounter(info.classes, *sizes, self._seed, config.flow_verdicts)
+        self._incidents = Incidents(self._counter, self._serials)
+        self._configure()
 
-    def _correlator_for(self, model: Model, inputs: Inputs, config: Config) -> Correlator:
+    def _configure(self) -> None:
+        info, families = self._model.info, _families_of(self._model.info)
+        mutes = [rule for rule in self._mutes if has_class(rule.attack, families)]
+        sensors = None, self._config.sensor_name
+        rules = [rule for rule in (*self._config.suppress, *mutes) if rule.sensor in sensors]
         # The facts are of observations, so a model of finished flows is the only witness.
-        witnesses = self._witnesses if inputs.layout.observes else "model"
-        correlator = Correlator(model.info, config, self._serials, self._seed, witnesses)
-        self._configure(correlator, model, config)
-        return correlator
+        heard = self._heard if self._inputs.layout.observes else "model"
+        exempt = suppressed_by(rules, families), quieted_by(info.quiet, families)
+        self._counter.configure(families, *exempt, heard)
+        self._incidents.families = families
+        self._incidents.model = ModelName(info.name, self._model.hash)
 
-    def _configure(self, correlator: Correlator, model: Model, config: Config) -> None:
-        mutes = [rule for rule in self._mutes if has_class(rule.attack, families_of(model.info))]
-        config = config.model_copy(update={"suppress": [*config.suppress, *mutes]})
-        correlator.configure(model.info, _name_of(model), config)
+    def _open(self, hit: ThresholdHit, now: int) -> None:
+        self._has_hit, evict = False, partial(self.tracker.make_room, self.share, now)
+        incident = self._incidents.add(hit, self._explainer(hit.row), evict)
+        self.tracker.open(self.share, incident, now, hit.skew)
 
-    def _explainer(self, features: Numbers, probabilities: Floats, row: int) -> Explain:
+    def _explainer(self, row: int) -> Explain:
         """Most incidents are never reported, so the work is put off."""
         if row < 0:
-            return tuple
-        attack, layout = 1 + int(probabilities[row, 1:].argmax()), self._inputs.layout.name
-        return partial(_weightiest_inputs, self._model, layout, features[row].copy(), attack)
+            return list
+        attack, layout = 1 + int(self._probabilities[row, 1:].argmax()), self._inputs.layout.name
+        return partial(_weightiest_inputs, self._model, layout, self._features[row].copy(), attack)
 
 
-def _weightiest_inputs(model: Model, layout: str, row: Numbers, attack: int) -> tuple[Input, ...]:
+def _weightiest_inputs(model: Model, layout: str, row: Numbers, attack: int) -> list[Input]:
     from nidsd.features.rows.dictionary import describe_feature
 
     weights, names = model.weigh_inputs(row, attack), model.info.features
-    return tuple(
-        Input(names[at], float(row[at]), float(weights[at]), describe_feature(names[at], layout)[1])
+    return [
+        Input(
+            name=names[at],
+            value=round(float(row[at]), 3),
+            weight=round(float(weights[at]), 2),
+            meaning=describe_feature(names[at], layout)[1],
+        )
         for at in np.argsort(-weights, kind="stable")[:INPUTS_SHOWN]
         if weights[at] > 0
-    )
+    ]
 
 
-def _name_of(model: Model) -> ModelName:
-    return ModelName(model.info.name, model.hash)
+def _families_of(info: ModelInfo) -> list[Family]:
+    is_taken = any(REPETITION in (family.name, *family.classes) for family in info.families)
+    return info.families if is_taken else [*info.families, REPETITIONS]
 
 
 def _kinds(model: Model) -> object:

@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Fading counts of votes, one for each incident that is open or may become so.
+"""Decaying counts of votes, one for each incident that is open or may become so.
 
 A full bucket gives up its lightest counter, so a crowd of single votes from spoofed hosts
 displaces itself and not a host that votes again and again. The votes themselves lie in one
@@ -19,9 +19,9 @@ from cython.cimports.nidsd.features.packets.batches import same_host
 BUCKETS = cython.declare(cython.int, 8192)
 WAYS = cython.declare(cython.int, 8)
 JOURNAL_SIZE = cython.declare(cython.int, 32768)
-TELLING_STRENGTH = cython.declare(cython.float, 0.15)  # below it, a flow is like anyone's
-SHARE_VOTES = cython.declare(cython.float, 8)
-REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has faded to 5%
+TELLING_STRENGTH = cython.declare(cython.float, 0.15)  # below it, an attack's flow is like any
+SHARE_VOTES = cython.declare(cython.float, 8)  # the latest, over which agreement is averaged
+REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has decayed to 5%
 
 
 @cython.cfunc
@@ -33,7 +33,7 @@ def weight_at(counter: cython.pointer[DecayingCounter], now: int64_t) -> cython.
 @cython.final
 @cython.cclass
 class DecayingCounters:
-    """A fixed number of fading counts of votes, each known by its key's hash."""
+    """A fixed number of decaying counts of votes, each known by its key's hash."""
 
     def __init__(self) -> None:
         counters: Block = Block(BUCKETS * WAYS * cython.sizeof(DecayingCounter))

@@ -16,7 +16,7 @@ from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
 
 from nidsd.daemon.config.rules import Rule
-from nidsd.daemon.findings.classes import BEHAVIOURS
+from nidsd.daemon.findings.classes import WITHOUT_A_MODEL
 from nidsd.features.errors import UsageError
 from nidsd.models.info import Family, QuietChannel
 
@@ -58,9 +58,9 @@ def _family_number(name: str | None, families: Sequence[Family]) -> int:
     for number, family in enumerate(families):
         if name == family.name or name in family.classes:
             return number
-    if name in BEHAVIOURS:
+    if name in WITHOUT_A_MODEL:
         return len(families)  # which no vote has
-    known = ", ".join([*[one for family in families for one in family.classes], *BEHAVIOURS])
+    known = ", ".join([*[one for family in families for one in family.classes], *WITHOUT_A_MODEL])
     raise UsageError(f"suppress: there is no class {name!r}; the classes are {known}")
 
 

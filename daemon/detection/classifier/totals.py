@@ -19,10 +19,16 @@ from cython.cimports.nidsd.features.facts.trackers import quiet_time
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
-from nidsd.daemon.detection.events import Evidence
+from nidsd.daemon.detection.classifier.votes_in_words import Votes
+from nidsd.daemon.findings.detection import Evidence
 from nidsd.features.addresses import address_of, network_around
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.flow_key import FlowKey
+
+# Sources, with under two flows each, from which on they are taken to be forged.
+FORGED_SOURCES = cython.declare(uint64_t, 100)
+# Votes without ports for each one with, from which on the example has none, as in a ping flood.
+PORTLESS_VOTES = cython.declare(uint64_t, 20)
 
 
 @cython.final
@@ -86,7 +92,7 @@ class IncidentTotals:
             raise IndexError(number)
         return self.items + number
 
-    def evidence(self, number: cython.int) -> Evidence:
+    def votes(self, number: cython.int) -> Votes:
         totals: cython.pointer[Totals] = self.slot(number)
         sources = ranking(cython.address(totals.top_sources))
         targets = ranking(cython.address(totals.top_targets))
@@ -97,7 +103,7 @@ class IncidentTotals:
         is_one_source: cython.bint = not totals.source_span.differing.high and (
             example.client.version == 6 or not totals.source_span.differing.low
         )
-        return Evidence(
+        counts = Evidence(
             start=totals.start,
             last=totals.last,
             flows=flows,
@@ -105,13 +111,8 @@ class IncidentTotals:
             refused=totals.outcomes[cython.cast(cython.int, REFUSED)],
             packets=totals.packets,
             payload_bytes=totals.bytes,
-            score=totals.scores / max(totals.votes, 1),
             example=key_of(example),
             verified=bool(totals.verified if is_one_source else example.verified),
-            pattern=Pattern(patterns.index(max(patterns))),
-            strength=totals.strength,
-            tries=totals.tries,
-            open_ports=tuple(sorted([totals.open_ports[at] for at in range(totals.open_count)])),
             source_network=network_of(cython.address(totals.source_span)),
             target_network=network_of(cython.address(totals.target_span)),
             # An estimate must not claim more hosts than there were flows.
@@ -122,6 +123,12 @@ class IncidentTotals:
             top_targets=tuple([(address_of(*key), count) for key, count in targets]),
             top_ports=tuple([(key[2], count) for key, count in ports]),
         )
+        score, pattern = (
+            totals.scores / max(totals.votes, 1),
+            Pattern(patterns.index(max(patterns))),
+        )
+        open_ports = sorted([totals.open_ports[at] for at in range(totals.open_count)])
+        return Votes(counts, score, pattern, totals.strength, totals.tries, open_ports)
 
 
 @cython.cfunc
@@ -177,10 +184,10 @@ def example_of(totals: cython.pointer[Totals]) -> cython.pointer[Vote]:
     senders: cython.pointer[Senders] = cython.address(totals.senders[at_home])
     # Among forged sources, each seen once, the heaviest is a real client that is retrying.
     sources: uint64_t = sketches.distinct_count(cython.address(totals.sources))
-    if sources > 100 and 2 * sources > totals.flows and senders.newest.votes:
+    if sources > FORGED_SOURCES and 2 * sources > totals.flows and senders.newest.votes:
         return cython.address(senders.newest.vote)
     # Ports say more, and a flood's stray fragments and error messages have none.
-    has_ports: cython.bint = 20 * senders.heaviest[1].votes > senders.heaviest[0].votes
+    has_ports: cython.bint = PORTLESS_VOTES * senders.heaviest[1].votes > senders.heaviest[0].votes
     return cython.address(senders.heaviest[has_ports].vote)
 
 

@@ -43,8 +43,6 @@ from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import (
     SECOND,
     Floats,
-    prefetch,
-    prefetch_all,
     scramble,
 )
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
@@ -58,11 +56,14 @@ Witnesses = Literal["both", "model", "facts"]
 MAX_INCIDENTS = 1024  # open at once
 LEAD_RANK = votes.LEAD_RANK
 FACTS_WINDOWS = {"portscan": 86_400, "bruteforce": 3 * 3600}  # seconds, as the facts remember
-AHEAD = cython.declare(cython.int, 8)
-LEAST_DECISIVE = cython.declare(cython.float, 10)  # flows, so that an alert has evidence
+# Flows, before decisive facts make an alert, so that it has evidence to show.
+LEAST_DECISIVE = cython.declare(cython.float, 10)
 # Flows, before a lead. With fewer it would end between two of a slow attack's, and count afresh.
 LEAST_FOR_A_PACE = cython.declare(cython.float, 2.5)
-FAINT_LOAD = cython.declare(cython.float, 0.02)  # most ordinary failures; not worth a counter
+# Of a flood's load. Most ordinary failures are below it, and are not worth a counter.
+FAINT_LOAD = cython.declare(cython.float, 0.02)
+# Of the latest votes, for the model to agree. A busy host's odd flow is found an attack too.
+AGREEING_SHARE = cython.declare(cython.float, 0.5)
 
 
 class ThresholdHit(NamedTuple):
@@ -86,9 +87,9 @@ class VoteCounter:
 
     incidents = cython.declare(IncidentTotals, visibility="readonly")
     lost_votes = cython.declare(uint64_t, visibility="readonly")
+    names = cython.declare(list, visibility="readonly")  # of the classes
     suppression: Exemptions
     quiet: Exemptions
-    names: list[str]
     slots: uint64_t
     keeps_verdicts: cython.bint
     so_far: Floats  # the class and score of each snapshot's flow, in the batch in hand
@@ -200,9 +201,6 @@ class VoteCounter:
         with cython.nogil:
             while at < snapshots.count and snapshots.items[at].time <= deadline and not self.hit:
                 snapshot: cython.pointer[Snapshot] = snapshots.items + at
-                prefetch_all(snapshot + 2 * AHEAD, cython.sizeof(Snapshot))
-                if at + AHEAD < snapshots.count:
-                    prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
                 elif snapshot.facts.pattern == structs.ARP:
@@ -333,14 +331,14 @@ class VoteCounter:
         packets: uint64_t,
     ) -> cython.int:
         """`packets` are the flow's, if the model found it an attack."""
-        # Votes begin to fade at once, so n of them never weigh quite n.
+        # Votes begin to decay at once, so n of them never weigh quite n.
         has_votes: cython.bint = counter.votes > rule.votes - 0.5
         is_heavy: cython.bint = packets >= rule.lone_packets
         standing: cython.int = vote.facts.standing
         if not vote.facts.pattern:
             passed: cython.int = votes.LEAD if rule.has_facts else votes.ALERT
             return passed if has_votes or is_heavy else votes.NOTHING
-        agrees: cython.bint = is_heavy or (has_votes and counter.share >= 0.5)
+        agrees: cython.bint = is_heavy or (has_votes and counter.share >= AGREEING_SHARE)
         is_decisive: cython.bint = standing == structs.DECISIVE and rule.trusts_counts
         if standing >= structs.HOLDS and (agrees or not self.hears_model):
             return votes.ALERT

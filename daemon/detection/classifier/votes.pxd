@@ -48,7 +48,7 @@ cdef struct VoteRule:           # a family of the model file
     float threshold
     float votes
     float window
-    float facts_window          # in which votes fade where there are facts
+    float facts_window          # in which votes decay where there are facts
     uint64_t lone_packets
     int severity
     bint by_target

@@ -1,42 +1,47 @@
-"""Finds a device with settled habits doing something new. Each kind is told once a day at most."""
+"""Finds a device with settled habits doing something new. Each kind is reported once a day."""
 
 from dataclasses import dataclass, field
 
-from nidsd.daemon.detection.events import Account
-from nidsd.daemon.detection.follower import Follower, evidence_of
-from nidsd.daemon.detection.wording import counted, size
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
+from nidsd.daemon.detection.novelty.trigger import LargeUploads
+from nidsd.daemon.findings.detection import Details
 from nidsd.daemon.inventory.devices import MAX_DEVICES
 from nidsd.daemon.inventory.listener import Answer, Device, Peer
+from nidsd.daemon.wording import counted, size
 from nidsd.features import protocols
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import DAY, HOUR
 
-BURST = 12  # new servers, or domains that do not exist, in an hour
-MAX_MISSING = 1000  # that are told apart
-SEVERAL_HIGH_PORTS = 5  # a device that has used as many picks them as it goes
+BURST = 12  # new servers, or missing domains, in an hour; a gadget's change of cloud brings fewer
+MISSING_FACTOR = 3  # times the most missing domains in an earlier hour, which some ask by habit
+MAX_MISSING = 1000  # domains of one device that are told apart
+FIRST_HIGH_PORT = 1024
+SEVERAL_HIGH_PORTS = 5  # a device that has used as many picks them as it goes, as for calls
 DOUBT = "an update of its firmware, or a new use by its owner, looks like this too"
 RANKS = {"new_service": 0.55, "new_servers": 0.65, "missing_names": 0.7, "large_upload": 0.7}
 
 
 @dataclass
 class Lately:
-    """What a device has done in this hour, and when each kind was last told."""
+    """What a device has done in this hour, and when each kind was last reported."""
 
     hour: int = 0
     servers: int = 0
     missing: set[str] = field(default_factory=set)
     usual_missing: int = 0  # the most in any earlier hour
-    told: dict[str, int] = field(default_factory=dict)
+    reported: dict[str, int] = field(default_factory=dict)
 
 
-class Novelties(Follower):
+class Novelties(Detector):
     """The detector of `novelty`."""
 
-    attack = "novelty"
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        super().__init__(config, seed)
         self._lately: dict[Device, Lately] = {}
+
+    def trigger(self) -> LargeUploads:
+        return LargeUploads(self._on_large_upload)
 
     def on_new_peer(self, peer: Peer) -> None:
         device = peer.device
@@ -46,13 +51,13 @@ class Novelties(Follower):
         if peer.protocol in protocols.WITH_PORTS and _is_new_service(peer, others):
             service = f"{protocols.NAMES[peer.protocol]} port {peer.port}"
             did = f"used {service}, at {peer.server}" if peer.server else f"served {service}"
-            self._tell(device, "new_service", f"it {did}, for the first time", peer.flow())
+            self._report(device, "new_service", f"it {did}, for the first time", peer.flow())
         if peer.server and all(one.server != peer.server for one in others):
             lately = self._lately_of(device)
             lately.servers += 1
             if lately.servers == BURST:
                 seen = f"it talked to {BURST} new servers within an hour, such as {peer.server}"
-                self._tell(device, "new_servers", seen, peer.flow())
+                self._report(device, "new_servers", seen, peer.flow())
 
     def on_answer(self, answer: Answer) -> None:
         question = answer.question
@@ -64,21 +69,22 @@ class Novelties(Follower):
         if len(lately.missing) < MAX_MISSING:
             lately.missing.add(question.domain or question.name)
         device.most_missing = max(device.most_missing, len(lately.missing))
-        if device.is_settled and len(lately.missing) >= max(BURST, 3 * lately.usual_missing):
+        least = max(BURST, MISSING_FACTOR * lately.usual_missing)
+        if device.is_settled and len(lately.missing) >= least:
             domains = counted(len(lately.missing), "domain")
             seen = (
                 f"it asked for {domains} that do not exist within an hour, such as {question.name}"
             )
-            self._tell(device, "missing_names", seen, question.flow)
+            self._report(device, "missing_names", seen, question.flow)
 
-    def on_large_upload(self, peer: Peer) -> None:
+    def _on_large_upload(self, peer: Peer) -> None:
         device = peer.device
         if device.is_settled:
             seen = (
                 f"it sent {size(device.sent_this_hour)} out within an hour, the latest to"
                 f" {peer.server or 'a client'}, and never more than {size(device.most_sent)} before"
             )
-            self._tell(device, "large_upload", seen, peer.flow())
+            self._report(device, "large_upload", seen, peer.flow())
 
     def _lately_of(self, device: Device) -> Lately:
         if len(self._lately) > 2 * MAX_DEVICES:
@@ -89,18 +95,19 @@ class Novelties(Follower):
             lately.missing.clear()
         return lately
 
-    def _tell(self, device: Device, facts: str, seen: str, flow: FlowKey) -> None:
-        told, now = self._lately_of(device).told, self.inventory.now
-        if facts in told and now - told[facts] < DAY:
+    def _report(self, device: Device, facts: str, seen: str, flow: FlowKey) -> None:
+        reported, now = self._lately_of(device).reported, self.inventory.now
+        if facts in reported and now - reported[facts] < DAY:
             return
-        told[facts] = now
+        reported[facts] = now
         if flow.client not in device.addresses:  # the device is the source of its lead
             ends = flow.server, flow.server_port, flow.client, flow.client_port
             flow = FlowKey(*ends, flow.protocol, interface=flow.interface)
         summary = f"after {counted(device.days - 1, 'day')} of settled habits, {seen}"
-        account = Account(facts, summary, DOUBT, RANKS[facts])
-        evidence = evidence_of(flow, account, (now - HOUR, now), flows=1, packets=0, sent=0)
-        self.open((device, facts), lambda: evidence, quiet=0)
+        evidence = evidence_of(
+            flow, Details(facts, summary, DOUBT, RANKS[facts]), (now - HOUR, now)
+        )
+        self.open(Behaviour((device, facts), "novelty", lambda: evidence, quiet=0))
 
 
 def _is_new_service(peer: Peer, others: list[Peer]) -> bool:
@@ -108,5 +115,5 @@ def _is_new_service(peer: Peer, others: list[Peer]) -> bool:
         one for one in others if (one.protocol, not one.server) == (peer.protocol, not peer.server)
     ]
     ports = {one.port for one in alike}
-    picks_ports = sum(port >= 1024 for port in ports) >= SEVERAL_HIGH_PORTS
-    return peer.port not in ports and not (peer.port >= 1024 and picks_ports)
+    picks_ports = sum(port >= FIRST_HIGH_PORT for port in ports) >= SEVERAL_HIGH_PORTS
+    return peer.port not in ports and not (peer.port >= FIRST_HIGH_PORT and picks_ports)

@@ -26,11 +26,13 @@ from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 
 from nidsd.features.units import HOUR
 
-MEMORY = cython.declare(cython.double, HOUR)
+MEMORY = cython.declare(cython.double, HOUR)  # in which a count decays by a factor of e
 MAX_RECENT = cython.declare(cython.int, 64)  # names that await their answers; and distinct answers
-BULKY_ANSWER, BRIEF_ANSWER = 100, 40  # bytes
-LONGEST_VERDICT_NAME = 128
-FEW_ADDRESSES = 3
+BULKY_ANSWER = 100  # bytes; a tunnel's download fills its answers
+BRIEF_ANSWER = 40  # bytes; a reputation service's verdict is no longer
+LONGEST_VERDICT_NAME = 128  # letters; such a service is asked by a hash, and a tunnel by far more
+FEW_ADDRESSES = 3  # that a tunnel's server answers with; a CDN has more
+PLAIN_PER_ENCODED = cython.declare(cython.double, 25)  # names, as a lead's are to an alert's
 A, TXT = 1, 16
 # Address, name server, start of authority, pointer, DS, signature and service bindings.
 CARRY_NO_DATA = {A, 28, 2, 6, 12, 43, 46, 64, 65}
@@ -46,7 +48,7 @@ class Asked:
 @cython.final
 @cython.cclass
 class Channel:
-    """The counts. `names` and `sizes` are by kind, and fade."""
+    """The counts. `names` and `sizes` are by kind, and decay."""
 
     def __init__(self, now: int) -> None:
         self.start = self.last = now
@@ -123,6 +125,5 @@ class Channel:
 
     def weight_at(self, now: int64_t) -> cython.double:
         """How much it is worth keeping."""
-        return (self.names_from(HOST) + self.names[cython.cast(cython.int, PLAIN)] / 25) * exp(
-            (self.last - now) / MEMORY
-        )
+        plain: cython.double = self.names[cython.cast(cython.int, PLAIN)] / PLAIN_PER_ENCODED
+        return (self.names_from(HOST) + plain) * exp((self.last - now) / MEMORY)

@@ -19,29 +19,32 @@ from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
 )
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 
-from nidsd.daemon.detection.events import Account, Evidence
-from nidsd.daemon.detection.follower import Follower, evidence_of
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.detection.tunnels.dns_channel import FEW_ADDRESSES
 from nidsd.daemon.detection.tunnels.dns_names import shape_of
-from nidsd.daemon.detection.wording import counted, duration, size
+from nidsd.daemon.findings.detection import Details, Evidence
+from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.units import HOUR, MINUTE, SECOND
 
-LEAST_NAMES, LEAST_BYTES = 40, 1800  # of data, for an alert
-LEAST_PLAIN_NAMES = 1000  # for a lead
+# New names that carry data, and their bytes, for an alert. A page's one-time names are fewer.
+LEAST_NAMES, LEAST_BYTES = 40, 1800
+LEAST_PLAIN_NAMES = 1000  # for a lead; a tunnel may spell its data in words
+LEAD_RANK = 0.6
 SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections that they lead to
-QUIET = 10 * MINUTE
+# It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
+QUIET_GAPS, LEAST_QUIET, MOST_QUIET = 10, 10 * MINUTE, 6 * HOUR
 MAX_CHANNELS = 8192
 MAX_PASSING = 16_384  # names that a resolver may be about to pass on
-PASSING = 10 * SECOND
+PASSING = 10 * SECOND  # in which it does so, with its retries
+ENDINGS = 4  # of a name, which a resolver that minimises its questions asks for first
 
 
-class DnsTunnels(Follower):
+class DnsTunnels(Detector):
     """The detector of `tunnel` in DNS."""
 
-    attack, can_alert = "tunnel", True
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        super().__init__(config, seed)
         self._channels: dict[int, Any] = {}
         self._passing: dict[str, tuple[int, int]] = {}
 
@@ -77,7 +80,7 @@ class DnsTunnels(Follower):
         if len(self._passing) >= MAX_PASSING:
             self._passing = dict(islice(self._passing.items(), MAX_PASSING // 2, None))
         self._passing[name] = own
-        for _ in range(min(name.count("."), 4) if is_encoded else 0):
+        for _ in range(min(name.count("."), ENDINGS) if is_encoded else 0):
             name = name.partition(".")[2]
             self._passing[name] = own
         return False
@@ -92,12 +95,14 @@ class DnsTunnels(Follower):
     def _watch(self, channel: Channel) -> None:
         if channel.is_due or channel.names_from(PLAIN) < LEAST_NAMES:
             return
-        incident = self.open_as(channel.latest.channel)
-        if not incident or incident.is_lead:
+        detection = self.open_under(channel.latest.channel)
+        if not detection or detection.is_lead:
             channel.is_due = True
-            self.later(SETTLING, partial(self._judge, channel))
+            self.tracker.at(
+                self.share, self.inventory.now + SETTLING, partial(self._judge, channel)
+            )
 
-    def _judge(self, channel: Channel) -> None:
+    def _judge(self, channel: Channel, now: int) -> None:
         channel.is_due, flow = False, channel.latest.flow
         is_visited = channel.latest.domain in self.inventory.peers.by_server
         is_cdn = (
@@ -106,21 +111,23 @@ class DnsTunnels(Follower):
         is_tunnel = carries_data(channel, DATA if is_cdn else HOST)
         inside = self.inventory.devices.is_inside
         if is_tunnel and (inside(flow.client) or not inside(flow.server)):
-            self._tell(channel, "")
-        elif self.open_as(channel.latest.channel):
+            self._report(channel, "")
+        elif self.open_under(channel.latest.channel):
             return
         elif is_tunnel:
-            self._tell(channel, "it comes from outside, where a flood of random names does too")
+            self._report(channel, "it comes from outside, where a flood of random names does too")
         elif channel.names_from(PLAIN) >= LEAST_PLAIN_NAMES and not is_visited:
-            self._tell(channel, "the names look like a crawler's or a monitor's as well")
+            self._report(channel, "the names look like a crawler's or a monitor's as well")
 
-    def _tell(self, channel: Channel, doubt: str) -> None:
+    def _report(self, channel: Channel, doubt: str) -> None:
         question: Question = channel.latest
-        names = self.inventory.names_of(question.flow)
-        names = names._replace(server_name=question.name, domain=question.domain or None)
-        quiet = min(max(QUIET, 10 * (channel.last - channel.start) // channel.questions), 6 * HOUR)
-        evidence = partial(_evidence, channel, doubt)
-        self.open(question.channel, evidence, quiet, is_lead=bool(doubt), names=names)
+        gaps = QUIET_GAPS * (channel.last - channel.start) // channel.questions
+        quiet, evidence = (
+            min(max(LEAST_QUIET, gaps), MOST_QUIET),
+            partial(_evidence, channel, doubt),
+        )
+        server = question.name, question.domain or None
+        self.open(Behaviour(question.channel, "tunnel", evidence, quiet, bool(doubt), server))
 
 
 @cython.cfunc
@@ -147,7 +154,7 @@ def _evidence(channel: Channel, doubt: str) -> Evidence:
     )
     return evidence_of(
         channel.latest.flow,
-        Account("dns", summary, doubt, 0.6 if doubt else 1),
+        Details("dns", summary, doubt, LEAD_RANK if doubt else 1),
         (channel.start, channel.last),
         flows=channel.questions,
         packets=channel.questions,

@@ -4,14 +4,17 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
 
-from nidsd.daemon.detection.events import Account, Evidence
-from nidsd.daemon.detection.follower import Follower, evidence_of
-from nidsd.daemon.detection.wording import counted, duration, size
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
+from nidsd.daemon.detection.tunnels.ping_trigger import UnevenEchoes
+from nidsd.daemon.findings.detection import Details, Evidence
+from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import MINUTE
 
-LEAST_BURSTS, LEAST_BYTES = 4, 2000
-QUIET = 10 * MINUTE
+LEAST_BURSTS = 4  # with replies of different sizes; a path's errors give one or two sizes
+LEAST_BYTES = 2000  # in both directions; a shell's login and one command take more
+QUIET = 10 * MINUTE  # that ends it; a person who types into it pauses for less
 MAX_PAIRS = 4096
 
 
@@ -28,18 +31,17 @@ class Echoes:
     reply_sizes: set[int] = field(default_factory=set)
 
 
-class PingTunnels(Follower):
+class PingTunnels(Detector):
     """The detector of `tunnel` in ICMP echoes."""
 
-    attack, can_alert = "tunnel", True
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        super().__init__(config, seed)
         self._pairs: dict[Hashable, Echoes] = {}
 
-    def on_uneven_echoes(
-        self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]
-    ) -> None:
+    def trigger(self) -> UnevenEchoes:
+        return UnevenEchoes(self._add)
+
+    def _add(self, flow: FlowKey, packets: tuple[int, int], sizes: tuple[int, int]) -> None:
         key, now = (flow.client, flow.server), self.inventory.now
         echoes = self._pairs.pop(key, None)
         if not echoes or now - echoes.last > QUIET:
@@ -53,8 +55,8 @@ class PingTunnels(Follower):
         if len(echoes.reply_sizes) < LEAST_BURSTS:
             echoes.reply_sizes.add(sizes[1] // packets[1])
         holds = len(echoes.reply_sizes) == LEAST_BURSTS and echoes.size >= LEAST_BYTES
-        if holds and not self.open_as(key):
-            self.open(key, partial(_evidence, echoes), QUIET, is_lead=False)
+        if holds and not self.open_under(key):
+            self.open(Behaviour(key, "tunnel", partial(_evidence, echoes), QUIET, is_lead=False))
 
 
 def _evidence(echoes: Echoes) -> Evidence:
@@ -62,7 +64,5 @@ def _evidence(echoes: Echoes) -> Evidence:
         f"{counted(echoes.packets, 'ping')} whose replies were not their copies, with"
         f" {size(echoes.size)} in {duration((echoes.last - echoes.start) / 1e6)}"
     )
-    account, span = Account("ping", summary, "", 1), (echoes.start, echoes.last)
-    return evidence_of(
-        echoes.flow, account, span, flows=1, packets=echoes.packets, sent=echoes.size
-    )
+    details, span = Details("ping", summary, rank=1), (echoes.start, echoes.last)
+    return evidence_of(echoes.flow, details, span, packets=echoes.packets, sent=echoes.size)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nidsd.daemon.detection.wording import counted
-from nidsd.daemon.findings.eve import Fields, timestamp
+from nidsd.daemon.findings.record import Record, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.state.changes import id_at
+from nidsd.daemon.wording import counted
 
 IN_A_DIGEST = 5  # so that it stays far below ntfy's 4,096 bytes
 MAX_LINE = 300
@@ -26,17 +26,17 @@ class Notice(NamedTuple):
     sensor: str = ""  # at a hub
 
 
-def notice_of(record: Fields, sensor: str = "", raised: int | None = None) -> Notice:
+def notice_of(record: Record, sensor: str = "", raised: int | None = None) -> Notice:
     """A hub gives the sensor, and the time of the start, of which this may not be the record."""
-    own = record["nidsd"]
-    forged = "" if own["verified"] or "src_device" in own else " The source may be forged."
+    own = record.nidsd
+    forged = "" if own.verified or own.src_device else " The source may be forged."
     return Notice(
-        id_at(sensor, own["incident_id"]),
-        record["alert"]["severity"],
-        (record["timestamp"] if raised is None else timestamp(raised))[:19].replace("T", " "),
+        id_at(sensor, own.incident_id),
+        record.alert.severity,
+        (record.timestamp if raised is None else timestamp(raised))[:19].replace("T", " "),
         headline(record, _plain)[:MAX_LINE],
-        f"{_plain(own['evidence']['summary'])[:MAX_LINE]}.{forged}",
-        own["withheld"]["incidents"] if "withheld" in own else 1,
+        f"{_plain(own.evidence.summary)[:MAX_LINE]}.{forged}",
+        own.withheld.incidents if own.withheld else 1,
         sensor,
     )
 

@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.findings.eve import Fields
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.outputs.notify.messages import Notice, message_of, notice_of
 from nidsd.daemon.outputs.notify.outbox import Outbox
 from nidsd.daemon.outputs.notify.service import Service
+from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import NotifyStats
 
 
@@ -16,7 +17,7 @@ def services_of(config: Config) -> list[Service]:
     return [Service(url, number) for number, url in enumerate(dict.fromkeys(config.notify), 1)]
 
 
-class Notifier:
+class Notifier(Sink):
     """The outboxes. Making it checks the URLs, and sends nothing."""
 
     def __init__(self, config: Config) -> None:
@@ -24,6 +25,7 @@ class Notifier:
             title, body = message_of(notices, config.sensor_name, can_mute=bool(config.state))
             return service.send(title, body, min(notice.severity for notice in notices))
 
+        self.severity = config.notify_severity  # the least grave that is sent
         self._outboxes = {
             service.name: Outbox(
                 service.name,
@@ -37,10 +39,12 @@ class Notifier:
         for outbox in self._outboxes.values():
             outbox.start()
 
-    def put(self, record: Fields) -> None:
-        self.tell([notice_of(record)])
+    def write_event(self, event: Event) -> None:
+        is_news = (event.state == "start" or event.withheld) and not event.finding.is_lead
+        if is_news and event.finding.severity <= self.severity:
+            self.put([notice_of(event.record)])
 
-    def tell(self, notices: Sequence[Notice]) -> None:
+    def put(self, notices: Sequence[Notice]) -> None:
         for outbox in self._outboxes.values():
             outbox.put(notices)
 

@@ -47,7 +47,7 @@ class Heartbeat(BaseModel):
     problems: list[Name] = Field(max_length=MAX_PROBLEMS)
 
 
-class Finding(BaseModel):
+class FindingMessage(BaseModel):
     """An incident's or a lead's latest record."""
 
     type: Literal["finding"] = "finding"
@@ -114,7 +114,7 @@ class DeviceGone(BaseModel):
     id: DeviceId
 
 
-Message = Annotated[Heartbeat | Finding | Device | DeviceGone, Field(discriminator="type")]
+Message = Annotated[Heartbeat | FindingMessage | Device | DeviceGone, Field(discriminator="type")]
 
 
 def encoded(message: BaseModel) -> bytes:

@@ -168,7 +168,7 @@ def payload_of(state: Connection, entry: spool.Entry) -> bytes | None:
 
 def _finding(state: Connection, entry: spool.Entry) -> BaseModel | None:
     row = state.execute("SELECT raised, record FROM findings WHERE id = ?", [entry.id]).fetchone()
-    return row and messages.Finding(
+    return row and messages.FindingMessage(
         revision=entry.revision, raised=row[0], record=parse_line(row[1])
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.events import IncidentEvent
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.outputs.report.devices import Devices
 from nidsd.daemon.outputs.report.findings import Findings
 from nidsd.daemon.outputs.report.traffic import Traffic
@@ -31,7 +31,7 @@ class ReportContents(Sink):
     def follow(self, inventory: Any) -> None:
         self.devices.follow(inventory)
 
-    def write_event(self, event: IncidentEvent) -> None:
+    def write_event(self, event: Event) -> None:
         self.findings.add(event)
 
     def write_flows(self, batch: FlowBatch) -> None:

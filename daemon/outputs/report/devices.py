@@ -34,7 +34,9 @@ class Devices:
 
     def add(self, batch: FlowBatch) -> None:
         if self._own:
-            self._own.take(batch, (), lambda index: None, False)
+            self._own.begin(batch, False)
+            self._own.advance()
+            self._own.end(batch)
 
     def finish(self) -> None:
         """Add the inventory that has ended."""

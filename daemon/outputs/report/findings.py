@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nidsd.daemon.detection.events import Incident, IncidentEvent
-from nidsd.daemon.findings.eve import fields_of
+from nidsd.daemon.findings.events import Event
 from nidsd.daemon.state.changes import FindingRow, row_of
 
 MAX_INCIDENTS = 500  # the first of each severity
@@ -26,9 +25,9 @@ class Place(NamedTuple):
 
 @dataclass
 class Kept:
-    """A finding's latest event, and what its earlier ones told."""
+    """A finding's latest event, and what its earlier ones said."""
 
-    event: IncidentEvent
+    event: Event
     raised: int
     files: list[str] = field(default_factory=list)
 
@@ -40,36 +39,38 @@ class Findings:
         self.places: dict[str, Place] = {}
         self._file_of = file_of
         self._severities: Counter[int] = Counter()
-        self._incidents: dict[Incident, Kept] = {}
-        self._leads: dict[Incident, Kept] = {}
+        self._incidents: dict[str, Kept] = {}
+        self._leads: dict[str, Kept] = {}
 
-    def add(self, event: IncidentEvent) -> None:
+    def add(self, event: Event) -> None:
         if event.withheld or not (kept := self._kept_for(event)):
             return
         kept.event = event
-        for flow in event.flow, event.evidence.example:
+        for flow in event.finding.flow, event.evidence.example:
             file = self._file_of(flow.interface)
             if file and file not in kept.files and len(kept.files) <= MAX_FILES:
                 kept.files.append(file)
         if len(self._leads) > MAX_LEADS:
             leads = heapq.nlargest(
-                MAX_LEADS // 2, self._leads.values(), key=lambda one: one.event.evidence.rank
+                MAX_LEADS // 2,
+                self._leads.values(),
+                key=lambda one: one.event.evidence.details.rank,
             )
-            self._leads = {one.event.incident: one for one in leads}
+            self._leads = {one.event.finding.serial: one for one in leads}
 
     def rows(self) -> list[FindingRow]:
         rows = []
         for kept in [*self._incidents.values(), *self._leads.values()]:
-            row, evidence = row_of(fields_of(kept.event)), kept.event.evidence
+            row, evidence = row_of(kept.event.record), kept.event.evidence
             files = kept.files[:MAX_FILES], len(kept.files) > MAX_FILES
             self.places[row.id] = Place(evidence.start, evidence.last, *files)
             rows.append(row._replace(raised=kept.raised))
         return rows
 
-    def _kept_for(self, event: IncidentEvent) -> Kept | None:
-        if event.incident.is_lead:  # one that was forgotten may have risen since
-            return self._leads.setdefault(event.incident, Kept(event, event.time))
-        if event.state == "start" and self._severities[event.severity] < MAX_INCIDENTS:
-            self._severities[event.severity] += 1
-            self._incidents[event.incident] = Kept(event, event.time)
-        return self._incidents.get(event.incident)
+    def _kept_for(self, event: Event) -> Kept | None:
+        if event.finding.is_lead:  # one that was forgotten may have risen since
+            return self._leads.setdefault(event.finding.serial, Kept(event, event.time))
+        if event.state == "start" and self._severities[event.finding.severity] < MAX_INCIDENTS:
+            self._severities[event.finding.severity] += 1
+            self._incidents[event.finding.serial] = Kept(event, event.time)
+        return self._incidents.get(event.finding.serial)

@@ -6,12 +6,13 @@ from ipaddress import ip_address
 from pathlib import Path
 
 import jinja2
-from rich.filesize import decimal
+from markupsafe import Markup
 
-from nidsd.daemon.detection.wording import counted, duration
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.classes import attack_class
-from nidsd.daemon.findings.eve import timestamp
+from nidsd.daemon.findings.record import timestamp
+from nidsd.daemon.findings.sentences import headline
+from nidsd.daemon.wording import counted, duration, size
 from nidsd.features import protocols
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -31,16 +32,22 @@ def environment(*folders: Path) -> jinja2.Environment:
         "number": "{:,}".format,
         "rate": lambda rate: f"{rate:,.0f}" if rate >= 100 else f"{rate:.2g}",
         "percent": "{:.2f}%".format,
-        "size": decimal,
+        "size": size,
         "counted": counted,
         "clock": clock,
         "ago": ago,
         "duration": duration,
         "address": lambda packed: str(ip_address(packed)),
         "service": service,
-        "class_title": lambda name: attack_class(name).title,
+        "attack_class": attack_class,
+        "headline": lambda record: Markup(headline(record, _isolated)),
     }
     return templates
+
+
+def _isolated(name: str) -> str:
+    """So that a name that is written from right to left cannot reorder the words around it."""
+    return Markup("<bdi>{}</bdi>").format(printable(name))
 
 
 def clock(microseconds: int) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nidsd.daemon.outputs.report.findings import Place
 from nidsd.daemon.outputs.report.templating import clock
 from nidsd.daemon.pipeline.stats import TimelineStats
-from nidsd.daemon.state.views import Finding
+from nidsd.daemon.state.views import StoredFinding
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 
 LABELLED = 12  # marks; the others share a lane for each kind
@@ -32,7 +32,7 @@ class Bar(NamedTuple):
 class Mark(NamedTuple):
     """When a finding went on."""
 
-    finding: Finding
+    finding: StoredFinding
     number: int  # among the incidents, or among the leads
     left: float
     width: float
@@ -50,8 +50,8 @@ class Chart(NamedTuple):
 
 def chart_of(
     timeline: TimelineStats,
-    incidents: Sequence[Finding],
-    leads: Sequence[Finding],
+    incidents: Sequence[StoredFinding],
+    leads: Sequence[StoredFinding],
     places: Mapping[str, Place],
     *,
     is_elapsed: bool,
@@ -62,7 +62,7 @@ def chart_of(
     step = next((one for one in STEPS if one * MAX_TICKS > span), DAY * (span // DAY // 5 + 1))
     top = _round_up(most * SECOND / timeline.width)
 
-    def mark(number: int, finding: Finding) -> Mark:
+    def mark(number: int, finding: StoredFinding) -> Mark:
         start, last = (100 * (time - timeline.start) / span for time in places[finding.id][:2])
         left = min(max(start, 0), 99.5)
         return Mark(finding, number, left, max(min(last, 100) - left, 0.5))

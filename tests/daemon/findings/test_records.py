@@ -7,8 +7,8 @@ import pytest
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.detection.events import Withheld
 from nidsd.daemon.findings.eve import ended_by_crash, fields_of, line_of
+from nidsd.daemon.findings.events import Withheld
 from nidsd.daemon.findings.record import Record, fields_in
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.runtime.playback import Playback
@@ -44,7 +44,7 @@ def rarer_kinds(event):
         event._replace(state="end", is_muted=True),
         event._replace(state="withheld", withheld=Withheld(2, 9, ((HOSTS[0], 9),), 0)),
         event._replace(flow=event.flow._replace(protocol=ICMP, tunnel=HOSTS)),
-        event._replace(evidence=whole, incident=replace(event.incident, is_lead=True)),
+        event._replace(evidence=whole, incident=replace(event.finding, is_lead=True)),
     ]
 
 

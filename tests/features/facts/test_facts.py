@@ -5,7 +5,7 @@ from itertools import chain
 
 import pytest
 
-from nidsd.daemon.detection.wording import describe
+from nidsd.daemon.wording import describe
 from nidsd.features.facts.patterns import Pattern
 from tests.correlating import MadeUpModel, correlate, seconds
 from tests.traffic import arp, conversation, icmp, scan, tcp, udp

@@ -1,0 +1,144 @@
+"""The life of every incident and lead: its opening, its reviews and its end.
+
+At each review the tracker asks the detection for its evidence, and reports that to the policy.
+Every step happens at its own moment of steady time, so batches do not change the output.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any
+
+from nidsd.daemon.findings.detection import Detection, Evidence
+from nidsd.daemon.findings.events import Event, Finding
+from nidsd.daemon.findings.policy import Policy
+from nidsd.daemon.findings.record import Direction
+from nidsd.features.units import HOUR, MINUTE
+
+# The time to a finding's next review is its age over this: a tenth, or a quarter for a slow one.
+AGE_PARTS, SLOW_AGE_PARTS = 10, 4
+LEAST_INTERVAL, LEAST_INTERVAL_OF_SLOW_LEADS, MOST_INTERVAL = MINUTE, 10 * MINUTE, HOUR
+SEVERITY_FROM_INSIDE = 1  # whatever its kind, such an attack means a compromised host
+DIRECTIONS: dict[tuple[bool, bool], Direction] = {  # by whether the source and target are inside
+    (False, True): "inbound",
+    (True, False): "outbound",
+    (True, True): "internal",
+    (False, False): "external",
+}
+
+
+@dataclass(eq=False)
+class Tracked:
+    """An open detection. It has a finding once it has had evidence to report."""
+
+    detection: Detection
+    opened: int
+    skew: int
+    finding: Finding | None = None
+
+
+@dataclass(eq=False)
+class Share:
+    """One detector's part of the tracker, so that no detector can crowd out another."""
+
+    capacity: int
+    order: int = 0  # of what falls due at one moment
+    numbers: Iterator[int] = field(default_factory=lambda: count(1))  # of its timers and findings
+    open: dict[Hashable, Tracked] = field(default_factory=dict)
+
+
+class Tracker:
+    """The open findings of all detectors. `inventory` must be set before the first."""
+
+    inventory: Any
+
+    def __init__(self, policy: Policy, sensor: str, interface_name: Callable[[int], str]) -> None:
+        self.evicted = 0
+        self._policy, self._sensor, self._interface_name = policy, sensor, interface_name
+
+    def open(self, share: Share, detection: Detection, now: int, skew: int) -> None:
+        """It takes the place of one that is open under its key, as an alert does a lead's."""
+        if not (earlier := share.open.get(detection.key)):
+            self.make_room(share, now)
+        elif earlier.finding:
+            self._report(earlier, earlier.detection.evidence(), now, is_last=True)
+        tracked = share.open[detection.key] = Tracked(detection, now, skew)
+        if detection.gathering:
+            self.at(share, now + detection.gathering, partial(self._review, share, tracked))
+        else:
+            self._review(share, tracked, now)
+
+    def make_room(self, share: Share, now: int) -> None:
+        """End one early, if there is no room for another."""
+        if len(share.open) >= share.capacity:
+            self.evicted += 1
+            least = max(share.open.values(), key=lambda one: one.detection.eviction_order())
+            self._end(share, least, least.detection.evidence(), now)
+
+    def end_all(self, share: Share, now: int) -> None:
+        """Leads go first, while the alerts that may explain them are still open."""
+        for tracked in sorted(share.open.values(), key=lambda one: not one.detection.is_lead):
+            self._end(share, tracked, tracked.detection.evidence(), now)
+
+    def at(self, share: Share, time: int, task: Callable[[int], None]) -> None:
+        """Call the task with that time, once all traffic up to it has been taken."""
+        self.inventory.timers.add(time, (share.order, next(share.numbers)), task)
+
+    def _review(self, share: Share, tracked: Tracked, now: int) -> None:
+        detection = tracked.detection
+        if share.open.get(detection.key) is not tracked:
+            return
+        evidence, ends_at = detection.evidence(), detection.ends_at()
+        if now >= ends_at:
+            self._end(share, tracked, evidence, now)
+            return
+        self._report(tracked, evidence, now, is_last=False)
+        due = min(now + _interval(detection, now - tracked.opened), ends_at)
+        self.at(share, due, partial(self._review, share, tracked))
+
+    def _end(self, share: Share, tracked: Tracked, evidence: Evidence | None, now: int) -> None:
+        self._report(tracked, evidence, now, is_last=True)
+        del share.open[tracked.detection.key]
+        tracked.detection.close()
+
+    def _report(
+        self, tracked: Tracked, evidence: Evidence | None, now: int, *, is_last: bool
+    ) -> None:
+        if not evidence:
+            return
+        if not tracked.finding or not self._policy.has_started(tracked.finding):
+            tracked.finding = self._finding_of(tracked, evidence)
+        news = now - tracked.skew, tracked.finding, evidence, tracked.detection.model
+        self._policy.apply(
+            Event("end" if is_last else "update", *news), tracked.detection.votes_lost
+        )
+
+    def _finding_of(self, tracked: Tracked, evidence: Evidence) -> Finding:
+        """Its names, direction and severity are as the inventory has them at this moment."""
+        detection, flow, devices = tracked.detection, evidence.example, self.inventory.devices
+        names, is_from_inside = self.inventory.names_of(flow), devices.is_inside(flow.client)
+        if detection.server:
+            names = names._replace(server_name=detection.server[0], domain=detection.server[1])
+        return Finding(
+            serial=detection.serial,
+            opened=tracked.opened,
+            skew=tracked.skew,
+            attack=detection.attack,
+            family=detection.family,
+            is_lead=detection.is_lead,
+            is_suppressed=detection.is_suppressed,
+            direction=DIRECTIONS[is_from_inside, devices.is_inside(flow.server)],
+            severity=SEVERITY_FROM_INSIDE if is_from_inside else detection.severity,
+            flow=flow,
+            names=names,
+            interface=self._interface_name(flow.interface),
+            sensor=self._sensor,
+        )
+
+
+def _interval(detection: Detection, age: int) -> int:
+    parts = SLOW_AGE_PARTS if detection.is_slow else AGE_PARTS
+    is_slow_lead = detection.is_slow and detection.is_lead
+    least = LEAST_INTERVAL_OF_SLOW_LEADS if is_slow_lead else LEAST_INTERVAL
+    return min(max(age // parts, least), MOST_INTERVAL)

@@ -1,0 +1,140 @@
+"""A pipeline with the state and the outputs that its settings name, as both drivers run it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Self
+
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.inventory.records import Records
+from nidsd.daemon.outputs.router import Router
+from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.pipeline.sink import Sink
+from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.state.access import wall_clock
+from nidsd.daemon.state.changes import SensorRow
+from nidsd.daemon.state.health import problems_between
+from nidsd.daemon.state.recorder import Recorder
+from nidsd.daemon.state.writer import Saved, StateWriter
+
+if TYPE_CHECKING:
+    from nidsd.daemon.outputs.notify.notifier import Notifier
+    from nidsd.daemon.outputs.publish.publisher import Publisher
+
+START_SECONDS = 5  # that live capture waits for the database to be read
+# For which an alert's line waits to be in the spool, so that no crash leaves it in the log alone.
+SPOOL_SECONDS = 2
+
+
+class Assembly:
+    """The parts of a sensor. No file is touched before `open`. `sinks` come before its own."""
+
+    def __init__(
+        self,
+        config: Config,
+        detectors: Sequence[Detector],
+        sinks: Sequence[Sink],
+        interface_name: Callable[[int], str],
+        seed: int = 0,
+    ) -> None:
+        self._config, self._started, self._is_loaded = config, wall_clock(), False
+        self._state: StateWriter | None = None
+        self._publisher: Publisher | None = None
+        self._notifier: Notifier | None = None
+        self._last_stats: Stats | None = None
+        with ExitStack() as closing:
+            self.router = Router(config)
+            if config.state or config.publish:
+                folder = Path(config.state or closing.enter_context(TemporaryDirectory()))
+                closing.callback(self._make_state(folder).close)
+                sinks = [*sinks, self._recorder]
+            sinks = [*sinks, self.router]
+            if config.notify:
+                from nidsd.daemon.outputs.notify import notifier
+
+                self._notifier = notifier.Notifier(config)
+                sinks.append(self._notifier)
+                closing.callback(self._notifier.close)
+            closing.enter_context(self.router)
+            pipeline = Pipeline(config, detectors, sinks, interface_name, seed=seed)
+            self.pipeline, self._closing = closing.enter_context(pipeline), closing.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.close()
+
+    def open(self) -> None:
+        """Call it when nothing else can stop the run from starting."""
+        self.router.prepare(self._config)()
+        if self._state:
+            self._state.start(START_SECONDS if self._config.iface else None)
+        self.follow_state()
+        if self._notifier:
+            self._notifier.start()
+        if self._publisher:
+            self._publisher.start()
+
+    def follow_state(self) -> None:
+        """Load what an earlier run has left, once it can be read, and follow the owner's edits."""
+        if not self._state:
+            return
+        if not self._is_loaded and (saved := self._state.saved):
+            self.pipeline.load(saved.records)
+            for record in map(self._recorder.end_after_crash, saved.open_findings):
+                if record.event_type != "lead":
+                    self.router.write_alert(record)
+            self._is_loaded, self._state.saved = True, Saved(Records(), [])  # to free them
+        self.pipeline.edit(*self._state.edits)
+
+    def reconfigure(self, config: Config) -> None:
+        """All of it, or on an error none of it."""
+        apply = self.pipeline.prepare(config)
+        apply(self.router.prepare(config))
+        if self._notifier:
+            self._notifier.severity = config.notify_severity
+
+    def note_health(self, stats: Stats) -> None:
+        problems = "\n".join(problems_between(self._last_stats or stats, stats))
+        self._last_stats, backlog = stats, stats.publish.backlog if stats.publish else 0
+        times = self._started, wall_clock()
+        row = SensorRow(self._config.sensor_name, *times, stats.packets.read, problems, backlog)
+        if self._state and self._config.iface:
+            self._state.add_sensor(row)
+        if self._publisher:
+            self._publisher.note_health(row)
+
+    def publish_the_rest(self, stats: Stats, is_stopped: Callable[[], bool] = bool) -> bool:
+        """After the pipeline's end. Returns whether a hub's server has all that it should."""
+        if not (self._state and self._publisher):
+            return True
+        self._state.flush()
+        self.note_health(self.add_stats(stats))
+        is_whole, state = self._publisher.finish(is_stopped), self._state.stats()
+        return is_whole and state.is_up and not state.lost and not self._publisher.spool.lost
+
+    def add_stats(self, stats: Stats) -> Stats:
+        """To the pipeline's. It may be called after the end, too."""
+        return replace(
+            self.router.add_stats(stats),
+            state=self._state.stats() if self._state else None,
+            notify=self._notifier.stats() if self._notifier else {},
+            publish=self._publisher.stats() if self._publisher else None,
+        )
+
+    def _make_state(self, folder: Path) -> StateWriter:
+        if self._config.publish:
+            from nidsd.daemon.outputs.publish import publisher
+
+            self._publisher = publisher.Publisher(self._config, folder)
+        spool = self._publisher.spool if self._publisher else None
+        self._state = StateWriter(folder, self._config.state_mib << 20, spool)
+        self._recorder = Recorder(self._state, is_live=bool(self._config.iface))
+        if spool and self._config.iface:
+            self.router.before_alert = partial(self._state.hurry, SPOOL_SECONDS)
+        return self._state
