@@ -11,10 +11,9 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.detectors import detectors_for, model_for
+from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.runtime.playback import Playback
-from nidsd.daemon.wording import describe
 from tests.correlating import Events
 from tests.paths import SHARED
 
@@ -38,7 +37,7 @@ def is_held_out(name):
 def findings(*paths):
     """The last event of each incident and lead."""
     config, events = Config(pcap=list(map(str, paths)), threads=1), Events()
-    with Pipeline(config, detectors_for(config, model_for(config)), [events]) as pipeline:
+    with Pipeline(config, detectors_for(config), [events]) as pipeline:
         for _ in Playback(config).steps(pipeline, lambda rules: None):
             pass
         pipeline.finish()
@@ -46,18 +45,22 @@ def findings(*paths):
 
 
 def alerts_of(events, *classes):
-    return [one for one in events if not one.finding.is_lead and one.attack in classes]
+    return [one for one in events if not one.finding.is_lead and one.finding.attack in classes]
 
 
 def leads_of(events):
     leads = (event for event in events if event.finding.is_lead)
-    return sorted(leads, key=lambda event: -event.evidence.rank)
+    return sorted(leads, key=lambda event: -event.evidence.details.rank)
 
 
 def is_of(event, rule, host=None):
-    ends = str(event.flow.client), str(event.flow.server)
+    ends = str(event.finding.flow.client), str(event.finding.flow.server)
     is_server = rule["victim"] == "*" or ends[1] in rule["victim"].split()
-    return event.attack == rule["label"] and ends[0] == (host or rule["attacker"]) and is_server
+    return (
+        event.finding.attack == rule["label"]
+        and ends[0] == (host or rule["attacker"])
+        and is_server
+    )
 
 
 def packets_in(path):
@@ -117,7 +120,10 @@ def main():
 
     devices = [device for device in DEVICES if wanted(device.name)]
     for rule in filter(lambda rule: wanted(rule["origin"]), rules("tunnel")):
-        found = [f"{one.names.domain}: {describe(one)}" for one in tunnel_found(rule)]
+        found = [
+            f"{one.finding.names.domain}: {one.evidence.details.summary}"
+            for one in tunnel_found(rule)
+        ]
         print(f"tunnel {rule['file']}: {found or 'MISSED'}")
     beacons = [rule for rule in rules("beacon") if wanted(rule["origin"])]
     for number, rule in enumerate(beacons):
@@ -126,8 +132,8 @@ def main():
     for path in sorted(SHARED.glob("[cn]a*/benign/*")):
         if wanted(path.name):
             events = findings(path)
-            leads = Counter(one.attack for one in leads_of(events))
-            false = [describe(one) for one in alerts_of(events, "tunnel", "beacon")]
+            leads = Counter(one.finding.attack for one in leads_of(events))
+            false = [one.evidence.details.summary for one in alerts_of(events, "tunnel", "beacon")]
             print(f"benign {path.name}: leads {dict(leads)}; false alerts {false}")
 
 

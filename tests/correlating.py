@@ -53,16 +53,16 @@ class Events(Sink, list):
 
     @property
     def starts(self):
-        return [one for one in self if one.state == "start" and not one.incident.is_lead]
+        return [one for one in self if one.state == "start" and not one.finding.is_lead]
 
     @property
     def leads(self):
-        return [one for one in self if one.state == "start" and one.incident.is_lead]
+        return [one for one in self if one.state == "start" and one.finding.is_lead]
 
 
 def correlate(packets, model, **settings):
     config, events = Config(**{"threads": 1} | settings), Events()
-    with Pipeline(config, [Classifier(model, config)], [events]) as pipeline:
+    with Pipeline(config, [Classifier(config, model=model)], [events]) as pipeline:
         feed(pipeline.meter, in_order(packets))
         pipeline.finish()
         events.stats = pipeline.stats()

@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import replace
+from textwrap import fill
 
 from nidsd.daemon.config.loading import LISTS
 from nidsd.daemon.config.schema import FIXED_AT_START, Config
-from nidsd.daemon.detection.detectors import detectors_for, model_for
+from nidsd.daemon.detection.detectors import detectors_for
+from nidsd.daemon.findings.classes import CLASSES
 from nidsd.daemon.findings.record import Record
 from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
@@ -22,23 +24,47 @@ from nidsd.daemon.state.sensors import Sensor
 from tests import feature_dictionary
 from tests.paths import ROOT
 
+CLASSES_INTRODUCTION = """# What an alert means, and what to do
+
+This page is for an operator who has just had an alert or a lead. An *alert* is an attack that nidsd
+is sure of. A *lead* is worth a look when there is time, and is sent to nobody. Each has a *class*,
+which is the field `nidsd.class` of [its record](alerts.md). The console shows the same advice
+beside each of them. When one turns out to be harmless, [mute it](responding.md#mute-it).
+
+<!-- Generated from daemon/findings/classes.toml by `python -m tests.reference`. -->
+
+| class | is called | can be | `signature_id` |
+| --- | --- | --- | --- |
+"""
+OWN_CLASSES = """
+A class in a model of your own gets an id from its name, between 1000000 and 1899999.
+"""
 INTRODUCTION = """# Settings and metrics
 
-This page is generated: change the code, and run `python -m tests.reference`.
+This page is for looking up a setting or a Prometheus metric.
+
+<!-- Generated from the code by `python -m tests.reference`. -->
 
 ## Settings
 
-A setting such as `max_flows` is the flag `--max-flows`, the variable `NIDSD_MAX_FLOWS`, or that key
-in the TOML file given to `--config`. Flags beat variables, which beat the file. For a list, repeat
-the flag, or put commas in the variable. A switch is turned off with `--no-`. As in tcpdump, `-i`
-is `--iface` and `-r` is `--pcap`. `python -m nidsd` is the same as `nidsd`.
+You can give each setting in three ways. For example, `max_flows` is the flag `--max-flows`, the
+environment variable `NIDSD_MAX_FLOWS`, and the key `max_flows` in the TOML file that you give to
+`--config`. A flag overrides a variable, and a variable overrides the file.
 
-Standard output carries data alone; messages go to standard error. The exit status is 0 for work
-done, with or without alerts, 1 for a failure and 2 for wrong usage. A replay that a signal ends
-closes its outputs whole, says where it stopped, and exits with 128 plus the signal's number.
+To give a list, repeat the flag, or put commas between the items in the variable. To turn a switch
+off, put `no-` before its name, as in `--no-names`. As in tcpdump, `-i` is short for `--iface` and
+`-r` for `--pcap`. `python -m nidsd` is the same as `nidsd`.
 
-No command writes over one of its inputs, a capture, a `.toml` file or, but for a new model, a
-model. A run that cannot start changes no file.
+nidsd writes data to standard output, and its messages to standard error. The exit status is 0 when
+the work was done, with or without alerts, 1 after a failure, and 2 for wrong usage. If a signal
+ends a replay, nidsd closes its outputs properly, says where it stopped, and exits with 128 plus the
+number of the signal.
+
+No command writes over one of its own inputs, a capture or a `.toml` file, and only a new model may
+replace a model. A run that cannot start changes no file.
+
+A *reload* is what `systemctl reload nidsd`, or the signal SIGHUP, does: nidsd reads its settings
+again without losing its open flows. The table says which settings a reload applies.
 
 | setting | takes | default | on reload | meaning |
 | --- | --- | --- | --- | --- |
@@ -46,10 +72,10 @@ model. A run that cannot start changes no file.
 METRICS = """
 ## Metrics
 
-Every series is there from the start, at 0. Those of the state need `state`, and of publishing
-`publish`. A hub has the `nidsd_hub_*` series, and those of the state and of notifications.
-The usual `process_*` metrics come with them. Packets seen are `nidsd_packets_total` and
-`nidsd_kernel_drops_total` together.
+Every series exists from the start, with the value 0. The series of the state exist only if you set
+`state`, and those of publishing only if you set `publish`. A [hub](fleet.md) has the `nidsd_hub_*`
+series, and those of the state and of notifications. The usual `process_*` metrics are there too.
+To count all the packets that arrived, add `nidsd_kernel_drops_total` to `nidsd_packets_total`.
 
 | metric | type | labels | meaning |
 | --- | --- | --- | --- |
@@ -74,7 +100,7 @@ def setting_lines():
 
 def metric_lines():
     config = Config()
-    with Pipeline(config, detectors_for(config, model_for(config)), []) as pipeline:
+    with Pipeline(config, detectors_for(config), []) as pipeline:
         stats = replace(
             pipeline.stats(),
             outputs={"alerts": OutputStats(0, 0, 0)},
@@ -93,8 +119,21 @@ def metric_lines():
         yield f"| `{name}` | {metric.type} | {labels} | {metric.documentation} |\n"
 
 
+def class_lines():
+    yield CLASSES_INTRODUCTION
+    for name, row in CLASSES.items():
+        kind = "an alert or a lead" if row.can_alert else "only a lead"
+        yield f"| [`{name}`](#{name}) | {row.title} | {kind} | {row.signature_id} |\n"
+    yield OWN_CLASSES
+    for name, row in CLASSES.items():
+        parts = row.meaning, f"**What else looks like it.** {row.lookalikes}"
+        parts += (f"**What to do.** {row.advice}",)
+        yield f"\n## {name}\n\n" + "\n\n".join(fill(part, 100) for part in parts) + "\n"
+
+
 def pages():
     return {
+        ROOT / "docs/classes.md": "".join(class_lines()),
         ROOT / "docs/features.md": feature_dictionary.page(),
         ROOT / "docs/reference.md": "".join(
             [INTRODUCTION, *setting_lines(), METRICS, *metric_lines()]

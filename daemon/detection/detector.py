@@ -86,9 +86,11 @@ class Behaviour(Detection):
     server: tuple[str, str | None] | None = None
     number: int = 0
 
+    def __post_init__(self) -> None:
+        self.family, self.eviction_order = self.attack, (self.is_lead, 0)
+
     def evidence(self) -> Evidence:
         evidence = self._latest = self.gather()
-        self.family = self.attack
         self.serial = f"{self.number} {self.attack} {evidence.details.facts}"
         return evidence
 

@@ -68,6 +68,7 @@ class Detection(ABC):
     is_suppressed = False  # a rule covers each of its flows
     model = ModelName()
     server: tuple[str, str | None] | None = None  # a name and a domain, in place of the example's
+    eviction_order: tuple[int, int]  # when its detector has too many, the greatest ends early
     votes_lost = 0  # by its detector, since that last gave evidence
 
     @abstractmethod
@@ -77,10 +78,6 @@ class Detection(ABC):
     @abstractmethod
     def ends_at(self) -> int:
         """Unless more happens before then."""
-
-    def eviction_order(self) -> tuple[int, int]:
-        """When its detector has too many, the greatest ends early."""
-        return self.is_lead, 0
 
     def close(self) -> None:  # noqa: B027
         """Called when it has ended, unless another has taken its place."""

@@ -29,7 +29,7 @@ class Finding(NamedTuple):
     sensor: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Event:
     """A finding at one moment. `time` is as the capture has it."""
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 from nidsd.daemon.findings.detection import Detection, Evidence
@@ -73,7 +74,7 @@ class Tracker:
         """End one early, if there is no room for another."""
         if len(share.open) >= share.capacity:
             self.evicted += 1
-            least = max(share.open.values(), key=lambda one: one.detection.eviction_order())
+            least = max(share.open.values(), key=attrgetter("detection.eviction_order"))
             self._end(share, least, least.detection.evidence(), now)
 
     def end_all(self, share: Share, now: int) -> None:

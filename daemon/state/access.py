@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nidsd.daemon.state.database import connect
-from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, MIGRATIONS
+from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, VERSION
 from nidsd.features.errors import NidsdError
 
 SERVICE_STATE, HUB_STATE = "/var/lib/nidsd", "/var/lib/nidsd-hub"
@@ -27,7 +27,7 @@ def opened(folder: Path, *, to_write: bool = False) -> Iterator[sqlite3.Connecti
         path.stat()
         with closing(connect(path, read_only=not to_write)) as state, state:
             state.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
-            if state.execute("PRAGMA user_version").fetchone()[0] < len(MIGRATIONS):
+            if state.execute("PRAGMA user_version").fetchone()[0] < VERSION:
                 raise NidsdError(f"{path}: start nidsd on it first, which brings it up to date")
             state.execute("BEGIN IMMEDIATE" if to_write else "BEGIN")
             yield state

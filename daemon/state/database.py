@@ -16,7 +16,7 @@ from nidsd.daemon.inventory.records import RETENTION, DeviceRecord, Habits, Peer
 from nidsd.daemon.inventory.server_names import MAX_NAMES
 from nidsd.daemon.paths import MODE, free_space, reserve_of
 from nidsd.daemon.state.changes import Changes, FindingRow
-from nidsd.daemon.state.schema import APPLICATION_ID, HUB, LOCK_NAME, MIGRATIONS
+from nidsd.daemon.state.schema import APPLICATION_ID, HUB, LOCK_NAME, MIGRATIONS, VERSION
 
 BUSY_SECONDS = 1
 NEARLY_FULL = 0.85  # of the cap
@@ -54,7 +54,7 @@ def connect(path: Path, *, read_only: bool) -> sqlite3.Connection:
         owner, version = (_pragma(connection, name) for name in ("application_id", "user_version"))
         if owner != APPLICATION_ID and _pragma(connection, "schema_version"):
             raise DamagedError("it is another program's database")
-        if version > len(MIGRATIONS):
+        if version > VERSION:
             raise DamagedError(f"its version is {version}, which a later nidsd wrote")
     except BaseException:
         connection.close()
@@ -97,9 +97,9 @@ class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
         version = _pragma(connection, "user_version")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        for number in [number for number in MIGRATIONS if number > version]:
             marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
-            connection.executescript(f"BEGIN IMMEDIATE; {script}; {marks}; COMMIT")
+            connection.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[number]}; {marks}; COMMIT")
 
     @classmethod
     def in_memory(cls) -> Self:

@@ -6,9 +6,10 @@ HEALTH_SECONDS = 15  # between a live sensor's words on its health
 SILENT_SECONDS = 4 * HEALTH_SECONDS  # after which a hub takes a sensor for gone
 HUB = "the hub"  # its row among the sensors, which marks a state as a hub's
 
-# Each script takes the database from its own index as a version to the next. None ever changes.
-MIGRATIONS = (
-    """
+# By the version that each leads to. A released script never changes; the first released was 2.
+MIGRATIONS = {
+    2: """
+    -- At a hub, the id of a sensor's finding or device ends in @ and that sensor's name.
     CREATE TABLE findings (     -- incidents and leads
         id TEXT PRIMARY KEY,
         is_lead INTEGER NOT NULL,
@@ -25,20 +26,23 @@ MIGRATIONS = (
         dest_device TEXT,
         domain TEXT,
         mute INTEGER,           -- the one that hides it, while that is in force
-        record TEXT NOT NULL    -- the latest, as the alert log has it
+        record TEXT NOT NULL,   -- the latest, as the alert log has it
+        sensor TEXT NOT NULL DEFAULT ''
     );
     -- This and leads_by_rank hold all that a search reads, since a row is large.
     CREATE INDEX findings_by_time ON findings (
-        is_lead, last_seen, class, src_ip, dest_ip, src_device, dest_device, domain
+        is_lead, last_seen, mute, sensor, class, src_ip, dest_ip, src_device, dest_device, domain
     );
-    CREATE INDEX findings_by_kind ON findings (is_lead, class, severity, last_seen);
+    CREATE INDEX findings_by_kind ON findings (sensor, is_lead, class, severity, last_seen);
     CREATE INDEX findings_by_source ON findings (src_device, is_lead, last_seen);
     CREATE INDEX findings_by_target ON findings (dest_device, is_lead, last_seen);
     CREATE INDEX leads_by_rank ON findings (
-        rank, last_seen, mute, is_lead, class, src_ip, dest_ip, src_device, dest_device, domain
+        rank, last_seen, mute, sensor, is_lead, class, src_ip, dest_ip, src_device, dest_device,
+        domain
     ) WHERE is_lead;
-    CREATE INDEX open_findings ON findings (is_lead, severity, last_seen DESC, is_open)
-        WHERE is_open;
+    CREATE INDEX open_findings ON findings (
+        is_lead, severity, last_seen DESC, is_open, mute, sensor
+    ) WHERE is_open;
 
     CREATE TABLE devices (
         id TEXT PRIMARY KEY,
@@ -57,8 +61,10 @@ MIGRATIONS = (
         new_yesterday INTEGER NOT NULL,
         is_settled INTEGER NOT NULL,
         most_sent INTEGER NOT NULL,
-        most_missing INTEGER NOT NULL
+        most_missing INTEGER NOT NULL,
+        sensor TEXT AS (substr(id, nullif(instr(id, '@'), 0) + 1))
     ) WITHOUT ROWID;
+    CREATE INDEX devices_by_sensor ON devices (sensor, last_seen);
     CREATE INDEX devices_by_age ON devices (first_seen);
     CREATE INDEX devices_by_traffic ON devices (sent + received);
 
@@ -74,7 +80,7 @@ MIGRATIONS = (
         contacts INTEGER NOT NULL,
         sent INTEGER NOT NULL,
         received INTEGER NOT NULL,
-        is_told INTEGER NOT NULL,
+        is_told INTEGER NOT NULL,   -- it has been reported as a beacon
         PRIMARY KEY (device, server, protocol, port)
     ) WITHOUT ROWID;
 
@@ -99,33 +105,10 @@ MIGRATIONS = (
         started INTEGER NOT NULL,
         last_seen INTEGER NOT NULL,
         packets INTEGER NOT NULL,
-        problems TEXT NOT NULL  -- a line for each
+        problems TEXT NOT NULL,     -- a line for each
+        backlog INTEGER NOT NULL DEFAULT 0,
+        status TEXT NOT NULL DEFAULT 'own'  -- see SensorRow
     ) WITHOUT ROWID;
-    """,
-    """
-    -- At a hub, the id of a sensor's finding or device ends in @ and that sensor's name.
-    ALTER TABLE findings ADD sensor TEXT NOT NULL DEFAULT '';
-    UPDATE findings SET sensor = json_extract(record, '$.host');
-    ALTER TABLE devices ADD sensor TEXT AS (substr(id, nullif(instr(id, '@'), 0) + 1));
-    CREATE INDEX devices_by_sensor ON devices (sensor, last_seen);
-    ALTER TABLE sensors ADD backlog INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE sensors ADD status TEXT NOT NULL DEFAULT 'own';     -- see SensorRow
-
-    DROP INDEX findings_by_time;
-    CREATE INDEX findings_by_time ON findings (
-        is_lead, last_seen, mute, sensor, class, src_ip, dest_ip, src_device, dest_device, domain
-    );
-    DROP INDEX findings_by_kind;
-    CREATE INDEX findings_by_kind ON findings (sensor, is_lead, class, severity, last_seen);
-    DROP INDEX leads_by_rank;
-    CREATE INDEX leads_by_rank ON findings (
-        rank, last_seen, mute, sensor, is_lead, class, src_ip, dest_ip, src_device, dest_device,
-        domain
-    ) WHERE is_lead;
-    DROP INDEX open_findings;
-    CREATE INDEX open_findings ON findings (
-        is_lead, severity, last_seen DESC, is_open, mute, sensor
-    ) WHERE is_open;
 
     -- A sensor's, while it publishes; see spool.py.
     CREATE TABLE spool (
@@ -160,4 +143,5 @@ MIGRATIONS = (
         PRIMARY KEY (class, suspect, sensor)
     ) WITHOUT ROWID;
     """,
-)
+}
+VERSION = max(MIGRATIONS)

@@ -1,4 +1,4 @@
-"""The queue of what a hub is yet to be told. It holds ids, and the state holds the rest.
+"""The queue of what is yet to be sent to a hub. It holds ids, and the state holds the rest.
 
 A later change to a row takes the place of an earlier, so the spool is no longer than the state. A
 row's revision only ever rises, which lets a hub tell a late copy from news. A receipt says that a

@@ -6,8 +6,7 @@ from contextlib import closing
 from ipaddress import ip_address
 from statistics import median
 
-from nidsd.daemon.findings.eve import line_of
-from nidsd.daemon.findings.record import Device, fields_in, parse_line
+from nidsd.daemon.findings.record import Device, line_of, parse_line
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
 from nidsd.daemon.state.access import opened, wall_clock
 from nidsd.daemon.state.changes import Changes, FindingRow
@@ -48,7 +47,7 @@ def fill(folder, incidents, leads, devices):
             changes.findings[id] = FindingRow(
                 *(id, is_lead, number < OPEN, row.attack, row.severity, own.rank or 0),
                 *(last, last - MINUTE, last, record.src_ip, record.dest_ip, source.id, target.id),
-                *(own.domain, None, line_of(fields_in(record)).decode().rstrip(), record.host),
+                *(own.domain, None, line_of(record).decode().rstrip(), record.host),
             )
         with database.transaction():
             database.write(changes)

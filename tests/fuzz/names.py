@@ -8,7 +8,6 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.beacons.beacon import Beacons
 from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
-from nidsd.daemon.findings.eve import fields_of
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -28,7 +27,7 @@ SMALL_TABLES = {
     "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
-    "nidsd.daemon.detection.follower.MAX_OPEN": 2,
+    "nidsd.daemon.detection.detector.Detector.max_open": 2,
 }
 
 
@@ -70,7 +69,7 @@ class Keeper(Sink):
         inventory.load(Records())
 
     def write_event(self, event):
-        row = row_of(fields_of(event))
+        row = row_of(event.record)
         assert json.loads(row.record)["nidsd"]["evidence"]["summary"].isprintable()
         self.changes.add_finding(row)
 
@@ -122,7 +121,7 @@ class Names:
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
-        detectors = [kind() for kind in (DnsTunnels, Beacons, Novelties)]
+        detectors = [kind(config) for kind in (DnsTunnels, Beacons, Novelties)]
         self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
 
     def _feed(self, packet, mac):

@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from contextlib import ExitStack, suppress
-from functools import cache
 from typing import NamedTuple
 from unittest.mock import patch
 
 from nidsd.daemon.capture.files.source import FileSource
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.findings.eve import fields_of, line_of
+from nidsd.daemon.findings.record import line_of
 from nidsd.daemon.outputs.flows.files import encoder_for
 from nidsd.daemon.outputs.report.contents import ReportContents
 from nidsd.daemon.outputs.report.page import write_page
@@ -18,7 +17,6 @@ from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.errors import InputError
 from nidsd.features.rows.layouts import LAYOUTS
-from nidsd.models.model_file import load_model
 
 SMALL_TABLES = {
     "nidsd.features.context.history.KEYS": 1024,
@@ -26,13 +24,10 @@ SMALL_TABLES = {
     "nidsd.features.facts.logins.TRACKERS": 64,
     "nidsd.features.facts.floods.TRACKERS": 256,
     "nidsd.daemon.detection.classifier.vote_counter.MAX_INCIDENTS": 4,
-    "nidsd.daemon.detection.classifier.incidents.MAX_INCIDENTS": 4,
     "nidsd.daemon.outputs.report.findings.MAX_INCIDENTS": 4,
     "nidsd.daemon.outputs.report.traffic.MAX_TOTALS": 64,
     "nidsd.daemon.outputs.report.traffic.MAX_CONNECTIONS": 64,
 }
-
-model_named = cache(load_model)
 
 
 class Settings(NamedTuple):
@@ -71,7 +66,7 @@ class Outputs(Sink):
         return self._encoder.needs
 
     def write_event(self, event):
-        self.records.append(json.loads(line_of(fields_of(event)), parse_constant=_refuse))
+        self.records.append(json.loads(line_of(event.record), parse_constant=_refuse))
 
     def write_flows(self, batch):
         self.rows += batch.rows.count
@@ -105,7 +100,7 @@ def replay(captures, settings, folder):
             "copies": stats.packets.skipped["duplicate"],
             "flows evicted": stats.flows.evicted,
             "tuples forgotten": stats.flows.forgotten,
-            "incidents evicted": stats.detectors[0].incidents_evicted,
+            "incidents evicted": stats.incidents_evicted,
             "hosts forgotten": report.traffic.hosts.is_partial,
         }
     )
@@ -117,7 +112,7 @@ def _run(paths, config):
         for name, size in SMALL_TABLES.items():
             stack.enter_context(patch(name, size))
         report = ReportContents(config, ["fuzz"], lambda number: None)
-        detectors = detectors_for(config, model_named(config.model))
+        detectors = detectors_for(config)
         pipeline = stack.enter_context(Pipeline(config, detectors, [outputs, report]))
         with suppress(InputError):
             FileSource(list(map(str, paths))).play_all(pipeline.meter)
@@ -132,12 +127,12 @@ def _check(outputs, report, stats):
     assert (stats.flows.open, stats.flows.finished) == (0, outputs.rows)
     sent = sum(total.packets for _, total in report.traffic.hosts.top(packets.used))
     assert sent == packets.used or (report.traffic.hosts.is_partial and sent < packets.used)
-    told = [record for record in outputs.records if record["event_type"] != "withheld"]
+    reported = [record for record in outputs.records if record["event_type"] != "withheld"]
     sums = filter(None, (record["nidsd"].get("withheld") for record in outputs.records))
     withheld = stats.alerts.withheld["rate"] + stats.alerts.leads_withheld
     assert sum(total["incidents"] for total in sums) == withheld
-    states = Counter((record["flow_id"], record["nidsd"]["state"]) for record in told)
-    for record in told:
+    states = Counter((record["flow_id"], record["nidsd"]["state"]) for record in reported)
+    for record in reported:
         assert states[record["flow_id"], "start"] == states[record["flow_id"], "end"] == 1
         evidence = record["nidsd"]["evidence"]
         assert evidence["first_seen"] <= evidence["last_seen"], record

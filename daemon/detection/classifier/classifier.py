@@ -14,7 +14,6 @@ from nidsd.daemon.detection.classifier.incidents import Explain, Incidents
 from nidsd.daemon.detection.classifier.inputs import inputs_for
 from nidsd.daemon.detection.classifier.suppression import has_class, quieted_by, suppressed_by
 from nidsd.daemon.detection.classifier.vote_counter import (
-    MAX_INCIDENTS,
     ThresholdHit,
     VoteCounter,
     Witnesses,
@@ -40,7 +39,7 @@ REPETITIONS = Family(name=REPETITION, classes=[REPETITION], quiet_s=3600, severi
 class Classifier(Detector):
     """The detector that runs a model on every flow. It also gives each batch its verdicts."""
 
-    max_open, can_be_calibrated = MAX_INCIDENTS, True
+    can_be_calibrated = True
 
     def __init__(
         self, config: Config, seed: int = 0, model: Model | None = None, heard: Witnesses = "both"
@@ -134,6 +133,7 @@ class Classifier(Detector):
         sizes = len(_families_of(info)), slots_for(config.max_flows)
         self._counter = VoteCounter(info.classes, *sizes, self._seed, config.flow_verdicts)
         self._incidents = Incidents(self._counter, self._serials)
+        self.share.capacity = self._counter.incidents.capacity
         self._configure()
 
     def _configure(self) -> None:

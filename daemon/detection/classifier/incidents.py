@@ -11,7 +11,6 @@ from nidsd.daemon.detection.classifier.overlap import is_explained_by, is_worth_
 from nidsd.daemon.detection.classifier.vote_counter import (
     FACTS_WINDOWS,
     LEAD_RANK,
-    MAX_INCIDENTS,
     ThresholdHit,
     VoteCounter,
 )
@@ -44,25 +43,25 @@ class Incidents:
         self._lost_votes = 0  # as of the last report
         self._ranks: Counter[int] = Counter()
         self._evicted_at = dict.fromkeys(range(1, LEAD_RANK + 1), 0)
-        self._free_slots = list(reversed(range(MAX_INCIDENTS)))
+        self._free_slots = list(reversed(range(counter.incidents.capacity)))
 
     def add(self, hit: ThresholdHit, explain: Explain, evict: Callable[[], None]) -> "Incident":
         """An alert takes over its lead's totals."""
         if lead := self.by_key.get(hit.key):
             self._ranks[lead.hit.rank] -= 1
-            slot, hosts = lead.slot, lead.hosts
+            slot, hosts, voted = lead.slot, lead.hosts, -lead.eviction_order[1]
         else:
             if not self._free_slots:
                 self._evicted_at[hit.rank] = hit.time
                 evict()
             self.counter.open(hit.key, slot := self._free_slots.pop())
-            flow = self.counter.incidents.example(slot)
+            flow, voted = self.counter.incidents.example(slot), hit.time
             hosts = [flow.client, *[flow.server] * (self.families[hit.family].group_by == "target")]
             for host in hosts:
                 self.keys_by_host[host].append(hit.key)
         self._ranks[hit.rank] += 1
         self._admit()
-        return Incident(self, hit, explain, slot, hosts, lead.voted if lead else hit.time)
+        return Incident(self, hit, explain, slot, hosts, voted)
 
     def remove(self, one: "Incident") -> None:
         self.counter.close(one.key)
@@ -103,7 +102,8 @@ class Incident(Detection):
         voted: int,
     ) -> None:
         self.key, self.hit, self.slot, self.hosts = hit.key, hit, slot, hosts
-        self.voted = voted  # the time of its latest vote, as of its last review
+        # The least severe goes, and of those the one that had been quiet longest at its review.
+        self.eviction_order = hit.rank, -voted
         self._table, self._totals, self._explain = table, table.counter.incidents, explain
         self._rule = table.families[hit.family]
         self.family, self.severity = self._rule.name, self._rule.severity
@@ -128,13 +128,10 @@ class Incident(Detection):
         return self._latest
 
     def ends_at(self) -> int:
-        self.voted, _, slow_quiet = self._totals.voted(self.slot)
+        voted, _, slow_quiet = self._totals.voted(self.slot)
+        self.eviction_order = self.hit.rank, -voted
         may_be_slow = self.hit.has_facts and self.family in FACTS_WINDOWS
-        return self.voted + max(round(self._rule.quiet_s * SECOND), slow_quiet * may_be_slow)
-
-    def eviction_order(self) -> tuple[int, int]:
-        """The least severe goes, and of those the one that has been quiet longest."""
-        return self.hit.rank, -self.voted
+        return voted + max(round(self._rule.quiet_s * SECOND), slow_quiet * may_be_slow)
 
     def close(self) -> None:
         self._table.remove(self)

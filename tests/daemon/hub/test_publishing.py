@@ -12,11 +12,11 @@ import pytest
 
 from nidsd.daemon.hub import stream
 from nidsd.daemon.outputs.publish import publisher
-from nidsd.daemon.state import schema
 from tests import household
 from tests.daemon.hub.running import query, status_of
 from tests.daemon.hub.sites import finding
 from tests.lab import wait_until
+from tests.releases import released
 from tests.running import pick
 from tests.traffic import in_order, pcap, scan
 
@@ -113,23 +113,12 @@ def test_the_backlog_is_bounded_by_the_state_and_its_loss_is_told(replay, server
     assert 0 < 700 - len(kept) <= int(told[2].replace(",", ""))
 
 
-def test_a_state_of_the_first_version_is_brought_up_to_date_and_published(
-    nidsd, replay, hub, save, tmp_path
-):
-    nidsd("-r", save(household.capture()), "--state", tmp_path / "new", "--sensor", "north")
-    (tmp_path / "old").mkdir()
-    with closing(sqlite3.connect(tmp_path / "old/nidsd.db", isolation_level=None)) as old:
-        marks = f"PRAGMA application_id = {schema.APPLICATION_ID}; PRAGMA user_version = 1"
-        old.executescript(schema.MIGRATIONS[0] + marks)
-        old.execute("ATTACH ? AS new", [str(tmp_path / "new/nidsd.db")])
-        for table in "findings", "devices", "peers":
-            columns = ", ".join(row[1] for row in old.execute(f"PRAGMA main.table_info({table})"))
-            old.execute(f"INSERT INTO {table} SELECT {columns} FROM new.{table}")
-    assert replay([], "--state", tmp_path / "old").status == 0
-    for table in "findings", "devices":
-        rows = query(tmp_path / "new", f"SELECT * FROM {table} ORDER BY id")
-        assert query(tmp_path / "old", f"SELECT * FROM {table} ORDER BY id") == rows
-        hub.wait_for(len(rows), table)
+def test_a_released_state_is_published_whole(replay, hub, tmp_path):
+    state = released(tmp_path) / "sensor"
+    counts = {one: len(query(state, f"SELECT id FROM {one}")) for one in ("findings", "devices")}
+    assert replay([], "--state", state).status == 0
+    for table, count in counts.items():
+        hub.wait_for(count, table)
 
 
 def test_a_sensor_can_neither_publish_as_another_nor_read_nor_change_the_stream(server, hub):

@@ -9,9 +9,8 @@ import pytest
 from nidsd.daemon.capture.live import source as live_source
 from nidsd.daemon.capture.names import InterfaceNames
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.detectors import detectors_for, model_for
-from nidsd.daemon.outputs.router import Router
-from nidsd.daemon.pipeline.pipeline import Pipeline
+from nidsd.daemon.detection.detectors import detectors_for
+from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.reload import reload
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model, save_model
@@ -24,10 +23,9 @@ def service(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = {"iface": ["absent0"], "alerts": "alerts.json", "flows": "flows.csv", "threads": 1}
     config, names = Config(**settings), InterfaceNames()
-    router = Router(config)
-    router.open()
-    detectors = detectors_for(config, model_for(config))
-    with Pipeline(config, detectors, [router], names.name_of) as pipeline:
+    with Assembly(config, detectors_for(config), [], names.name_of) as assembly:
+        assembly.open()
+        pipeline = assembly.pipeline
         source = live_source.LiveSource(config, names, pipeline.meter)
 
         def wait_until(seconds):
@@ -36,12 +34,12 @@ def service(tmp_path, monkeypatch):
             source.tick()
 
         def stop():
-            with router:
+            with assembly:
                 pipeline.finish()
 
         yield SimpleNamespace(
             see=lambda packets: feed(pipeline.meter, packets),
-            reload=lambda **new: reload(config, Config(**settings | new), source, pipeline, router),
+            reload=lambda **new: reload(config, Config(**settings | new), source, assembly),
             stats=pipeline.stats,
             wait_until=wait_until,
             stop=stop,

@@ -5,7 +5,6 @@ from itertools import chain
 
 import pytest
 
-from nidsd.daemon.wording import describe
 from nidsd.features.facts.patterns import Pattern
 from tests.correlating import MadeUpModel, correlate, seconds
 from tests.traffic import arp, conversation, icmp, scan, tcp, udp
@@ -194,11 +193,11 @@ ORDINARY = {
 def test_an_attack_is_one_alert_with_both_witnesses_and_a_lead_with_the_facts_alone(name):
     attack, pattern, packets = ATTACKS[name]
     (alert,) = (events := correlate(packets(), ALWAYS)).starts
-    assert (alert.attack, alert.evidence.pattern) == (attack, pattern)
-    assert attack == "ddos" or str(alert.flow.client) == INSIDER
-    assert describe(events[-1])
+    assert (alert.finding.attack, alert.evidence.details.facts) == (attack, pattern.name.lower())
+    assert attack == "ddos" or str(alert.finding.flow.client) == INSIDER
+    assert events[-1].evidence.details.summary
     doubted = correlate(packets(), NEVER)
-    assert ([lead.attack for lead in doubted.leads], doubted.starts) == ([attack], [])
+    assert ([lead.finding.attack for lead in doubted.leads], doubted.starts) == ([attack], [])
 
 
 @pytest.mark.parametrize("name", ORDINARY)
@@ -208,12 +207,12 @@ def test_ordinary_traffic_is_no_alert_whatever_the_model_says(name):
 
 @pytest.mark.parametrize(("name", "lead"), [("a poller", "repetition"), ("video", "dos")])
 def test_what_headers_cannot_settle_is_a_lead(name, lead):
-    assert [one.attack for one in correlate(ORDINARY[name](), NEVER).leads] == [lead]
+    assert [one.finding.attack for one in correlate(ORDINARY[name](), NEVER).leads] == [lead]
 
 
 @pytest.mark.parametrize("packets", [lambda: sweep(60, 300), lambda: arp_requests(2)])
 def test_a_decisive_count_needs_no_model(packets):
-    assert [alert.attack for alert in correlate(packets(), NEVER).starts] == ["portscan"]
+    assert [alert.finding.attack for alert in correlate(packets(), NEVER).starts] == ["portscan"]
 
 
 def test_a_spoofed_flood_wipes_no_slow_attacks_memory():
@@ -227,7 +226,7 @@ def test_a_spoofed_flood_wipes_no_slow_attacks_memory():
         ),
     )
     slow = scan(ports=24, pace=100, target="10.0.0.3") + guesses(12, 200, lambda n: OUTSIDER)
-    assert sorted(one.attack for one in correlate(forged + slow, ALWAYS).starts) == [
+    assert sorted(one.finding.attack for one in correlate(forged + slow, ALWAYS).starts) == [
         *("bruteforce", "ddos", "portscan")
     ]
 
@@ -248,8 +247,11 @@ def test_a_scan_of_a_flooded_host_is_its_own_alert_and_lists_the_open_ports():
         for port in (22, 250)
     ]
     events = correlate(spoofed_flood(12_000) + probes + opened, ALWAYS)
-    assert [(one.attack, one.severity) for one in events.starts] == [("ddos", 2), ("portscan", 1)]
-    last = [event for event in events if event.attack == "portscan"][-1]
+    assert [(one.finding.attack, one.finding.severity) for one in events.starts] == [
+        ("ddos", 2),
+        ("portscan", 1),
+    ]
+    last = [event for event in events if event.finding.attack == "portscan"][-1]
     assert describe(last).endswith("refused, 2 answered; open: 22, 250")
 
 
@@ -258,13 +260,17 @@ def test_a_scan_of_a_flooded_host_is_its_own_alert_and_lists_the_open_ports():
 )
 def test_a_new_attacker_of_the_same_target_gets_its_own_alert(first):
     earlier, later = correlate(first() + syn_flood(INSIDER, at=5), ALWAYS).starts
-    assert (earlier.severity, earlier.direction) == (2, "inbound")
-    assert (later.attack, str(later.flow.client), later.severity) == ("dos", INSIDER, 1)
+    assert (earlier.finding.severity, earlier.finding.direction) == (2, "inbound")
+    assert (later.finding.attack, str(later.finding.flow.client), later.finding.severity) == (
+        "dos",
+        INSIDER,
+        1,
+    )
 
 
 def test_a_botnet_is_one_alert():
     bots = [syn_flood(host(n), at=n / 5000, count=200) for n in range(30)]
-    assert [one.attack for one in correlate(chain(*bots), ALWAYS).starts] == ["ddos"]
+    assert [one.finding.attack for one in correlate(chain(*bots), ALWAYS).starts] == ["ddos"]
 
 
 @pytest.mark.parametrize(
@@ -278,15 +284,17 @@ def test_clients_that_a_flood_shuts_out_are_not_blamed(flood):
         ]
 
     events = correlate(flood() + each(200, retries), ALWAYS)
-    assert [(one.severity, one.flow.client.packed[0] == 10) for one in events.starts] == [
-        (2, False)
-    ]
+    assert [
+        (one.finding.severity, one.finding.flow.client.packed[0] == 10) for one in events.starts
+    ] == [(2, False)]
 
 
 def test_the_ordinary_client_of_a_slowloris_target_is_not_blamed():
     held = each(80, lambda n: conversation(n / 20, f"{OUTSIDER}:{1024 + n}")[:4])
     busy = each(100, lambda n: conversation(n / 10, f"10.0.0.9:{1024 + n}", turns=(90, 900) * 20))
-    assert [str(one.flow.client) for one in correlate(held + busy, ALWAYS).starts] == [OUTSIDER]
+    assert [str(one.finding.flow.client) for one in correlate(held + busy, ALWAYS).starts] == [
+        OUTSIDER
+    ]
 
 
 @pytest.mark.parametrize(("number", "verified"), [(5001, True), (7777, False)])
@@ -312,7 +320,7 @@ def test_a_lead_that_grows_ends_and_becomes_an_alert_with_all_its_evidence():
     events = correlate(guesses(12, 120), ALWAYS)
     steps = [(one.incident.is_lead, one.state) for one in events if one.state != "update"]
     assert steps == [(True, "start"), (True, "end"), (False, "start"), (False, "end")]
-    assert events[-1].evidence.tries == 12
+    assert events[-1].record.nidsd.evidence.tries == 12
 
 
 @pytest.mark.parametrize("settings", [{"batch_size": 1}, {"batch_size": 70, "threads": 2}])
@@ -321,6 +329,6 @@ def test_batches_change_no_event(settings):
 
     def told(**settings):
         events = correlate(packets, ALWAYS, **settings)
-        return [(one.state, one.time, one.attack, one.evidence) for one in events]
+        return [one.record for one in events]
 
     assert told(**settings) == told()

@@ -1,31 +1,16 @@
-"""Beacons and novelties. Made-up traffic shows behaviour; the public captures are at the end."""
+"""Beacons. Made-up traffic shows behaviour, and is no evidence of accuracy."""
+
+from itertools import accumulate
 
 import pytest
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.beacons.beacon import Beacons
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from tests import behaviour_scores as scores
 from tests.correlating import Events, seconds
-from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, check_ins, end, habits, lookup, visit
-from tests.paths import SHARED
-from tests.running import feed, records_in
-from tests.traffic import conversation, in_order, pcap, tcp, udp
-
-
-@pytest.fixture
-def leads(nidsd, save, tmp_path):
-    def of(packets, *options):
-        path = tmp_path / "leads"
-        path.unlink(missing_ok=True)
-        result = nidsd("--pcap", save(pcap(in_order(packets))), "--leads", path, *options)
-        assert (result.status, result.alerts) == (0, [])
-        return [
-            record["nidsd"] | {"src_ip": record["src_ip"]}
-            for record in records_in(path.read_text())
-        ]
-
-    return of
+from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, check_ins, end, lookup, visit
+from tests.running import feed
+from tests.traffic import conversation, in_order, tcp, udp
 
 
 @pytest.mark.parametrize(
@@ -65,7 +50,7 @@ def test_a_device_and_a_server_give_one_lead_whatever_the_ports_and_pauses(leads
 
 
 def test_a_lead_ends_a_day_after_its_last_check_in_however_long_its_period():
-    with Pipeline(Config(threads=1), [Beacons()], [events := Events()]) as pipeline:
+    with Pipeline(Config(threads=1), [Beacons(Config())], [events := Events()]) as pipeline:
         feed(pipeline.meter, in_order(check_ins(period=20 * DAY)))
         pipeline.finish()
     assert [event.state for event in events] == ["start", "end"]
@@ -75,12 +60,12 @@ def test_a_lead_ends_a_day_after_its_last_check_in_however_long_its_period():
 def test_an_open_lead_follows_its_check_ins_and_its_servers_other_users():
     own = check_ins() + check_ins(HOUR)
     other = visit(2 * HOUR - 60, STRANGER, client="192.168.1.77")
-    with Pipeline(Config(), [Beacons()], [events := Events()]) as pipeline:
+    with Pipeline(Config(), [Beacons(Config())], [events := Events()]) as pipeline:
         feed(pipeline.meter, in_order(own, other))
         pipeline.finish()
     start, *_, update, last = (event.evidence for event in events)
     assert start.flows < update.flows == last.flows
-    assert ["no other device" in one.account.summary for one in (update, last)] == [True, False]
+    assert ["no other device" in one.details.summary for one in (update, last)] == [True, False]
 
 
 def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):
@@ -91,66 +76,40 @@ def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):
     assert "new to this network" in new["evidence"]["summary"]
 
 
-def test_a_named_server_that_several_devices_use_gives_none(leads):
+def visits(gaps, sizes, client=LAPTOP):
+    times = accumulate(gaps, initial=10)
+    return [
+        p
+        for at, n in zip(times, sizes, strict=False)
+        for p in visit(at, CLOUD, 443, (n, 9), client)
+    ]
+
+
+def unlike(count, least):
+    """No two of them are near enough to be alike, in size or, with their sums, in time."""
+    return [round(least * 1.7**n) for n in range(count)]
+
+
+@pytest.mark.parametrize(("contacts", "found"), [(15, 0), (16, 1)])
+def test_it_needs_16_contacts(leads, contacts, found):
+    assert len(leads(visits([60] * 20, [200] * contacts))) == found
+
+
+@pytest.mark.parametrize(("alike", "found"), [(11, 0), (12, 1)])
+def test_three_quarters_must_be_alike(leads, alike, found):
+    """They may be of two sizes."""
+    sizes = [200] * 6 + [250] * (alike - 6) + unlike(16 - alike, 400)
+    assert len(leads(visits(unlike(15, 2), sizes))) == found
+
+
+@pytest.mark.parametrize(("gap", "found"), [(0.66, 0), (0.67, 1)])
+def test_they_must_span_ten_seconds(leads, gap, found):
+    assert len(leads(visits([gap] * 15, [200] * 16))) == found
+
+
+@pytest.mark.parametrize(("devices", "found"), [(2, 2), (3, 0)])
+def test_a_named_server_of_three_devices_gives_none(leads, devices, found):
     packets = lookup(0, "push.maker.com", CLOUD)
-    for host in range(3):
+    for host in range(devices):
         packets += check_ins(1, CLOUD, client=f"192.168.1.{host + 10}")
-    assert leads(packets) == []
-
-
-NOVELTIES = {
-    "new_service": lambda at: visit(at, STRANGER, 6667),
-    "new_servers": lambda at: [p for n in range(20) for p in visit(at + n, f"198.51.100.{n + 1}")],
-    "missing_names": lambda at: [p for n in range(30) for p in lookup(at + n, f"qxz{n}kw.com")],
-    "large_upload": lambda at: visit(at, CLOUD, turns=(60_000, 0) * 200),
-}
-
-
-@pytest.mark.parametrize("kind", NOVELTIES)
-def test_a_settled_device_that_does_something_new_is_one_lead(leads, kind):
-    (lead,) = leads(habits(6) + NOVELTIES[kind](6 * DAY))
-    assert (lead["class"], lead["evidence"]["facts"], lead["src_ip"]) == ("novelty", kind, LAPTOP)
-
-
-def test_a_device_that_begins_to_serve_is_the_source_of_its_lead(leads):
-    (lead,) = leads(habits(6) + visit(6 * DAY, LAPTOP, 23, client=STRANGER))
-    assert lead["src_ip"] == LAPTOP
-    assert "served TCP port 23" in lead["evidence"]["summary"]
-
-
-def test_nothing_is_new_while_it_is_learning(leads):
-    assert leads(habits(3) + [p for make in NOVELTIES.values() for p in make(2.9 * DAY)]) == []
-
-
-def test_a_laptop_never_settles(leads):
-    browsing = [p for n in range(140) for p in visit(n * HOUR, f"203.0.114.{n + 1}")]
-    novelties = [p for make in NOVELTIES.values() for p in make(5.7 * DAY)]
-    assert leads(habits(6) + browsing + novelties) == []
-
-
-def test_batches_and_threads_change_no_lead(leads):
-    packets = habits(6) + check_ins(5 * DAY) + [p for f in NOVELTIES.values() for p in f(6 * DAY)]
-    found = leads(packets, "--batch-size", 1, "--threads", 1)
-    assert len(found) == 5
-    assert leads(packets, "--batch-size", 200, "--threads", 2) == found
-
-
-@pytest.mark.needs("shared")
-def test_public_tunnels_alert():
-    assert sum(bool(scores.tunnel_found(rule)) for rule in scores.rules("tunnel")) >= 9
-
-
-@pytest.mark.needs("shared")
-def test_public_beacons_are_leads_alone_and_on_a_devices_eighth_day():
-    rules = scores.rules("beacon")
-    assert sum(scores.place_alone(rule) in (1, 2, 3) for rule in rules) >= 13
-    devices = scores.DEVICES * len(rules)
-    assert sum(map(bool, map(scores.place_on_day_8, rules, devices))) >= 15
-
-
-@pytest.mark.needs("shared")
-def test_public_benign_traffic_raises_no_such_alert_and_clean_devices_few_leads():
-    found = {path: scores.findings(path) for path in SHARED.glob("[cn]a*/benign/*")}
-    assert len(found) == 49
-    assert not any(scores.alerts_of(events, "tunnel", "beacon") for events in found.values())
-    assert sum(len(scores.leads_of(found[device])) for device in scores.DEVICES) <= 20
+    assert len(leads(packets)) == found

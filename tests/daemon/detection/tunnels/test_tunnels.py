@@ -2,6 +2,7 @@
 
 import base64
 import random
+from functools import partial
 
 import pytest
 
@@ -175,13 +176,13 @@ def test_it_can_be_turned_off(replay, options):
     assert replay(repeated(TUNNELS["txt"]), *options) == ([], [])
 
 
-def pings(sizes):
+def pings(sizes, count=60):
     def exchange(at, n):
         asked, answered = sizes(n)
         ends = f"{LAPTOP}:0", "203.0.113.9:0"
         return [icmp(at, *ends, payload=asked), icmp(at + 0.01, *ends[::-1], 0, payload=answered)]
 
-    return repeated(exchange, 60, 1.5)
+    return repeated(exchange, count, 1.5)
 
 
 def test_pings_whose_replies_are_no_copies_are_a_tunnel(replay):
@@ -194,3 +195,38 @@ def test_pings_whose_replies_are_no_copies_are_a_tunnel(replay):
 )
 def test_a_search_for_the_mtu_is_none(replay, sizes):
     assert replay(pings(sizes)) == ([], [])
+
+
+def coded(letters):
+    """Each name has that many letters of data, and no answer."""
+    return lambda at, n: lookup(at, f"7{base32(letters - 1)}.evil.com", kind=TXT)[:1]
+
+
+def download(size):
+    return lambda at, n: lookup(at, f"{n}.evil.com", chance.randbytes(size), kind=TXT)
+
+
+def plain(at, n):
+    return lookup(at, f"h{n}.evil.com")
+
+
+# Traffic just short of a threshold, and just past it. Counts decay from the first name on.
+THRESHOLDS = {
+    "40 names": [partial(repeated, coded(60), count, 0.01) for count in (39, 41)],
+    "1,800 bytes": [partial(repeated, coded(30), count, 0.01) for count in (59, 61)],
+    "24 letters": [partial(repeated, coded(letters), 100) for letters in (23, 24)],
+    "an answer of 100 bytes": [partial(repeated, download(size), 100) for size in (99, 100)],
+    "an hour's memory": [partial(repeated, coded(60), 400, pace) for pace in (95, 85)],
+    "4 bursts": [partial(pings, lambda n: (40, 800 + n), count) for count in (3, 4)],
+    "2,000 bytes of pings": [partial(pings, lambda n: (40, 58 + n % 5), n) for n in (19, 20)],
+}
+
+
+@pytest.mark.parametrize("threshold", THRESHOLDS)
+def test_an_alert_needs(replay, threshold):
+    assert [len(replay(make())[0]) for make in THRESHOLDS[threshold]] == [0, 1]
+
+
+@pytest.mark.parametrize(("count", "found"), [(999, 0), (1012, 1)])
+def test_a_lead_needs_a_thousand_plain_names(replay, count, found):
+    assert len(replay(repeated(plain, count, 0.06))[1]) == found

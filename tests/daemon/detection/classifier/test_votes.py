@@ -40,7 +40,7 @@ def test_a_flow_votes_from_the_threshold_on(probability, alerts):
 
 
 @pytest.mark.parametrize(("pace", "alerts"), [(10, 1), (20, 0)])
-def test_votes_fade(pace, alerts):
+def test_votes_decay(pace, alerts):
     assert len(correlate(flows(60, pace=pace), model(window_s=60)).starts) == alerts
 
 
@@ -71,7 +71,7 @@ def test_updates_come_each_minute_while_it_grows_and_events_are_frozen():
     assert [seconds(event) for event in events] == pytest.approx([5.5, 65.5, 125.5, 200], abs=0.01)
     assert [event.evidence.flows for event in events] == [5, 65, 100, 100]
     with pytest.raises(dataclasses.FrozenInstanceError):
-        events[0].incident.suppressed = True
+        events[0].state = "end"
 
 
 @pytest.mark.parametrize("extra", [0, 3])
@@ -82,23 +82,24 @@ def test_past_the_bound_the_least_severe_incident_ends_early(extra):
     events = correlate(packets, model(), **UNCAPPED)
     assert len(events.starts) == MAX_INCIDENTS + extra
     early = [event for event in events if event.state == "end" and seconds(event) < 100]
-    assert [str(event.flow.client) for event in early] == list(map(host, range(extra)))
-    assert events.stats.detectors[0].incidents_evicted == extra
+    assert [str(event.finding.flow.client) for event in early] == list(map(host, range(extra)))
+    assert events.stats.incidents_evicted == extra
 
 
 def test_in_a_full_table_a_crowd_displaces_little_and_a_graver_incident_still_finds_room():
     crowd = [flows(5, host(n), at=n / 1000, pace=0) for n in range(MAX_INCIDENTS + 1000)]
     packets = [packet for some in crowd for packet in some] + flows(5, at=1.5, pace=0)
     events = correlate(packets, model(), **UNCAPPED)
-    (stats,) = events.stats.detectors
-    assert (stats.incidents_evicted, stats.votes_lost) == (11, 990)
-    assert [event.severity for event in events.starts].count(1) == 1
+    # The last thousand hosts come within a second, in which one incident may go each tenth.
+    # The host at home displaces one more.
+    assert (events.stats.incidents_evicted, events.stats.model.votes_lost) == (10 + 1, 1000 - 10)
+    assert [event.finding.severity for event in events.starts].count(1) == 1
 
 
 def test_a_crowd_of_single_votes_does_not_displace_a_host_that_votes_again():
     crowd = [udp(1 + n / 20_000, f"{host(n)}:1", "10.0.0.9:9") for n in range(100_000)]
     (alert,) = correlate(flows(3) + crowd + flows(3, at=7, server="10.0.0.3"), model()).starts
-    assert str(alert.flow.client) == "10.0.0.7"
+    assert str(alert.finding.flow.client) == "10.0.0.7"
 
 
 @pytest.mark.parametrize(("count", "error"), [(1536, 0), (20_000, 0.1)])
@@ -110,7 +111,7 @@ def test_sources_are_counted_exactly_and_then_estimated(count, error):
 
 
 def test_a_table_larger_than_the_detector_was_made_for_is_refused():
-    classifier = Classifier(model(), Config(max_flows=16))
+    classifier = Classifier(Config(max_flows=16), model=model())
     with Pipeline(Config(threads=1), [classifier], []) as pipeline:
         feed(pipeline.meter, flows(500, pace=0.001))
         with pytest.raises(ValueError, match="larger"):
