@@ -6,80 +6,113 @@ from nidsd.features.rows.layouts import LAYOUTS
 
 INTRODUCTION = """# Features
 
-This page is generated: change `features/rows/dictionary.py`, and run `python -m tests.reference`.
+This page is for anyone who works with nidsd's flow files, and needs to know what a column means. A
+*feature* is a number that describes a flow, and a *layout* is a set of columns that you choose with
+`--flow-format`. The page gives the unit and meaning of every column in the [`lycos`](#lycos),
+[`cic`](#cic) and [`cicflowmeter`](#cicflowmeter) layouts, and of every input of the default model,
+[`gateway`](#gateway).
 
-It gives the unit and meaning of each column of the [`lycos`](#lycos), [`cic`](#cic) and
-[`cicflowmeter`](#cicflowmeter) layouts, and of each input of the [`gateway`](#gateway) model. One
-name can mean different things in two layouts. [flow-files.md](flow-files.md) says how flows are
-cut, and where the layouts differ from the programs that they follow.
+The same name can mean different things in two layouts, so look in the section for your layout.
+[Captures in, flows out](flow-files.md) explains where a flow begins and ends, and how each layout
+differs from the program that it follows.
+
+This page is generated. To change it, edit `features/rows/dictionary.py` (the tables) or
+`tests/feature_dictionary.py` (the text), and run `python -m tests.reference`.
 
 ## Terms
 
-- **Forward, backward.** Forward is the sender of the first packet, or its receiver if that is a
-  SYN-ACK. A flow that continues one cut at 120 s keeps its forward side.
-- **Payload length.** The IP length less the IP and transport headers. An empty packet counts, with
-  length 0.
-- **Transport header length.** TCP's, with options; 8 for UDP, ICMP and IGMP; 12 for SCTP; 0 for
-  other protocols and later fragments.
-- **IP header length.** With options and extension headers.
-- **Frame length.** The whole frame on the wire, however much of it was captured.
-- **Idle gap.** A gap above 5 s between packets, unless a FIN or RST ends it.
-- **Active period.** The time from the flow's start, or the end of an idle gap, to the start of the
-  next idle gap, if above 0. The last burst is never counted.
-- **Subflow.** A flow has one, and one more for each gap above 1 s.
-- **Bulk.** A run of four or more packets with payload from one side. A gap above 1 s between them,
-  or payload from the other side, ends the run.
+- **Forward and backward.** The forward side of a flow is the sender of its first packet, and the
+  backward side is the other end. If the first packet is a SYN-ACK, its receiver is the forward
+  side. When a flow is cut after 120 s, the flow that continues it has the same forward side.
+- **Payload length.** This is the length of the IP packet without its IP and transport headers. A
+  packet without payload is included in the statistics, with a length of 0.
+- **Transport header length.** For TCP, this is the length of the header with its options. It is 8
+  bytes for UDP, ICMP and IGMP, and 12 for SCTP. It is 0 for other protocols, and for IP fragments
+  after the first.
+- **IP header length.** This includes IPv4 options and IPv6 extension headers.
+- **Frame length.** This is the length of the whole frame on the wire, even if only a part of the
+  frame was captured.
+- **Idle gap.** An idle gap is a pause of more than 5 s between two packets. A pause that is ended
+  by a FIN or RST does not count.
+- **Active period.** An active period runs from the start of the flow, or from the end of an idle
+  gap, to the start of the next idle gap. A period of length 0 does not count. The packets after
+  the last idle gap never count as an active period, so a flow without idle gaps has none.
+- **Subflow.** Each pause of more than 1 s starts a new subflow. For example, a flow with two such
+  pauses has three subflows.
+- **Bulk.** A bulk is a run of four or more packets with payload from one side. The run ends when
+  that side pauses for more than 1 s, or when the other side sends payload.
 
-A statistic of no values is 0, and so is a ratio or rate whose divisor is 0. A sample variance
-divides by n - 1, and is 0 below two values; a population variance divides by n.
+If there are no values to compute a statistic from, the statistic is 0. A ratio or rate is 0 if its
+divisor is 0. For n values, a *sample* variance divides by n - 1, and is 0 if there are fewer than
+two values. A *population* variance divides by n.
 """
 LAYOUT_INTRODUCTIONS = {
-    "lycos": "The {features} features of LycoSTand, in its {columns} columns.",
-    "cic": "The {columns} columns of Java CICFlowMeter.",
-    "cicflowmeter": "The {columns} columns of the PyPI package cicflowmeter.",
+    "lycos": "This is the default layout. It has the {columns} columns of the flow meter LycoSTand,"
+    " of which {features} are features.",
+    "cic": "This layout has the {columns} columns of the Java program CICFlowMeter.",
+    "cicflowmeter": "This layout has the {columns} columns of the PyPI package cicflowmeter.",
 }
 GATEWAY = """
 ## gateway
 
-The {count} inputs of the default model. They describe an *observation*: a flow as it is at one
-moment, which may be before its end. [detection.md](detection.md) says when flows are observed. A
-value below its floor is raised to it, and one above its cap is lowered to it.
+These are the {count} inputs of the default model. They describe an *observation*, which is a view
+of a flow at one moment. The flow may still be open at that moment;
+[How nidsd decides](detection.md#observations) says when flows are observed.
 
-- **Client, server.** The client began the conversation, as far as is known. Here `fwd` is the
-  client and `bwd` the server.
-- **Turn.** All the data that one of them sends before the other does. In TCP, retransmitted bytes
-  do not count.
-- **Loose packet.** One that advances no TCP stream: a SYN, a reset, or one with neither new data
-  nor a new acknowledgement. In other protocols, every packet.
-- **Failed.** In TCP, the handshake was begun and not completed; or none was seen, and there was at
-  most one turn and nothing but resets from the server. In other protocols, the server sent nothing.
-- **Handshake.** The client's ACK completes one that was begun, even if the SYN-ACK was not seen. A
-  flow that continues an established connection is established.
+Some inputs have a *floor* or a *cap*. nidsd raises a smaller value to the floor, and lowers a
+larger value to the cap. For example, a flow with 20 SYN packets has a `flag_SYN` of 8.
+
+- **Client and server.** The client is the end that began the conversation, as far as nidsd knows.
+  In the names of these inputs, `fwd` means the client and `bwd` means the server.
+- **Turn.** A turn is all the data that one end sends before the other end sends data. For example,
+  a request and its response are two turns. In TCP, retransmitted bytes do not count.
+- **Loose packet.** In TCP, a loose packet is one that does not advance the stream: a SYN, a reset,
+  or a packet with neither new data nor a new acknowledgement. In other protocols, every packet is
+  loose.
+- **Failed.** A TCP flow has failed if its handshake was begun but not completed. If nidsd saw no
+  handshake, the flow has failed if it had at most one turn and the server sent nothing but resets.
+  In other protocols, a flow has failed if the server sent nothing.
+- **Established.** A TCP connection is established when the client's ACK completes a handshake that
+  was begun, even if nidsd did not see the SYN-ACK. A flow that continues an established connection
+  is also established.
 """
 CONTEXT = """\
-These count the flows that share a host or port with the observed one, itself included. The *source*
-is its client, the *target* its server, and the *port* the server's port and protocol.
+The context inputs describe what the hosts of the observed flow have done recently. They count the
+flows that share a host or a port with the observed flow, including that flow itself. In the table,
+the *source* is the observed flow's client, and the *target* is its server. The *port* is the
+server's port together with the protocol.
 
-- A count "over about" some time decays by a factor of e in that time, so it need not be whole.
-- A flow is counted, and judged as failed or not, at its first observation. A flow that only
-  answers what its target sent is not counted.
-- A share is the count divided by one more than the number of flows, so it is always below 1.
-- A host or port is *new*, and adds to a *distinct* count, if its own 4-minute count of flows is
-  below 0.05: twelve minutes after a lone flow. It counts as failed if that first flow failed.
-- Two sizes *match* if they are in the same or neighbouring steps, at 24 steps to a doubling.
-  A flow's size is the server's data at the first observation, or the client's if there
-  is none.
-- A *session* is an established TCP connection of three turns or more. Its size is the data of both
-  sides at its end.
-- Packets and payload are the clients'. If a flow was last observed over 2 s ago, what it has sent
-  since is scaled down to 2 s.
+- **Counts decay.** A count "over about 15 seconds" falls to 1/e (37%) of its value in 15 seconds.
+  A count is therefore not always a whole number.
+- **Each flow counts once.** nidsd counts a flow, and decides whether it has failed, at the flow's
+  first observation. It does not count a flow that only answers something that its target sent.
+- **Shares are always below 1.** A share is a count divided by the number of flows plus one. For
+  example, if 9 of 9 flows have failed, the failed share is 0.9.
+- **New and distinct.** A host or port is *new* if its own 4-minute count of flows is below 0.05.
+  After a single flow, it therefore becomes new again in twelve minutes. Only a new host or port
+  adds to a *distinct* count. It counts as failed if the flow that found it new has failed.
+- **Matching sizes.** nidsd sorts sizes into steps, each about 3% larger than the one before (24
+  steps double the size). Two sizes *match* if they are in the same step or in neighbouring steps.
+  A flow's size is the amount of data that the server has sent by the first observation. If the
+  server has sent none, it is the amount that the client has sent.
+- **Sessions.** A *session* is an established TCP connection with three turns or more. Its size is
+  the amount of data that both sides have sent when it ends.
+- **Packets and payload.** These inputs count only what clients send. If a flow was last observed
+  more than 2 s ago, nidsd scales what it has sent since then down to 2 s. For example, 800 packets
+  in 8 s count as 200.
+
+"""
+FACTS = """\
+These inputs come from [the facts](detection.md#the-facts), the plain counts that nidsd keeps of
+scans, login attempts and floods. They also say what kind of port the flow uses. A flood's *load*
+is given as a percentage of the threshold for a flood.
 
 """
 GATEWAY_GROUPS = {
     "### Times and sizes\n\n": feature_names.STEADY_LYCOS_FEATURES,
     "### Conversation\n\n": feature_names.CONVERSATION_FEATURES,
     "### Context\n\n" + CONTEXT: feature_names.CONTEXT_FEATURES,
-    "### Facts\n\nSee [the facts](detection.md#the-facts).\n\n": feature_names.FACT_FEATURES,
+    "### Facts\n\n" + FACTS: feature_names.FACT_FEATURES,
 }
 
 FLOW_ID = Entry("text", "both addresses, both ports and the protocol, forward first, with dashes")
