@@ -5,11 +5,12 @@ import shlex
 from sqlite3 import Connection
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.state import mutes, views
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 from nidsd.features.errors import UsageError
 
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import fields_in, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.state import mutes, views
-from nidsd.daemon.state.access import is_in_use, opened, wall_clock
+from nidsd.daemon.state.access import is_in_use, opened
 from nidsd.daemon.state.sensors import Sensor, fleet
 from nidsd.daemon.wording import counted, duration
 from nidsd.features.errors import UsageError

@@ -4,8 +4,9 @@ import argparse
 
 from nidsd.daemon.cli.mute import describe
 from nidsd.daemon.cli.state_flags import add_state, state_folder
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.state import mutes
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,11 +14,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.console import actions, pages
 from nidsd.daemon.console.guard import Guard
 from nidsd.daemon.console.pages import NotFoundError, Page, Visit
 from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
-from nidsd.daemon.state.access import is_in_use, opened, wall_clock
+from nidsd.daemon.state.access import is_in_use, opened
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.daemon.state.sensors import fleet
 from nidsd.features.errors import NidsdError, UsageError

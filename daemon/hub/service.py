@@ -16,6 +16,7 @@ from pathlib import Path
 import uvloop
 from nats.aio.msg import Msg
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub import validation
@@ -31,7 +32,6 @@ from nidsd.daemon.outputs.publish.broker import Broker, cause_of, retry_seconds
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.runtime import systemd
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
-from nidsd.daemon.state.access import wall_clock
 from nidsd.daemon.state.schema import FILE_NAME, HEALTH_SECONDS
 from nidsd.daemon.state.sensors import Sensor, fleet, muted_sensors
 from nidsd.daemon.state.writer import PRUNE_SECONDS, RETRY_SECONDS, explain, reason_for

@@ -8,22 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Detector
-from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
-from nidsd.daemon.state.access import wall_clock
 from nidsd.daemon.state.changes import SensorRow
 from nidsd.daemon.state.health import problems_between
-from nidsd.daemon.state.recorder import Recorder
-from nidsd.daemon.state.writer import Saved, StateWriter
 
 if TYPE_CHECKING:
     from nidsd.daemon.outputs.notify.notifier import Notifier
     from nidsd.daemon.outputs.publish.publisher import Publisher
+    from nidsd.daemon.state.writer import StateWriter
 
 START_SECONDS = 5  # that live capture waits for the database to be read
 # For which an alert's line waits to be in the spool, so that no crash leaves it in the log alone.
@@ -41,7 +39,7 @@ class Assembly:
         interface_name: Callable[[int], str],
         seed: int = 0,
     ) -> None:
-        self._config, self._started, self._is_loaded = config, wall_clock(), False
+        self._config, self._started = config, wall_clock()
         self._state: StateWriter | None = None
         self._publisher: Publisher | None = None
         self._notifier: Notifier | None = None
@@ -84,12 +82,11 @@ class Assembly:
         """Load what an earlier run has left, once it can be read, and follow the owner's edits."""
         if not self._state:
             return
-        if not self._is_loaded and (saved := self._state.saved):
+        if saved := self._state.take_saved():
             self.pipeline.load(saved.records)
             for record in map(self._recorder.end_after_crash, saved.open_findings):
                 if record.event_type != "lead":
                     self.router.write_alert(record)
-            self._is_loaded, self._state.saved = True, Saved(Records(), [])  # to free them
         self.pipeline.edit(*self._state.edits)
 
     def reconfigure(self, config: Config) -> None:
@@ -127,14 +124,16 @@ class Assembly:
             publish=self._publisher.stats() if self._publisher else None,
         )
 
-    def _make_state(self, folder: Path) -> StateWriter:
+    def _make_state(self, folder: Path) -> "StateWriter":
+        from nidsd.daemon.state import recorder, writer
+
         if self._config.publish:
             from nidsd.daemon.outputs.publish import publisher
 
             self._publisher = publisher.Publisher(self._config, folder)
         spool = self._publisher.spool if self._publisher else None
-        self._state = StateWriter(folder, self._config.state_mib << 20, spool)
-        self._recorder = Recorder(self._state, is_live=bool(self._config.iface))
+        self._state = writer.StateWriter(folder, self._config.state_mib << 20, spool)
+        self._recorder = recorder.Recorder(self._state, is_live=bool(self._config.iface))
         if spool and self._config.iface:
             self.router.before_alert = partial(self._state.hurry, SPOOL_SECONDS)
         return self._state

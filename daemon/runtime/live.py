@@ -14,8 +14,9 @@ from typing import Any
 import uvloop
 
 from nidsd.daemon.capture.live import device
-from nidsd.daemon.capture.live.source import LAG, LiveSource, wall_clock
+from nidsd.daemon.capture.live.source import LAG, LiveSource
 from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.monitoring.logs import log_to

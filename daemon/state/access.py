@@ -2,7 +2,6 @@
 
 import fcntl
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,10 +12,6 @@ from nidsd.features.errors import NidsdError
 
 SERVICE_STATE, HUB_STATE = "/var/lib/nidsd", "/var/lib/nidsd-hub"
 PATIENCE_MS = 5000
-
-
-def wall_clock() -> int:
-    return time.time_ns() // 1000
 
 
 @contextmanager

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.inventory.devices import MAX_DEVICES
 from nidsd.daemon.inventory.records import DeviceRecord
-from nidsd.daemon.state.access import wall_clock
 from nidsd.daemon.state.changes import Changes
 from nidsd.features.units import SECOND
 

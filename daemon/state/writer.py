@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.state import mutes, spool
-from nidsd.daemon.state.access import wall_clock
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
 from nidsd.daemon.state.database import DamagedError, Database, check_reserve, is_hub, lock
 from nidsd.daemon.state.schema import FILE_NAME
@@ -59,10 +59,11 @@ def explain(path: Path, error: Exception) -> str:
 
 
 class StateWriter:
-    """The writer of one folder's database. `saved` is set when that has first been read."""
+    """The writer of one folder's database."""
 
     def __init__(self, folder: Path, max_bytes: int, outgoing: spool.Spool | None = None) -> None:
-        self.saved: Saved | None = None
+        self._saved: list[Saved] = []  # from the first reading until it is taken
+        self._was_read = False
         self._spool = outgoing
         self.edits = mutes.Edits()
         self.now = 0  # capture time
@@ -84,6 +85,10 @@ class StateWriter:
         """Returns after the first try to read it, or after so many seconds."""
         self._thread.start()
         self._await(1, patience)
+
+    def take_saved(self) -> Saved | None:
+        """Once, as soon as the database could be read."""
+        return self._saved.pop() if self._saved else None
 
     def hurry(self, patience: float) -> Callable[[], None]:
         """Write now. Returns a function that waits for it, until so many seconds from now."""
@@ -113,7 +118,7 @@ class StateWriter:
             self._waiting.sensors[row.name] = row
 
     def stats(self) -> StateStats:
-        is_up = self.saved is not None and not self._fault
+        is_up = self._was_read and not self._fault
         return StateStats(is_up, self._size, dict(self._errors), self._lost, self._displaced)
 
     def close(self) -> None:
@@ -182,7 +187,9 @@ class StateWriter:
                 raise DamagedError("it is a hub's, and a sensor needs a state of its own")
             with database.transaction() as state:
                 (self._spool.open if self._spool else spool.clear)(state)
-            self.saved = self.saved or Saved(database.records(), database.open_findings())
+            if not self._was_read:
+                self._saved.append(Saved(database.records(), database.open_findings()))
+                self._was_read = True
         except BaseException:
             database.close()
             raise

@@ -6,9 +6,10 @@ from contextlib import closing
 from ipaddress import ip_address
 from statistics import median
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.findings.record import Device, line_of, parse_line
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.changes import Changes, FindingRow
 from nidsd.daemon.state.database import Database
 from nidsd.features.units import DAY, MINUTE

@@ -1,11 +1,11 @@
 """All the interfaces of a live capture, as one stream in time order."""
 
-import time
 from functools import partial
 
 from nidsd.daemon.capture.live.interface import Interface
 from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS, check_filter
 from nidsd.daemon.capture.names import InterfaceNames
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.pipeline.stats import InterfaceStats
 from nidsd.features.meter import MAX_FRAMES, FlowMeter
@@ -16,10 +16,6 @@ from nidsd.features.units import END_OF_TIME
 # The kernel may hold a packet for two timeouts. Only after that is a moment known to be complete.
 LAG = 3 * RETIRE_TIMEOUT_MS * 1000
 MAX_HELD = 131_072  # packets of one interface waiting for the others; past it, they go unordered
-
-
-def wall_clock() -> int:
-    return time.time_ns() // 1000
 
 
 class LiveSource:

@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from nats.js import JetStreamContext
 from pydantic import BaseModel
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.findings.record import parse_line
 from nidsd.daemon.inventory.records import PeerRecord
@@ -24,7 +25,7 @@ from nidsd.daemon.outputs.publish.broker import (
 )
 from nidsd.daemon.pipeline.stats import PublishStats
 from nidsd.daemon.state import spool
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.changes import SensorRow
 from nidsd.daemon.state.database import device_in
 from nidsd.daemon.state.health import UNPUBLISHED

@@ -5,12 +5,13 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.hub import validation
 from nidsd.daemon.hub.batch import Delivery
 from nidsd.daemon.hub.store import Store
 from nidsd.daemon.outputs.publish.publisher import payload_of
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.spool import Entry
 from tests.daemon.console.running import replay_household
 from tests.household import NAS

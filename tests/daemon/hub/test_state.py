@@ -7,13 +7,14 @@ from contextlib import closing
 
 import pytest
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.console import pages
 from nidsd.daemon.console.app import PAGES, Console
 from nidsd.daemon.hub import batch
 from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.outputs.notify.messages import message_of, notice_of
 from nidsd.daemon.state import mutes
-from nidsd.daemon.state.access import opened, wall_clock
+from nidsd.daemon.state.access import opened
 from nidsd.features import protocols
 from nidsd.features.units import DAY, SECOND
 from tests.daemon.hub.sites import OUTSIDER, Direct, device, finding, household

@@ -252,7 +252,7 @@ def test_a_scan_of_a_flooded_host_is_its_own_alert_and_lists_the_open_ports():
         ("portscan", 1),
     ]
     last = [event for event in events if event.finding.attack == "portscan"][-1]
-    assert describe(last).endswith("refused, 2 answered; open: 22, 250")
+    assert last.evidence.details.summary.endswith("refused, 2 answered; open: 22, 250")
 
 
 @pytest.mark.parametrize(
@@ -318,7 +318,7 @@ def test_four_ssh_connections_alert_within_twenty_tries():
 
 def test_a_lead_that_grows_ends_and_becomes_an_alert_with_all_its_evidence():
     events = correlate(guesses(12, 120), ALWAYS)
-    steps = [(one.incident.is_lead, one.state) for one in events if one.state != "update"]
+    steps = [(one.finding.is_lead, one.state) for one in events if one.state != "update"]
     assert steps == [(True, "start"), (True, "end"), (False, "start"), (False, "end")]
     assert events[-1].record.nidsd.evidence.tries == 12
 

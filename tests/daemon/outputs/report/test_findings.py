@@ -79,7 +79,9 @@ def test_a_finding_names_its_device_and_domain(nidsd, save, tmp_path):
     (lead,) = findings(page, "leads")
     assert f"10.0.0.7, labelled Tablet, calls itself kitchen, MAC {MAC}, made by Apple" in lead
     assert "Domain example.com, as in api.example.com" in lead
-    assert "L1 beacon from Tablet to example.com" in text_of(section(page, "timeline"))
+    assert "L1 regular check-ins from Tablet (10.0.0.7) to example.com (203.0.113.5)" in text_of(
+        section(page, "timeline")
+    )
     device, addresses, peers, *_ = table(page, "devices")[0]
     assert device.startswith(f"Tablet 1 lead kitchen, {MAC}, Apple")
     assert (addresses, peers) == ("10.0.0.7", "example.com, 10.0.0.53")
@@ -143,7 +145,7 @@ def test_leads_are_ranked_by_their_latest_record(nidsd, save, tmp_path):
         for host, count in ((1, 20), (2, 90), (3, 50))
     ]
     page = report_of(nidsd, save(pcap(in_order(*beacons))), tmp_path)
-    assert [lead.split()[3] for lead in findings(page, "leads")] == [
+    assert [lead.split()[4] for lead in findings(page, "leads")] == [
         f"10.0.0.{host}" for host in (2, 3, 1)
     ]
 
@@ -200,7 +202,7 @@ def test_each_labelled_capture_adds_its_devices(nidsd, save, tmp_path):
 
 def files_of(page):
     both = findings(page, "incidents") + findings(page, "leads")
-    return {one.split()[3]: re.findall(r"/(\w+\.pcap)", one) for one in both}
+    return {one.split()[4]: re.findall(r"/(\w+\.pcap)", one) for one in both}
 
 
 @pytest.fixture
