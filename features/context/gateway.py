@@ -12,11 +12,7 @@ from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.flows import structs
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
-from cython.cimports.nidsd.features.native.primitives import (
-    SECOND,
-    Floats,
-    prefetch_all,
-)
+from cython.cimports.nidsd.features.native.primitives import SECOND, Floats, prefetch_all
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.statistics import ratio
 from numpy.typing import NDArray
@@ -29,9 +25,9 @@ from nidsd.features.context.feature_names import (
 from nidsd.features.context.hosts import Context
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
-# Of snapshots. A batch is larger than the cache, so all steps are taken on one piece at a time.
+# A batch is larger than the cache, so all steps are taken on so many snapshots at a time.
 PIECE = cython.declare(cython.int, 320)
-AHEAD = cython.declare(cython.int, 8)
+AHEAD = cython.declare(cython.int, 8)  # snapshots, by which the prefetch leads
 # Shorter times tell the distance between two hosts, not what they do.
 SHORTEST_TIME = cython.declare(cython.float, SECOND // 4)
 # Beyond these, more is just more of the same.

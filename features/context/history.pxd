@@ -5,11 +5,11 @@ from nidsd.features.native.memory cimport Block
 cdef enum:
     TICK_SHIFT = 14      # a tick is 16.384 ms
     WAYS = 8
-    KEYS_AT_ONCE = 48    # that are fetched ahead together
+    KEYS_AT_ONCE = 48    # keys that are prefetched together
 
 ctypedef uint32_t Places[<int>KEYS_AT_ONCE]
 
-cdef struct Fading:      # the share of a count that is left after some time, by time constant
+cdef struct Decay:       # the share of a count that is left after some time, by time constant
     float now            # 2 s
     float recent         # 15 s
     float lasting        # 240 s
@@ -42,15 +42,15 @@ cdef class History:
     cdef readonly list blocks
     cdef Bucket* buckets
     cdef Activity* activities
-    cdef Fading* by_low_byte
-    cdef Fading* by_high_bytes
+    cdef Decay* by_low_byte
+    cdef Decay* by_high_bytes
     cdef uint64_t mask
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
     cdef Activity* find_or_add(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
     cdef void prefetch_buckets(self, uint64_t* keys) noexcept nogil
     cdef void prefetch_activities(self, uint64_t* keys) noexcept nogil
-    cdef void fade(self, Activity* activity, uint32_t tick) noexcept nogil
+    cdef void decay(self, Activity* activity, uint32_t tick) noexcept nogil
 
 
 cdef inline uint32_t tick_of(int64_t time) noexcept nogil:

@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Fading counts for a fixed number of keys, each known by its hash.
+"""Decaying counts for a fixed number of keys, each known by its hash.
 
 A full bucket evicts the key whose retention runs out first. The caller gives spoofable keys a
 short retention, so a flood of them displaces itself and nothing else.
@@ -16,7 +16,7 @@ from cython.cimports.nidsd.features.context.history import (
     WAYS,
     Activity,
     Bucket,
-    Fading,
+    Decay,
     Places,
 )
 from cython.cimports.nidsd.features.native.memory import Block
@@ -24,12 +24,12 @@ from cython.cimports.nidsd.features.native.primitives import prefetch
 from cython.cimports.nidsd.features.native.tags import way_of
 
 KEYS = 262_144
-TIME_CONSTANTS = (2, 15, 240)  # seconds in which a count fades by a factor of e
+TIME_CONSTANTS = (2, 15, 240)  # seconds in which a count decays by a factor of e
 VANISHING = cython.declare(cython.float, 2**-30)
 FORGOTTEN = cython.declare(uint32_t, 256 * 512)  # ticks: 36 minutes
 
 
-def fading_after(ticks: int) -> list[float]:
+def decay_after(ticks: int) -> list[float]:
     # What would be too small for a normal float is 0: arithmetic on the others is very slow.
     shares = [math.exp(-(ticks << TICK_SHIFT) / 1e6 / seconds) for seconds in TIME_CONSTANTS]
     return [share if share > 1e-6 else 0 for share in shares]
@@ -38,7 +38,7 @@ def fading_after(ticks: int) -> list[float]:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def faded(count: cython.float, share: cython.float) -> cython.float:
+def decayed(count: cython.float, share: cython.float) -> cython.float:
     # Adding and taking away rounds a vanishing count to 0, without a branch.
     return count * share + VANISHING - VANISHING
 
@@ -61,21 +61,21 @@ def way_to_evict(bucket: cython.pointer[Bucket]) -> cython.int:
 @cython.final
 @cython.cclass
 class History:
-    """A set-associative hash table from keys to their fading counts."""
+    """A set-associative hash table from keys to their decaying counts."""
 
     def __init__(self) -> None:
         buckets: Block = Block(KEYS // WAYS * cython.sizeof(Bucket))
         activities: Block = Block(KEYS * cython.sizeof(Activity))
-        fadings: Block = Block((256 + FORGOTTEN // 256) * cython.sizeof(Fading))
-        self.blocks = [buckets, activities, fadings]
+        decays: Block = Block((256 + FORGOTTEN // 256) * cython.sizeof(Decay))
+        self.blocks = [buckets, activities, decays]
         self.buckets = cython.cast(cython.pointer[Bucket], buckets.start)
         self.activities = cython.cast(cython.pointer[Activity], activities.start)
-        self.by_low_byte = cython.cast(cython.pointer[Fading], fadings.start)
+        self.by_low_byte = cython.cast(cython.pointer[Decay], decays.start)
         self.by_high_bytes = self.by_low_byte + 256
         self.mask = KEYS // WAYS - 1
         for at, ticks in enumerate([*range(256), *range(0, FORGOTTEN, 256)]):
-            now, recent, lasting = fading_after(ticks)
-            self.by_low_byte[at] = Fading(now, recent, lasting)
+            now, recent, lasting = decay_after(ticks)
+            self.by_low_byte[at] = Decay(now, recent, lasting)
 
     def find(self, key: uint64_t, tick: uint32_t) -> cython.pointer[Activity]:
         """A key's counts as of `tick`, or NULL."""
@@ -83,7 +83,7 @@ class History:
         if way < 0:
             return cython.NULL
         activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS + way
-        self.fade(activity, tick)
+        self.decay(activity, tick)
         return activity
 
     def find_or_add(
@@ -96,7 +96,7 @@ class History:
         if way >= 0:
             if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
                 bucket.keep_until[way] = tick + keep
-            self.fade(activities + way, tick)
+            self.decay(activities + way, tick)
             return activities + way
         way = way_to_evict(bucket)
         bucket.tags[way] = key >> 32 | 1
@@ -111,7 +111,7 @@ class History:
             prefetch(self.buckets + (keys[at] & self.mask))
 
     def prefetch_activities(self, keys: cython.pointer[uint64_t]) -> cython.void:
-        """Some time after `prefetch_buckets`. No branch stands between two fetches."""
+        """Call it some time after `prefetch_buckets`. No branch stands between two prefetches."""
         places = cython.declare(Places)
         at: cython.int
         for at in range(KEYS_AT_ONCE):
@@ -121,7 +121,7 @@ class History:
         for at in range(KEYS_AT_ONCE):
             prefetch(self.activities + places[at])
 
-    def fade(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
+    def decay(self, activity: cython.pointer[Activity], tick: uint32_t) -> cython.void:
         ticks: uint32_t = tick - activity.tick
         if not ticks:
             return
@@ -129,21 +129,21 @@ class History:
             memset(activity, 0, cython.sizeof(Activity))
             ticks = 0
         activity.tick = tick
-        low: Fading = self.by_low_byte[ticks % 256]
-        high: Fading = self.by_high_bytes[ticks // 256]
+        low: Decay = self.by_low_byte[ticks % 256]
+        high: Decay = self.by_high_bytes[ticks // 256]
         now: cython.float = low.now * high.now
         recent: cython.float = low.recent * high.recent
         lasting: cython.float = low.lasting * high.lasting
-        activity.flows_now = faded(activity.flows_now, now)
-        activity.packets_now = faded(activity.packets_now, now)
-        activity.bytes_now = faded(activity.bytes_now, now)
-        activity.flows_recent = faded(activity.flows_recent, recent)
-        activity.failed_recent = faded(activity.failed_recent, recent)
-        activity.novel_recent = faded(activity.novel_recent, recent)
-        activity.alike_recent = faded(activity.alike_recent, recent)
-        activity.unserved_recent = faded(activity.unserved_recent, recent)
-        activity.flows_long = faded(activity.flows_long, lasting)
-        activity.failed_long = faded(activity.failed_long, lasting)
-        activity.novel_long = faded(activity.novel_long, lasting)
-        activity.novel_failed_long = faded(activity.novel_failed_long, lasting)
-        activity.alike_long = faded(activity.alike_long, lasting)
+        activity.flows_now = decayed(activity.flows_now, now)
+        activity.packets_now = decayed(activity.packets_now, now)
+        activity.bytes_now = decayed(activity.bytes_now, now)
+        activity.flows_recent = decayed(activity.flows_recent, recent)
+        activity.failed_recent = decayed(activity.failed_recent, recent)
+        activity.novel_recent = decayed(activity.novel_recent, recent)
+        activity.alike_recent = decayed(activity.alike_recent, recent)
+        activity.unserved_recent = decayed(activity.unserved_recent, recent)
+        activity.flows_long = decayed(activity.flows_long, lasting)
+        activity.failed_long = decayed(activity.failed_long, lasting)
+        activity.novel_long = decayed(activity.novel_long, lasting)
+        activity.novel_failed_long = decayed(activity.novel_failed_long, lasting)
+        activity.alike_long = decayed(activity.alike_long, lasting)

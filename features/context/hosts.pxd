@@ -15,12 +15,12 @@ cdef enum:
 cdef enum:
     RUN = <int>KEYS_AT_ONCE // <int>KEYS
 
-cdef struct Run:         # observations whose history is fetched ahead together
+cdef struct Run:         # observations whose history is prefetched together
     int count
     Snapshot* snapshots[<int>RUN]
     uint64_t keys[<int>KEYS_AT_ONCE]
 
-ctypedef Run Runs[3]     # in hand, and one and two ahead
+ctypedef Run Runs[3]     # the run being counted, and the next two
 ctypedef uint64_t Keys[<int>KEYS]
 ctypedef Activity Activities[<int>KEYS]
 

@@ -9,6 +9,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import log2f
 from cython.cimports.libc.stdint import uint16_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
 from cython.cimports.nidsd.features.context.hosts import Event, Retention, Run
@@ -24,13 +25,18 @@ from nidsd.features.facts.counter import FactCounter
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(CONTEXT_FEATURES[0]))
-LOADED = 6000  # by then, most pages of the tables are in use anyway
-# A key with fewer flows than this counts as new. A lone flow fades to it in twelve minutes.
-NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)
+LOADED = 6000  # observations; by then, most pages of the tables are in use anyway
+# The other constants define the model's inputs, and are frozen.
+NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)  # a lone flow decays to it in twelve minutes
 FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
-KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))
-KEEP_PROVEN = cython.declare(uint32_t, tick_of(600 * SECOND))
+KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))  # the keys of what may be forged
+KEEP_PROVEN = cython.declare(uint32_t, tick_of(600 * SECOND))  # and those of a real client
+ANSWERS_PER_FLOW = cython.declare(cython.float, 2)  # late answers and errors; a reflection has more
+SPARE_FAILURES = cython.declare(cython.double, 10)  # flows; so many failures explain ICMP errors
+SESSION_TURNS = cython.declare(cython.int, 3)  # at least: more than one request and its answer
+PACE_TIME = cython.declare(cython.double, 2 * SECOND)  # what took longer is not all happening now
 SIZE_STEPS = cython.declare(cython.int, 24)  # in a doubling; neighbouring steps are alike
+LEAST_SIZE_STEP = cython.declare(cython.int, 2)  # so that no size is alike to 0, which is none
 
 
 @cython.final
@@ -42,7 +48,7 @@ class Context:
     history: History
     seed: uint64_t
     runs: hosts.Runs
-    keys: cython.pointer[uint64_t]  # of the observation in hand
+    keys: cython.pointer[uint64_t]  # of the observation being counted
     taken: uint64_t
     seen: hosts.Activities  # copies: adding one key may evict another of the same flow
 
@@ -59,10 +65,8 @@ class Context:
         features: Floats,
     ) -> None:
         """Count the observations, and write their context in the last columns."""
-        if (features.shape[0], features.shape[1]) != (
-            observations.described,
-            len(GATEWAY_FEATURES),
-        ):
+        shape = features.shape[0], features.shape[1]
+        if shape != (observations.described, len(GATEWAY_FEATURES)):
             raise ValueError("the features do not fit the observations")
         at: cython.Py_ssize_t = max(start, 0)
         stop = min(stop, observations.count)
@@ -84,7 +88,7 @@ class Context:
                 far, near, run = run, far, near
 
     def expect(self, observations: int) -> None:
-        """Before a batch, so that the tables get their huge pages before they fill small ones."""
+        """Announce a batch, so that the tables get huge pages before they fill small ones."""
         if self.taken <= LOADED < self.taken + observations:
             for block in [*self.history.blocks, *self.facts.blocks()]:
                 block.expect_load()
@@ -99,7 +103,7 @@ class Context:
         at: cython.Py_ssize_t,
         stop: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
-        """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
+        """Fill an empty run with the observations that count, from `at` on. Returns its end."""
         while run.count < hosts.RUN and at < stop:
             snapshot: cython.pointer[Snapshot] = snapshots + at
             run.snapshots[run.count] = snapshot
@@ -120,16 +124,8 @@ class Context:
         event: Event = event_of(snapshot)
         if predicates.begins_with_answer(flow) and self.was_asked_for(flow, tick):
             snapshot.solicited = True
-            event = Event(
-                flows=0,
-                failed=0,
-                unserved=0,
-                packets=0,
-                bytes=0,
-                held=snapshot.hold,
-                first_size=0,
-                final_size=0,
-            )
+            memset(cython.address(event), 0, cython.sizeof(Event))
+            event.held = snapshot.hold
         keep: Retention = self.retention_of(flow, tick)
 
         # A new channel is a new port to its pair, a new host to its sweep and a new source to its
@@ -191,10 +187,10 @@ class Context:
         answered: cython.pointer[Activity] = self.history.find(self.keys[hosts.PAIR], tick)
         receiving: cython.pointer[Activity] = self.history.find(self.keys[hosts.TARGET], tick)
         if asked != cython.NULL and asked.flows_long > NEW_KEY_FLOWS:
-            return answered == cython.NULL or 2 * asked.flows_recent >= answered.flows_recent
+            return not answered or ANSWERS_PER_FLOW * asked.flows_recent >= answered.flows_recent
         if asking == cython.NULL or not predicates.is_icmp(flow):
             return False
-        return asking.failed_recent > 10 + (receiving.flows_recent if receiving else 0)
+        return asking.failed_recent > SPARE_FAILURES + (receiving.flows_recent if receiving else 0)
 
     @cython.cfunc
     @cython.inline
@@ -247,17 +243,14 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
     ends_session: cython.bint = (
         snapshot.final
         and flow.conversation.closer
-        and flow.conversation.turns > 2
+        and flow.conversation.turns >= SESSION_TURNS
         and flow.conversation.handshake == ESTABLISHED
     )
     sent: uint64_t = flow.sent[flow.client].bytes - flow.observed.bytes
     loose: uint32_t = flow.conversation.peer[0].loose - flow.observed.loose
     is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
     streams: cython.bint = is_tcp and flow.conversation.turns > 1
-    # What piled up over many seconds is not happening now.
-    pace: cython.float = (
-        2.0 * SECOND / max(snapshot.time - flow.start - flow.observed.time, 2 * SECOND)
-    )
+    pace: cython.float = PACE_TIME / max(snapshot.time - flow.start - flow.observed.time, PACE_TIME)
     return Event(
         flows=first,
         failed=first and predicates.has_failed(flow),
@@ -274,7 +267,7 @@ def event_of(snapshot: cython.pointer[Snapshot]) -> Event:
 @cython.inline
 @cython.nogil
 def size_step(size: uint64_t) -> uint16_t:
-    return 2 + cython.cast(cython.int, SIZE_STEPS * log2f(1 + size))
+    return LEAST_SIZE_STEP + cython.cast(cython.int, SIZE_STEPS * log2f(1 + size))
 
 
 @cython.cfunc

@@ -12,12 +12,12 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.facts import services, structs
-from cython.cimports.nidsd.features.facts.counter import RUN, Run, Runs
 from cython.cimports.nidsd.features.facts.floods import Floods
 from cython.cimports.nidsd.features.facts.logins import Guessing
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
+from cython.cimports.nidsd.features.facts.prefetching import RUN, Run, Runs, prefetch_run
 from cython.cimports.nidsd.features.facts.scans import Scans
-from cython.cimports.nidsd.features.facts.structs import Facts, Recent, Subject
+from cython.cimports.nidsd.features.facts.structs import ContextCounts, Endpoints, Facts
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import Floats, scramble
@@ -26,6 +26,7 @@ from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host
 
 from nidsd.features.addresses import Network
 from nidsd.features.context.feature_names import FACT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.facts import thresholds
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(FACT_FEATURES[0]))
@@ -36,12 +37,32 @@ CHANNEL_OPEN = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_open_c
 SERVICE_FLOWS = cython.declare(cython.int, GATEWAY_FEATURES.index("service_flows_2s"))
 NEW_SOURCES = cython.declare(cython.int, GATEWAY_FEATURES.index("service_new_source_share_15s"))
 
+# The thresholds that the stored models were trained under. They are frozen, since they give the
+# loads their unit and say when a count starts afresh. The constants after them are frozen too.
+FROZEN = {
+    **{"PORTS": 20, "TCP_HOSTS": 25, "OTHER_HOSTS": 50, "NAMED_HOSTS": 200},
+    **{"SUBNET_SERVICES": 50, "ARP_HOSTS": 50, "LOGIN_TRIES": 10},
+}
+FROZEN_FLOODS = {
+    **{"HALF_OPEN_FLOWS": 40, "UNANSWERED_FLOWS": 600, "REFUSED_FLOWS": 1500, "ALIKE_FLOWS": 120},
+    **{"ANSWERED_FLOWS": 1000, "WEB_REQUESTS": 10_000, "LOOSE_PACKETS": 2500, "REQUEST_RATE": 20},
+    **{"REFLECTED_PACKETS": 500, "REFLECTED_BYTES": 200_000, "HELD_CONNECTIONS": 40},
+    **{"LARGE_STREAM_RATE": 8000, "SMALL_STREAM_RATE": 2000, "CROWD_FACTOR": 3.4, "OWN_SHARE": 0.3},
+}
 RETRIED_FLOWS = cython.declare(cython.float, 10)  # on a channel in 15 s: more than a scan's retries
-CROWDED_FLOWS = cython.declare(cython.float, 200)  # at a service in 2 s
-REPEATED_FLOWS = cython.declare(cython.float, 15)  # in 15 s
-REQUEST_BYTES = cython.declare(cython.int, 16_000)
-MANY = cython.declare(cython.float, 100)  # beyond it, more is just more of the same
+CROWDED_FLOWS = cython.declare(cython.float, 200)  # at a service in 2 s, as in a spoofed flood
+STRANGERS_SHARE = cython.declare(cython.float, 0.5)  # of those flows that come from new sources
+SCANNER_SCORE = cython.declare(cython.float, 3)  # failed places; a flood aims at one or two
+STIRRING_LOAD = cython.declare(cython.double, 0.1)  # of a flood's; more than stray failures make
+REPEATED_FLOWS = cython.declare(cython.float, 15)  # in 15 s: a request every second
+REPEATED_SHARE = cython.declare(cython.double, 0.7)  # of those of one size; a browser's differ
+REQUEST_BYTES = cython.declare(cython.int, 16_000)  # a client that has sent more is uploading
+# Inputs stop at these, so that an attack far larger than any in training looks like the largest.
+MANY_PLACES = cython.declare(cython.float, 100)
+MANY_HOSTS = cython.declare(cython.float, 300)
+MANY_LOGINS = cython.declare(cython.float, 25)
 MANY_SECONDS = cython.declare(cython.float, 600)
+MANY_PERCENT = cython.declare(cython.float, 300)  # of a flood's load
 
 
 @cython.final
@@ -52,13 +73,19 @@ class FactCounter:
     scans: Scans
     guessing: Guessing
     floods: Floods
+    frozen_floods: Floods  # the loads that the model reads: `floods`, unless a threshold differs
     home: NetworkSet
     seed: uint64_t
     runs: Runs
-    is_crowded: cython.bint  # the latest was a crowd's, so the next will likely need no scores
+    is_crowded: cython.bint  # the latest flow was a crowd's, so the next likely needs no scores
 
     def __init__(self, seed: int) -> None:
-        self.scans, self.guessing, self.floods = Scans(), Guessing(), Floods()
+        needs = vars(thresholds)
+        self.scans, self.guessing = Scans(needs, needs | FROZEN), Guessing(needs, needs | FROZEN)
+        self.floods = self.frozen_floods = Floods(needs)
+        # A load mixes kinds of harm, and some thresholds are steps, so no factor could convert it.
+        if needs | FROZEN_FLOODS != needs:
+            self.frozen_floods = Floods(needs | FROZEN_FLOODS)
         self.home = NetworkSet([])
         self.seed = seed
 
@@ -72,7 +99,7 @@ class FactCounter:
         stop: cython.Py_ssize_t,
         features: Floats,
     ) -> None:
-        """`features` must have the short-term context already."""
+        """Count the observations. `features` must have the short-term context already."""
         shape = features.shape[0], features.shape[1]
         if shape != (observations.described, len(GATEWAY_FEATURES)):
             raise ValueError("the features do not fit the observations")
@@ -85,22 +112,23 @@ class FactCounter:
         with cython.nogil:
             while at < stop or near.count or run.count:
                 at = self.gather(far, observations.items, at, stop)
-                self.prefetch(far, near)
+                prefetch_run(self.scans, self.floods, far, False, self.is_crowded)
+                prefetch_run(self.scans, self.floods, near, True, self.is_crowded)
                 for index in range(run.count):
                     snapshot: cython.pointer[Snapshot] = run.snapshots[index]
-                    subject: cython.pointer[Subject] = run.subjects + index
+                    ends: cython.pointer[Endpoints] = run.ends + index
                     if snapshot.row >= 0:
                         row = cython.address(features[snapshot.row, 0])
-                        self.count(snapshot, subject, row)
-                        self.put(row + FIRST_COLUMN, subject)
+                        self.count(snapshot, ends, row)
+                        self.put(row + FIRST_COLUMN, ends)
                     else:
                         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-                        self.scans.count_arp(flow, subject, cython.address(snapshot.facts))
+                        self.scans.count_arp(flow, ends, cython.address(snapshot.facts))
                 run.count = run.firsts = 0
                 far, near, run = run, far, near
 
     def blocks(self) -> list[object]:
-        """Of the tables that most flows use."""
+        """The memory of the tables that most flows use."""
         return [*self.scans.trackers.blocks, *self.floods.trackers.blocks]
 
     @cython.cfunc
@@ -112,7 +140,7 @@ class FactCounter:
         at: cython.Py_ssize_t,
         stop: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
-        """Fill an empty run with those that count, from `at` on. Returns where it stopped."""
+        """Fill an empty run with the observations that count, from `at` on. Returns its end."""
         while run.count < RUN and at < stop:
             snapshot: cython.pointer[Snapshot] = snapshots + at
             run.snapshots[run.count] = snapshot
@@ -120,63 +148,47 @@ class FactCounter:
             at += 1
         index: cython.int
         for index in range(run.count):
-            self.prepare(run.snapshots[index], run.subjects + index)
+            self.prepare(run.snapshots[index], run.ends + index)
             run.first_places[run.firsts] = index
-            run.firsts += run.subjects[index].is_first
+            run.firsts += run.ends[index].is_first
         return at
 
     @cython.cfunc
     @cython.nogil
     def prepare(
-        self, snapshot: cython.pointer[Snapshot], subject: cython.pointer[Subject]
+        self, snapshot: cython.pointer[Snapshot], ends: cython.pointer[Endpoints]
     ) -> cython.void:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         client: Host = host_of(cython.address(flow.tuple), flow.client)
         server: Host = host_of(cython.address(flow.tuple), 1 - flow.client)
-        subject.is_home = self.home.covers(cython.address(client))
-        if client.version == 6 and not subject.is_home:
+        ends.is_home = self.home.covers(cython.address(client))
+        if client.version == 6 and not ends.is_home:
             client.address.low = 0  # whoever has one address there has them all
-        subject.source = hash_host(self.seed, cython.address(client))
-        subject.target = hash_host(~self.seed, cython.address(server))
-        server.address.low >>= 8
-        subject.subnet = hash_host(self.seed + 16, cython.address(server))
-        server.address.high >>= 16
+        ends.source = hash_host(self.seed, cython.address(client))
+        ends.target = hash_host(~self.seed, cython.address(server))
+        server.address.low >>= 8  # to its /24 or /120
+        ends.subnet = hash_host(self.seed + 16, cython.address(server))
+        server.address.high >>= 16  # to its /48 or /16
         server.address.low = 0 if server.version == 6 else server.address.low >> 8
-        subject.prefix = hash_host(self.seed + 32, cython.address(server))
-        subject.client_port = flow.tuple.port[flow.client]
-        subject.port = flow.tuple.port[1 - flow.client]
-        subject.service = 1 << 24 | flow.tuple.protocol << 16 | subject.port
-        subject.now = snapshot.time
-        snapshot.facts.is_home = subject.is_home
-        subject.is_first = not flow.observed.packets
-
-    @cython.cfunc
-    @cython.nogil
-    def prefetch(self, far: cython.pointer[Run], near: cython.pointer[Run]) -> cython.void:
-        """The buckets for the one, and the trackers for the other."""
-        at: cython.int
-        for at in range(0 if self.is_crowded else far.firsts):
-            self.scans.prefetch(far.subjects + far.first_places[at])
-        for at in range(0 if self.is_crowded else near.firsts):
-            self.scans.prefetch_sweeps(near.subjects + near.first_places[at])
-        for at in range(far.firsts):
-            if predicates.has_failed(cython.address(far.snapshots[far.first_places[at]].flow)):
-                self.floods.prefetch(far.subjects + far.first_places[at])
-        for at in range(near.firsts):
-            if predicates.has_failed(cython.address(near.snapshots[near.first_places[at]].flow)):
-                self.floods.prefetch_loads(near.subjects + near.first_places[at])
+        ends.prefix = hash_host(self.seed + 32, cython.address(server))
+        ends.client_port = flow.tuple.port[flow.client]
+        ends.port = flow.tuple.port[1 - flow.client]
+        ends.service = 1 << 24 | flow.tuple.protocol << 16 | ends.port
+        ends.now = snapshot.time
+        snapshot.facts.is_home = ends.is_home
+        ends.is_first = not flow.observed.packets
 
     @cython.cfunc
     @cython.nogil
     def count(
         self,
         snapshot: cython.pointer[Snapshot],
-        subject: cython.pointer[Subject],
+        ends: cython.pointer[Endpoints],
         row: cython.pointer[cython.float],
     ) -> cython.void:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         facts: cython.pointer[Facts] = cython.address(snapshot.facts)
-        recent: Recent = Recent(
+        context: ContextCounts = ContextCounts(
             row[CHANNEL_FLOWS],
             row[CHANNEL_BURST],
             row[CHANNEL_ALIKE],
@@ -185,70 +197,78 @@ class FactCounter:
             row[NEW_SOURCES],
         )
         self.scans.clear()
-        self.floods.pair = self.floods.crowd = self.floods.prefix = 0
-        self.guessing.count(flow, snapshot.final, subject, facts)
+        self.frozen_floods.pair.load = self.frozen_floods.crowd.load = 0
+        self.frozen_floods.prefix.load = 0
+        self.guessing.count(flow, snapshot.final, ends, facts)
         if snapshot.solicited or facts.pattern:
             return
         # A crowd of strangers at one service would only churn the scans' trackers.
-        self.is_crowded = recent.service_flows >= CROWDED_FLOWS and recent.service_new_sources > 0.5
-        if subject.is_first and not self.is_crowded and recent.channel_flows < RETRIED_FLOWS:
-            self.scans.count(flow, subject, facts)
-        if facts.pattern and max(self.scans.ports, self.scans.hosts - self.scans.scatter) >= 3:
-            self.floods.count_probe(subject, facts)
-            return
+        are_strangers: cython.bint = context.service_new_sources > STRANGERS_SHARE
+        self.is_crowded = are_strangers and context.service_flows >= CROWDED_FLOWS
+        if ends.is_first and not self.is_crowded and context.channel_flows < RETRIED_FLOWS:
+            self.scans.count(flow, ends, facts)
         other = cython.declare(Facts)
+        score: cython.float = max(self.scans.ports, self.scans.hosts - self.scans.scatter)
+        if facts.pattern and score >= SCANNER_SCORE:
+            if self.frozen_floods is not self.floods:
+                self.frozen_floods.count_probe(ends, cython.address(other))
+            self.floods.count_probe(ends, facts)
+            return
+        if self.frozen_floods is not self.floods:
+            self.frozen_floods.count(flow, ends, cython.address(context), cython.address(other))
         memset(cython.address(other), 0, cython.sizeof(Facts))
-        self.floods.count(flow, subject, cython.address(recent), cython.address(other))
-        if other.standing == structs.MEMBER and is_repetition(flow, subject, recent):
-            other.key = scramble((subject.source ^ subject.target) + subject.service)
+        self.floods.count(flow, ends, cython.address(context), cython.address(other))
+        if other.standing == structs.MEMBER and is_repetition(flow, ends, context):
+            other.key = scramble((ends.source ^ ends.target) + ends.service)
             other.pattern, other.standing = structs.REPETITION, structs.NEAR
             other.by_target = False
-        # A lone failure may be the start of either. It is kept for a scan, unless a flood brews.
-        if other.pattern and (not facts.pattern or not self.scans.is_new or other.strength > 0.1):
+        # A lone failure may begin a scan or a flood. It is kept for a scan, unless a flood brews.
+        is_scan: cython.bint = facts.pattern and self.scans.is_new
+        if other.pattern and (not is_scan or other.strength > STIRRING_LOAD):
             other.is_home = facts.is_home
             facts[0] = other
 
     @cython.cfunc
     @cython.nogil
     def put(
-        self, out: cython.pointer[cython.float], subject: cython.pointer[Subject]
+        self, out: cython.pointer[cython.float], ends: cython.pointer[Endpoints]
     ) -> cython.pointer[cython.float]:
-        """In the order of `FACT_FEATURES`. Returns the place of the next column."""
-        traits: cython.int = services.service_at(subject.port).traits
+        """Write the columns in the order of `FACT_FEATURES`. Returns the place of the next."""
+        traits: cython.int = services.service_at(ends.port).traits
         out[0] = traits & services.WEB != 0
         out[1] = traits & services.LOGIN != 0
-        out[2] = services.service_at(subject.client_port).traits & services.AMPLIFIES != 0
+        out[2] = services.service_at(ends.client_port).traits & services.AMPLIFIES != 0
         out[3] = self.scans.is_tracing
-        out[4] = min(self.scans.ports, MANY)
-        out[5] = min(self.scans.hosts, 3 * MANY)
-        out[6] = min(self.scans.subnet, MANY)
-        out[7] = min(self.scans.scatter, MANY)
-        out[8] = min(self.guessing.seen.tries, MANY / 4)
-        out[9] = min(self.guessing.seen.sessions, MANY / 4)
+        out[4] = min(self.scans.ports, MANY_PLACES)
+        out[5] = min(self.scans.hosts, MANY_HOSTS)
+        out[6] = min(self.scans.subnet, MANY_PLACES)
+        out[7] = min(self.scans.scatter, MANY_PLACES)
+        out[8] = min(self.guessing.seen.tries, MANY_LOGINS)
+        out[9] = min(self.guessing.seen.sessions, MANY_LOGINS)
         out[10] = min(self.guessing.seen.gap, MANY_SECONDS)
         out[11] = self.guessing.seen.varied
-        out[12] = 100 * min(self.floods.pair, 3)
-        out[13] = 100 * min(self.floods.crowd, 3)
-        out[14] = 100 * min(self.floods.prefix, 3)
+        out[12] = min(100 * self.frozen_floods.pair.load, MANY_PERCENT)
+        out[13] = min(100 * self.frozen_floods.crowd.load, MANY_PERCENT)
+        out[14] = min(100 * self.frozen_floods.prefix.load, MANY_PERCENT)
         return out + 15
 
     def check(self) -> None:
         row: Floats = np.zeros((1, MAX_COLUMNS), dtype=np.float32)
         out: cython.pointer[cython.float] = cython.address(row[0, 0])
-        check_columns("fact", self.put(out, self.runs[0].subjects) - out, FACT_FEATURES)
+        check_columns("fact", self.put(out, self.runs[0].ends) - out, FACT_FEATURES)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 def is_repetition(
-    flow: cython.pointer[Flow], subject: cython.pointer[Subject], recent: Recent
+    flow: cython.pointer[Flow], ends: cython.pointer[Endpoints], context: ContextCounts
 ) -> cython.bint:
-    if not subject.is_first or flow.tuple.protocol != wire.IP_TCP or flow.conversation.turns < 2:
+    if not ends.is_first or flow.tuple.protocol != wire.IP_TCP or flow.conversation.turns < 2:
         return False
-    is_regular: cython.bint = recent.channel_flows >= REPEATED_FLOWS and recent.channel_alike > 0.7
-    is_request: cython.bint = flow.conversation.peer[0].bytes <= REQUEST_BYTES
-    return is_regular and is_request and predicates.is_proven(flow)
+    if context.channel_flows < REPEATED_FLOWS or context.channel_alike <= REPEATED_SHARE:
+        return False
+    return flow.conversation.peer[0].bytes <= REQUEST_BYTES and predicates.is_proven(flow)
 
 
 FactCounter(0).check()

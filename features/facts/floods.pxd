@@ -1,30 +1,55 @@
 from libc.stdint cimport int64_t, uint64_t
 
-from nidsd.features.facts.structs cimport Facts, Recent, Subject
+from nidsd.features.facts.structs cimport ContextCounts, Endpoints, Facts, Thresholds
 from nidsd.features.facts.trackers cimport Trackers
 from nidsd.features.flows.structs cimport Flow
 
+cdef enum:
+    LEVELS = 3              # a source, the crowd on its target, and the prefix; each the next one's child
+
 cdef struct Load:
+    uint64_t key
     int64_t time
     float load              # 1 is a flood
-    float from_home         # the part of it
-    float passed_up         # the part of it that its parent has counted too
-    bint is_own             # it is an incident of its own, and no part of its parent's
-    int64_t padding
+    float from_home         # the part that sources at home make
+    float passed_up         # the part that the parent has counted too
+    bint is_own             # the load is an incident of its own, and no part of its parent
 
 cdef struct Harm:           # what one observation adds
     float weight            # to its source's load on the target
     float shared            # to a crowd's alone
     int pattern
-    bint is_volume          # it would weigh as much spread over many hosts
+    bint is_volume          # the harm is the same when spread over many hosts
 
 
 cdef class Floods:
     cdef readonly Trackers trackers
-    cdef float pair, crowd, prefix  # the loads of the observation in hand
+    cdef Thresholds needs
+    cdef Load copies[<int>LEVELS]  # of the latest loads, since one claim may displace another
+    cdef (Load*) pair, crowd, prefix
 
-    cdef void prefetch(self, Subject* subject) noexcept nogil
-    cdef void prefetch_loads(self, Subject* subject) noexcept nogil
-    cdef void count(self, Flow* flow, Subject* subject, Recent* recent, Facts* facts) noexcept nogil
-    cdef void count_probe(self, Subject* subject, Facts* facts) noexcept nogil
-    cdef Load* load(self, uint64_t key, int64_t now) noexcept nogil
+    cdef void count(self, Flow* flow, Endpoints* ends, ContextCounts* context, Facts* facts) noexcept nogil
+    cdef void count_probe(self, Endpoints* ends, Facts* facts) noexcept nogil
+    cdef void add_to_crowd(self, Harm harm, bint is_home) noexcept nogil
+    cdef void add_to_prefix(self, Harm harm, bint is_home, bint is_proven) noexcept nogil
+    cdef Load* culprit(self, bint is_proven) noexcept nogil
+    cdef bint stands_out(self, Load* child, float parent) noexcept nogil
+    cdef void blame(self, Load* load, int pattern, Facts* facts) noexcept nogil
+    cdef void read(self, Load* copy, uint64_t key, int64_t now) noexcept nogil
+    cdef void write_back(self) noexcept nogil
+
+
+cdef inline void pass_up(Load* child, Load* parent, float weight, bint is_home) noexcept nogil:
+    child.passed_up += weight
+    parent.load += weight
+    parent.from_home += weight * is_home
+
+
+cdef inline void split_off(Load* child, Load* parent, bint is_home) noexcept nogil:
+    parent.load = max(parent.load - child.passed_up, 0)
+    parent.from_home = max(parent.from_home - child.passed_up * is_home, 0)
+    child.passed_up, child.is_own = 0, True
+
+
+cdef inline Harm plain(float weight, int pattern) noexcept nogil:
+    return Harm(weight, weight, pattern, True)

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint32_t
 
 from nidsd.features.facts.services cimport Service
-from nidsd.features.facts.structs cimport Facts, Subject
+from nidsd.features.facts.structs cimport Endpoints, Facts, Thresholds
 from nidsd.features.facts.trackers cimport Trackers
 from nidsd.features.flows.structs cimport Flow
 
@@ -20,6 +20,7 @@ cdef struct Logins:         # one cache line
 
 cdef class Guessing:
     cdef readonly Trackers trackers
-    cdef Logins seen        # of the observation in hand
+    cdef Thresholds needs, frozen
+    cdef Logins seen        # the counts of the latest observation
 
-    cdef void count(self, Flow* flow, bint final, Subject* subject, Facts* facts) noexcept nogil
+    cdef void count(self, Flow* flow, bint final, Endpoints* ends, Facts* facts) noexcept nogil

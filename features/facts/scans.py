@@ -8,41 +8,39 @@ each port and the services of each subnet, so that other traffic of the source d
 """
 
 import cython
+from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.facts import services, structs
-from cython.cimports.nidsd.features.facts.scans import BITS, Sweep
-from cython.cimports.nidsd.features.facts.structs import Facts, Subject, standing_of
-from cython.cimports.nidsd.features.facts.trackers import (
-    Trackers,
-    fading,
-    prefetch_bucket,
-    prefetch_item,
-    quiet_time,
-)
+from cython.cimports.nidsd.features.facts.scans import BITS, FULL_BITS, Sweep, hosts_of, sweep_key
+from cython.cimports.nidsd.features.facts.structs import Endpoints, Facts, Thresholds, standing_of
+from cython.cimports.nidsd.features.facts.trackers import Trackers, decay, quiet_time
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, OFFERED, Flow
 from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets import wire
 
 TRACKERS = 131_072
-# The scores that an alert needs.
-PORTS = cython.declare(cython.float, 20)
-TCP_HOSTS = cython.declare(cython.float, 25)
-OTHER_HOSTS = cython.declare(cython.float, 50)  # silence says less outside TCP
-NAMED_HOSTS = cython.declare(cython.float, 200)
-SUBNET_SERVICES = cython.declare(cython.float, 50)
-ARP_HOSTS = cython.declare(cython.float, 50)
-DECISIVE = cython.declare(cython.float, 2)  # times that, in TCP, is enough without the model
-# Seconds in which a score fades by a factor of e.
-DAY = cython.declare(cython.float, 86_400)
-BRIEF = cython.declare(cython.float, 600)
-
-PROBE_PACKETS = cython.declare(cython.int, 10)  # by its first observation
-PROBE_BYTES = cython.declare(cython.int, 200)  # in each
-EPHEMERAL_PORTS = cython.declare(cython.int, 32_768)  # and up
-TRACING_HOPS = cython.declare(cython.int, 32)
-TRACING_PROBES = cython.declare(cython.int, 10)  # at each hop limit
+# These constants define the model's inputs, and are frozen. An alert's are in thresholds.py.
+DAY = cython.declare(cython.float, 86_400)  # seconds of decay, so that a slow scan adds up
+BRIEF = cython.declare(cython.float, 600)  # the same for ARP and named servers, which often fail
+SERVED_SCORE = cython.declare(cython.float, -2)  # of a conversation; a real client has many
+ANSWERED_SCORE = cython.declare(cython.float, -0.5)  # of an ARP request for a live neighbour
+ASKED_ONCE_SCORE = cython.declare(cython.float, 0.25)  # in ARP, where an answer may go unseen
+EMPTY_SCORE = cython.declare(cython.float, 0.5)  # under it, the next failure begins a new scan
+KEPT_SCORE = cython.declare(cython.float, 1.5)  # more than a forged source's one failure
+KEPT_SECONDS = cython.declare(cython.float, 1800)  # for each point, until a slow scan's next probe
+KERNEL_REQUESTS = cython.declare(cython.int, 3)  # ARP requests of a kernel for one address
+# A decisive scan has more than so many failures for each conversation.
+PORT_FAILURES = cython.declare(cython.double, 2)  # on one host; FTP is given ports that may fail
+HOST_FAILURES = cython.declare(cython.double, 20)  # on one port; peer-to-peer finds some peers
+PROBE_PACKETS = cython.declare(cython.int, 10)  # in a probe and its retries; a stream has more
+PROBE_BYTES = cython.declare(cython.int, 200)  # in a probe's packet; real data is larger
+HIGH_PORTS = cython.declare(cython.int, 1024)  # the first port of clients and peer-to-peer
+EPHEMERAL_PORTS = cython.declare(cython.int, 32_768)  # the first that a kernel gives to sockets
+TRACING_HOPS = cython.declare(cython.int, 32)  # the highest hop limit of a traceroute
+TRACING_STEP = cython.declare(cython.int, 2)  # hops by which it climbs, if one goes unseen
+TRACING_PROBES = cython.declare(cython.int, 10)  # probes that it sends with each limit
 
 
 @cython.final
@@ -50,18 +48,9 @@ TRACING_PROBES = cython.declare(cython.int, 10)  # at each hop limit
 class Scans:
     """The scores of every source."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs: Thresholds, frozen: Thresholds) -> None:
         self.trackers = Trackers(TRACKERS, cython.sizeof(Sweep))
-
-    def prefetch(self, subject: cython.pointer[Subject]) -> cython.void:
-        prefetch_bucket(self.trackers, key_of(subject, subject.service))
-        prefetch_bucket(self.trackers, key_of(subject, subject.target))
-        prefetch_bucket(self.trackers, key_of(subject, subject.subnet))
-
-    def prefetch_sweeps(self, subject: cython.pointer[Subject]) -> cython.void:
-        prefetch_item(self.trackers, key_of(subject, subject.service), True)
-        prefetch_item(self.trackers, key_of(subject, subject.target), False)
-        prefetch_item(self.trackers, key_of(subject, subject.subnet), False)
+        self.needs, self.frozen = needs, frozen
 
     def clear(self) -> cython.void:
         self.ports = self.hosts = self.subnet = self.scatter = 0.0
@@ -70,107 +59,99 @@ class Scans:
     def count(
         self,
         flow: cython.pointer[Flow],
-        subject: cython.pointer[Subject],
+        ends: cython.pointer[Endpoints],
         facts: cython.pointer[Facts],
     ) -> cython.void:
-        """For a flow's first observation."""
+        """Score a flow at its first observation."""
         served: cython.bint = is_served(flow)
         if predicates.begins_with_answer(flow):
             return
-        if predicates.is_to_a_group(flow) or not (served or is_probe(flow, subject)):
+        if predicates.is_to_a_group(flow) or not (served or is_probe(flow, ends)):
             return
-        now: int64_t = subject.now
+        now: int64_t = ends.now
         is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
-        is_named: cython.bint = services.service_at(subject.port).traits & services.NAMED != 0
-        needed: cython.float = NAMED_HOSTS if is_named else TCP_HOSTS if is_tcp else OTHER_HOSTS
+        is_named: cython.bint = services.service_at(ends.port).traits & services.NAMED != 0
         memory: cython.float = BRIEF if is_named else DAY
         # An open port that is left at once counts neither way.
-        weight: cython.float = -2 if served else flow.conversation.handshake < OFFERED
+        weight: cython.float = SERVED_SCORE if served else flow.conversation.handshake < OFFERED
 
         sweep: cython.pointer[Sweep] = self.sweep(
-            key_of(subject, subject.target), now, not served, PORTS
+            sweep_key(ends, ends.target), now, not served, self.frozen.PORTS
         )
         is_new_host: cython.bint = sweep != cython.NULL and not sweep.bits_set
         new_port: cython.float = 0
         is_stranger: cython.bint = False
         if sweep:
             self.is_tracing = not served and is_tracing(sweep, flow.hops)
-            is_excused: cython.bint = self.is_tracing or (not served and is_late(flow, subject))
-            new_port = 0 if is_excused else novelty(sweep, subject.service)
+            is_excused: cython.bint = self.is_tracing or (not served and is_late(flow, ends))
+            new_port = 0 if is_excused else novelty(sweep, ends.service)
             self.add(sweep, now, weight * new_port, DAY)
             self.ports = score_of(sweep, now, DAY)
             sweep.served += served and not new_port
-            is_stranger = 2 * sweep.served < sweep.failed  # FTP, for one, is told of ports
+            is_stranger = PORT_FAILURES * sweep.served < sweep.failed
 
-        sweep = self.sweep(key_of(subject, subject.service), now, True, needed)
+        whole: cython.float = hosts_of(cython.address(self.frozen), is_named, is_tcp)
+        sweep = self.sweep(sweep_key(ends, ends.service), now, True, whole)
         is_new_service: cython.bint = not sweep.bits_set
-        new_host: cython.float = novelty(sweep, subject.target)
+        new_host: cython.float = novelty(sweep, ends.target)
         self.add(sweep, now, weight * new_host, memory)
         self.hosts = score_of(sweep, now, memory)
-        is_barren: cython.bint = not is_named and 20 * sweep.served < sweep.failed
+        is_barren: cython.bint = not is_named and HOST_FAILURES * sweep.served < sweep.failed
+        whole = self.frozen.SUBNET_SERVICES
         if served:
-            sweep = (
-                self.sweep(key_of(subject, subject.subnet), now, False, SUBNET_SERVICES)
-                if new_host
-                else cython.NULL
-            )
-            if sweep:
+            if new_host and (sweep := self.sweep(sweep_key(ends, ends.subnet), now, False, whole)):
                 self.add(sweep, now, weight, memory)
             return
 
         # Peer-to-peer programs fail on many hosts at their usual port, and as many at others.
-        if subject.port >= 1024:
-            self.scatter = self.count_scatter(subject, is_new_host and is_new_service)
+        if ends.port >= HIGH_PORTS:
+            self.scatter = self.count_scatter(ends, is_new_host and is_new_service)
         self.is_new = new_port > 0 and new_host > 0
-        sweep = self.sweep(key_of(subject, subject.subnet), now, self.is_new, SUBNET_SERVICES)
+        sweep = self.sweep(sweep_key(ends, ends.subnet), now, self.is_new, whole)
         if sweep:
             self.add(sweep, now, weight * self.is_new, memory)
             self.subnet = score_of(sweep, now, memory)
 
-        facts.key = subject.source
-        facts.pattern, facts.strength = structs.PORTS, self.ports / PORTS
+        needed: cython.float = hosts_of(cython.address(self.needs), is_named, is_tcp)
+        facts.key = ends.source
+        facts.pattern, facts.strength = structs.PORTS, self.ports / self.needs.PORTS
         prefer(facts, structs.HOSTS, (self.hosts - self.scatter) / needed)
-        prefer(facts, structs.SUBNET, (self.subnet - self.scatter) / SUBNET_SERVICES)
-        facts.standing = standing_of(facts.strength)
+        prefer(facts, structs.SUBNET, (self.subnet - self.scatter) / self.needs.SUBNET_SERVICES)
+        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         is_plain: cython.bint = is_stranger if facts.pattern == structs.PORTS else is_barren
-        if is_tcp and is_plain and facts.strength >= DECISIVE:
+        if is_tcp and is_plain and facts.strength >= self.needs.DECISIVE_FACTOR:
             facts.standing = structs.DECISIVE
 
     def count_arp(
         self,
         flow: cython.pointer[Flow],
-        subject: cython.pointer[Subject],
+        ends: cython.pointer[Endpoints],
         facts: cython.pointer[Facts],
     ) -> cython.void:
-        """For the requests for one address, a few seconds after the first."""
+        """Score the requests for one address, a few seconds after the first."""
         asked: cython.int = flow.sent[0].packets
         answered: cython.bint = flow.sent[1].packets > 0
-        # A kernel asks three times, and a router's does so for other people's packets too.
-        by_kernel: cython.bint = asked >= 3
-        key: uint64_t = key_of(subject, subject.service + by_kernel)
-        sweep: cython.pointer[Sweep] = self.sweep(key, subject.now, True, ARP_HOSTS)
-        # An answer goes to the asker alone, so a single request may well have had one.
-        weight: cython.float = -0.5 if answered else 0.25 if asked == 1 else 1
-        self.add(sweep, subject.now, weight * novelty(sweep, subject.target), BRIEF)
-        facts.key, facts.pattern = subject.source, structs.ARP
-        facts.strength = score_of(sweep, subject.now, BRIEF) / ARP_HOSTS
-        facts.standing = standing_of(facts.strength)
+        # A router's kernel also asks on behalf of other people's packets.
+        by_kernel: cython.bint = asked >= KERNEL_REQUESTS
+        key: uint64_t = sweep_key(ends, ends.service + by_kernel)
+        sweep: cython.pointer[Sweep] = self.sweep(key, ends.now, True, self.frozen.ARP_HOSTS)
+        weight: cython.float = ANSWERED_SCORE if answered else ASKED_ONCE_SCORE if asked == 1 else 1
+        self.add(sweep, ends.now, weight * novelty(sweep, ends.target), BRIEF)
+        facts.key, facts.pattern = ends.source, structs.ARP
+        facts.strength = score_of(sweep, ends.now, BRIEF) / self.needs.ARP_HOSTS
+        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         if facts.standing == structs.HOLDS:
             facts.standing = structs.NEAR if by_kernel else structs.DECISIVE
 
     def sweep(
-        self,
-        key: uint64_t,
-        now: int64_t,
-        create: cython.bint,
-        needed: cython.float,
+        self, key: uint64_t, now: int64_t, create: cython.bint, whole: cython.float
     ) -> cython.pointer[Sweep]:
-        """A scan that is over is forgotten, so that the next one counts anew."""
+        """A key's score. One that reached `whole` is forgotten once its scan is over."""
         sweep: cython.pointer[Sweep] = cython.cast(
             cython.pointer[Sweep],
             self.trackers.claim(key, now) if create else self.trackers.find(key),
         )
-        if sweep != cython.NULL and sweep.score >= needed:  # noqa: SIM102
+        if sweep != cython.NULL and sweep.score >= whole:  # noqa: SIM102
             if now - sweep.time > quiet_time(sweep.time - sweep.since, sweep.failed):
                 memset(sweep, 0, cython.sizeof(Sweep))
         return sweep
@@ -180,38 +161,29 @@ class Scans:
     ) -> cython.void:
         if weight:
             score: cython.float = score_of(sweep, now, memory)
-            if score < 0.5:
+            if score < EMPTY_SCORE:
                 sweep.since, sweep.failed, sweep.served = now, 0, 0
             sweep.score, sweep.time = max(score + weight, 0), now
             sweep.failed += weight > 0
             sweep.served += weight < 0
-        if sweep.bits_set > 1 or weight < 0 or sweep.score > 1.5:
-            self.trackers.keep(sweep, now, min(1800 * max(sweep.score, 1), memory))
+        if sweep.bits_set > 1 or weight < 0 or sweep.score > KEPT_SCORE:
+            self.trackers.keep(sweep, now, min(KEPT_SECONDS * max(sweep.score, 1), memory))
 
-    def count_scatter(
-        self, subject: cython.pointer[Subject], scatters: cython.bint
-    ) -> cython.float:
+    def count_scatter(self, ends: cython.pointer[Endpoints], scatters: cython.bint) -> cython.float:
         """The source's failures at a host and a port that were both new."""
-        key: uint64_t = key_of(subject, 0)
-        sweep: cython.pointer[Sweep] = self.sweep(key, subject.now, scatters, 1e30)
+        key: uint64_t = sweep_key(ends, 0)
+        sweep: cython.pointer[Sweep] = self.sweep(key, ends.now, scatters, INFINITY)
         if not sweep:
             return 0
-        self.add(sweep, subject.now, scatters, DAY)
-        return score_of(sweep, subject.now, DAY)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def key_of(subject: cython.pointer[Subject], part: uint64_t) -> uint64_t:
-    return scramble(subject.source + part)
+        self.add(sweep, ends.now, scatters, DAY)
+        return score_of(sweep, ends.now, DAY)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 def score_of(sweep: cython.pointer[Sweep], now: int64_t, memory: cython.float) -> cython.float:
-    return sweep.score * fading(now - sweep.time, memory) if sweep.score else 0
+    return sweep.score * decay(now - sweep.time, memory) if sweep.score else 0
 
 
 @cython.cfunc
@@ -232,8 +204,8 @@ def novelty(sweep: cython.pointer[Sweep], place: uint64_t) -> cython.float:
     mask: uint64_t = cython.cast(uint64_t, 1) << (bit & 63)
     if sweep.tried[bit >> 6] & mask:
         return 0
-    if sweep.bits_set > BITS * 7 // 8:  # after some 1,600 places
-        memset(sweep.tried, 0, BITS // 8)
+    if sweep.bits_set > FULL_BITS:
+        memset(sweep.tried, 0, cython.sizeof(sweep.tried))
         sweep.bits_set = 1
     sweep.tried[bit >> 6] |= mask
     sweep.bits_set += 1
@@ -244,8 +216,8 @@ def novelty(sweep: cython.pointer[Sweep], place: uint64_t) -> cython.float:
 @cython.nogil
 def is_tracing(sweep: cython.pointer[Sweep], hops: cython.int) -> cython.bint:
     """Whether small hop limits are climbing, a few probes at each, as in a traceroute."""
-    climbs: cython.bint = sweep.hops < hops <= sweep.hops + 2 or (hops <= 2 and hops < sweep.hops)
-    if climbs:
+    starts_again: cython.bint = hops <= TRACING_STEP and hops < sweep.hops
+    if starts_again or sweep.hops < hops <= sweep.hops + TRACING_STEP:
         sweep.at_these_hops = 0
     elif hops != sweep.hops:
         sweep.at_these_hops = TRACING_PROBES
@@ -269,12 +241,12 @@ def is_served(flow: cython.pointer[Flow]) -> cython.bint:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def is_probe(flow: cython.pointer[Flow], subject: cython.pointer[Subject]) -> cython.bint:
+def is_probe(flow: cython.pointer[Flow], ends: cython.pointer[Endpoints]) -> cython.bint:
     """A few small packets, which are not the late or one-sided answers of a server."""
     packets: cython.int = min(flow.sent[flow.client].packets, PROBE_PACKETS + 1)
     largest: cython.int = flow.sent[flow.client].largest
-    from_a_service: cython.bint = subject.port >= 1024 and (
-        services.service_at(subject.client_port).traits & services.AMPLIFIES != 0
+    from_a_service: cython.bint = ends.port >= HIGH_PORTS and (
+        services.service_at(ends.client_port).traits & services.AMPLIFIES != 0
     )
     if flow.tuple.protocol != wire.IP_TCP:
         return packets <= PROBE_PACKETS and largest <= (0 if from_a_service else PROBE_BYTES)
@@ -288,9 +260,9 @@ def is_probe(flow: cython.pointer[Flow], subject: cython.pointer[Subject]) -> cy
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def is_late(flow: cython.pointer[Flow], subject: cython.pointer[Subject]) -> cython.bint:
-    """Whether it may be an answer to a socket that has gone. Those fail on port after port."""
-    if subject.port < EPHEMERAL_PORTS:
+def is_late(flow: cython.pointer[Flow], ends: cython.pointer[Endpoints]) -> cython.bint:
+    """Whether the flow may answer a socket that has gone. Such answers fail on port after port."""
+    if ends.port < EPHEMERAL_PORTS:
         return False
     if flow.tuple.protocol == wire.IP_TCP:
         return flow.conversation.first_flags & (wire.TCP_SYN | wire.TCP_ACK) == wire.TCP_ACK

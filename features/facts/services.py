@@ -6,7 +6,7 @@ from cython.cimports.nidsd.features.facts import services
 from cython.cimports.nidsd.features.facts.services import Service, ServiceTable
 
 # WEB        HTTP, whose logins headers cannot tell from other requests
-# NAMED      a client is told of its servers, so in an outage it fails on many
+# NAMED      a client finds its servers by name, so in an outage it fails on many
 # AMPLIFIES  its UDP answers are used in reflection
 # LOGIN      it asks for a password
 # DELAYS     and may make a wrong one wait

@@ -18,22 +18,25 @@ cdef enum Pattern:          # as patterns.Pattern, which explains them
     STREAM
     PATTERNS
 
-cdef enum Standing:
-    MEMBER                  # it would be part of such an attack, but there is none so far
-    NEAR                    # half of what an alert needs, or all of what headers cannot settle
+cdef enum Support:          # how far the counts support an alert
+    MEMBER                  # the flow would be part of such an attack, but there is none so far
+    NEAR                    # the count has what a lead needs, or all of what headers cannot settle
     HOLDS
-    DECISIVE                # enough without the model
+    DECISIVE                # the count is enough without the model
+
+cdef enum:
+    MAX_TURNS = 0xFFFF      # of a flow, as far as `Observed.turns` counts
 
 cdef struct Facts:
-    uint64_t key            # of the incident that it belongs to
+    uint64_t key            # of the incident that the observation belongs to
     float strength          # the count, over what an alert needs
     uint16_t tries          # of a login, since the flow's last observation
     uint8_t pattern
-    uint8_t standing
-    uint8_t is_home         # the client
+    uint8_t standing        # a Support
+    uint8_t is_home         # the client is
     uint8_t by_target       # the incident is a crowd's
 
-cdef struct Subject:        # an observation's hosts, as the counts key them
+cdef struct Endpoints:      # an observation's hosts and ports, as the counts key them, and its time
     uint64_t source         # a hash of the client, or of its /64 if that is outside home
     uint64_t target
     uint64_t subnet         # the server's /24, or /120
@@ -42,10 +45,10 @@ cdef struct Subject:        # an observation's hosts, as the counts key them
     int64_t now
     uint16_t port           # the server's
     uint16_t client_port
-    bint is_home            # the client
-    bint is_first           # the flow's first observation
+    bint is_home            # the client is
+    bint is_first           # this is the flow's first observation
 
-cdef struct Recent:         # what the short-term context says of it
+cdef struct ContextCounts:  # what the short-term context says of an observation
     float channel_flows     # over 15 s
     float channel_burst     # and over 2 s
     float channel_alike
@@ -53,6 +56,13 @@ cdef struct Recent:         # what the short-term context says of it
     float service_flows     # over 2 s
     float service_new_sources
 
+cdef struct Thresholds:     # as thresholds.py, which explains them
+    float NEAR_SHARE, DECISIVE_FACTOR, LOGIN_TRIES, CROWD_FACTOR, OWN_SHARE
+    float PORTS, TCP_HOSTS, OTHER_HOSTS, NAMED_HOSTS, SUBNET_SERVICES, ARP_HOSTS
+    float HALF_OPEN_FLOWS, UNANSWERED_FLOWS, REFUSED_FLOWS, ALIKE_FLOWS, ANSWERED_FLOWS
+    float WEB_REQUESTS, LOOSE_PACKETS, REFLECTED_PACKETS, REFLECTED_BYTES
+    float HELD_CONNECTIONS, REQUEST_RATE, LARGE_STREAM_RATE, SMALL_STREAM_RATE
 
-cdef inline int standing_of(float strength) noexcept nogil:
-    return HOLDS if strength >= 1 else NEAR if strength >= 0.5 else MEMBER
+
+cdef inline int standing_of(float strength, float near_share) noexcept nogil:
+    return HOLDS if strength >= 1 else NEAR if strength >= near_share else MEMBER

@@ -1,4 +1,4 @@
-# The table is far larger than the cache, so what its next steps will touch is fetched ahead. That is
+# The table is far larger than the cache, so what its next steps will touch is prefetched. That is
 # done for a run of steps at once, and without branches, so that the CPU waits for all together.
 from libc.stdint cimport uint32_t, uint64_t
 

@@ -81,7 +81,7 @@ class Sightings:
             one.host[party] = host_of(cython.address(flow.tuple), side)
             one.port[party], one.mac[party] = flow.tuple.port[side], flow.mac[side]
         is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
-        # Within a connection, a flow's first keep-alive cannot be told from a new byte.
+        # Within a connection, a flow's first keep-alive looks like a new byte.
         is_keep_alive: cython.bint = is_tcp and not flow.syn and one.bytes[0] + one.bytes[1] == 1
         if is_first and (is_keep_alive or not accepted(flow) or not one.packets[0]):
             return cython.NULL
