@@ -1,0 +1,80 @@
+"""What a stored model reads never changes, whatever an alert needs."""
+
+from functools import cache
+from hashlib import sha256
+
+import pytest
+
+from nidsd.features.context.gateway import gateway_features
+from nidsd.features.context.hosts import Context
+from nidsd.features.facts import thresholds
+from nidsd.features.facts.patterns import Pattern
+from nidsd.features.meter import FlowMeter
+from tests.correlating import correlate
+from tests.features.facts.test_facts import ALWAYS, ATTACKS, ORDINARY, guesses, sweep
+from tests.features.facts.test_thresholds import THRESHOLDS, halves, subnet_scan
+from tests.running import feed
+from tests.traffic import in_order, scan
+
+# If the traffic changes, take the new digest from unchanged source. If the source changes it,
+# every stored model reads inputs that it was not trained on.
+DIGEST = "b7c9053dd997179b"
+NAMES = [name for name in vars(thresholds) if name.isupper()]
+
+
+@cache
+def captures():
+    """Both sides of every threshold, every pattern, and attacks that end and begin again."""
+    made = [one.traffic(side) for one in THRESHOLDS.values() for side in (one.fails, one.passes)]
+    made += [make() for *_, make in ATTACKS.values()] + [make() for make in ORDINARY.values()]
+    twice = scan(ports=44), sweep(54, 0.01), sweep(420, 0.01, 443), subnet_scan(108), guesses(22, 5)
+    return [in_order(packets) for packets in made + [halves(packets, 400) for packets in twice]]
+
+
+def digest_of_inputs():
+    digest, context = sha256(), Context(0)
+    meter = FlowMeter(lambda batch: digest.update(gateway_features(batch.observations, context)))
+    meter.table.wants_observations = True
+    for packets in captures():
+        context = Context(0)
+        feed(meter, packets)
+        meter.finish()
+        meter.start_afresh()
+    return digest.hexdigest()[:16]
+
+
+def test_the_inputs_are_those_that_stored_models_were_trained_on():
+    assert digest_of_inputs() == DIGEST
+
+
+def test_the_traffic_has_every_pattern():
+    seen = {event.evidence.pattern for one in captures() for event in correlate(one, ALWAYS)}
+    assert seen == set(Pattern)
+
+
+@pytest.mark.parametrize("factor", [1 / 1.5, 1.5])
+def test_no_threshold_changes_an_input(monkeypatch, factor):
+    for name in NAMES:
+        monkeypatch.setattr(thresholds, name, getattr(thresholds, name) * factor)
+    assert digest_of_inputs() == DIGEST
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "factor"),
+    [
+        ("PORTS", "20 ports", 2),
+        ("ARP_HOSTS", "50 addresses asked for twice", 2),
+        ("LOGIN_TRIES", "10 tries", 9.5 / 4.5),
+        ("UNANSWERED_FLOWS", "600 ignored flows", 2),
+        ("CROWD_FACTOR", "3.4 times 40 handshakes", 2),
+    ],
+)
+def test_half_a_threshold_doubles_the_strength(monkeypatch, name, case, factor):
+    packets = THRESHOLDS[case].traffic(THRESHOLDS[case].passes)
+
+    def strength():
+        return max(event.evidence.strength for event in correlate(packets, ALWAYS))
+
+    before = strength()
+    monkeypatch.setattr(thresholds, name, getattr(thresholds, name) / 2)
+    assert strength() == pytest.approx(before * factor)
