@@ -11,14 +11,18 @@ from nidsd.features.facts import thresholds
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.meter import FlowMeter
 from tests.correlating import correlate
-from tests.features.facts.test_facts import ALWAYS, ATTACKS, ORDINARY, guesses, sweep
-from tests.features.facts.test_thresholds import THRESHOLDS, halves, subnet_scan
+from tests.features.facts.test_facts import ALWAYS, ATTACKS, ORDINARY
+from tests.features.facts.test_thresholds import THRESHOLDS, halves
 from tests.running import feed
-from tests.traffic import in_order, scan
+from tests.traffic import in_order
 
 # If the traffic changes, take the new digest from unchanged source. If the source changes it,
 # every stored model reads inputs that it was not trained on.
-DIGEST = "b7c9053dd997179b"
+DIGEST = "f74809c9e9ed9c6f"
+FORGOTTEN = (  # the counts that start afresh when an attack has ended
+    *("20 ports", "25 hosts in TCP", "50 hosts in UDP", "200 hosts on a web port"),
+    *("50 services of a /24", "10 tries"),
+)
 NAMES = [name for name in vars(thresholds) if name.isupper()]
 
 
@@ -27,8 +31,10 @@ def captures():
     """Both sides of every threshold, every pattern, and attacks that end and begin again."""
     made = [one.traffic(side) for one in THRESHOLDS.values() for side in (one.fails, one.passes)]
     made += [make() for *_, make in ATTACKS.values()] + [make() for make in ORDINARY.values()]
-    twice = scan(ports=44), sweep(54, 0.01), sweep(420, 0.01, 443), subnet_scan(108), guesses(22, 5)
-    return [in_order(packets) for packets in made + [halves(packets, 400) for packets in twice]]
+    # Twice either side, with a pause: the first half is just enough to be forgotten, or just not.
+    for one in map(THRESHOLDS.get, FORGOTTEN):
+        made += [halves(one.traffic(2 * side), 400) for side in (one.fails, one.passes)]
+    return [in_order(packets) for packets in made]
 
 
 def digest_of_inputs():
