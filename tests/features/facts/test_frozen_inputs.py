@@ -54,8 +54,8 @@ def test_the_inputs_are_those_that_stored_models_were_trained_on():
 
 
 def test_the_traffic_has_every_pattern():
-    seen = {event.evidence.pattern for one in captures() for event in correlate(one, ALWAYS)}
-    assert seen == set(Pattern)
+    seen = {event.evidence.details.facts for one in captures() for event in correlate(one, ALWAYS)}
+    assert seen == {pattern.name.lower() if pattern else None for pattern in Pattern}
 
 
 @pytest.mark.parametrize("factor", [1 / 1.5, 1.5])
@@ -79,7 +79,7 @@ def test_half_a_threshold_doubles_the_strength(monkeypatch, name, case, factor):
     packets = THRESHOLDS[case].traffic(THRESHOLDS[case].passes)
 
     def strength():
-        return max(event.evidence.strength for event in correlate(packets, ALWAYS))
+        return max(event.evidence.details.strength for event in correlate(packets, ALWAYS))
 
     before = strength()
     monkeypatch.setattr(thresholds, name, getattr(thresholds, name) / 2)

@@ -192,7 +192,9 @@ def test_a_threshold_lies_between_its_two_sides(name):
     attack, fails, passes, traffic, model, reports = THRESHOLDS[name]
 
     def attacks(amount):
-        return [event.attack for event in getattr(correlate(traffic(amount), model), reports)]
+        return [
+            event.finding.attack for event in getattr(correlate(traffic(amount), model), reports)
+        ]
 
     assert attack not in attacks(fails)
     assert attack in attacks(passes)

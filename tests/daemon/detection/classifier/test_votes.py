@@ -9,9 +9,10 @@ from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.detection.classifier.vote_counter import MAX_INCIDENTS
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.models.info import Family
+from nidsd.models.model_file import load_info
 from tests.correlating import MadeUpModel, correlate, seconds
 from tests.running import feed
-from tests.traffic import udp
+from tests.traffic import scan, udp
 
 UNCAPPED = {"max_alerts_per_minute": 10**6}
 
@@ -116,3 +117,33 @@ def test_a_table_larger_than_the_detector_was_made_for_is_refused():
         feed(pipeline.meter, flows(500, pace=0.001))
         with pytest.raises(ValueError, match="larger"):
             pipeline.finish()
+
+
+def shipped(opinion):
+    info = load_info("gateway")
+    return MadeUpModel(opinion, info.classes[1:], info.families)
+
+
+@pytest.mark.parametrize(("score", "alerts"), [(0.899, 0), (0.901, 1)])
+def test_the_shipped_model_agrees_from_a_score_of_0_9(score, alerts):
+    events = correlate(scan(ports=30), shipped(lambda row: ("portscan", score)))
+    assert len(events.starts) == alerts
+
+
+@pytest.mark.parametrize(("votes", "alerts"), [(14, 0), (15, 1)])
+def test_a_scan_needs_15_votes(votes, alerts):
+    opinions = iter([0] * (30 - votes) + [1] * votes)
+    events = correlate(scan(ports=30), shipped(lambda row: ("portscan", next(opinions))))
+    assert len(events.starts) == alerts
+
+
+@pytest.mark.parametrize(("score", "leads"), [(0.49, 0), (0.51, 1)])
+def test_half_of_the_facts_and_a_suspicious_model_are_a_lead_after_a_minute(score, leads):
+    events = correlate(scan(ports=12), shipped(lambda row: ("portscan", score)))
+    assert [round(seconds(lead)) for lead in events.leads] == [60] * leads
+
+
+@pytest.mark.parametrize(("pause", "alerts"), [(295, 1), (305, 2)])
+def test_a_scan_ends_after_five_quiet_minutes(pause, alerts):
+    packets = scan(ports=30) + scan(pause, target="10.0.0.3", ports=30)
+    assert len(correlate(packets, shipped(lambda row: ("portscan", 1))).starts) == alerts
