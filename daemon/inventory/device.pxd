@@ -40,7 +40,7 @@ cdef class Peer:
     cdef readonly uint64_t watched          # contacts since this start
     cdef readonly int64_t watched_since
     cdef uint64_t next_look
-    cdef bint is_unsaved
+    cdef bint is_unsaved, is_gone
     cdef Sighting latest
     cdef int64_t starts[<int>CHECK_INS]
     cdef uint32_t sizes[<int>CHECK_INS]

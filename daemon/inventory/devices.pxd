@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from nidsd.daemon.inventory.device cimport Device
 from nidsd.daemon.inventory.peers cimport Peers
+from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.features.facts.networks cimport NetworkSet
 from nidsd.features.flows.sightings cimport Sighting
 from nidsd.features.packets.batches cimport Host
@@ -15,6 +16,7 @@ cdef class Devices:
     cdef public bint has_news   # beyond totals, since the changes were last taken
     cdef readonly dict by_id, routers
     cdef dict by_address, labels
+    cdef Recent found           # in `by_address` lately; it is quicker than that
     cdef readonly list unsaved, gone
     cdef readonly uint64_t refused, evicted
     cdef double room

@@ -13,6 +13,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
+from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.facts.networks import NetworkSet
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -39,6 +40,7 @@ class Devices:
         self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
         self.room_at = 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
+        self.found = Recent(2 * MAX_DEVICES)
         self.routers, self.labels = dict[int, int](), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
 
@@ -92,7 +94,11 @@ class Devices:
         return False
 
     def at(self, host: cython.pointer[Host]) -> Device:
-        return self.by_address.get(hash_host(self.seed, host))
+        key: uint64_t = hash_host(self.seed, host)
+        device: Device = self.found.get(key)
+        if device is None and (device := self.by_address.get(key)) is not None:
+            self.found.put(key, device)
+        return device
 
     def of_contact(
         self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
@@ -182,7 +188,9 @@ class Devices:
 
     def unbind(self, device: Device, address: Address) -> None:
         host: Host = host_from(address)
-        del device.addresses[address], self.by_address[hash_host(self.seed, cython.address(host))]
+        key: uint64_t = hash_host(self.seed, cython.address(host))
+        del device.addresses[address], self.by_address[key]
+        self.found.put(key, None)
         self.touch(device)
 
     def touch(self, device: Device) -> cython.int:

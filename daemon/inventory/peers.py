@@ -9,6 +9,8 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
+from cython.cimports.nidsd.daemon.inventory.peers import channel_of
+from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import UInt64Matrix, scramble
@@ -20,6 +22,7 @@ from nidsd.daemon.inventory.records import PeerRecord
 MAX_PEERS = 65_536
 MAX_OF_A_DEVICE = 1024
 MAX_COMPARED = 64  # peers of one server
+MAX_FOUND = 16_384
 
 
 @cython.final
@@ -28,7 +31,7 @@ class Peers:
     """The peers of all devices. `unsaved` and `gone` gather until their reader clears them."""
 
     def __init__(self, names: ServerNames) -> None:
-        self.names = names
+        self.names, self.found = names, Recent(MAX_FOUND)
         self.by_server = dict[str, dict[Any, None]]()
         self.unsaved, self.gone = list[Any](), list[Any]()
 
@@ -57,11 +60,16 @@ class Peers:
         host: cython.pointer[Host] = cython.address(contact.host[1])
         server: uint64_t = hash_host(self.names.seed, host) if name is None else name.domain_hash
         key: uint64_t = key_of(0 if end else server, contact.protocol, contact.port[1])
-        peer: Peer = device.peers.get(key)
+        channel: uint64_t = channel_of(self.names.seed, contact, end)
+        peer: Peer = self.found.get(channel)
+        if peer is not None and peer.key == key and peer.device is device and not peer.is_gone:
+            return peer
+        peer = device.peers.get(key)
         if peer is None:
             text = "" if end else text_of(host) if name is None else name.domain
             peer = self.add(Peer(device, text, contact.protocol, contact.port[1], key, now))
             peer.is_named = name is not None and not end
+        self.found.put(channel, peer)
         return peer
 
     def use_of_server(self, peer: Peer) -> tuple[int, int]:
@@ -111,6 +119,7 @@ class Peers:
         del peer.device.peers[peer.key], self.by_server[peer.server][peer]
         if not self.by_server[peer.server]:
             del self.by_server[peer.server]
+        peer.is_gone = True
         self.count -= 1
 
 

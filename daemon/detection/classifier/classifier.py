@@ -10,7 +10,7 @@ import numpy as np
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.classifier.incidents import Explain, Incidents
+from nidsd.daemon.detection.classifier.incidents import Incidents
 from nidsd.daemon.detection.classifier.inputs import inputs_for
 from nidsd.daemon.detection.classifier.suppression import has_class, quieted_by, suppressed_by
 from nidsd.daemon.detection.classifier.vote_counter import (
@@ -18,6 +18,7 @@ from nidsd.daemon.detection.classifier.vote_counter import (
     VoteCounter,
     Witnesses,
 )
+from nidsd.daemon.detection.classifier.votes_in_words import Explain
 from nidsd.daemon.detection.detector import Change, Detector, ModelStats
 from nidsd.daemon.findings.detection import ModelName
 from nidsd.daemon.findings.record import Input

@@ -6,6 +6,7 @@ later ends as a lead, and starts as an alert with all of its evidence.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from nidsd.daemon.detection.classifier.overlap import is_explained_by, is_worth_a_look
 from nidsd.daemon.detection.classifier.vote_counter import (
@@ -14,9 +15,8 @@ from nidsd.daemon.detection.classifier.vote_counter import (
     ThresholdHit,
     VoteCounter,
 )
-from nidsd.daemon.detection.classifier.votes_in_words import Votes, evidence_in
+from nidsd.daemon.detection.classifier.votes_in_words import Explain, Votes, evidence_in
 from nidsd.daemon.findings.detection import Detection, Evidence, ModelName
-from nidsd.daemon.findings.record import Input
 from nidsd.features.addresses import Address
 from nidsd.features.units import END_OF_TIME, MINUTE, SECOND
 from nidsd.models.info import Family
@@ -26,8 +26,6 @@ LEAD_GATHERING = MINUTE  # in which most that will become an alert have
 EVICTION_INTERVAL = SECOND // 10  # for each rank, so that forged sources cannot make work
 LONE_SOURCE_SHARE = 0.8  # of a crowd's packets; the rest are bystanders, so it is a `dos`
 MAX_RELATED = 8  # incidents of one host that another is compared with
-
-Explain = Callable[[], Sequence[Input]]
 
 
 class Incidents:
@@ -120,9 +118,9 @@ class Incident(Detection):
             if not self._latest:
                 if not self._is_news(votes):
                     return None
-                self.serial, self._inputs = str(next(self._table.serials)), self._explain()
+                self.serial, self._explain = str(next(self._table.serials)), cache(self._explain)
             self.attack = self._class_of(votes.counts)
-            self._latest = evidence_in(votes, self.family, self._inputs)
+            self._latest = evidence_in(votes, self.family, self._explain)
         if self._latest:
             self.model, self.votes_lost = self._table.model, self._table.newly_lost_votes()
         return self._latest

@@ -1,6 +1,6 @@
 """What the votes of an incident add up to, in words that can be checked against the packets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from nidsd.daemon.findings.detection import Details, Evidence
@@ -11,6 +11,8 @@ from nidsd.features.units import SECOND
 
 PORTS_SHOWN = 10
 LEAST_BYTES_SHOWN = 100_000
+
+Explain = Callable[[], list[Input]]  # the inputs that weighed most with the model
 
 # What was seen, by the facts. The fields are those of `_summary`.
 _SCAN = "{where} in {time}: {outcomes}"
@@ -43,9 +45,8 @@ class Votes(NamedTuple):
     open_ports: list[int]
 
 
-def evidence_in(votes: Votes, family: str, inputs: Sequence[Input]) -> Evidence:
+def evidence_in(votes: Votes, family: str, explain: Explain) -> Evidence:
     ports = votes.open_ports if family == "portscan" else None
-    fields = {"tries": votes.tries or None, "open_ports": ports, "inputs": inputs}
     details = Details(
         facts=votes.pattern.name.lower() if votes.pattern else None,
         summary=_summary(votes, ports or []),
@@ -53,7 +54,7 @@ def evidence_in(votes: Votes, family: str, inputs: Sequence[Input]) -> Evidence:
         rank=(votes.score + min(votes.strength, 1) * bool(votes.pattern)) / 2,
         score=votes.score,
         strength=votes.strength,
-        fields=fields.copy,
+        fields=lambda: {"tries": votes.tries or None, "open_ports": ports, "inputs": explain()},
     )
     return votes.counts._replace(details=details)
 
