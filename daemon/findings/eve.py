@@ -1,10 +1,9 @@
-"""Makes the record of an event."""
+"""Makes the record of an event, in one call of pydantic: one for each part takes twice as long."""
 
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from nidsd.daemon.findings import record
 from nidsd.daemon.findings.classes import attack_class
 from nidsd.daemon.findings.record import Record, timestamp
 from nidsd.daemon.findings.wireshark import filter_of
@@ -25,45 +24,46 @@ def record_of(event: "Event") -> Record:
     digest = hashlib.sha256(f"{community} {finding.opened} {finding.serial}".encode()).hexdigest()
     has_ports, is_icmp = flow.protocol in protocols.WITH_PORTS, flow.protocol in protocols.ICMPS
     ends, is_arp = list(map(str, flow.tunnel)), event.evidence.details.facts == "arp"
-    return Record(
-        timestamp=timestamp(event.time),
-        flow_id=int(digest[:12], 16),
-        host=finding.sensor,
-        in_iface=finding.interface,
-        event_type=_event_type(event),
-        src_ip=address_text(flow.client),
-        src_port=flow.client_port if has_ports else None,
-        dest_ip=address_text(flow.server),
-        dest_port=flow.server_port if has_ports else None,
-        proto="ARP" if is_arp else protocols.NAMES.get(flow.protocol, f"{flow.protocol:03}"),
-        icmp_type=flow.icmp_type if is_icmp else None,
-        icmp_code=flow.icmp_code if is_icmp else None,
-        community_id=community,
-        tunnel=record.Tunnel(src_ip=ends[0], dest_ip=ends[1]) if ends else None,
-        alert=signature_of(finding.attack, finding.severity, finding.direction),
-        nidsd=_own_fields(event, digest[:12]),
-    )
+    fields = {
+        "timestamp": timestamp(event.time),
+        "flow_id": int(digest[:12], 16),
+        "host": finding.sensor,
+        "in_iface": finding.interface,
+        "event_type": _event_type(event),
+        "src_ip": address_text(flow.client),
+        "src_port": flow.client_port if has_ports else None,
+        "dest_ip": address_text(flow.server),
+        "dest_port": flow.server_port if has_ports else None,
+        "proto": "ARP" if is_arp else protocols.NAMES.get(flow.protocol, f"{flow.protocol:03}"),
+        "icmp_type": flow.icmp_type if is_icmp else None,
+        "icmp_code": flow.icmp_code if is_icmp else None,
+        "community_id": community,
+        "tunnel": {"src_ip": ends[0], "dest_ip": ends[1]} if ends else None,
+        "alert": signature_of(finding.attack, finding.severity, finding.direction),
+        "nidsd": _own_fields(event, digest[:12]),
+    }
+    return Record.model_validate(fields)
 
 
-def signature_of(attack: str, severity: int, direction: str) -> record.Signature:
+def signature_of(attack: str, severity: int, direction: str) -> dict[str, Any]:
     row = attack_class(attack)
-    return record.Signature(
-        action="allowed",
-        gid=1,
-        signature_id=row.signature_id,
-        rev=1,
-        signature=f"nidsd: {row.title}",
-        category=row.category,
-        severity=severity,
-        metadata={"class": [attack], "direction": [direction]},
-    )
+    return {
+        "action": "allowed",
+        "gid": 1,
+        "signature_id": row.signature_id,
+        "rev": 1,
+        "signature": f"nidsd: {row.title}",
+        "category": row.category,
+        "severity": severity,
+        "metadata": {"class": [attack], "direction": [direction]},
+    }
 
 
-def top_addresses(ranked: Sequence[tuple[Address, int]]) -> list[record.TopAddress]:
-    return [record.TopAddress(ip=address_text(ip), packets=packets) for ip, packets in ranked]
+def top_addresses(ranked: Sequence[tuple[Address, int]]) -> list[dict[str, Any]]:
+    return [{"ip": address_text(ip), "packets": packets} for ip, packets in ranked]
 
 
-def _event_type(event: "Event") -> record.EventType:
+def _event_type(event: "Event") -> str:
     if event.withheld:
         return "withheld"
     if event.finding.is_lead:
@@ -71,57 +71,57 @@ def _event_type(event: "Event") -> record.EventType:
     return "alert" if event.state == "start" else "incident"
 
 
-def _own_fields(event: "Event", incident_id: str) -> record.OwnFields:
+def _own_fields(event: "Event", incident_id: str) -> dict[str, Any]:
     finding, names, details = event.finding, event.finding.names, event.evidence.details
-    return record.OwnFields(
-        attack=finding.attack,
-        score=round(details.rank if details.score is None else details.score, 4),
-        incident_id=incident_id,
-        state=event.state,
-        end_reason="muted" if event.is_muted else None,
-        direction=finding.direction,
-        verified=event.evidence.verified,
-        src_device=_device(names.source),
-        dest_device=_device(names.target),
-        domain=names.domain,
-        server_name=names.server_name,
-        rank=round(details.rank, 4) if finding.is_lead else None,
-        doubt=details.doubt if finding.is_lead else None,
-        withheld=event.withheld,
-        model=record.ModelFields(**event.model._asdict()),
-        evidence=_evidence(event),
-    )
+    return {
+        "attack": finding.attack,
+        "score": round(details.rank if details.score is None else details.score, 4),
+        "incident_id": incident_id,
+        "state": event.state,
+        "end_reason": "muted" if event.is_muted else None,
+        "direction": finding.direction,
+        "verified": event.evidence.verified,
+        "src_device": _device(names.source),
+        "dest_device": _device(names.target),
+        "domain": names.domain,
+        "server_name": names.server_name,
+        "rank": round(details.rank, 4) if finding.is_lead else None,
+        "doubt": details.doubt if finding.is_lead else None,
+        "withheld": event.withheld,
+        "model": event.model._asdict(),
+        "evidence": _evidence(event),
+    }
 
 
-def _device(device: DeviceName | None) -> record.Device | None:
+def _device(device: DeviceName | None) -> dict[str, Any] | None:
     if not device or not (device.label or device.name or device.mac):
         return None
-    return record.Device(**device._asdict(), vendor=vendor_of(device.mac))
+    return device._asdict() | {"vendor": vendor_of(device.mac)}
 
 
-def _evidence(event: "Event") -> record.EvidenceFields:
+def _evidence(event: "Event") -> dict[str, Any]:
     evidence, skew = event.evidence, event.finding.skew
-    return record.EvidenceFields(
-        summary=evidence.details.summary,
-        facts=evidence.details.facts,
-        filter=filter_of(evidence, skew),
-        first_seen=timestamp(evidence.start - skew),
-        last_seen=timestamp(evidence.last - skew),
-        flows=evidence.flows,
-        accepted=evidence.accepted,
-        refused=evidence.refused,
-        packets=evidence.packets,
-        bytes=evidence.payload_bytes,
-        sources=evidence.sources,
-        targets=evidence.targets,
-        src_network=_network(evidence.source_network),
-        dest_network=_network(evidence.target_network),
-        ports=evidence.ports,
-        top_sources=top_addresses(evidence.top_sources[:TOP_SHOWN]),
-        top_targets=top_addresses(evidence.top_targets[:TOP_SHOWN]),
-        top_ports=[record.TopPort(port=p, packets=n) for p, n in evidence.top_ports[:TOP_SHOWN]],
+    return {
+        "summary": evidence.details.summary,
+        "facts": evidence.details.facts,
+        "filter": filter_of(evidence, skew),
+        "first_seen": timestamp(evidence.start - skew),
+        "last_seen": timestamp(evidence.last - skew),
+        "flows": evidence.flows,
+        "accepted": evidence.accepted,
+        "refused": evidence.refused,
+        "packets": evidence.packets,
+        "bytes": evidence.payload_bytes,
+        "sources": evidence.sources,
+        "targets": evidence.targets,
+        "src_network": _network(evidence.source_network),
+        "dest_network": _network(evidence.target_network),
+        "ports": evidence.ports,
+        "top_sources": top_addresses(evidence.top_sources[:TOP_SHOWN]),
+        "top_targets": top_addresses(evidence.top_targets[:TOP_SHOWN]),
+        "top_ports": [{"port": p, "packets": n} for p, n in evidence.top_ports[:TOP_SHOWN]],
         **evidence.details.fields(),
-    )
+    }
 
 
 def _network(network: Network | None) -> str | None:

@@ -10,12 +10,12 @@ from nidsd.models.info import MAX_NAME
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SEVERITIES = (1, 2, 3)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(ge=0)]
 Direction = Literal["inbound", "outbound", "internal", "external"]
-EventType = Literal["alert", "incident", "lead", "withheld"]
 
 
 class Part(BaseModel):
@@ -215,7 +215,7 @@ class Record(Part):
     flow_id: int = Field(description="The same in all records of an incident.")
     host: str = Field(description="The sensor's name.")
     in_iface: str
-    event_type: EventType = Field(
+    event_type: Literal["alert", "incident", "lead", "withheld"] = Field(
         description=(
             "An incident's start is an alert; its updates and its end are not. Leads have a file"
             " apart."
@@ -249,7 +249,7 @@ def fields_in(record: Record) -> dict[str, Any]:
 
 def line_of(record: Record) -> bytes:
     """ASCII alone, so that no name can break the line or steer a terminal."""
-    return json.dumps(fields_in(record), separators=(",", ":")).encode() + b"\n"
+    return _ENCODER.encode(fields_in(record)).encode() + b"\n"
 
 
 def timestamp(microseconds: int) -> str:

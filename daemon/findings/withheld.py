@@ -25,12 +25,8 @@ class Tally:
     sources: Counter[Address] = field(default_factory=Counter)
 
     def total(self) -> Event:
-        withheld = Withheld(
-            incidents=self.incidents,
-            packets=self.packets,
-            top_sources=top_addresses(self.sources.most_common(TOP_SOURCES)),
-            votes_lost=self.votes_lost,
-        )
+        top = top_addresses(self.sources.most_common(TOP_SOURCES))
+        withheld = Withheld.model_validate(vars(self) | {"top_sources": top})
         return replace(self.largest, time=self.due - self.largest.finding.skew, withheld=withheld)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nidsd.daemon.config.schema import PRIVATE_RANGES
 from nidsd.daemon.findings.classes import attack_class
 from nidsd.daemon.findings.eve import signature_of
-from nidsd.daemon.findings.record import ModelFields, Record, timestamp
+from nidsd.daemon.findings.record import ModelFields, Record, Signature, timestamp
 from nidsd.daemon.state.changes import FindingRow
 from nidsd.daemon.wording import counted
 from nidsd.features.addresses import parse_network
@@ -109,12 +109,13 @@ def lead_of(
         "model": ModelFields(name="none", hash=""),
         "evidence": record.nidsd.evidence.model_copy(update=evidence),
     }
+    signature = signature_of(suspect.attack, record.alert.severity, record.nidsd.direction)
     return record.model_copy(
         update={
             "flow_id": int(digest[:12], 16),
             "host": hub,
             "event_type": "lead",
-            "alert": signature_of(suspect.attack, record.alert.severity, record.nidsd.direction),
+            "alert": Signature(**signature),
             "nidsd": record.nidsd.model_copy(update=own),
         }
     )
