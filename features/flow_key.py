@@ -18,6 +18,9 @@ _COUNTERPARTS = {
     for protocol, pairs in _EXCHANGES.items()
 }
 
+# The marks of a sender, as flows/senders.pxd has and explains them.
+MAC, DEVICE, IMPOSTOR, INSIDE, TARGET_INSIDE = (1 << 48) - 1, 1 << 49, 1 << 51, 1 << 52, 1 << 54
+
 
 class FlowKey(NamedTuple):
     """The ends and protocol of one flow, and where it was seen."""
@@ -31,8 +34,26 @@ class FlowKey(NamedTuple):
     icmp_code: int = 0
     interface: int = 0
     tunnel: tuple[Address, ...] = ()  # the ends of the outermost
-    client_mac: int = 0  # as the flow table has it
-    hash: int = 0  # likewise
+    sender: int = 0  # the client's MAC and marks; see flows/senders.pxd
+    hash: int = 0  # as the flow table has it
+
+    @property
+    def is_from_inside(self) -> bool:
+        return bool(self.sender & INSIDE)
+
+    @property
+    def is_to_inside(self) -> bool:
+        return bool(self.sender & TARGET_INSIDE)
+
+    @property
+    def is_forged(self) -> bool:
+        """Whether a known device has sent it from another's address."""
+        return self.sender & (DEVICE | IMPOSTOR) == DEVICE | IMPOSTOR
+
+    @property
+    def origin(self) -> object:
+        """What all flows of its sender share, whichever addresses they give."""
+        return self.sender & MAC or int(self.client) >> 64 or self.client
 
     @property
     def community_id(self) -> str:

@@ -116,9 +116,9 @@ class Tracker:
         )
 
     def _finding_of(self, tracked: Tracked, evidence: Evidence) -> Finding:
-        """Its names, direction and severity are as the inventory has them at this moment."""
-        detection, flow, devices = tracked.detection, evidence.example, self.inventory.devices
-        names, is_from_inside = self.inventory.names_of(flow), devices.is_inside(flow.client)
+        """Its names are as the inventory has them at this moment."""
+        detection, flow = tracked.detection, evidence.example
+        names = self.inventory.names_of(flow, detection.is_of_one_peer)
         if detection.server:
             names = names._replace(server_name=detection.server[0], domain=detection.server[1])
         return Finding(
@@ -129,8 +129,8 @@ class Tracker:
             family=detection.family,
             is_lead=detection.is_lead,
             is_suppressed=detection.is_suppressed,
-            direction=DIRECTIONS[is_from_inside, devices.is_inside(flow.server)],
-            severity=SEVERITY_FROM_INSIDE if is_from_inside else detection.severity,
+            direction=DIRECTIONS[flow.is_from_inside, flow.is_to_inside],
+            severity=SEVERITY_FROM_INSIDE if flow.is_from_inside else detection.severity,
             flow=flow,
             names=names,
             interface=self._interface_name(flow.interface),

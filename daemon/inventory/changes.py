@@ -2,18 +2,21 @@
 
 from typing import Any
 
-from nidsd.daemon.inventory.records import Records
+from nidsd.daemon.inventory.records import DeviceRecord, Records
 from nidsd.features.addresses import mac_text
 
 
-def changes_of(devices: Any, peers: Any, servers: Any, now: int) -> Records:
+def record_of(device: Any, link: Any, devices: Any) -> DeviceRecord:
+    via = link.via_of(device.mac)
+    return device.record(devices.label_of(device))._replace(via=mac_text(via) if via else None)
+
+
+def changes_of(link: Any, devices: Any, peers: Any, servers: Any, now: int) -> Records:
     return Records(
-        devices=tuple(
-            one.record(devices.label_of(one)) for one in devices.unsaved if not one.is_gone
-        ),
+        devices=tuple(record_of(one, link, devices) for one in devices.unsaved if not one.is_gone),
         peers=tuple(one.record() for one in peers.unsaved if one.device.peers.get(one.key) is one),
         domains=tuple(servers.take_unsaved()),
-        routers=tuple((mac_text(mac), now) for mac in devices.routers),
+        routers=tuple((mac_text(mac), now) for mac in link.routers),
         gone_devices=tuple(one.id for one in devices.gone),
         gone_peers=tuple((one.device.id, one.server, one.protocol, one.port) for one in peers.gone),
     )

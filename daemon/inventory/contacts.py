@@ -8,7 +8,8 @@ from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.daemon.inventory.trigger import Trigger
-from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.flows.senders import INSIDE, has
+from cython.cimports.nidsd.features.flows.sightings import Sighting, reverse
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host
 
@@ -36,13 +37,14 @@ class Contacts:
         is_heard: cython.bint = contact.packets[1] > 0
         if not is_heard and is_group(cython.address(contact.host[1])):
             return
-        server: Device = self.devices.of_contact(contact, 1, now) if is_heard else None
-        client: Device = self.devices.of_contact(contact, 0, now)
+        server: Device = None
+        if is_heard:
+            server = self.devices.of_sender(contact.host + 1, contact.mac[1], contact.verified, now)
+        client: Device = self.devices.of_sender(contact.host, contact.mac[0], contact.verified, now)
         if client is not None and not client.is_gone:
-            is_inside: cython.bint = self.devices.home.covers(cython.address(contact.host[1]))
-            self.add_contact(client, contact, 0, server is None and not is_inside, now)
+            self.add_contact(client, contact, 0, not has(contact.mac[1], INSIDE), now)
         if server is not None and not server.is_gone:
-            self.add_contact(server, contact, 1, client is None, now)
+            self.add_contact(server, contact, 1, not has(contact.mac[0], INSIDE), now)
 
     def add_contact(
         self,
@@ -62,14 +64,16 @@ class Contacts:
             return
         name: Name = None
         if not end:
-            server: cython.pointer[Host] = cython.address(contact.host[1])
-            name = self.servers.find(contact.hash, cython.address(contact.host[0]), server)
+            name = self.servers.believed(
+                contact.hash, contact.host, contact.host + 1, True, is_outside
+            )
             name = name if name is not None and name.domain else None
-            if name is not None:
-                self.servers.note_use(server, name, now)
+            if name is not None and self.servers.was_looked_up:
+                self.servers.note_use(contact.host + 1, name, now)
         peer: Peer = self.peers.of_contact(device, contact, name, end, now)
         peer.add(contact, end, now)
         peer.is_outside = is_outside
+        peer.was_looked_up |= name is not None and self.servers.was_looked_up
         device.sent_this_hour += contact.bytes[end] * is_outside
         self.peers.touch(peer)
         if peer.contacts == 1:
@@ -87,20 +91,10 @@ class Contacts:
             return False
         if contact.port[0] < FIRST_UNPRIVILEGED_PORT <= contact.port[1]:
             return True
-        is_home: cython.bint = self.devices.home.covers(cython.address(contact.host[1]))
-        is_far: cython.bint = not self.devices.home.covers(cython.address(contact.host[0]))
+        is_inbound: cython.bint = has(contact.mac[1], INSIDE) and not has(contact.mac[0], INSIDE)
         is_tcp: cython.bint = contact.protocol == wire.IP_TCP
         is_to_ephemeral: cython.bint = contact.port[0] < FIRST_EPHEMERAL_PORT <= contact.port[1]
-        return (is_home and is_far) or (is_tcp and is_to_ephemeral)
-
-
-@cython.cfunc
-def reverse(contact: cython.pointer[Sighting]) -> cython.void:
-    contact.host[0], contact.host[1] = contact.host[1], contact.host[0]
-    contact.port[0], contact.port[1] = contact.port[1], contact.port[0]
-    contact.mac[0], contact.mac[1] = contact.mac[1], contact.mac[0]
-    contact.bytes[0], contact.bytes[1] = contact.bytes[1], contact.bytes[0]
-    contact.packets[0], contact.packets[1] = contact.packets[1], contact.packets[0]
+        return is_inbound or (is_tcp and is_to_ephemeral)
 
 
 @cython.cfunc

@@ -16,6 +16,7 @@ ctypedef int64_t Pairs[2 * <int>CHECK_INS]
 cdef class Device:
     cdef readonly str id
     cdef public str name
+    cdef int64_t named_at       # when it last announced that name by mDNS, in steady time
     cdef readonly uint64_t mac, key
     cdef public bint has_lease, is_settled, is_gone
     cdef public int64_t first_seen, last_seen
@@ -34,6 +35,7 @@ cdef class Peer:
     cdef readonly uint16_t port
     cdef readonly uint8_t protocol
     cdef public bint is_named, is_reported, is_outside
+    cdef bint was_looked_up                 # a DNS answer has given its name to its address
     cdef public int64_t first_seen, last_seen
     cdef public uint64_t contacts, sent, received, packets
     cdef public int days

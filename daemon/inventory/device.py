@@ -6,7 +6,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.daemon.inventory.device import CHECK_INS, CheckIns, Pairs
-from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
+from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of, reverse
 from cython.cimports.nidsd.features.native.primitives import SECOND
 
 from nidsd.daemon.inventory.records import DeviceName, DeviceRecord, Habits, PeerRecord
@@ -146,6 +146,13 @@ class Peer:
     def flow(self) -> Any:
         """Of the latest contact."""
         return flow_key_of(cython.address(self.latest))
+
+    def own_flow(self) -> Any:
+        """The same, but from the device, even where that is the server."""
+        contact: Sighting = self.latest
+        if not self.server:
+            reverse(cython.address(contact))
+        return flow_key_of(cython.address(contact))
 
     def is_verified(self) -> bool:
         return self.latest.verified != 0

@@ -3,18 +3,15 @@ from libc.stdint cimport int64_t, uint64_t
 from nidsd.daemon.inventory.device cimport Device
 from nidsd.daemon.inventory.peers cimport Peers
 from nidsd.daemon.inventory.recent cimport Recent
-from nidsd.features.facts.networks cimport NetworkSet
-from nidsd.features.flows.sightings cimport Sighting
 from nidsd.features.packets.batches cimport Host
 
 
 cdef class Devices:
-    cdef uint64_t seed, last_router
+    cdef uint64_t seed
     cdef Peers peers
-    cdef NetworkSet home
     cdef public int64_t began   # when the first was seen
     cdef public bint has_news   # beyond totals, since the changes were last taken
-    cdef readonly dict by_id, routers
+    cdef readonly dict by_id
     cdef dict by_address, labels
     cdef Recent found           # in `by_address` lately; it is quicker than that
     cdef readonly list unsaved, gone
@@ -23,9 +20,6 @@ cdef class Devices:
     cdef int64_t room_at
 
     cdef Device at(self, Host* host)
-    cdef Device of_contact(self, Sighting* contact, int end, int64_t now)
-    cdef Device of_outsider(self, Sighting* contact, int end, int64_t now)
-    cdef Device claim(self, Host* host, uint64_t mac, bint is_real, int64_t now)
+    cdef Device of_sender(self, Host* host, uint64_t sender, bint is_real, int64_t now)
     cdef int bind(self, Device device, Host* host, int64_t now) except -1
     cdef int touch(self, Device device) except -1
-    cdef int add_router(self, uint64_t mac, int64_t now) except -1

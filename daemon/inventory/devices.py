@@ -1,11 +1,9 @@
-"""Which device has which address.
+"""The devices at home, as link.py has identified them: each is a MAC, or else an address.
 
-A device is its MAC where the link shows one that is not a router's, and else its address. A MAC is
-not a packet's sender's if the hop limit has been lowered; and it is a router's for good once it has
-spoken for the outside. A conversation, DHCP, ARP or mDNS makes a device; a probe does not.
+A conversation, DHCP, ARP or mDNS makes a device; a probe does not.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Any
 
@@ -14,18 +12,17 @@ from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
-from cython.cimports.nidsd.features.facts.networks import NetworkSet
-from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
-from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Host, hash_host
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import address_in, host_from, text_of
 
 from nidsd.daemon.inventory.records import DeviceName, Records
-from nidsd.features.addresses import Address, Network, mac_text, parse_mac
+from nidsd.daemon.inventory.stations import MAX_ADDRESSES as MAX_ADDRESSES
+from nidsd.daemon.inventory.vendors import LOCAL_BIT
+from nidsd.features.addresses import Address, mac_text, parse_mac
 
-MAX_DEVICES = 8192
-MAX_ADDRESSES = 16  # of one device
-MAX_ROUTERS = 256
+MAX_DEVICES = 8192  # each takes up to 4 kB, with its addresses
 # Devices and addresses that may be forged are taken at this rate, after a first burst.
 NEW_PER_SECOND = cython.declare(cython.double, 2)
 NEW_AT_ONCE = cython.declare(cython.double, 512)
@@ -37,22 +34,19 @@ class Devices:
     """The devices, by id and by address. `unsaved` and `gone` gather until they are cleared."""
 
     def __init__(self, peers: Peers, seed: int) -> None:
-        self.peers, self.seed, self.home, self.room = peers, seed, NetworkSet([]), NEW_AT_ONCE
-        self.room_at = 0
+        self.peers, self.seed, self.room, self.room_at = peers, seed, NEW_AT_ONCE, 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
-        self.found = Recent(2 * MAX_DEVICES)
-        self.routers, self.labels = dict[int, int](), dict[str, str]()
+        self.found, self.labels = Recent(2 * MAX_DEVICES), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
 
-    def configure(self, home: Sequence[Network], labels: Mapping[str, str]) -> None:
-        """`labels` are by MAC or address."""
-        self.home, self.labels = NetworkSet(home), dict(labels)
+    def configure(self, labels: Mapping[str, str]) -> None:
+        """They are by MAC or address."""
+        self.labels = dict(labels)
         for device in self.by_id.values():
             self.touch(device)
 
     def load(self, records: Records) -> None:
         """Of two claims to an address, the later stands."""
-        self.routers.update({parse_mac(mac) or 0: seen for mac, seen in records.routers})
         for record in sorted(records.devices, key=lambda record: -record.last_seen)[:MAX_DEVICES]:
             device: Device = self.by_id.get(record.id)
             device = device or self.add(record.id, parse_mac(record.id) or 0, record.last_seen)
@@ -66,32 +60,32 @@ class Devices:
         ids = [device.id, *map(str, device.addresses)] if self.labels else []
         return next(filter(None, map(self.labels.get, ids)), None)
 
-    def name(self, address: Address, mac: uint64_t) -> DeviceName | None:
-        """`mac` is a flow's, which also tells who forges an address."""
-        host: Host = host_from(address)
-        is_home: cython.bint = self.home.covers(cython.address(host))
-        mac = 0 if mac >> ROUTED_BIT or mac in self.routers else mac
-        device: Device = self.by_id.get(mac_text(mac)) if mac else self.at(cython.address(host))
-        if device is not None and (is_home or device.has_lease or address in device.addresses):
-            return device.named(self.label_of(device))
-        text = mac_text(mac) if mac and is_home else None
-        label = self.labels.get(text or "") or self.labels.get(str(address))
-        return DeviceName(text or str(address), label, None, text) if text or label else None
+    def source_name(self, address: Address, sender: uint64_t) -> DeviceName | None:
+        """A host that has only probed is no device yet, but may have a MAC or a label."""
+        mac: uint64_t = senders.device_of(sender)
+        id = mac_text(mac) if mac else str(address)
+        is_its_address = senders.has(sender, senders.OWNER) or not (
+            mac or senders.has(sender, senders.IMPOSTOR)
+        )
+        device: Device = self.by_id.get(id) if mac or is_its_address else None
+        label = (
+            self.label_of(device) if device is not None else self.labels.get(id) if mac else None
+        )
+        label = label or (self.labels.get(str(address)) if is_its_address else None)
+        if device is not None:
+            return device.named(label)
+        return DeviceName(id, label, None, id if mac else None) if mac or label else None
 
-    def device_at(self, address: Address) -> Device:
+    def target_name(self, address: Address) -> DeviceName | None:
         host: Host = host_from(address)
-        return self.at(cython.address(host))
+        device: Device = self.at(cython.address(host))
+        return (
+            self.source_name(address, 0) if device is None else device.named(self.label_of(device))
+        )
 
-    def is_inside(self, address: Address) -> bool:
-        """Also a public IPv6 address of a device that has a lease, or an address at home."""
-        device: Device = self.device_at(address)
-        if device is not None and device.has_lease:
-            return True
-        for one in [address] if device is None else device.addresses:
-            host: Host = host_from(one)
-            if self.home.covers(cython.address(host)):
-                return True
-        return False
+    def sender_device(self, address: Address, sender: uint64_t) -> Device:
+        name = self.source_name(address, sender)
+        return self.by_id.get(name.id) if name else None
 
     def at(self, host: cython.pointer[Host]) -> Device:
         key: uint64_t = hash_host(self.seed, host)
@@ -100,56 +94,39 @@ class Devices:
             self.found.put(key, device)
         return device
 
-    def of_contact(
-        self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
+    def of_sender(
+        self, host: cython.pointer[Host], sender: uint64_t, is_real: cython.bint, now: int64_t
     ) -> Device:
-        """None for a host outside, and for one that found no room."""
-        host: cython.pointer[Host] = cython.address(contact.host[end])
-        mac: uint64_t = 0 if contact.mac[end] >> ROUTED_BIT else contact.mac[end]
-        is_home: cython.bint = self.home.covers(host)
-        device: Device = self.at(host) if is_home or host.version == 6 else None
-        if device is not None and ((mac == 0) | (mac == device.mac) or mac in self.routers):
+        """None for a host outside, and for one that found no room. `host` may be NULL."""
+        mac: uint64_t = senders.device_of(sender)
+        is_owner: cython.bint = senders.has(sender, senders.OWNER)
+        device: Device = self.at(host) if is_owner else None
+        if (device is not None and device.mac == mac) or not (mac or is_owner):
             return device
-        if not is_home:
-            return self.of_outsider(contact, end, now)
-        return self.claim(host, mac, contact.verified, now)
-
-    def of_outsider(
-        self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t
-    ) -> Device:
-        """A device's public IPv6 addresses are seldom in `home_networks`."""
-        mac: uint64_t = contact.mac[end] & ~(cython.cast(uint64_t, 1) << ROUTED_BIT)
-        if mac in (0, self.last_router):
-            return None
-        host: cython.pointer[Host] = cython.address(contact.host[end])
-        if host.version == 6 and mac == contact.mac[end] and mac not in self.routers:
-            is_near: cython.bint = host.address.high == contact.host[1 - end].address.high
-            if not end or is_near or contact.mac[0] >> ROUTED_BIT:
-                return self.claim(host, mac, contact.verified, now)
-        if end or contact.verified:
-            self.add_router(mac, now)
-        return None
-
-    def claim(
-        self, host: cython.pointer[Host], mac: uint64_t, is_real: cython.bint, now: int64_t
-    ) -> Device:
-        """The device of a MAC, or else of an address. It gets `host`, unless that is NULL."""
-        self.room = min(
-            self.room + max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND, NEW_AT_ONCE
-        )
-        self.room_at = now
-        if self.room < 1 and not is_real:
-            self.refused += 1
-            return None
-        self.room -= not is_real
-        mac = 0 if mac in self.routers else mac
-        if not mac and not host:
-            return None
         id = mac_text(mac) if mac else text_of(host)
-        device: Device = self.by_id.get(id) or self.add(id, mac, now)
-        if host:
+        if (device := self.by_id.get(id)) is None:
+            earned: cython.double = max(now - self.room_at, 0) * NEW_PER_SECOND / SECOND
+            self.room, self.room_at = min(self.room + earned, NEW_AT_ONCE), now
+            if self.room < 1 and not is_real:
+                self.refused += 1
+                return None
+            self.room -= not is_real
+            device = self.add(id, mac, now)
+        if is_owner:
             self.bind(device, host, now)
         return device
+
+    def take_over(self, device: Device, former: Device) -> None:
+        """A phone keeps its habits under a new random MAC. What its owner set for the old stays there."""
+        is_random = device.mac & former.mac & LOCAL_BIT
+        is_alike = device is not former and device.name and device.name == former.name
+        if is_random and is_alike and former.last_seen <= device.first_seen:
+            peers = [peer.record()._replace(device=device.id) for peer in former.peers.values()]
+            device.restore(former.record(None))
+            self.remove(former)
+            self.peers.load(peers, self.by_id)
+            for peer in device.peers.values():
+                self.peers.touch(peer)
 
     def add(self, id: str, mac: int, now: int) -> Device:
         if len(self.by_id) >= MAX_DEVICES:
@@ -197,18 +174,6 @@ class Devices:
         if not device.is_unsaved:
             device.is_unsaved = True
             self.unsaved.append(device)
-        return 0
-
-    def add_router(self, mac: uint64_t, now: int64_t) -> cython.int:
-        device: Device = self.by_id.get(mac_text(mac))
-        if device is not None and device.has_lease:  # it is forging the outside's addresses
-            return 0
-        if device is not None:
-            self.remove(device)
-        self.routers.pop(mac, None)
-        if len(self.routers) >= MAX_ROUTERS:
-            del self.routers[next(iter(self.routers))]
-        self.routers[mac], self.last_router = now, mac
         return 0
 
 

@@ -9,6 +9,7 @@ from nidsd.daemon.escaping import printable
 MAX_DEVICE_NAME = 63
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _PLAIN_DOMAIN = re.compile(r"[a-z0-9_-]{1,23}\.[a-z][a-z0-9-]{0,15}")
+_SERIAL = re.compile(r"([0-9a-f]{2}[-_:]?){6}", re.IGNORECASE)
 _ONE_TIME_NAME = re.compile(r"[0-9a-f-]{36}")  # a browser's, for one call
 
 
@@ -21,6 +22,11 @@ def server_text(name: bytes) -> str:
 def device_text(name: bytes) -> str:
     text = name.rstrip(b"\0").removesuffix(b".local").decode("utf-8", "replace")
     return "" if _ONE_TIME_NAME.fullmatch(text) else printable(text[:MAX_DEVICE_NAME]).strip()
+
+
+def is_serial(name: str) -> bool:
+    """Whether a program has made it from a MAC or a random number."""
+    return bool(_SERIAL.search(name))
 
 
 def domain_of(name: str) -> str:

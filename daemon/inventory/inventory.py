@@ -6,7 +6,7 @@ Whatever is asked of it is answered as of its own moment, so batches change noth
 from collections.abc import Mapping, Sequence
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.daemon.inventory.contacts import Contacts
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
@@ -15,19 +15,19 @@ from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.daemon.inventory.timers import Timers
+from cython.cimports.nidsd.features.flows.senders import OWNER, has
 from cython.cimports.nidsd.features.flows.sightings import Sighting, Sightings
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets.batches import (
-    ROUTED_BIT,
     Host,
-    same_host,
 )
 from cython.cimports.nidsd.features.packets.hosts import host_from
 
-from nidsd.daemon.inventory.changes import changes_of
-from nidsd.daemon.inventory.domains import device_text
+from nidsd.daemon.inventory.changes import changes_of, record_of
+from nidsd.daemon.inventory.domains import device_text, is_serial
+from nidsd.daemon.inventory.link import Link
 from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import RETENTION, Names, Records
 from nidsd.features.addresses import Network
@@ -42,6 +42,7 @@ HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 class Inventory:
     """The devices, their peers and the names of servers. `now` is in steady time."""
 
+    link = cython.declare(object, visibility="readonly")
     devices = cython.declare(Devices, visibility="readonly")
     peers = cython.declare(Peers, visibility="readonly")
     servers = cython.declare(ServerNames, visibility="readonly")
@@ -59,17 +60,19 @@ class Inventory:
 
     def __init__(self, listeners: Sequence[Listener], seed: int) -> None:
         self.timers, self.servers = Timers(), ServerNames(seed)
-        self.peers = Peers(self.servers)
+        self.link, self.peers = Link(seed), Peers(self.servers)
         self.devices = Devices(self.peers, seed)
         self.contacts = Contacts(self.devices, self.servers, list(listeners))
         self.lookups = Lookups(self.servers, list(listeners))
 
     def configure(self, home: Sequence[Network], labels: Mapping[str, str]) -> None:
-        self.devices.configure(home, labels)
+        self.link.configure(home, labels)
+        self.devices.configure(labels)
 
     def load(self, records: Records) -> None:
         """From then on, changes gather for `take_changes`."""
         self.is_kept = self.servers.is_kept = True
+        self.link.load(records)
         self.devices.load(records)
         self.servers.load(records.domains)
         self.peers.load(records.peers, self.devices.by_id)
@@ -86,7 +89,7 @@ class Inventory:
         """The devices and their peers."""
         devices = self.devices.by_id.values()
         return Records(
-            tuple([device.record(self.devices.label_of(device)) for device in devices]),
+            tuple([record_of(device, self.link, self.devices) for device in devices]),
             tuple([peer.record() for device in devices for peer in device.peers.values()]),
         )
 
@@ -98,25 +101,32 @@ class Inventory:
         peer: Peer
         for peer in self.peers.unsaved:
             peer.is_unsaved = False
-        tables = self.devices, self.peers, self.servers
+        tables = self.link, self.devices, self.peers, self.servers
         changes = changes_of(*tables, self.now - self.skew) if self.is_kept else Records()
         for taken in (self.devices.unsaved, self.devices.gone, self.peers.unsaved, self.peers.gone):
             taken.clear()
         return changes
 
-    def names_of(self, flow: FlowKey) -> Names:
+    def names_of(self, flow: FlowKey, takes_claims: bool) -> Names:
+        """`takes_claims` if a name that the flow itself gives will do."""
         client: Host = host_from(flow.client)
         server: Host = host_from(flow.server)
-        name: Name = self.servers.find(flow.hash, cython.address(client), cython.address(server))
+        name: Name = self.servers.believed(
+            flow.hash,
+            cython.address(client),
+            cython.address(server),
+            takes_claims,
+            not flow.is_to_inside,
+        )
         return Names(
-            self.devices.name(flow.client, flow.client_mac),
-            self.devices.name(flow.server, 0),
+            self.devices.source_name(flow.client, flow.sender),
+            self.devices.target_name(flow.server),
             name.text or None if name is not None else None,
             name.domain or None if name is not None else None,
         )
 
     def begin(self, batch: FlowBatch, names_flows: bool) -> None:
-        """Call `advance` until it has taken all of this batch, and then `end`."""
+        """The link must have read the batch. Call `advance` until all is taken, then `end`."""
         self.sightings, self.taken = batch.sightings, 0
         self.named = (
             FlowNames(self.servers, batch.rows, batch.observations) if names_flows else None
@@ -169,46 +179,46 @@ class Inventory:
         elif one.kind == notes.ANSWER:
             self.lookups.take_answer(one)
         elif one.kind == notes.SERVER_NAME:
-            name: Name = self.servers.name_in(one.note)
-            if name.text:
-                self.servers.by_flow.put(one.hash, name)
+            self.servers.take_claim(one)
         elif one.kind == notes.LEASE:
-            self.take_lease(one.note, now)
-        else:
+            self.take_lease(one, now)
+        elif one.kind == notes.ANNOUNCEMENT:
             self.take_announcement(one, now)
 
     @cython.cfunc
-    def take_lease(self, note: cython.pointer[Note], now: int64_t) -> None:
+    def take_lease(self, one: cython.pointer[Sighting], now: int64_t) -> None:
+        note: cython.pointer[Note] = one.note
         host: Host = Host(note.addresses[0], 4)
-        self.devices.routers.pop(note.mac if note.count else 0, None)
-        self.devices.last_router = 0
-        leased: cython.pointer[Host] = cython.address(host) if note.count else cython.NULL
-        device: Device = self.devices.claim(leased, note.mac, False, now)
-        if device is not None and device.mac:
+        former: Device = self.devices.at(cython.address(host))
+        device: Device = self.devices.of_sender(cython.address(host), one.mac[0], note.count, now)
+        if device is not None:
             device.has_lease |= note.count > 0
             device.see(now)
             self.devices.has_news = True
             device.name = device_text(note.name[: note.size]) or device.name
             self.devices.touch(device)
+            if former is not None and not former.is_gone and has(one.mac[0], OWNER):
+                self.devices.take_over(device, former)
 
     @cython.cfunc
     def take_announcement(self, one: cython.pointer[Sighting], now: int64_t) -> None:
         """A host may announce for others, so the address must be its own. DHCP's name prevails."""
-        sender: cython.pointer[Host] = cython.address(one.host[0])
+        if not has(one.mac[0], OWNER):
+            return
+        device: Device = self.devices.of_sender(one.host, one.mac[0], False, now)
+        if device is None:
+            return
+        device.see(now)
         host: Host = Host(one.note.addresses[0], one.note.version)
-        is_routers: cython.bint = one.mac[0] >> ROUTED_BIT or one.mac[0] in self.devices.routers
-        mac: uint64_t = 0 if is_routers else one.mac[0]
-        device: Device = self.devices.at(cython.address(host))
-        is_own: cython.bint = device is not None and mac != 0 and device.mac == mac
-        if not is_own and same_host(sender, cython.address(host)):
-            is_own = device is not None and not mac
-            if not is_own and self.devices.home.covers(sender):
-                device = self.devices.claim(sender, mac, False, now)
-                is_own = device is not None
-        if is_own:
-            device.see(now)
-        if is_own and one.note.size and not (device.has_lease and device.name):
-            name = device_text(one.note.name[: one.note.size]) or device.name
+        is_own: cython.bint = self.devices.at(cython.address(host)) is device
+        if not (is_own and one.note.size) or (device.has_lease and device.name):
+            return
+        # Programs on a host announce names of their own, so the first stays while it is in use.
+        name = device_text(one.note.name[: one.note.size])
+        device.named_at = device.named_at or one.time
+        is_stale = one.time - device.named_at > 24 * HOUR and not is_serial(name)
+        is_better = not device.name or (is_serial(device.name) and not is_serial(name))
+        if name and (name == device.name or is_stale or is_better):
             self.devices.has_news |= name != device.name
-            device.name = name
+            device.name, device.named_at = name, one.time
             self.devices.touch(device)

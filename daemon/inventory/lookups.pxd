@@ -7,8 +7,9 @@ from nidsd.features.flows.sightings cimport Sighting
 
 cdef class Question:
     cdef Sighting sighting          # without its note
-    cdef readonly str name, domain
+    cdef readonly str name, domain  # None if its client has asked it before
     cdef readonly int type
+    cdef bint is_answered
     cdef uint64_t client            # a hash
     cdef uint64_t channel           # and one of the client with the domain
 
@@ -17,7 +18,8 @@ cdef class Answer:
     cdef readonly Question question
     cdef readonly bint is_missing   # there is no such name
     cdef bint is_alias
-    cdef bint has_addresses, is_loopback    # the latter if all of them are
+    cdef bint has_addresses
+    cdef bint leads_nowhere         # all of them are loopback or zero, as a block list gives
     cdef uint64_t least_address     # of IPv4
     cdef uint64_t data_size         # of the records of the type asked for
     cdef uint64_t data_hash

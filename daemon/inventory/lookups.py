@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
+from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -46,33 +47,42 @@ class Lookups:
     def take_question(self, one: cython.pointer[Sighting]) -> None:
         name: Name = self.servers.name_in(one.note)
         hour: uint64_t = one.time // HOUR << 16 | one.note.type
-        key: uint64_t = hash_host(scramble(name.hash + hour), cython.address(one.host[0]))
-        if not (self.listeners and name.text and self.asked.get(key) is None):
-            self.unanswered.put(exchange_of(one, name), False)
-            return
-        self.asked.put(key, True)
+        key: uint64_t = hash_host(scramble(name.hash + hour + one.mac[0]), one.host)
         question: Question = Question.__new__(Question)
         question.sighting, question.type = one[0], one.note.type
+        self.unanswered.put(exchange_of(one, name), question)
+        if not (self.listeners and name.text and self.asked.get(key) is None):
+            return
+        self.asked.put(key, True)
         question.name, question.domain = name.text, name.domain
-        question.client = hash_host(self.servers.seed, cython.address(one.host[0]))
+        # One device is one client, from whichever address it asks.
+        seed: uint64_t = self.servers.seed + (one.mac[0] & senders.mark(senders.IMPOSTOR))
+        device: uint64_t = senders.device_of(one.mac[0])
+        question.client = (
+            scramble(self.servers.seed + device) if device else hash_host(seed, one.host)
+        )
         question.channel = scramble(question.client + name.domain_hash)
         for listener in self.listeners:
             listener.on_question(question)
-        self.unanswered.put(exchange_of(one, name), question)
 
     def take_answer(self, one: cython.pointer[Sighting]) -> None:
-        """One that nobody asked for is forged, or as good as."""
+        """One that nobody asked for, or that the asker gives itself, is as good as forged."""
         note: cython.pointer[Note] = one.note
         name: Name = self.servers.name_in(note)
         exchange: uint64_t = exchange_of(one, name)
-        question = self.unanswered.get(exchange)
+        question: Question = self.unanswered.get(exchange)
         if question is None:
             return
-        if name.text:
-            self.servers.take_answer(cython.address(one.host[1]), note, name)
-        if question is False:
+        asker: uint64_t = question.sighting.mac[0]
+        device: uint64_t = senders.device_of(one.mac[0])
+        if senders.is_forger(one.mac[0]) or (device and device == senders.device_of(asker)):
             return
-        self.unanswered.put(exchange, False)
+        if name.text and not senders.has(asker, senders.IMPOSTOR):
+            is_shared: cython.bint = senders.has(asker, senders.INSIDE)
+            self.servers.take_answer(cython.address(one.host[1]), note, name, is_shared)
+        if question.name is None or question.is_answered:
+            return
+        question.is_answered = True
         answer: Answer = answer_in(note)
         answer.question = question
         for listener in self.listeners:
@@ -89,12 +99,12 @@ def answer_in(note: cython.pointer[Note]) -> Answer:
     answer: Answer = Answer.__new__(Answer)
     answer.is_missing, answer.is_alias = note.response_code == NO_SUCH_NAME, note.is_alias != 0
     answer.data_size, answer.data_hash = note.data_size, note.data_hash
-    answer.has_addresses = answer.is_loopback = note.count > 0
+    answer.has_addresses = answer.leads_nowhere = note.count > 0
     answer.least_address = UINT64_MAX
     at: cython.int
     for at in range(note.count):
         address: Address = note.addresses[at]
-        is_ipv6s: cython.bint = not address.high and address.low == 1
-        answer.is_loopback &= address.low >> 24 == 127 if note.version == 4 else is_ipv6s
+        is_ipv6s: cython.bint = not address.high and address.low <= 1
+        answer.leads_nowhere &= address.low >> 24 in (0, 127) if note.version == 4 else is_ipv6s
         answer.least_address = min(answer.least_address, address.low)
     return answer

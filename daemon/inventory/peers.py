@@ -7,14 +7,14 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.peers import channel_of
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.native.primitives import UInt64Matrix, scramble
-from cython.cimports.nidsd.features.packets.batches import Host, hash_host
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host, same_host
 from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.records import PeerRecord
@@ -73,12 +73,17 @@ class Peers:
         return peer
 
     def use_of_server(self, peer: Peer) -> tuple[int, int]:
-        """How many devices use this peer's server, and since when."""
-        devices, first_seen = set[Any](), cython.cast(int64_t, INT64_MAX)
+        """How many devices use this peer's server, and since when.
+
+        Anyone can put a familiar name in a hello, so without a look-up the address must agree too.
+        """
+        devices, first_seen = {peer.device}, peer.first_seen
         one: Peer
         for one in islice(self.by_server.get(peer.server, [peer]), MAX_COMPARED):
-            devices.add(one.device)
-            first_seen = min(first_seen, one.first_seen)
+            is_same: cython.bint = same_host(one.latest.host + 1, peer.latest.host + 1)
+            if is_same or peer.was_looked_up or not peer.is_named:
+                devices.add(one.device)
+                first_seen = min(first_seen, one.first_seen)
         return len(devices), first_seen
 
     def touch(self, peer: Peer) -> cython.int:

@@ -57,6 +57,7 @@ class DeviceRecord(NamedTuple):
     sent: int  # bytes of payload
     received: int
     habits: Habits
+    via: str | None = None  # the MAC on its frames, if that is a repeater's
 
 
 class PeerRecord(NamedTuple):

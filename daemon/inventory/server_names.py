@@ -1,4 +1,7 @@
-"""The name of a flow's server: the one that the flow gave, or else the one that led to it.
+"""The one place that decides what a server is called.
+
+An address gets a name only from a DNS answer to a question. A name in a hello or a request names
+that flow alone, and is not believed where DNS has given that domain other addresses only.
 
 Names that a device has connected by are kept apart from those that were only looked up, so a flood
 of random names does not make a known server nameless.
@@ -8,9 +11,11 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.names.notes import Note
+from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
@@ -18,6 +23,7 @@ from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 from nidsd.daemon.inventory.domains import domain_of, server_text
 
 MAX_NAMES = 32_768  # in each of the tables
+TAGS = cython.declare(uint64_t, 1 << 19)  # 2 MB; a later one may take an earlier one's place
 SAVE_INTERVAL = cython.declare(int64_t, 86_400 * cython.cast(int64_t, SECOND))
 
 
@@ -34,7 +40,7 @@ class ServerNames:
     """The names seen lately, by flow and by address."""
 
     def __init__(self, seed: int) -> None:
-        self.seed = seed
+        self.seed, self.answered = seed, Block(TAGS * cython.sizeof(uint32_t))
         self.names, self.by_flow = Recent(MAX_NAMES), Recent(MAX_NAMES)
         self.by_answer, self.by_use = Recent(2 * MAX_NAMES), Recent(MAX_NAMES)
         self.unsaved = list[tuple[str, str, int]]()
@@ -76,28 +82,78 @@ class ServerNames:
         return value
 
     def take_answer(
-        self, client: cython.pointer[Host], note: cython.pointer[Note], name: Name
+        self,
+        client: cython.pointer[Host],
+        note: cython.pointer[Note],
+        name: Name,
+        is_shared: cython.bint,
     ) -> cython.int:
+        """`is_shared` if it names the server for other clients too."""
         asker: uint64_t = hash_host(~self.seed, client)
+        name.was_answered |= note.count > 0
         at: cython.int
         for at in range(note.count):
             server: Host = Host(note.addresses[at], note.version)
             key: uint64_t = hash_host(self.seed, cython.address(server))
             self.by_answer.put(key ^ asker, name)
-            self.by_answer.put(key, name)
+            if is_shared:
+                self.by_answer.put(key, name)
+                self.tag_at(key ^ name.domain_hash)[0] = (key ^ name.domain_hash) >> 32
+                self.tag_at(name.domain_hash)[0] = name.domain_hash >> 32
         return 0
+
+    def take_claim(self, one: cython.pointer[Sighting]) -> cython.int:
+        """An encrypted hello may show a cover name. Nobody looks that up, unlike a real one."""
+        name: Name = self.name_in(one.note)
+        if one.note.is_alias == 1 and not name.was_answered:
+            name = self.looked_up(one.host, one.host + 1, False) or name
+        return self.by_flow.put(one.hash, name) if name.text else 0
 
     def find(
         self, flow: uint64_t, client: cython.pointer[Host], server: cython.pointer[Host]
     ) -> Name:
+        """For the flow's own row."""
+        return self.by_flow.get(flow) or self.looked_up(client, server, True)
+
+    def believed(
+        self,
+        flow: uint64_t,
+        client: cython.pointer[Host],
+        server: cython.pointer[Host],
+        takes_claims: cython.bint,
+        is_outside: cython.bint,
+    ) -> Name:
+        """`takes_claims` if the flow's own name will do where DNS says nothing against it."""
+        claim: Name = self.by_flow.get(flow)
+        self.was_looked_up = True
+        if claim is None:
+            return self.looked_up(client, server, True)
+        key: uint64_t = hash_host(self.seed, server) ^ claim.domain_hash
+        if self.tag_at(key)[0] == key >> 32:
+            return claim
+        name: Name = self.looked_up(client, server, True)
+        if name is not None and name.domain_hash == claim.domain_hash:
+            return claim
+        # A proxy at home carries flows to every name.
+        is_elsewhere: cython.bint = self.tag_at(claim.domain_hash)[0] == claim.domain_hash >> 32
+        is_other: cython.bint = is_elsewhere or self.looked_up(client, server, False) is not None
+        if takes_claims and not (is_outside and is_other):
+            self.was_looked_up = False
+            return claim
+        return name
+
+    def looked_up(
+        self, client: cython.pointer[Host], server: cython.pointer[Host], by_anyone: cython.bint
+    ) -> Name:
         """Many names share an address, so this client's own look-up comes before another's."""
-        name: Name = self.by_flow.get(flow)
         key: uint64_t = hash_host(self.seed, server)
-        if name is None:
-            name = self.by_answer.get(key ^ hash_host(~self.seed, client))
-        if name is None:
-            name = self.by_use.get(key)
-        return self.by_answer.get(key) if name is None else name
+        name: Name = self.by_answer.get(key ^ hash_host(~self.seed, client))
+        if name is None and by_anyone:
+            return self.by_use.get(key) or self.by_answer.get(key)
+        return name
+
+    def tag_at(self, key: uint64_t) -> cython.pointer[uint32_t]:
+        return cython.cast(cython.pointer[uint32_t], self.answered.start) + key % TAGS
 
     def note_use(self, server: cython.pointer[Host], name: Name, now: int64_t) -> cython.int:
         key: uint64_t = hash_host(self.seed, server)

@@ -129,6 +129,7 @@ class Pipeline:
     def _consume(self, snapshots: Batch) -> None:
         """Flows, sightings and timers are taken in order of time, so batches change nothing."""
         batch, inventory = FlowBatch(snapshots, self._context), self._inventory
+        inventory.link.read(batch)
         readers = [one for one in self._detectors if one.needs & (Needs.ROWS | Needs.OBSERVATIONS)]
         for reader in readers:
             reader.begin(batch)
@@ -172,9 +173,10 @@ class Pipeline:
         config, self._needs = self._config, Needs.NOTHING
         for needs in [one.needs for one in self._detectors] + [one.needs for one in self._sinks]:
             self._needs |= needs
+        if Needs.OBSERVATIONS in self._needs:  # their counts go by what the link learns
+            self._needs |= Needs.SIGHTINGS
         self.meter.subscribe(self._needs, config.names, may_change=not config.pcap)
         self._inventory.configure(
             config.home_networks, dict([*config.device_labels, *self._labels])
         )
-        self._context.facts.set_home(config.home_networks)
         self.meter.decoder.opens_tunnels = config.opens_tunnels

@@ -145,7 +145,7 @@ def meter_stats(meter: FlowMeter) -> tuple[PacketStats, FlowStats, TimelineStats
 def inventory_stats(meter: FlowMeter, inventory: Inventory) -> InventoryStats:
     devices, peers = inventory.devices, inventory.peers
     discards = {
-        "too_many_new": devices.refused,
+        "too_many_new": devices.refused + inventory.link.stations.refused,
         "devices_full": devices.evicted,
         "peers_full": peers.evicted,
     }

@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from nidsd.daemon.inventory.devices import MAX_DEVICES, MAX_ROUTERS
+from nidsd.daemon.inventory.devices import MAX_DEVICES
+from nidsd.daemon.inventory.link import MAX_ROUTERS
 from nidsd.daemon.inventory.peers import MAX_PEERS
 from nidsd.daemon.inventory.records import RETENTION, DeviceRecord, Habits, PeerRecord, Records
 from nidsd.daemon.inventory.server_names import MAX_NAMES

@@ -13,6 +13,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.context import hosts, predicates
 from cython.cimports.nidsd.features.context.history import Activity, History, tick_of
 from cython.cimports.nidsd.features.context.hosts import Event, Retention, Run
+from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Flow
 from cython.cimports.nidsd.features.native.memory import Block
@@ -166,7 +167,8 @@ class Context:
         self, keys: cython.pointer[uint64_t], flow: cython.pointer[Flow], client: cython.int
     ) -> cython.void:
         seed: uint64_t = self.seed + flow.tuple.version
-        source: uint64_t = hash_address(seed, cython.address(flow.tuple.address[client]))
+        apart: uint64_t = flow.mac[client] & senders.mark(senders.IMPOSTOR)
+        source: uint64_t = hash_address(seed + apart, cython.address(flow.tuple.address[client]))
         target: uint64_t = hash_address(~seed, cython.address(flow.tuple.address[1 - client]))
         port: uint64_t = 1 << 24 | flow.tuple.protocol << 16 | flow.tuple.port[1 - client]
         keys[hosts.SOURCE] = source

@@ -4,8 +4,6 @@
 An observation belongs to at most one pattern: a scan's, a login's, a flood's or a repetition's.
 """
 
-from collections.abc import Sequence
-
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import uint64_t
@@ -14,17 +12,16 @@ from cython.cimports.nidsd.features.context import predicates
 from cython.cimports.nidsd.features.facts import services, structs
 from cython.cimports.nidsd.features.facts.floods import Floods
 from cython.cimports.nidsd.features.facts.logins import Guessing
-from cython.cimports.nidsd.features.facts.networks import NetworkSet
 from cython.cimports.nidsd.features.facts.prefetching import RUN, Run, Runs, prefetch_run
 from cython.cimports.nidsd.features.facts.scans import Scans
 from cython.cimports.nidsd.features.facts.structs import ContextCounts, Endpoints, Facts
+from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of, is_arp
 
-from nidsd.features.addresses import Network
 from nidsd.features.context.feature_names import FACT_FEATURES, GATEWAY_FEATURES
 from nidsd.features.facts import thresholds
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
@@ -74,7 +71,6 @@ class FactCounter:
     guessing: Guessing
     floods: Floods
     frozen_floods: Floods  # the loads that the model reads: `floods`, unless a threshold differs
-    home: NetworkSet
     seed: uint64_t
     runs: Runs
     is_crowded: cython.bint  # the latest flow was a crowd's, so the next likely needs no scores
@@ -86,11 +82,7 @@ class FactCounter:
         # A load mixes kinds of harm, and some thresholds are steps, so no factor could convert it.
         if needs | FROZEN_FLOODS != needs:
             self.frozen_floods = Floods(needs | FROZEN_FLOODS)
-        self.home = NetworkSet([])
         self.seed = seed
-
-    def set_home(self, networks: Sequence[Network]) -> None:
-        self.home = NetworkSet(networks)
 
     def add(
         self,
@@ -161,10 +153,12 @@ class FactCounter:
         flow: cython.pointer[Flow] = cython.address(snapshot.flow)
         client: Host = host_of(cython.address(flow.tuple), flow.client)
         server: Host = host_of(cython.address(flow.tuple), 1 - flow.client)
-        ends.is_home = self.home.covers(cython.address(client))
-        if client.version == 6 and not ends.is_home:
-            client.address.low = 0  # whoever has one address there has them all
-        ends.source = hash_host(self.seed, cython.address(client))
+        sender: uint64_t = flow.mac[flow.client]
+        ends.is_home = senders.has(sender, senders.INSIDE)
+        if senders.has(sender, senders.ROAMING):
+            client.address.low = senders.device_of(sender)  # outside, the /64 is one source
+        seed: uint64_t = self.seed + (sender & senders.mark(senders.IMPOSTOR))
+        ends.source = hash_host(seed, cython.address(client))
         ends.target = hash_host(~self.seed, cython.address(server))
         server.address.low >>= 8  # to its /24 or /120
         ends.subnet = hash_host(self.seed + 16, cython.address(server))

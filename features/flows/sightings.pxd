@@ -1,10 +1,11 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from nidsd.features.flows.senders cimport ROUTED
 from nidsd.features.flows.structs cimport Flow
 from nidsd.features.names.notes cimport Note
 from nidsd.features.native.memory cimport Block
 from nidsd.features.native.primitives cimport SECOND
-from nidsd.features.packets.batches cimport ROUTED_BIT, Host, Packet
+from nidsd.features.packets.batches cimport Host, Packet
 
 cdef extern from *:
     """
@@ -19,7 +20,7 @@ cdef struct Sighting:       # end 0 is a contact's client, or the sender of a no
     int64_t skew
     uint64_t hash           # of the flow's tuple
     Host host[2]
-    uint64_t mac[2]
+    uint64_t mac[2]         # see senders.pxd
     uint32_t bytes[2]
     uint32_t packets[2]
     uint32_t snapshots[2]   # how many rows, and observations, of the batch came before it
@@ -57,7 +58,15 @@ cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
 
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
-    return packet.mac | <uint64_t>(not INITIAL_HOPS[packet.hops]) << ROUTED_BIT
+    return packet.mac | <uint64_t>(not INITIAL_HOPS[packet.hops]) << ROUTED
+
+
+cdef inline void reverse(Sighting* contact) noexcept nogil:
+    contact.host[0], contact.host[1] = contact.host[1], contact.host[0]
+    contact.port[0], contact.port[1] = contact.port[1], contact.port[0]
+    contact.mac[0], contact.mac[1] = contact.mac[1], contact.mac[0]
+    contact.bytes[0], contact.bytes[1] = contact.bytes[1], contact.bytes[0]
+    contact.packets[0], contact.packets[1] = contact.packets[1], contact.packets[0]
 
 
 cdef object flow_key_of(Sighting* sighting)

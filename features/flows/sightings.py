@@ -103,6 +103,6 @@ def flow_key_of(sighting: cython.pointer[Sighting]) -> object:
         sighting.protocol,
         sighting.icmp_type,
         interface=sighting.interface,
-        client_mac=sighting.mac[0],
+        sender=sighting.mac[0],
         hash=sighting.hash,
     )

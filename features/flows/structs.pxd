@@ -117,7 +117,7 @@ cdef struct Flow:           # five cache lines
     uint8_t idle_spells
     uint8_t spoke[2]        # the side has sent more than resets
     Burst burst
-    uint64_t mac[2]         # of each side, with ROUTED_BIT
+    uint64_t mac[2]         # of each side; see senders.pxd
     Conversation conversation
     Sent sent[2]
 

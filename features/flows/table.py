@@ -272,7 +272,9 @@ class FlowTable:
     @cython.inline
     @cython.nogil
     def sight(self, flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
-        flow.mac[packet.direction ^ flow.direction] = marked_mac(packet)
+        # The first stays, so that no host can put its MAC on another's flow.
+        side: cython.int = packet.direction ^ flow.direction
+        flow.mac[side] = flow.mac[side] or marked_mac(packet)
         if packet.payload:
             self.close_burst(flow, False)
             if not has_burst(flow):
@@ -306,7 +308,7 @@ class FlowTable:
         if flow == cython.NULL and self.wants_observations and packet.icmp_type == ARP_REQUEST:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:
-            flow.mac[packet.direction ^ flow.direction] = packet.mac
+            flow.mac[0] = flow.mac[0] or packet.mac
             add_packet(flow, packet)
 
     @cython.cfunc

@@ -11,7 +11,6 @@ cdef enum:
     ARP_PROTOCOL = 255
     ARP_PORT = 0x0806
     ARP_REQUEST = 1
-    ROUTED_BIT = 48     # set in a flow's MAC if the hop limit shows that it is a router's
 
 cdef struct Frame:
     int64_t time         # since 1970, or NO_TIME

@@ -88,7 +88,7 @@ class Incident(Detection):
     """A lead or an alert. It is silent while it is too faint, or another explains it."""
 
     key: int
-    is_slow = False
+    is_slow = is_of_one_peer = False
 
     def __init__(
         self,

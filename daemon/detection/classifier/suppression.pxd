@@ -1,5 +1,5 @@
 from nidsd.daemon.detection.classifier.votes cimport Vote
-from nidsd.features.facts.networks cimport Network
+from nidsd.features.packets.networks cimport Network
 from nidsd.features.native.memory cimport Block
 
 cdef struct Exemption:

@@ -12,8 +12,9 @@ from typing import Any
 import cython
 from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemption
 from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
-from cython.cimports.nidsd.features.facts.networks import contains, network_of
+from cython.cimports.nidsd.features.flows.senders import is_forger
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.packets.networks import contains, network_of
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.findings.classes import WITHOUT_A_MODEL
@@ -89,6 +90,7 @@ class Exemptions:
                 and rule.protocol in (-1, vote.protocol)
                 and vote.facts.strength <= rule.up_to
                 and contains(cython.address(rule.source), cython.address(vote.client))
+                and not (rule.source.version and is_forger(vote.mac))
                 and contains(cython.address(rule.target), cython.address(vote.server))
             ):
                 return True

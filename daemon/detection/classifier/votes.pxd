@@ -27,7 +27,7 @@ cdef struct Vote:
     Outer outer                 # as the client sends
     Facts facts
     uint64_t hash               # of the flow's tuple
-    uint64_t mac                # the client's, with ROUTED_BIT
+    uint64_t mac                # the client's; see senders.pxd
     int64_t start               # of the flow
     int64_t last                # its latest packet
     uint64_t bytes              # of payload from the client, since the flow's last vote

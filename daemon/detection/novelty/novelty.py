@@ -51,19 +51,20 @@ class Novelties(Detector):
         if peer.protocol in protocols.WITH_PORTS and _is_new_service(peer, others):
             service = f"{protocols.NAMES[peer.protocol]} port {peer.port}"
             did = f"used {service}, at {peer.server}" if peer.server else f"served {service}"
-            self._report(device, "new_service", f"it {did}, for the first time", peer.flow())
+            self._report(device, "new_service", f"it {did}, for the first time", peer.own_flow())
         if peer.server and all(one.server != peer.server for one in others):
             lately = self._lately_of(device)
             lately.servers += 1
             if lately.servers == BURST:
                 seen = f"it talked to {BURST} new servers within an hour, such as {peer.server}"
-                self._report(device, "new_servers", seen, peer.flow())
+                self._report(device, "new_servers", seen, peer.own_flow())
 
     def on_answer(self, answer: Answer) -> None:
         question = answer.question
         if not answer.is_missing or question.domain.endswith(".arpa"):
             return
-        if not (device := self.inventory.devices.device_at(question.flow.client)):
+        flow = question.flow
+        if not (device := self.inventory.devices.sender_device(flow.client, flow.sender)):
             return
         lately = self._lately_of(device)
         if len(lately.missing) < MAX_MISSING:
@@ -75,7 +76,7 @@ class Novelties(Detector):
             seen = (
                 f"it asked for {domains} that do not exist within an hour, such as {question.name}"
             )
-            self._report(device, "missing_names", seen, question.flow)
+            self._report(device, "missing_names", seen, flow)
 
     def _on_large_upload(self, peer: Peer) -> None:
         device = peer.device
@@ -84,7 +85,7 @@ class Novelties(Detector):
                 f"it sent {size(device.sent_this_hour)} out within an hour, the latest to"
                 f" {peer.server or 'a client'}, and never more than {size(device.most_sent)} before"
             )
-            self._report(device, "large_upload", seen, peer.flow())
+            self._report(device, "large_upload", seen, peer.own_flow())
 
     def _lately_of(self, device: Device) -> Lately:
         if len(self._lately) > 2 * MAX_DEVICES:
@@ -100,9 +101,6 @@ class Novelties(Detector):
         if facts in reported and now - reported[facts] < DAY:
             return
         reported[facts] = now
-        if flow.client not in device.addresses:  # the device is the source of its lead
-            ends = flow.server, flow.server_port, flow.client, flow.client_port
-            flow = FlowKey(*ends, flow.protocol, interface=flow.interface)
         summary = f"after {counted(device.days - 1, 'day')} of settled habits, {seen}"
         evidence = evidence_of(
             flow, Details(facts, summary, DOUBT, RANKS[facts]), (now - HOUR, now)

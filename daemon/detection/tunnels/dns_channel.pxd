@@ -24,11 +24,12 @@ cdef class Channel:
     cdef dict recent
     cdef set answers, addresses
     cdef str last_encoded
-    cdef bint gives_verdicts    # its server has answered with a loopback address
+    cdef bint gives_verdicts    # its server has answered with an address that leads nowhere
     cdef bint is_due
     cdef uint64_t questions, answered, sent, received
 
     cdef take_question(self, Question question, str subdomain, object shape, int64_t now)
+    cdef choose_example(self, Question question)
     cdef take_answer(self, Answer answer, str subdomain, Asked asked)
     cdef int kind_of_answer(self, Answer answer, str subdomain, Asked asked) except -1
     cdef void count(self, Asked asked, int sign) noexcept

@@ -23,6 +23,7 @@ from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
     PLAIN,
 )
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
+from cython.cimports.nidsd.features.flows.senders import OWNER, has
 
 from nidsd.features.units import HOUR
 
@@ -76,9 +77,16 @@ class Channel:
         self.recent[subdomain] = asked
         if len(self.recent) > MAX_RECENT:
             del self.recent[next(iter(self.recent))]
-        self.latest, self.last_encoded, self.last = question, encoded, now
+        self.choose_example(question)
+        self.last_encoded, self.last = encoded, now
         self.questions += 1
         self.sent += len(subdomain)
+
+    def choose_example(self, question: Question) -> None:
+        """The latest, but one from its sender's own address before one from another's."""
+        is_own: cython.bint = self.latest is not None and has(self.latest.sighting.mac[0], OWNER)
+        if has(question.sighting.mac[0], OWNER) or not is_own:
+            self.latest = question
 
     def take_answer(self, answer: Answer, subdomain: str, asked: Asked) -> None:
         self.count(asked, -1)
@@ -98,7 +106,7 @@ class Channel:
         if asked.is_reference:
             return EXCUSED
         is_short: cython.bint = len(subdomain) <= LONGEST_VERDICT_NAME
-        if answer.is_loopback and is_short:
+        if answer.leads_nowhere and is_short:
             self.gives_verdicts = True
             return EXCUSED
         if answer.has_addresses:

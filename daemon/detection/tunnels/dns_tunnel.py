@@ -34,6 +34,7 @@ LEAD_RANK = 0.6
 SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections that they lead to
 # It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
 QUIET_GAPS, LEAST_QUIET, MOST_QUIET = 10, 10 * MINUTE, 6 * HOUR
+MAX_VISITS = 64  # to a domain, that are looked at
 MAX_CHANNELS = 8192
 MAX_PASSING = 16_384  # names that a resolver may be about to pass on
 PASSING = 10 * SECOND  # in which it does so, with its retries
@@ -53,7 +54,8 @@ class DnsTunnels(Detector):
         if not subdomain or question.domain.endswith(".arpa"):
             return
         channel: Channel = self._channels.get(question.channel)
-        if channel is not None and subdomain in channel.recent:  # the same name, of another type
+        if channel is not None and subdomain in channel.recent:  # of another type, or address
+            channel.choose_example(question)
             return
         shape, now = shape_of(subdomain), self.inventory.now
         if self._is_passed_on(question, bool(shape.encoded), now):
@@ -104,13 +106,20 @@ class DnsTunnels(Detector):
 
     def _judge(self, channel: Channel, now: int) -> None:
         channel.is_due, flow = False, channel.latest.flow
-        is_visited = channel.latest.domain in self.inventory.peers.by_server
+        # One other device's visit is not enough, or any host could excuse another's tunnel.
+        visitors = {
+            one.device
+            for one in islice(
+                self.inventory.peers.by_server.get(channel.latest.domain, ()), MAX_VISITS
+            )
+        }
+        client = self.inventory.devices.sender_device(flow.client, flow.sender)
+        is_visited = client in visitors or len(visitors) > (client is not None)
         is_cdn = (
             bool(channel.latest.domain and is_visited) or len(channel.addresses) > FEW_ADDRESSES
         )
         is_tunnel = carries_data(channel, DATA if is_cdn else HOST)
-        inside = self.inventory.devices.is_inside
-        if is_tunnel and (inside(flow.client) or not inside(flow.server)):
+        if is_tunnel and (flow.is_from_inside or not flow.is_to_inside):
             self._report(channel, "")
         elif self.open_under(channel.latest.channel):
             return

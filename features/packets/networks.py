@@ -5,9 +5,9 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.string import memset
-from cython.cimports.nidsd.features.facts.networks import Network, contains
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host
+from cython.cimports.nidsd.features.packets.networks import Network, contains
 
 from nidsd.features import addresses
 
