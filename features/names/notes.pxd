@@ -2,7 +2,7 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from nidsd.features.packets.batches cimport Address
+from nidsd.features.packets.batches cimport Address, Host
 
 cdef enum Kind:
     NOTHING
@@ -15,6 +15,10 @@ cdef enum Kind:
     # What a parser may answer besides.
     INCOMPLETE
     MALFORMED
+
+cdef enum:          # `is_alias` of a SERVER_NAME that need not be the name of the flow's server
+    COVER_NAME = 1  # the hello has an encrypted one inside, or feigns one, or its end is unread
+    PROXY_TARGET = 2    # the request is one for a proxy: CONNECT, or an absolute URI
 
 cdef enum:
     MAX_NAME = 255
@@ -29,22 +33,29 @@ cdef struct Note:
     uint16_t type
     uint8_t kind
     uint8_t response_code
-    uint8_t is_alias        # the answer has a CNAME
+    uint8_t is_alias        # an answer has a CNAME; for a SERVER_NAME, see above
     uint8_t size            # of the name
     uint8_t count           # of the addresses
     uint8_t version
+    uint8_t hints           # addresses that an HTTPS or SVCB answer suggests; `count` is then 0
     uint8_t name[<int>MAX_NAME]
     Address addresses[<int>MAX_ADDRESSES]
 
 
 cdef inline void clear(Note* note) noexcept nogil:
     note.data_size = note.data_hash = note.mac = note.identifier = note.type = 0
-    note.response_code = note.is_alias = note.size = note.count = note.version = 0
+    note.response_code = note.is_alias = note.size = note.count = note.version = note.hints = 0
 
 
 cdef inline void copy(Note* into, const Note* note) noexcept nogil:
     memcpy(into, note, <const char*>note.name - <const char*>note + note.size)
-    memcpy(into.addresses, note.addresses, note.count * sizeof(Address))
+    memcpy(into.addresses, note.addresses, (note.count + note.hints) * sizeof(Address))
+
+
+cdef inline Host host_at(const Note* note, int at) noexcept nogil:
+    # One of its addresses or hints. Hints are of both versions, and none of IPv6 is in ::/64.
+    cdef Address address = note.addresses[at]
+    return Host(address, note.version if note.count else 6 if address.high else 4)
 
 
 cdef inline bint append(Note* note, uint8_t letter) noexcept nogil:

@@ -13,7 +13,8 @@ from cython.cimports.nidsd.features.names.dhcp import read_dhcp
 from cython.cimports.nidsd.features.names.dns import read_dns, read_mdns
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.names.reader import MAX_MESSAGE, PARTIALS, Partial
-from cython.cimports.nidsd.features.names.web import read_hello, read_request
+from cython.cimports.nidsd.features.names.tls import read_hello
+from cython.cimports.nidsd.features.names.web import read_request
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Packet
@@ -52,11 +53,13 @@ class NameReader:
     ) -> uint32_t:
         """The cursor spans the payload. Returns the serial of its note, or 0."""
         note: cython.pointer[Note] = self.ring + (self.serial - self.first_serial) % RING
-        note.serial = 0
+        note.serial = note.size = 0
         if packet.tuple.protocol == wire.IP_TCP:
             outcome: cython.int = self.join(cursor, packet, protocol, note)
         else:
             outcome = parse(cursor, protocol, note, False)
+        if protocol == reader.TLS and note.size:  # the name need not wait for the hello's end
+            outcome = notes.SERVER_NAME
         self.malformed += outcome == notes.MALFORMED
         self.cut_short += outcome == notes.INCOMPLETE
         if not notes.NOTHING < outcome < notes.CONTACT:

@@ -1,5 +1,4 @@
 from nidsd.features.names.notes cimport Note
 from nidsd.features.packets.cursor cimport Cursor
 
-cdef int read_hello(Cursor cursor, Note* note) noexcept nogil
 cdef int read_request(Cursor cursor, Note* note) noexcept nogil

@@ -1,86 +1,93 @@
 # cython: legacy_implicit_noexcept=True
-"""The server's name in a TLS ClientHello (RFC 8446, 6066) and in an HTTP/1 request."""
+"""The server's name in an HTTP/1 request (RFC 9112): that of its target, or else its Host."""
 
 import cython
-from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
-from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u8, u16, u32
+from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u8, u32, u64
 
-BEFORE_SESSION = cython.declare(cython.int, 43)  # two headers, the version and the random
-HOST = cython.declare(cython.int, 0x686F7374)
+LOWER_CASE = cython.declare(uint32_t, 0x20202020)
+HOST = cython.declare(uint32_t, 0x686F7374)  # "host"
+HTTP = cython.declare(uint32_t, 0x68747470)  # "http"
+FTP = cython.declare(uint32_t, 0x6674703A)  # "ftp:"
+CONNECT = cython.declare(uint64_t, 0x434F4E4E45435420)  # "CONNECT "
 LINE_FEED = cython.declare(cython.int, 0x0A)
-
-
-def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    """From the start of its record."""
-    if lacks(cursor, 6):
-        return notes.INCOMPLETE
-    if u8(cursor, 5) != 1:
-        return notes.NOTHING
-    end: int64_t = cursor.at + 5 + u16(cursor, 3)
-    cursor.at += BEFORE_SESSION
-    # The session, the ciphers and the compressions.
-    if not (skip_vector(cursor, 1) and skip_vector(cursor, 2) and skip_vector(cursor, 1)):
-        return notes.INCOMPLETE
-    cursor.at += 2
-    while cursor.at + 4 <= end:
-        if lacks(cursor, 4):
-            return notes.INCOMPLETE
-        if not u16(cursor, 0):
-            return read_server_name(cursor, note)
-        cursor.at += 4 + u16(cursor, 2)
-    return notes.NOTHING
+SPACE = cython.declare(cython.int, 0x20)
 
 
 def read_request(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
     """From the start of its first line."""
+    if lacks(cursor, 16):  # no request that names a server is shorter
+        return notes.INCOMPLETE
+    if u64(cursor, 0) == CONNECT:
+        cursor.at += 8
+        return read_connect(cursor, note)
+    target: cython.int = 4
+    while target < 8 and u8(cursor, target - 1) != SPACE:
+        target += 1
+    if u32(cursor, target) | LOWER_CASE in (HTTP, FTP):
+        slashes: cython.int
+        for slashes in range(target + 4, target + 7):
+            if u32(cursor, slashes - 2) & 0xFFFFFF == 0x3A2F2F:  # "://"
+                cursor.at += slashes + 2
+                return read_authority(cursor, note)
+    return read_headers(cursor, note)
+
+
+@cython.cfunc
+@cython.nogil
+def read_connect(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
+    """Other protocols begin with this word too, so the version must follow the target."""
+    outcome: cython.int = read_authority(cursor, note)
+    if outcome == notes.INCOMPLETE or lacks(cursor, 5):
+        return notes.INCOMPLETE
+    return outcome if u32(cursor, 1) | LOWER_CASE == HTTP else notes.NOTHING
+
+
+@cython.cfunc
+@cython.nogil
+def read_authority(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
+    """The host of a target, without any user and password. The cursor ends after its port."""
+    note.is_alias = notes.PROXY_TARGET
+    host: int64_t = cursor.at
+    while not lacks(cursor, 1):
+        letter: cython.int = u8(cursor, 0)
+        if letter <= SPACE or letter in (ord("/"), ord("?"), ord("#")):
+            end: int64_t = cursor.at
+            cursor.at = host
+            outcome: cython.int = read_host(cursor, end, note)
+            cursor.at = end
+            return outcome
+        cursor.at += 1
+        host = cursor.at if letter == ord("@") else host
+    return notes.INCOMPLETE
+
+
+@cython.cfunc
+@cython.nogil
+def read_headers(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
     while not lacks(cursor, 3):
         cursor.at += 1
         if u8(cursor, -1) != LINE_FEED:
             continue
         if u8(cursor, 0) == LINE_FEED or u8(cursor, 1) == LINE_FEED:
             return notes.NOTHING
-        if not lacks(cursor, 5) and u32(cursor, 0) | 0x20202020 == HOST and u8(cursor, 4) == 0x3A:
+        if not lacks(cursor, 5) and u32(cursor, 0) | LOWER_CASE == HOST and u8(cursor, 4) == 0x3A:
             cursor.at += 5
-            return read_host(cursor, note)
+            return read_host(cursor, -1, note)
     return notes.INCOMPLETE
 
 
 @cython.cfunc
 @cython.nogil
-def skip_vector(cursor: Cursor, length_size: cython.int) -> cython.bint:
-    if lacks(cursor, length_size):
-        return False
-    cursor.at += length_size + (u8(cursor, 0) if length_size == 1 else u16(cursor, 0))
-    return True
-
-
-@cython.cfunc
-@cython.nogil
-def read_server_name(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    if lacks(cursor, 9):
-        return notes.INCOMPLETE
-    size: cython.int = u16(cursor, 7)
-    if u8(cursor, 6) or size > notes.MAX_NAME or size + 5 > u16(cursor, 2):
-        return notes.MALFORMED
-    if lacks(cursor, 9 + size):
-        return notes.INCOMPLETE
-    at: cython.int
-    for at in range(9, 9 + size):
-        notes.append(note, notes.lower(u8(cursor, at)))
-    return notes.SERVER_NAME
-
-
-@cython.cfunc
-@cython.nogil
-def read_host(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    """Without the port. An IPv6 address is no name."""
+def read_host(cursor: Cursor, end: int64_t, note: cython.pointer[Note]) -> cython.int:
+    """Up to its port, the line's end or `end`. An IPv6 address is no name."""
     while not lacks(cursor, 1):
         letter: cython.int = u8(cursor, 0)
         if letter == ord("[") and not note.size:
             return notes.NOTHING
-        if letter in (0x0D, 0x0A, 0x3A):
+        if cursor.at == end or letter in (0x0D, 0x0A, 0x3A):
             return notes.SERVER_NAME
         if letter not in (0x20, 0x09) and not notes.append(note, notes.lower(letter)):
             return notes.MALFORMED
