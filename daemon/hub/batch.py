@@ -122,7 +122,7 @@ class Batch:
     def _take_device(self, id: str, message: messages.Device) -> None:
         """A label that was given at the hub stands."""
         label = self._state.execute("SELECT label FROM labels WHERE device = ?", [id]).fetchone()
-        fields = {name: getattr(message, name, None) for name in DeviceRecord._fields}
+        fields = {name: value for name, value in message if name in DeviceRecord._fields}
         fields |= {"id": id, "label": label[0] if label else message.label}
         fields["habits"] = Habits(**dict(message.habits))
         peers = tuple(PeerRecord(id, **dict(peer), is_reported=False) for peer in message.peers)

@@ -117,7 +117,7 @@ class Devices:
         return device
 
     def take_over(self, device: Device, former: Device) -> None:
-        """A phone keeps its habits under a new random MAC. What its owner set for the old stays there."""
+        """A phone keeps its habits under a new random MAC. Labels and mutes stay with the old."""
         is_random = device.mac & former.mac & LOCAL_BIT
         is_alike = device is not former and device.name and device.name == former.name
         if is_random and is_alike and former.last_seen <= device.first_seen:

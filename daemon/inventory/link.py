@@ -63,6 +63,7 @@ class Link:
             NetworkSet([]),
             Recent(MAX_REQUESTS),
         )
+        self.now = self.dhcp_server = 0
         self.labelled, self.prefixes, self.routers = (
             set[int](),
             dict[int, None](),
@@ -188,19 +189,20 @@ class Link:
         self,
         host: cython.pointer[Host],
         frame: uint64_t,
-        station: Station,
-        binding: Binding,
+        station: Station | None,
+        binding: Binding | None,
         proof: cython.int,
     ) -> uint64_t:
         """Of an inside address that is not bound to the frame's MAC."""
         mac: uint64_t = mac_of(frame)
         is_near: cython.bint = proof in (link.ANNOUNCEMENT, link.NEIGHBOURS)
         if is_forwarded(host, frame, station, binding, is_near):
+            own: uint64_t = mac if station is not None and station.is_host else 0
             if binding is not None:  # a host on this link does not come through a router
-                return mark(senders.IMPOSTOR) if binding.is_direct else owner_of(binding)
+                return mark(senders.IMPOSTOR) | own if binding.is_direct else owner_of(binding)
             if proof >= link.CONVERSATION:
                 self.stations.bind(self.stations.far, host, mac, True, self.now)
-            return OWNER | (mac if station is not None and station.is_host else 0)
+            return OWNER | own
         sender: uint64_t = mac | mark(senders.DEVICE) | mark(senders.INSIDE)
         if binding is not None and not self.may_take(binding, mac, proof):
             return sender | mark(senders.IMPOSTOR)
@@ -213,14 +215,15 @@ class Link:
         return sender
 
     def outside_sender(
-        self, host: cython.pointer[Host], frame: uint64_t, station: Station
+        self, host: cython.pointer[Host], frame: uint64_t, station: Station | None
     ) -> uint64_t:
         if station is None or station.is_router:
             return mark(senders.IMPOSTOR) * (station is None and len(self.routers) > 0)
-        impostor: uint64_t = mark(senders.IMPOSTOR) * (station.is_host or len(self.routers) > 0)
+        is_no_router: cython.bint = station.is_host or len(self.routers) > 0
+        impostor: uint64_t = mark(senders.IMPOSTOR) * is_no_router
         if has(frame, senders.ROUTED) or not (station.is_host or host.version == 6):
-            return impostor | station.mac * station.is_host
-        # Its public IPv6 address is no forgery, though no answer has yet shown the prefix to be ours.
+            return impostor | station.mac * (is_no_router or not has(frame, senders.ROUTED))
+        # Its public IPv6 address is no forgery, even if no answer has yet proven the prefix.
         impostor *= host.version == 4
         return station.mac | mark(senders.DEVICE) | mark(senders.INSIDE) | impostor
 
@@ -251,7 +254,7 @@ class Link:
                 continue
             # A router answers a neighbour on the link whatever address that gives, so it must ask.
             if self.is_inside(contact.host + 1 - end):
-                is_ours: cython.bint = end and self.is_router(other)
+                is_ours: cython.bint = end == 1 and self.is_router(other)
             else:
                 is_ours = has(other, senders.ROUTED) or self.is_router(other)
                 is_ours |= are_near(contact.host, contact.host + 1)
@@ -263,7 +266,7 @@ class Link:
         has_forwarded: cython.bint = contact.verified and has(contact.mac[far], senders.ROUTED)
         router: Station = self.stations.find(mac_of(contact.mac[far]))
         if router is None or not router.is_router:
-            has_answered: cython.bint = contact.verified or (far and contact.bytes[0] > 0)
+            has_answered: cython.bint = contact.verified or (far == 1 and contact.bytes[0] > 0)
             if not (has_forwarded if router is not None and router.is_host else has_answered):
                 return
             router = self.stations.find_or_add(mac_of(contact.mac[far]), True, self.now)
@@ -289,11 +292,12 @@ class Link:
             self.prefixes[host.address.high] = None
 
     def believes_dhcp(self, one: cython.pointer[Sighting]) -> cython.bint:
-        """A lease gets the name in its request, and OWNER if its address has become the client's."""
+        """A lease gets the name in its request, and OWNER if its address is now the client's."""
         note: cython.pointer[Note] = one.note
         mac: uint64_t = mac_of(one.mac[0])
         key: uint64_t = scramble(scramble(self.stations.seed + note.mac) + note.data_hash)
         is_local: cython.bint = not one.host[0].address.low or self.home.covers(one.host)
+        is_local &= not (mac and has(one.mac[0], senders.ROUTED))
         if not note.count:
             if self.requests.get(key) is None or mac == note.mac:
                 self.requests.put(key, (mac, is_local, note.name[: note.size]))
@@ -307,18 +311,26 @@ class Link:
         if (request := self.requests.get(key)) is None:
             return False
         asker: uint64_t = request[0]
-        is_its_server: cython.bint = self.dhcp_server in (0, mac) or self.is_router(mac)
-        if not (asker != mac and is_its_server if mac else request[1] and is_local):
+        server: Station = self.stations.find(mac)
+        is_known: cython.bint = mac == self.dhcp_server or self.is_router(mac)
+        if not is_known and (
+            self.dhcp_server or (server is not None and server.is_host and asker == mac)
+        ):
+            return False
+        # One MAC on both is a relay's, or a link has none. Then neither may have come from afar.
+        if asker == mac and not (request[1] and is_local):
             return False
         client: Station = self.stations.find_or_add(note.mac, True, self.now)
-        if asker != note.mac and client.via not in (0, asker):  # another asks in its name
+        is_relayed: cython.bint = self.is_router(asker) or (asker == mac and is_known)
+        if asker != note.mac and client.via not in (0, asker) and not is_relayed:
             return False
         self.requests.put(key, None)
-        client.via, client.heard, self.dhcp_server = asker, self.now, self.dhcp_server or mac
+        client.via, client.heard = asker if asker == note.mac else client.via or asker, self.now
+        self.dhcp_server = self.dhcp_server or mac * (asker != mac)
         make_host(self, client)
         for letter in request[2] if not note.size else b"":
             notes.append(note, letter)
-        one.mac[0] = note.mac | mark(senders.DEVICE) | OWNER * grant(self, client, note)
+        one.mac[0] = note.mac | mark(senders.DEVICE) | OWNER * grant(self, client, note, is_known)
         return True
 
     def is_inside(self, host: cython.pointer[Host]) -> cython.bint:
@@ -339,12 +351,14 @@ class Link:
 
 
 @cython.cfunc
-def grant(self: Link, client: Station, note: cython.pointer[Note]) -> cython.bint:
-    """A server may give away what it has leased, but not an address that a host has set and uses."""
+def grant(
+    self: Link, client: Station, note: cython.pointer[Note], is_known: cython.bint
+) -> cython.bint:
+    """A known server may give away what it has leased, but not a host's own choice."""
     host: Host = Host(note.addresses[0], 4)
     binding: Binding = self.stations.binding_of(cython.address(host))
     is_held: cython.bint = binding is not None and binding.owner is not client and binding.is_direct
-    if is_held and not binding.is_leased and self.now - binding.heard <= SILENCE:  # noqa: SIM102
+    if is_held and not (binding.is_leased and is_known) and self.now - binding.heard <= SILENCE:  # noqa: SIM102
         if binding.is_proven or binding.key in self.labelled:
             return False
     self.has_public_leases |= not self.home.covers(cython.address(host))
@@ -379,11 +393,11 @@ def is_from_its_owner(binding: Binding, frame: uint64_t, proof: cython.int) -> c
 def is_forwarded(
     host: cython.pointer[Host],
     frame: uint64_t,
-    station: Station,
-    binding: Binding,
+    station: Station | None,
+    binding: Binding | None,
     is_near: cython.bint,
 ) -> cython.bint:
-    """Whether the frame's MAC is a router's, and not its sender's. A host may lower its hop limit."""
+    """Whether the frame's MAC is a router's. A host may lower its own hop limit."""
     if station is not None and station.is_router:
         return (
             has(frame, senders.ROUTED) or not is_near or (binding is not None and binding.is_leased)

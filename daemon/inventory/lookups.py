@@ -6,7 +6,16 @@ import cython
 from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
-from cython.cimports.nidsd.features.flows import senders
+from cython.cimports.nidsd.features.flows.senders import (
+    IMPOSTOR,
+    INSIDE,
+    TARGET_INSIDE,
+    device_of,
+    has,
+    is_forger,
+    mac_of,
+    mark,
+)
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -56,8 +65,8 @@ class Lookups:
         self.asked.put(key, True)
         question.name, question.domain = name.text, name.domain
         # One device is one client, from whichever address it asks.
-        seed: uint64_t = self.servers.seed + (one.mac[0] & senders.mark(senders.IMPOSTOR))
-        device: uint64_t = senders.device_of(one.mac[0])
+        seed: uint64_t = self.servers.seed + (one.mac[0] & mark(IMPOSTOR))
+        device: uint64_t = device_of(one.mac[0])
         question.client = (
             scramble(self.servers.seed + device) if device else hash_host(seed, one.host)
         )
@@ -74,12 +83,14 @@ class Lookups:
         if question is None:
             return
         asker: uint64_t = question.sighting.mac[0]
-        device: uint64_t = senders.device_of(one.mac[0])
-        if senders.is_forger(one.mac[0]) or (device and device == senders.device_of(asker)):
+        is_from_outside: cython.bint = has(asker, TARGET_INSIDE) and not has(asker, INSIDE)
+        is_forged: cython.bint = has(one.mac[0], IMPOSTOR) and (
+            is_from_outside or is_forger(one.mac[0])
+        )
+        if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
-        if name.text and not senders.has(asker, senders.IMPOSTOR):
-            is_shared: cython.bint = senders.has(asker, senders.INSIDE)
-            self.servers.take_answer(cython.address(one.host[1]), note, name, is_shared)
+        if name.text and not (has(asker, IMPOSTOR) and has(asker, INSIDE)):
+            self.servers.take_answer(cython.address(one.host[1]), note, name, not is_from_outside)
         if question.name is None or question.is_answered:
             return
         question.is_answered = True

@@ -14,6 +14,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
@@ -90,10 +91,10 @@ class ServerNames:
     ) -> cython.int:
         """`is_shared` if it names the server for other clients too."""
         asker: uint64_t = hash_host(~self.seed, client)
-        name.was_answered |= note.count > 0
+        name.was_answered |= note.count + note.hints > 0
         at: cython.int
-        for at in range(note.count):
-            server: Host = Host(note.addresses[at], note.version)
+        for at in range(note.count + note.hints):
+            server: Host = notes.host_at(note, at)
             key: uint64_t = hash_host(self.seed, cython.address(server))
             self.by_answer.put(key ^ asker, name)
             if is_shared:
@@ -105,7 +106,7 @@ class ServerNames:
     def take_claim(self, one: cython.pointer[Sighting]) -> cython.int:
         """An encrypted hello may show a cover name. Nobody looks that up, unlike a real one."""
         name: Name = self.name_in(one.note)
-        if one.note.is_alias == 1 and not name.was_answered:
+        if one.note.is_alias == notes.COVER_NAME and not name.was_answered:
             name = self.looked_up(one.host, one.host + 1, False) or name
         return self.by_flow.put(one.hash, name) if name.text else 0
 
@@ -137,7 +138,7 @@ class ServerNames:
         # A proxy at home carries flows to every name.
         is_elsewhere: cython.bint = self.tag_at(claim.domain_hash)[0] == claim.domain_hash >> 32
         is_other: cython.bint = is_elsewhere or self.looked_up(client, server, False) is not None
-        if takes_claims and not (is_outside and is_other):
+        if takes_claims and not (is_outside and is_other and claim.domain):
             self.was_looked_up = False
             return claim
         return name

@@ -89,7 +89,7 @@ class Stations:
         via: uint64_t,
         is_proven: cython.bint,
         now: int64_t,
-    ) -> Binding:
+    ) -> Binding | None:
         """It takes the address from any other. None if the owner has no room for a mere claim."""
         binding: Binding = self.binding_of(host)
         if binding is not None and binding.owner is owner:
@@ -124,11 +124,11 @@ def _worth(station: Station) -> tuple[bool, int]:
 @cython.cfunc
 def least_worth_of(owner: Station) -> Binding:
     """The longest unheard, and a claim before a proof. IPv6's many never displace its lease."""
-    least: Binding = None
+    least: Binding = next(iter(owner.bindings.values()))
     one: Binding
     for one in owner.bindings.values():
         worth: cython.int = one.is_proven + one.is_leased
-        least_worth: cython.int = least.is_proven + least.is_leased if least is not None else 3
+        least_worth: cython.int = least.is_proven + least.is_leased
         if worth < least_worth or (worth == least_worth and one.heard < least.heard):
             least = one
     return least

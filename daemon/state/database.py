@@ -221,7 +221,9 @@ class Database:
 
 
 def device_in(row: Sequence[Any]) -> DeviceRecord:
-    return DeviceRecord._make([*row[:5], tuple(row[5].split()), *row[6:10], Habits(*row[10:17])])
+    return DeviceRecord._make(
+        [*row[:5], tuple(row[5].split()), *row[6:10], Habits(*row[10:17]), None]
+    )
 
 
 def _commonest(kinds: Sequence[Any]) -> list[Any]:

@@ -53,6 +53,7 @@ class Channel:
 
     def __init__(self, now: int) -> None:
         self.start = self.last = now
+        self.latest: Question = None
         self.recent: dict[str, Any] = {}
         self.answers: set[int] = set()
         self.addresses: set[int] = set()

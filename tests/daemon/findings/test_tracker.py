@@ -1,14 +1,11 @@
 """The life of a finding, under a detector that a test steers."""
 
-from ipaddress import ip_address
-
 import pytest
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.findings.detection import Details
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import MINUTE, SECOND
 from tests.correlating import Events, seconds
 from tests.messages import CLOUD, LAPTOP, STRANGER, lookup
@@ -21,25 +18,24 @@ class Steered(Detector):
 
     max_open = 3
 
-    def __init__(self, lasts=0, is_slow=True, ends=(LAPTOP, CLOUD)):
+    def __init__(self, lasts=0, is_slow=True):
         super().__init__(Config())
         self._lasts, self._is_slow = lasts * MINUTE, is_slow
-        self._flow = FlowKey(ip_address(ends[0]), 1, ip_address(ends[1]), 2, 6)
 
     def on_question(self, question):
         (key, kind), start = question.name.split("."), self.inventory.now
 
         def gather():
             last = min(self.inventory.now, start + self._lasts)
-            return evidence_of(self._flow, Details(key), (start, last), packets=last - start)
+            return evidence_of(question.flow, Details(key), (start, last), packets=last - start)
 
         detection = Behaviour(key, "odd", gather, quiet=24 * 60 * MINUTE, is_lead=kind == "lead")
         detection.is_slow = self._is_slow
         self.open(detection)
 
 
-def events_of(names, *detectors, until=3 * 86_400):
-    packets = [packet for at, name in enumerate(names) for packet in lookup(at, name)]
+def events_of(names, *detectors, until=3 * 86_400, **ends):
+    packets = [packet for at, name in enumerate(names) for packet in lookup(at, name, **ends)]
     packets += [udp(at, "10.0.0.1:1", "10.0.0.2:1") for at in range(0, until, 3600)]
     with Pipeline(Config(), detectors, [events := Events()]) as pipeline:
         feed(pipeline.meter, in_order(packets))
@@ -93,5 +89,5 @@ def test_a_full_detector_ends_its_own_oldest_lead_and_no_other_detectors():
     ],
 )
 def test_what_comes_from_inside_has_severity_1(ends, direction, severity):
-    (start,) = events_of(["a.alert"], Steered(ends=ends)).starts
+    (start,) = events_of(["a.alert"], Steered(), client=ends[0], server=ends[1]).starts
     assert (start.record.nidsd.direction, start.record.alert.severity) == (direction, severity)

@@ -17,6 +17,7 @@ from tests.messages import (
     CLOUD,
     DAY,
     LAPTOP,
+    RESOLVER,
     STRANGER,
     check_ins,
     habits,
@@ -64,7 +65,10 @@ def test_it_holds_findings_devices_and_totals_by_domain_and_is_private(run, data
         ("beacon", 1, 0, MAC),
         ("portscan", 0, 0, MAC),
     ]
-    assert rows(database, "SELECT name, addresses FROM devices WHERE mac") == [("pi", LAPTOP)]
+    assert rows(database, "SELECT name, addresses FROM devices ORDER BY id") == [
+        (None, RESOLVER),
+        ("pi", LAPTOP),
+    ]
     assert rows(database, "SELECT contacts, sent FROM peers WHERE server = 'example.com'") == [
         (2, 600)
     ]
