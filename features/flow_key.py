@@ -51,9 +51,9 @@ class FlowKey(NamedTuple):
         return self.sender & (DEVICE | IMPOSTOR) == DEVICE | IMPOSTOR
 
     @property
-    def origin(self) -> object:
-        """What all flows of its sender share, whichever addresses they give."""
-        return self.sender & MAC or int(self.client) >> 64 or self.client
+    def origin(self) -> int:
+        """What all flows of one sender share: its MAC, or else its address or /64, negated."""
+        return self.sender & MAC or -(int(self.client) >> 64 or int(self.client))
 
     @property
     def community_id(self) -> str:

@@ -92,6 +92,7 @@ class Behaviour(Detection):
     def evidence(self) -> Evidence:
         evidence = self._latest = self.gather()
         self.serial = f"{self.number} {self.attack} {evidence.details.facts}"
+        self.origin = evidence.example.origin
         return evidence
 
     def ends_at(self) -> int:

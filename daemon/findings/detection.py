@@ -69,6 +69,7 @@ class Detection(ABC):
     is_suppressed = False  # a rule covers each of its flows
     model = ModelName()
     server: tuple[str, str | None] | None = None  # a name and a domain, in place of the example's
+    origin: int  # of its flows; see FlowKey
     eviction_order: tuple[int, int]  # when its detector has too many, the greatest ends early
     votes_lost = 0  # by its detector, since that last gave evidence
 

@@ -19,9 +19,9 @@ from dataclasses import dataclass, replace
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.findings.events import Event, Finding
+from nidsd.daemon.findings.rate_cap import RateCap
 from nidsd.daemon.findings.subject import subject_of
 from nidsd.daemon.findings.withheld import Tallies
-from nidsd.features.units import MINUTE
 
 
 @dataclass(frozen=True)
@@ -35,26 +35,13 @@ class AlertStats:
     leads_withheld: int
 
 
-class RateLimiter:
-    """A token bucket for each severity, so that routine alerts cannot crowd out grave ones."""
-
-    def __init__(self) -> None:
-        self._buckets: dict[int, tuple[float, int]] = {}
-
-    def take(self, severity: int, now: int, per_minute: int) -> bool:
-        left, since = self._buckets.get(severity, (per_minute, now))
-        left = min(per_minute, left + (now - since) * per_minute / MINUTE)
-        self._buckets[severity] = (left - (left >= 1), now)
-        return left >= 1
-
-
 class Policy:
     """The step from reports to events. It holds no more findings than the tracker does."""
 
     def __init__(self, write: Callable[[Event], None]) -> None:
         """Call `configure` before the first report."""
         self._write = write
-        self._limiter, self._tallies = RateLimiter(), Tallies()
+        self._cap, self._tallies = RateCap(), Tallies()
         # By the findings' serials: the latest event; and the packets when it was last covered.
         self._started: dict[str, Event] = {}
         self._covered: dict[str, int] = {}
@@ -106,8 +93,7 @@ class Policy:
 
     def _try_to_start(self, report: Event) -> None:
         finding = report.finding
-        bucket = 0 if finding.is_lead else finding.severity
-        if not self._limiter.take(bucket, report.time + finding.skew, self._per_minute):
+        if not self._cap.take(report, self._per_minute):
             return
         if finding.is_lead:
             self._leads[finding.attack] += 1

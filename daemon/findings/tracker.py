@@ -4,7 +4,8 @@ At each review the tracker asks the detection for its evidence, and reports that
 Every step happens at its own moment of steady time, so batches do not change the output.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -20,6 +21,7 @@ from nidsd.features.units import HOUR, MINUTE
 # The time to a finding's next review is its age over this: a tenth, or a quarter for a slow one.
 AGE_PARTS, SLOW_AGE_PARTS = 10, 4
 LEAST_INTERVAL, LEAST_INTERVAL_OF_SLOW_LEADS, MOST_INTERVAL = MINUTE, 10 * MINUTE, HOUR
+FAIR_SHARE = 1 / 16  # of a detector's findings; a source that has more is the first to lose one
 SEVERITY_FROM_INSIDE = 1  # whatever its kind, such an attack means a compromised host
 DIRECTIONS: dict[tuple[bool, bool], Direction] = {  # by whether the source and target are inside
     (False, True): "inbound",
@@ -71,10 +73,14 @@ class Tracker:
             self._review(share, tracked, now)
 
     def make_room(self, share: Share, now: int) -> None:
-        """End one early, if there is no room for another."""
+        """End one early, if there is no room for another. A source that has many gives its own."""
         if len(share.open) >= share.capacity:
             self.evicted += 1
-            least = max(share.open.values(), key=attrgetter("detection.eviction_order"))
+            chosen: Iterable[Tracked] = share.open.values()
+            [(origin, held)] = Counter(map(attrgetter("detection.origin"), chosen)).most_common(1)
+            if held > share.capacity * FAIR_SHARE:
+                chosen = (one for one in chosen if one.detection.origin == origin)
+            least = max(chosen, key=attrgetter("detection.eviction_order"))
             self._end(share, least, least.detection.evidence(), now)
 
     def end_all(self, share: Share, now: int) -> None:

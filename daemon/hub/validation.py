@@ -55,5 +55,5 @@ def _check(record: Record) -> None:
     is_ranked_rightly = (own.rank is not None) == (record.event_type == "lead")
     if record.event_type == "withheld" or not is_ranked_rightly:
         raise ValueError("it is no incident and no lead")
-    if min(times) < -DAY or max(counts) >= MAX_COUNT:  # a clock at 1970 may look back an hour
+    if min(times) < -DAY or max(counts) >= MAX_COUNT:  # at 1970, a 0.2.0 sensor looks back an hour
         raise ValueError("the state cannot hold a time or a count")

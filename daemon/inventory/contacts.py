@@ -74,6 +74,7 @@ class Contacts:
         peer.add(contact, end, now)
         peer.is_outside = is_outside
         peer.was_looked_up |= name is not None and self.servers.was_looked_up
+        device.sent_since = device.sent_since if device.sent_this_hour else contact.start
         device.sent_this_hour += contact.bytes[end] * is_outside
         self.peers.touch(peer)
         if peer.contacts == 1:

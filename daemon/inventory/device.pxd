@@ -22,6 +22,7 @@ cdef class Device:
     cdef public int64_t first_seen, last_seen
     cdef public uint64_t sent, received, contacts, sent_this_hour, most_sent
     cdef public int hours, days, new_today, new_yesterday, most_missing
+    cdef readonly int64_t sent_since    # the steady time at which this hour's upload began
     cdef bint is_unsaved
     cdef readonly dict addresses, peers
 

@@ -85,6 +85,7 @@ class Beacon:
 
     def __init__(self, peer: Peer, peers: Any, rhythm: Rhythm, is_new: bool | None) -> None:
         self._peer, self._peers, self._rhythm, self._is_new = peer, peers, rhythm, is_new
+        self._flow = peer.flow()  # a domain may have many addresses, and a record names one
         self._as_of: object = None
 
     def evidence(self) -> Evidence:
@@ -120,7 +121,7 @@ class Beacon:
         )
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
-            peer.flow(),
+            self._flow,
             Details("rhythm", summary, DOUBT, rank, fields=partial(_fields, peer.check_ins())),
             (start, last),
             flows=peer.watched,

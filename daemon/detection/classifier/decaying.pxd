@@ -13,6 +13,7 @@ cdef struct DecayingCounter:
     float window
     uint8_t level
     int16_t incident    # 1 more than the number of its open incident, or 0
+    int16_t origin      # of that; see Held
 
 cdef struct Entry:
     Vote vote

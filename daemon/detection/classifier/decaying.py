@@ -64,7 +64,7 @@ class DecayingCounters:
             if not bucket[way].incident and (chosen == cython.NULL or weight < lightest):
                 chosen, lightest = bucket + way, weight
         if chosen:
-            chosen[0] = DecayingCounter(key, now, 0, 0, 0, 0, window, 0, 0)
+            chosen[0] = DecayingCounter(key, now, 0, 0, 0, 0, window, 0, 0, 0)
         return chosen
 
     def cast(

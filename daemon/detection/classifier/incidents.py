@@ -103,6 +103,7 @@ class Incident(Detection):
         # The least severe goes, and of those the one that had been quiet longest at its review.
         self.eviction_order = hit.rank, -voted
         self._table, self._totals, self._explain = table, table.counter.incidents, explain
+        self.origin = self._totals.example(slot).origin
         self._rule = table.families[hit.family]
         self.family, self.severity = self._rule.name, self._rule.severity
         self.is_lead, self.is_suppressed = hit.rank == LEAD_RANK, hit.suppressed

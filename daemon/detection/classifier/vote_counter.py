@@ -29,6 +29,7 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import (
     Counts,
     Families,
     FlowVoteState,
+    Held,
     Times,
     Vote,
     Voted,
@@ -37,6 +38,7 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import (
 from cython.cimports.nidsd.features.context.predicates import begins_with_answer, is_to_a_group
 from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.facts.structs import Facts
+from cython.cimports.nidsd.features.flows.senders import IMPOSTOR, mac_of, mark
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow, Sent, accepted
 from cython.cimports.nidsd.features.native.memory import Block
@@ -108,10 +110,12 @@ class VoteCounter:
     hears_model: cython.bint
     flows: Counts
     room_from: Times
+    held: Held
     # Of the observation in hand.
     hit: cython.pointer[DecayingCounter]
     hit_family: cython.int
     hit_rank: cython.int
+    hit_origin: cython.int
     hit_suppressed: cython.bint
     hit_facts: Facts
 
@@ -237,11 +241,14 @@ class VoteCounter:
         if not counter or not 0 <= slot < self.incidents.capacity:
             raise KeyError(key)
         self.counters.promote(counter, self.incidents, slot)
+        counter.origin = self.hit_origin
+        self.held[counter.origin] += 1
 
     def close(self, key: uint64_t) -> None:
         counter: cython.pointer[DecayingCounter] = self.counters.find(key)
         if not counter:
             raise KeyError(key)
+        self.held[counter.origin] -= 1
         memset(counter, 0, cython.sizeof(DecayingCounter))
 
     @cython.cfunc
@@ -279,7 +286,8 @@ class VoteCounter:
             vote.facts.pattern = vote.facts.standing = vote.facts.tries = 0
             vote.facts.by_target = self.rules[family].by_target
             host: Host = vote.server if vote.facts.by_target else vote.client
-            vote.facts.key = hash_host(self.seed + 64, cython.address(host))
+            apart: uint64_t = 0 if vote.facts.by_target else vote.mac & mark(IMPOSTOR)
+            vote.facts.key = hash_host(self.seed + 64 + apart, cython.address(host))
             self.cast(snapshot, cython.address(vote), family, True)
 
     @cython.cfunc
@@ -320,12 +328,21 @@ class VoteCounter:
             return
         rank: cython.int = 1 if vote.facts.is_home and not vote.facts.by_target else rule.severity
         rank = rank if level == votes.ALERT else votes.LEAD_RANK
-        if not counter.incident and snapshot.time < self.room_from[rank]:
+        if not counter.incident and not self.has_room(vote, rank, snapshot.time):
             self.lost_votes += 1
             return
         counter.level = level
         self.hit, self.hit_family, self.hit_rank = counter, family, rank
         self.hit_suppressed, self.hit_facts = suppressed, vote.facts
+
+    @cython.cfunc
+    @cython.nogil
+    def has_room(self, vote: cython.pointer[Vote], rank: cython.int, now: int64_t) -> cython.bint:
+        """One sender may hold a quarter of the table with leads, and half with alerts too."""
+        origin: uint64_t = mac_of(vote.mac) or hash_host(self.seed, cython.address(vote.client))
+        self.hit_origin = scramble(self.seed + origin) % votes.ORIGINS
+        most: cython.int = self.incidents.capacity // (4 if rank == votes.LEAD_RANK else 2)
+        return now >= self.room_from[rank] and self.held[self.hit_origin] < most
 
     @cython.cfunc
     @cython.nogil

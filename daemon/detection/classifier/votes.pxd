@@ -20,6 +20,9 @@ cdef enum Level:
 
 cdef enum:
     LEAD_RANK = 4               # an alert's rank is its severity
+    ORIGINS = 4096
+
+ctypedef int Held[<int>ORIGINS] # open incidents, by the hash of their sender
 
 cdef struct Vote:
     Host client

@@ -30,6 +30,7 @@ class Lately:
     servers: int = 0
     missing: set[str] = field(default_factory=set)
     usual_missing: int = 0  # the most in any earlier hour
+    began: dict[str, int] = field(default_factory=dict)  # the first of each kind, in steady time
     reported: dict[str, int] = field(default_factory=dict)
 
 
@@ -51,13 +52,20 @@ class Novelties(Detector):
         if peer.protocol in protocols.WITH_PORTS and _is_new_service(peer, others):
             service = f"{protocols.NAMES[peer.protocol]} port {peer.port}"
             did = f"used {service}, at {peer.server}" if peer.server else f"served {service}"
-            self._report(device, "new_service", f"it {did}, for the first time", peer.own_flow())
+            self._report(
+                device,
+                "new_service",
+                f"it {did}, for the first time",
+                peer.own_flow(),
+                peer.watched_since,
+            )
         if peer.server and all(one.server != peer.server for one in others):
             lately = self._lately_of(device)
             lately.servers += 1
+            began = lately.began.setdefault("new_servers", peer.watched_since)
             if lately.servers == BURST:
                 seen = f"it talked to {BURST} new servers within an hour, such as {peer.server}"
-                self._report(device, "new_servers", seen, peer.own_flow())
+                self._report(device, "new_servers", seen, peer.own_flow(), began)
 
     def on_answer(self, answer: Answer) -> None:
         question = answer.question
@@ -69,6 +77,7 @@ class Novelties(Detector):
         lately = self._lately_of(device)
         if len(lately.missing) < MAX_MISSING:
             lately.missing.add(question.domain or question.name)
+        began = lately.began.setdefault("missing_names", self.inventory.now)
         device.most_missing = max(device.most_missing, len(lately.missing))
         least = max(BURST, MISSING_FACTOR * lately.usual_missing)
         if device.is_settled and len(lately.missing) >= least:
@@ -76,7 +85,7 @@ class Novelties(Detector):
             seen = (
                 f"it asked for {domains} that do not exist within an hour, such as {question.name}"
             )
-            self._report(device, "missing_names", seen, flow)
+            self._report(device, "missing_names", seen, flow, began)
 
     def _on_large_upload(self, peer: Peer) -> None:
         device = peer.device
@@ -85,7 +94,7 @@ class Novelties(Detector):
                 f"it sent {size(device.sent_this_hour)} out within an hour, the latest to"
                 f" {peer.server or 'a client'}, and never more than {size(device.most_sent)} before"
             )
-            self._report(device, "large_upload", seen, peer.own_flow())
+            self._report(device, "large_upload", seen, peer.own_flow(), device.sent_since)
 
     def _lately_of(self, device: Device) -> Lately:
         if len(self._lately) > 2 * MAX_DEVICES:
@@ -94,17 +103,16 @@ class Novelties(Detector):
         if hour != lately.hour:
             lately.hour, lately.servers, lately.usual_missing = hour, 0, device.most_missing
             lately.missing.clear()
+            lately.began.clear()
         return lately
 
-    def _report(self, device: Device, facts: str, seen: str, flow: FlowKey) -> None:
+    def _report(self, device: Device, facts: str, seen: str, flow: FlowKey, began: int) -> None:
         reported, now = self._lately_of(device).reported, self.inventory.now
         if facts in reported and now - reported[facts] < DAY:
             return
         reported[facts] = now
         summary = f"after {counted(device.days - 1, 'day')} of settled habits, {seen}"
-        evidence = evidence_of(
-            flow, Details(facts, summary, DOUBT, RANKS[facts]), (now - HOUR, now)
-        )
+        evidence = evidence_of(flow, Details(facts, summary, DOUBT, RANKS[facts]), (began, now))
         self.open(Behaviour((device, facts), "novelty", lambda: evidence, quiet=0))
 
 
