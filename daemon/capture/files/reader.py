@@ -11,6 +11,7 @@ from nidsd.daemon.capture.files.savefile import (
     PCAP_MAGICS,
     PCAPNG_MAGIC,
     FormatError,
+    LimitError,
     Scanner,
     scanner_for,
 )
@@ -121,6 +122,8 @@ class CaptureFile:
         """Each decompressor has an error class of its own."""
         if isinstance(error, StoppedError | NidsdError):
             raise error
+        if isinstance(error, LimitError):
+            raise InputError(f"{self.name}: {error}") from None
         cause = getattr(error, "strerror", None) or f"the file is damaged: {error}"
         raise InputError(f"{self.name}: {cause}") from None
 

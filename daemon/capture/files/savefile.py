@@ -13,8 +13,10 @@ from cython.cimports.nidsd.features.native.primitives import SECOND, Bytes, be32
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import NO_TIME, Frame, Frames
 
+from nidsd.daemon.capture.names import MAX_NAMES
+
 MAX_RECORD = 16 * 1024 * 1024  # of a pcap record or a pcapng block
-MAX_INTERFACES = 4096  # in a pcapng section
+MAX_INTERFACES = 16_384  # in a pcapng section
 MAGIC_SIZE = 4
 SLL, SLL2 = wire.LINK_SLL, wire.LINK_SLL2  # the link types of `tcpdump -i any`
 
@@ -36,12 +38,16 @@ OBSOLETE_PACKET_BLOCK = cython.declare(uint32_t, 2)
 SIMPLE_PACKET_BLOCK = cython.declare(uint32_t, 3)
 ENHANCED_PACKET_BLOCK = cython.declare(uint32_t, 6)
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
-NAMESAKE_STEP = 4099  # between the taps of interfaces of one name: odd, and above any name's number
+NAMESAKE_TAPS = 2 * MAX_NAMES  # the first for interfaces that repeat a name: above any name's
 OPTION_NAME, OPTION_RESOLUTION, OPTION_OFFSET = 2, 9, 14
 
 
 class FormatError(Exception):
     """The bytes are not what the format allows."""
+
+
+class LimitError(FormatError):
+    """The file may be sound, but it holds more than is read."""
 
 
 @cython.cclass
@@ -215,12 +221,12 @@ class PcapngScanner(Scanner):
     """The scanner of pcapng."""
 
     interfaces: list[Interface]
-    namesakes: dict[int, int]  # how many of them have each name's number
+    numbers: set[int]  # of their names
     number_of: Callable[[str], int]
 
     def __init__(self, number_of: Callable[[str], int]) -> None:
         self.number_of = number_of
-        self.interfaces, self.namesakes = [], {}
+        self.interfaces, self.numbers = [], set()
         self.links = set()
 
     @cython.cfunc
@@ -255,7 +261,7 @@ class PcapngScanner(Scanner):
 
     @cython.cfunc
     def section(self, at: int64_t) -> cython.void:
-        self.interfaces, self.namesakes = [], {}
+        self.interfaces, self.numbers = [], set()
         if self.u32(at + 8) != BYTE_ORDER_MAGIC:
             self.big_endian = not self.big_endian
         if self.u32(at + 8) != BYTE_ORDER_MAGIC:
@@ -290,7 +296,7 @@ class PcapngScanner(Scanner):
 
     def add_interface(self, body: bytes) -> None:
         if len(self.interfaces) == MAX_INTERFACES:
-            raise FormatError(f"a section has more than {MAX_INTERFACES:,} interfaces")
+            raise LimitError(f"a section has more than {MAX_INTERFACES:,} interfaces, the limit")
         order = ">" if self.big_endian else "<"
         added: Interface = Interface()
         try:
@@ -305,9 +311,9 @@ class PcapngScanner(Scanner):
         added.snap_length = snap_length or MAX_RECORD
         name = options.get(OPTION_NAME, b"").rstrip(b"\0").decode(errors="replace")
         added.number = self.number_of(name)
-        earlier: cython.int = self.namesakes.get(added.number, 0)  # `mergecap` names none
-        self.namesakes[added.number] = earlier + 1
-        added.tap = added.number + earlier * NAMESAKE_STEP
+        is_namesake = added.number in self.numbers  # `mergecap` names none
+        added.tap = NAMESAKE_TAPS + len(self.interfaces) if is_namesake else added.number
+        self.numbers.add(added.number)
         self.interfaces.append(added)
         self.links.add(added.link)
 
