@@ -46,10 +46,7 @@ cdef class Sightings:
 
 cdef inline bint has_burst(const Flow* flow) noexcept nogil:
     # Whether there is payload that no contact has covered.
-    return (
-        (<uint32_t>flow.conversation.peer[0].bytes != flow.burst.bytes[0])
-        | (<uint32_t>flow.conversation.peer[1].bytes != flow.burst.bytes[1])
-    )
+    return flow.conversation.has_burst
 
 
 cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:

@@ -71,10 +71,12 @@ class Sightings:
         one: cython.pointer[Sighting] = self.items + self.count
         prefetch_all(one + 2, cython.sizeof(Sighting))
         is_first: cython.bint = not flow.burst.packets[0] and not flow.burst.packets[1]
+        flow.conversation.has_burst = False
         party: cython.int
         for party in range(2):
             side: cython.int = party ^ flow.client
-            sent: uint32_t = flow.conversation.peer[party].bytes
+            # Sequence numbers may skip bytes, so no more count than were seen.
+            sent: uint32_t = min(flow.conversation.peer[party].bytes, flow.sent[side].bytes)
             one.bytes[party], flow.burst.bytes[party] = sent - flow.burst.bytes[party], sent
             sent = flow.sent[side].packets
             one.packets[party], flow.burst.packets[party] = sent - flow.burst.packets[party], sent

@@ -44,7 +44,7 @@ cdef enum Handshake:
     ESTABLISHED
 
 cdef struct Peer:           # the client or the server of a conversation
-    uint64_t bytes          # without retransmissions
+    uint64_t bytes          # by sequence numbers: without retransmissions, but with any gaps
     uint32_t sequence       # the highest so far
     uint32_t acknowledged
     uint32_t loose          # packets that carry no TCP stream forward: all, in other protocols
@@ -70,6 +70,7 @@ cdef struct Conversation:   # handshake, turns and close: the same however segme
     uint8_t first_flags
     uint8_t bare_syn        # without options, which no TCP stack sends
     uint8_t window_shut     # by the client
+    uint8_t has_burst       # there are new bytes that no contact has covered
 
 cdef struct Observed:       # the flow as it was when last observed
     uint64_t bytes          # the client's

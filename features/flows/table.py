@@ -73,6 +73,7 @@ LIFETIME = cython.declare(int64_t, 120 * SECOND)
 TIME_WAIT = cython.declare(int64_t, 240 * SECOND)
 TIME_WAIT_PER_FLOW = 10
 MAX_STRAYS = cython.declare(cython.int, 8)  # late packets of an ended flow, before it is observed
+CONTACT_BITS = cython.declare(cython.int, 30)  # a burst ends at each GiB, before a count overflows
 # One packet can end its tuple's old flow, evict one from each pool, and close its own.
 SNAPSHOTS_PER_STEP = cython.declare(cython.int, 4)
 
@@ -274,7 +275,8 @@ class FlowTable:
     def sight(self, flow: cython.pointer[Flow], packet: cython.pointer[Packet]) -> cython.void:
         flow.mac[packet.direction ^ flow.direction] = marked_mac(packet)
         if packet.payload:
-            self.close_burst(flow, False)
+            sent: uint64_t = flow.sent[packet.direction ^ flow.direction].bytes
+            self.close_burst(flow, (sent ^ (sent + packet.payload)) >> CONTACT_BITS != 0)
             if not has_burst(flow):
                 flow.burst.start = max(packet.time - flow.start, 0)
         note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
@@ -284,8 +286,8 @@ class FlowTable:
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    def close_burst(self, flow: cython.pointer[Flow], is_last: cython.bint) -> cython.void:
-        if (is_last or has_paused(flow, self.now)) and has_burst(flow):
+    def close_burst(self, flow: cython.pointer[Flow], at_once: cython.bint) -> cython.void:
+        if (at_once or has_paused(flow, self.now)) and has_burst(flow):
             self.place_sighting(self.sightings.add_contact(flow))
 
     @cython.cfunc

@@ -14,7 +14,7 @@ from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Octets
 from cython.cimports.nidsd.features.packets import wire
-from cython.cimports.nidsd.features.packets.batches import Address, Packet, Tuple
+from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Address, Packet, Tuple
 
 MAX_SILENCE = cython.declare(int64_t, 120 * SECOND)
 WELL_KNOWN_PORTS = cython.declare(cython.int, 1024)
@@ -27,6 +27,8 @@ class Connection:
 
     client = cython.declare(bytes, visibility="readonly")
     server = cython.declare(bytes, visibility="readonly")
+    client_mac = cython.declare(uint64_t, visibility="readonly")  # 0 if unknown, or a router's
+    server_mac = cython.declare(uint64_t, visibility="readonly")
     client_port = cython.declare(cython.int, visibility="readonly")
     server_port = cython.declare(cython.int, visibility="readonly")
     protocol = cython.declare(cython.int, visibility="readonly")
@@ -127,6 +129,11 @@ class Connections:
         side: cython.int
         for side in range(2):
             one.count(flow.direction ^ side, flow.sent[side].packets, flow.sent[side].bytes)
+            if flow.mac[side] and not flow.mac[side] >> ROUTED_BIT:
+                if flow.direction ^ side == one.direction:
+                    one.client_mac = flow.mac[side]
+                else:
+                    one.server_mac = flow.mac[side]
         one.flows += 1
         one.duration = max(one.duration, flow.start + flow.last - one.steady_start)
         one.is_closed = row.details.fin > 0 or row.details.rst > 0

@@ -45,7 +45,7 @@ class ReportContents(Sink):
     def state(self) -> Database:
         """The findings and the devices, as every view reads them. The caller closes it."""
         changes, database = Changes(), Database.in_memory()
-        changes.add_records(self.devices.records())
+        changes.add_records(self.devices.records(self.traffic.of_one_host()))
         for row in self.findings.rows():
             changes.add_finding(row)
         with database.transaction():

@@ -1,6 +1,8 @@
 """The devices of one replay, and their peers."""
 
 import heapq
+from collections.abc import Mapping
+from ipaddress import ip_address
 from typing import Any, TypeVar
 
 from nidsd.daemon.config.schema import Config
@@ -9,6 +11,7 @@ from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.daemon.inventory.peers import MAX_PEERS
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
 from nidsd.features.flow_batch import FlowBatch
+from nidsd.features.rows.totals import Total
 
 Key = TypeVar("Key")
 Row = TypeVar("Row", DeviceRecord, PeerRecord)
@@ -58,8 +61,22 @@ class Devices:
         self._devices = _busiest(self._devices, MAX_DEVICES)
         self._peers = _busiest(self._peers, MAX_PEERS)
 
-    def records(self) -> Records:
-        return Records(tuple(self._devices.values()), tuple(self._peers.values()))
+    def records(self, by_address: Mapping[bytes, Total]) -> Records:
+        devices = [_with_all_payload(device, by_address) for device in self._devices.values()]
+        return Records(tuple(devices), tuple(self._peers.values()))
+
+
+def _with_all_payload(device: DeviceRecord, by_address: Mapping[bytes, Total]) -> DeviceRecord:
+    """Count as the rankings do: with retransmissions, and with what nobody answered.
+
+    The inventory's counts stand where they are larger, as for a device that has lost an address.
+    """
+    addresses = [ip_address(address).packed for address in device.addresses]
+    totals = [by_address[address] for address in addresses if address in by_address]
+    return device._replace(
+        sent=max(device.sent, sum(total.sent for total in totals)),
+        received=max(device.received, sum(total.received for total in totals)),
+    )
 
 
 def _sum(row: Row, earlier: Row | None) -> Row:
