@@ -1,12 +1,12 @@
 # cython: legacy_implicit_noexcept=True
-"""DNS messages (RFC 1035), and the host names of multicast DNS (RFC 6762)."""
+"""DNS messages (RFC 1035, 9460), and the host names of multicast DNS (RFC 6762)."""
 
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import scramble
-from cython.cimports.nidsd.features.packets.batches import Address
+from cython.cimports.nidsd.features.packets.batches import Address, Tuple, same_address
 from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u8, u16, u32, u64
 
 HEADER = cython.declare(cython.int, 12)
@@ -15,6 +15,10 @@ MAX_POINTERS = cython.declare(cython.int, 16)  # in one name
 A = cython.declare(cython.int, 1)
 CNAME = cython.declare(cython.int, 5)
 AAAA = cython.declare(cython.int, 28)
+SVCB = cython.declare(cython.int, 64)
+HTTPS = cython.declare(cython.int, 65)
+IPV4_HINT = cython.declare(cython.int, 4)
+IPV6_HINT = cython.declare(cython.int, 6)
 DOT_IN_A_LABEL = cython.declare(cython.int, 0x7F)  # so that it cannot pass for a separator
 
 
@@ -44,27 +48,41 @@ def read_dns(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
 
 
 def read_mdns(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    """The name of the first address that a response announces."""
+    """One address of a response, and its name: the sender's own, or else IPv4, or the first."""
     if lacks(cursor, HEADER) or not u16(cursor, 2) & 0x8000:
         return notes.NOTHING
     start: int64_t = cursor.at
     questions: cython.int = u16(cursor, 4)
     records: cython.int = u16(cursor, 6) + u16(cursor, 8) + u16(cursor, 10)
     cursor.at += HEADER
+    ends: cython.pointer[Tuple] = cython.address(cursor.packet.tuple)
+    outcome: cython.int = notes.NOTHING
+    best: cython.int = 0
+    best_owner: int64_t = 0
     number: cython.int
     for number in range(min(questions + records, MAX_RECORDS)):
         owner: int64_t = cursor.at
         if not skip_name(cursor) or lacks(cursor, 4 if number < questions else 10):
-            return notes.INCOMPLETE
+            outcome = notes.INCOMPLETE
+            break
         if number < questions:
             cursor.at += 4
             continue
-        note.type = u16(cursor, 0)
-        take_record(cursor, note)
-        if note.count:
-            cursor.at = owner
-            return read_name(cursor, start, note, False) or notes.ANNOUNCEMENT
-    return notes.NOTHING
+        size: cython.int = u16(cursor, 8)
+        version: cython.int = version_of(u16(cursor, 0), size)
+        cursor.at += 10
+        if version and not lacks(cursor, size):
+            address: Address = address_at(cursor, version)
+            is_own: cython.bint = same_address(cython.address(address), ends.address)
+            rank: cython.int = 3 if is_own and version == ends.version else 1 + (version == 4)
+            if rank > best:
+                best, best_owner = rank, owner
+                note.addresses[0], note.version, note.count = address, version, 1
+        cursor.at += size
+    if not best:
+        return outcome
+    cursor.at = best_owner
+    return read_name(cursor, start, note, False) or notes.ANNOUNCEMENT
 
 
 @cython.cfunc
@@ -77,19 +95,53 @@ def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
     note.is_alias |= kind == CNAME
     if kind == note.type:
         note.data_size += size
-    is_address: cython.bint = (kind == A and size == 4) or (kind == AAAA and size == 16)
-    if kind == note.type and is_address:
+    version: cython.int = version_of(kind, size)
+    end: int64_t = cursor.at + size
+    if kind == note.type and version:
         if not lacks(cursor, size) and note.count < notes.MAX_ADDRESSES:
-            note.version = 4 if kind == A else 6
-            note.addresses[note.count] = (
-                Address(0, u32(cursor, 0)) if kind == A else Address(u64(cursor, 0), u64(cursor, 8))
-            )
+            note.addresses[note.count], note.version = address_at(cursor, version), version
             note.count += 1
     elif kind == note.type:
         at: cython.int
         for at in range(min(size, cursor.captured_end - cursor.at, 64)):
             note.data_hash = scramble(note.data_hash + u8(cursor, at) + 1)
-    cursor.at += size
+        if kind in (SVCB, HTTPS):
+            take_hints(cursor, min(end, cursor.captured_end), note)
+    cursor.at = end
+
+
+@cython.cfunc
+@cython.nogil
+def take_hints(cursor: Cursor, end: int64_t, note: cython.pointer[Note]) -> cython.void:
+    """The addresses among a service binding's parameters, from the start of its data."""
+    cursor.at += 2  # the priority
+    if not skip_name(cursor):
+        return
+    while cursor.at + 4 <= end:
+        key: cython.int = u16(cursor, 0)
+        following: int64_t = cursor.at + 4 + u16(cursor, 2)
+        size: cython.int = 4 if key == IPV4_HINT else 16 if key == IPV6_HINT else 0
+        cursor.at += 4
+        while size and cursor.at + size <= min(following, end) and note.hints < notes.MAX_ADDRESSES:
+            note.addresses[note.hints] = address_at(cursor, 4 if size == 4 else 6)
+            note.hints += size == 4 or note.addresses[note.hints].high != 0
+            cursor.at += size
+        cursor.at = following
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def version_of(kind: cython.int, size: cython.int) -> cython.int:
+    """That of the address in a record, or 0."""
+    return 4 if kind == A and size == 4 else 6 if kind == AAAA and size == 16 else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def address_at(cursor: Cursor, version: cython.int) -> Address:
+    return Address(0, u32(cursor, 0)) if version == 4 else Address(u64(cursor, 0), u64(cursor, 8))
 
 
 @cython.cfunc

@@ -1,9 +1,10 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
+from nidsd.features.names.partials cimport Partials, may_continue
 from nidsd.features.packets cimport wire
 from nidsd.features.packets.batches cimport Packet
-from nidsd.features.packets.cursor cimport Cursor, lacks, u16, u32
+from nidsd.features.packets.cursor cimport Cursor, lacks, u8, u16, u32
 
 cdef enum Protocol:
     NONE
@@ -13,63 +14,23 @@ cdef enum Protocol:
     DHCP
     TLS
     HTTP
-
-cdef enum:
-    PARTIALS = 512      # messages that await their next segment
-    WAYS = 4            # places for each, which are taken in turn
-    MAX_MESSAGE = 4096  # bytes that are read of one
-
-cdef struct Partial:
-    uint64_t stream     # the flow's hash and the direction
-    uint32_t sequence   # of the next segment
-    uint16_t size
-    uint8_t protocol
-    uint8_t turn        # in the first of its ways: the next to be taken
+    UNKNOWN     # a segment that begins no message, but may belong to one
 
 
 cdef class NameReader:
     cdef list blocks
     cdef Note* ring
+    cdef int64_t* times     # of each note's packet, as captured
+    cdef int64_t taken_time # of the note that was last asked for
     cdef uint32_t serial, first_serial
-    cdef Partial partials[<int>PARTIALS]
-    cdef uint32_t tags[<int>PARTIALS]   # of the segment that each awaits
-    cdef uint8_t* messages
-    cdef Cursor joined
+    cdef uint32_t unchecked # places of the ring that are taken next, even if their notes wait
+    cdef Partials partials
     cdef readonly uint64_t read_count, malformed, cut_short, overtaken
 
     cdef uint32_t read(self, Cursor cursor, Packet* packet, int protocol) noexcept nogil
+    cdef size_t free_place(self) noexcept nogil
     cdef int join(self, Cursor cursor, Packet* packet, int protocol, Note* note) noexcept nogil
     cdef Note* note_of(self, uint32_t serial) noexcept nogil
-
-
-cdef inline size_t first_way(const Packet* packet) noexcept nogil:
-    return packet.hash % (PARTIALS // WAYS) * WAYS
-
-
-cdef inline Partial* ways_of(NameReader reader, const Packet* packet) noexcept nogil:
-    return &reader.partials[first_way(packet)]
-
-
-cdef inline Partial* continued_by(NameReader reader, const Packet* packet) noexcept nogil:
-    cdef Partial* ways = ways_of(reader, packet)
-    cdef int way
-    for way in range(WAYS):
-        if (ways[way].stream == packet.hash + packet.direction) & (
-            ways[way].sequence == packet.sequence
-        ):
-            return ways + way
-    return NULL
-
-
-cdef inline uint32_t tag_of(const Packet* packet, uint32_t sequence) noexcept nogil:
-    return (packet.hash >> 32) + sequence
-
-
-cdef inline bint may_continue(NameReader reader, const Packet* packet) noexcept nogil:
-    # False only where `continued_by` gives NULL.
-    cdef const uint32_t* tags = &reader.tags[first_way(packet)]
-    cdef uint32_t tag = tag_of(packet, packet.sequence)
-    return tags[0] == tag or tags[1] == tag or tags[2] == tag or tags[3] == tag
 
 
 cdef inline bint may_name_at(int port) noexcept nogil:
@@ -90,13 +51,18 @@ cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* pack
         return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE
     if packet.tuple.protocol != wire.IP_TCP:
         return NONE
-    cdef Partial* partial = continued_by(reader, packet)
-    if partial:
-        return partial.protocol
-    if sender == 53 or receiver == 53:
+    cdef int protocol = protocol_in_tcp(cursor, packet, cursor.captured_end - cursor.at < packet.payload)
+    return protocol or (UNKNOWN if may_continue(&reader.partials.tables, packet) else NONE)
+
+
+cdef inline int protocol_in_tcp(Cursor cursor, const Packet* packet, bint is_cut) noexcept nogil:
+    # Of a message that begins at the cursor. Under four bytes it is a guess, for more to confirm.
+    if packet.tuple.port[0] == 53 or packet.tuple.port[1] == 53:
         return DNS_IN_TCP
     if lacks(cursor, 4):
-        return NONE
+        if is_cut or lacks(cursor, 1) or not may_name_after(u8(cursor, 0)):
+            return NONE
+        return TLS if u8(cursor, 0) == 0x16 else HTTP
     if u16(cursor, 0) == 0x1603:
         return TLS
     # GET, POST, HEAD, PUT, OPTIONS, DELETE, PATCH and CONNECT.

@@ -2,17 +2,21 @@
 """Gives a packet its note, as it is decoded.
 
 Packets lose their bytes before they are put in order, so each carries only the serial of its note,
-and the notes wait in a ring. A message that TCP has cut is joined, if its segments come in order.
+and the notes wait in a ring.
 """
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.stdint import int64_t, uint32_t
 from cython.cimports.nidsd.features.names import notes, reader
 from cython.cimports.nidsd.features.names.dhcp import read_dhcp
 from cython.cimports.nidsd.features.names.dns import read_dns, read_mdns
 from cython.cimports.nidsd.features.names.notes import Note
-from cython.cimports.nidsd.features.names.reader import MAX_MESSAGE, PARTIALS, Partial
+from cython.cimports.nidsd.features.names.partials import (
+    MAX_MESSAGE,
+    Partial,
+    Partials,
+    first_byte_of,
+)
 from cython.cimports.nidsd.features.names.tls import read_hello
 from cython.cimports.nidsd.features.names.web import read_request
 from cython.cimports.nidsd.features.native.memory import Block
@@ -21,6 +25,7 @@ from cython.cimports.nidsd.features.packets.batches import Packet
 from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u16
 
 RING = cython.declare(uint32_t, 32_768)
+SURE_START = cython.declare(cython.int, 32)  # bytes after which a parser knows a hello or a request
 
 
 @cython.final
@@ -30,13 +35,13 @@ class NameReader:
 
     def __init__(self) -> None:
         ring: Block = Block(RING * cython.sizeof(Note))
-        messages: Block = Block(PARTIALS * MAX_MESSAGE)
-        self.blocks = [ring, messages]
+        times: Block = Block(RING * cython.sizeof(int64_t))
+        self.blocks = [ring, times]
         self.ring = cython.cast(cython.pointer[Note], ring.start)
-        self.messages = cython.cast(cython.pointer[uint8_t], messages.start)
-        self.joined = Cursor()
-        self.joined.data = messages.mapping
+        self.times = cython.cast(cython.pointer[int64_t], times.start)
+        self.partials = Partials()
         self.serial = self.first_serial = 1
+        self.taken_time = self.unchecked = 0
         self.read_count = self.malformed = self.cut_short = self.overtaken = 0
 
     def counts(self) -> dict[str, int]:
@@ -52,22 +57,37 @@ class NameReader:
         self, cursor: Cursor, packet: cython.pointer[Packet], protocol: cython.int
     ) -> uint32_t:
         """The cursor spans the payload. Returns the serial of its note, or 0."""
-        note: cython.pointer[Note] = self.ring + (self.serial - self.first_serial) % RING
-        note.serial = note.size = 0
+        place: cython.size_t = self.free_place()
+        note: cython.pointer[Note] = self.ring + place
+        note.serial = note.kind = 0
         if packet.tuple.protocol == wire.IP_TCP:
             outcome: cython.int = self.join(cursor, packet, protocol, note)
         else:
             outcome = parse(cursor, protocol, note, False)
-        if protocol == reader.TLS and note.size:  # the name need not wait for the hello's end
-            outcome = notes.SERVER_NAME
+        is_waiting: cython.bint = outcome == notes.NOTHING
+        outcome = note.kind or outcome  # a hello's name does not wait for its end
         self.malformed += outcome == notes.MALFORMED
         self.cut_short += outcome == notes.INCOMPLETE
         if not notes.NOTHING < outcome < notes.CONTACT:
             return 0
-        note.kind, note.serial = outcome, self.serial
+        note.kind, note.serial, self.times[place] = outcome, self.serial, packet.time
         self.serial += 1
-        self.read_count += 1
+        self.unchecked -= self.unchecked > 0
+        self.read_count += not is_waiting
         return note.serial
+
+    def free_place(self) -> cython.size_t:
+        """Pass over the notes that still wait, as a quiet source's do while a busy one is read."""
+        passed: uint32_t = 0
+        while (
+            self.serial - self.first_serial >= RING
+            and not self.unchecked
+            and self.times[(self.serial - self.first_serial) % RING] > self.taken_time
+        ):
+            self.serial += 1
+            passed += 1
+            self.unchecked = RING if passed == RING else 0
+        return (self.serial - self.first_serial) % RING
 
     def join(
         self,
@@ -76,42 +96,49 @@ class NameReader:
         protocol: cython.int,
         note: cython.pointer[Note],
     ) -> cython.int:
-        """The last segment changes nothing here, so its copy from another tap reads the same."""
-        partial: cython.pointer[Partial] = reader.continued_by(self, packet)
+        """Read a segment alone, or with the rest of its message. NOTHING while that is awaited."""
         start: int64_t = cursor.at
-        held: int64_t = partial.size if partial else 0
-        size: int64_t = min(cursor.captured_end - start, MAX_MESSAGE - held)
-        outcome: cython.int = notes.INCOMPLETE
-        may_wait: cython.bint = size == packet.payload and held + size < MAX_MESSAGE
-        if not held:
-            cursor.captured_end = start + size
-            outcome = parse(cursor, protocol, note, may_wait)
-        if outcome != notes.INCOMPLETE or size <= 0:
-            return outcome
+        size: int64_t = min(cursor.captured_end - start, MAX_MESSAGE)
+        is_whole: cython.bint = size == packet.payload
+        sequence: uint32_t = first_byte_of(packet)
+        missing: uint32_t = self.partials.take_opening(packet)
+        partial: cython.pointer[Partial] = self.partials.continued_by(packet)
+        is_after_gap: cython.bint = missing > 0
+        if partial:
+            is_after_gap = sequence - partial.start > partial.size
+        cursor.captured_end = start + size
+        if protocol != reader.UNKNOWN and (is_after_gap or not partial):
+            may_wait: cython.bint = is_whole and size < MAX_MESSAGE
+            outcome: cython.int = parse(cursor, protocol, note, may_wait)
+            cursor.at = start
+            is_sure: cython.bint = size >= SURE_START and protocol != reader.DNS_IN_TCP
+            if outcome == notes.INCOMPLETE and (is_sure or not is_after_gap):
+                if not may_wait:
+                    return outcome
+                self.partials.add(self.partials.begin(packet, sequence), cursor, packet)
+                return notes.NOTHING
+            if not is_after_gap or notes.NOTHING < outcome < notes.CONTACT:
+                return outcome
+        if size <= 0 or not (partial or is_after_gap):
+            return notes.NOTHING
         if not partial:
-            ways: cython.pointer[Partial] = reader.ways_of(self, packet)
-            partial, ways.turn = ways + ways.turn, (ways.turn + 1) % reader.WAYS
-        number: int64_t = partial - cython.address(self.partials[0])
-        place: int64_t = number * MAX_MESSAGE
-        last_byte: cython.p_void = cython.cast(
-            cython.p_void, cython.address(cursor.data[start + size - 1])
-        )
-        memcpy(self.messages + place + held, cython.cast(cython.p_char, last_byte) - size + 1, size)
-        if held:
-            self.joined.at, self.joined.captured_end = place, place + held + size
-            outcome = parse(self.joined, protocol, note, may_wait)
-        if outcome != notes.INCOMPLETE:
-            return outcome
-        partial.stream, partial.sequence = packet.hash + packet.direction, packet.sequence + size
-        partial.size, partial.protocol = held + size, protocol
-        self.tags[number] = reader.tag_of(packet, partial.sequence)
-        return notes.NOTHING if size == packet.payload else notes.INCOMPLETE
+            partial = self.partials.begin(packet, sequence - missing)
+        if not self.partials.add(partial, cursor, packet):
+            return notes.NOTHING
+        may_wait = is_whole and partial.size < MAX_MESSAGE
+        protocol = reader.protocol_in_tcp(self.partials.joined, packet, False)
+        outcome = parse(self.partials.joined, protocol, note, may_wait) if protocol else 0
+        partial.is_awaited = may_wait and outcome == notes.INCOMPLETE
+        return notes.NOTHING if partial.is_awaited else outcome
 
     def note_of(self, serial: uint32_t) -> cython.pointer[Note]:
         """NULL if later notes have taken its place."""
-        note: cython.pointer[Note] = self.ring + (serial - self.first_serial) % RING
-        self.overtaken += note.serial != serial
-        return note if note.serial == serial else cython.NULL
+        place: cython.size_t = (serial - self.first_serial) % RING
+        if self.ring[place].serial != serial:
+            self.overtaken += 1
+            return cython.NULL
+        self.taken_time = self.times[place]
+        return self.ring + place
 
 
 @cython.cfunc

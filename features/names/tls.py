@@ -11,10 +11,11 @@ HANDSHAKE_RECORD = cython.declare(cython.int, 0x1603)  # its type, and the major
 CLIENT_HELLO = cython.declare(cython.int, 1)
 SERVER_NAME = cython.declare(cython.int, 0)
 ENCRYPTED_HELLO = cython.declare(cython.int, 0xFE0D)
+MAX_EXTENSIONS = cython.declare(cython.int, 128)  # that are read; a browser sends about 20
 
 
 def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    """From the start of its first record. If it is INCOMPLETE, the note may have the whole name."""
+    """From the start of its first record. If it is INCOMPLETE but has a name, `kind` is set."""
     message = cython.declare(Handshake, Handshake(0, 0, 0))
     hello: cython.pointer[Handshake] = cython.address(message)
     kind: cython.int = number(cursor, hello, 1)
@@ -28,7 +29,9 @@ def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
     skip(cursor, hello, number(cursor, hello, 2))  # the ciphers
     skip(cursor, hello, number(cursor, hello, 1))  # the compressions
     following: cython.int = hello.at + 2
-    while following + 4 <= end and not hello.failure and not (note.size and note.is_alias):
+    for _ in range(MAX_EXTENSIONS):
+        if following + 4 > end or hello.failure or (note.size and note.is_alias):
+            break
         skip(cursor, hello, following - hello.at)
         kind = number(cursor, hello, 2)
         size: cython.int = number(cursor, hello, 2)
@@ -39,7 +42,8 @@ def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
             read_server_name(cursor, hello, size, note)
     if not note.size:
         return hello.failure or notes.NOTHING
-    if hello.failure:
+    note.kind = notes.SERVER_NAME
+    if hello.failure or following + 4 <= end:
         note.is_alias = notes.COVER_NAME
     return notes.INCOMPLETE if hello.failure == notes.INCOMPLETE else notes.SERVER_NAME
 

@@ -10,7 +10,8 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.nidsd.features.names.reader import NameReader, may_continue, protocol_of
+from cython.cimports.nidsd.features.names.partials import Tables, may_continue, watch_opening
+from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
 from cython.cimports.nidsd.features.native.primitives import be16, be32
 from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
@@ -112,6 +113,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         end: cython.pointer[Frame] = frames.items + frames.count
         packet: cython.pointer[Packet] = packets.items + packets.count
         hints: cython.pointer[plain.Hints] = cython.address(self.hints)
+        tables: cython.pointer[Tables] = cython.address(self.names.partials.tables)
         while (
             frame < end  # type: ignore[operator]
             and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0
@@ -119,7 +121,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             plain.begin_packet(frame, packet)
             identify(packet, self.seed)
             self.bytes += frame.length
-            may_name: cython.bint = hint >= plain.NAME or may_continue(self.names, packet)
+            watch_opening(tables, packet)
+            may_name: cython.bint = hint >= plain.NAME or may_continue(tables, packet)
             if may_name and packet.payload and self.reads_names:
                 start: int64_t = frame.offset
                 self.packet, self.captured_end = packet, start + frame.captured
@@ -186,6 +189,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         first: cython.int
         for first in range(self.first_count):
             self.fragments.remember(self.firsts[first], self.packet)
+        watch_opening(cython.address(self.names.partials.tables), self.packet)
         if self.reads_names and step == steps.DONE and self.packet.payload and self.packet.header:
             self.read_name()
         return steps.DONE

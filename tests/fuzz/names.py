@@ -37,10 +37,12 @@ def _exchange(client, server, message, cut):
     return [udp(0, client, f"{server}:53", question), udp(0, f"{server}:53", client, message)]
 
 
-def _segments(port):
+def _segments(port, order=(0, 1, 2)):
     def cut_up(client, server, message, cut):
         pieces = [(0, message[:cut]), (cut, message[cut : 2 * cut]), (2 * cut, message[2 * cut :])]
-        return [tcp(0, client, f"{server}:{port}", "A", piece, seq=1 + at) for at, piece in pieces]
+        ends = client, f"{server}:{port}"
+        segments = [tcp(0, *ends, "A", piece, seq=1 + at) for at, piece in pieces]
+        return [tcp(0, *ends, "S")] * bool(order[0]) + [segments[number] for number in order]
 
     return cut_up
 
@@ -53,6 +55,7 @@ CARRIERS = {
     "mdns": lambda client, _, message, cut: [
         udp(0, client[:-4] + "5353", "224.0.0.251:5353", message)
     ],
+    "web out of order": _segments(443, (2, 0, 2, 1, 0)),
 }
 
 

@@ -1,11 +1,23 @@
 """Valid inputs for the fuzzer to start from."""
 
+from tests.features.names.messages import HTTPS, announcement, binding, in_records
 from tests.fuzz.names import CARRIERS
 from tests.fuzz.pipeline import Settings
 from tests.fuzz.script import EXCHANGES, Step, Varies
 from tests.fuzz.target import CAPTURE, NAMES, SCRIPT
-from tests.messages import AAAA, CNAME, TXT, A, dhcp, dns, hello, labels, mdns, record
-from tests.traffic import RAW, conversation, icmp, ip, pcap, pcapng, udp
+from tests.messages import AAAA, CNAME, TXT, A, dhcp, dns, hello, labels, record
+from tests.traffic import (
+    RAW,
+    conversation,
+    icmp,
+    interface,
+    ip,
+    packet_block,
+    pcap,
+    pcapng,
+    section,
+    udp,
+)
 from tests.wrappings import LINKS, TUNNELS
 
 SIX = "[2001:db8::1]:1", "[2001:db8::2]:2"
@@ -17,6 +29,7 @@ def reader_seeds():
     packets += [ip(0, *SIX, 44, b"\x11\0\0\1" + bytes(20)), ip(0, *FOUR, 132, bytes(20))]
     wrappings = [*LINKS.values(), *((RAW, wrap) for wrap in TUNNELS.values())]
     yield from (link.to_bytes(2) + wrap(one.ip) for link, wrap in wrappings for one in packets)
+    yield section() + interface() * 3 + packet_block(packets[0], 2)
     for order in "<>":
         yield pcap(conversation(), order=order, snap=60)
         yield pcapng(conversation(), "eth0", 9, order)
@@ -30,13 +43,20 @@ def name_seeds():
         dns("example.com", AAAA, [record(AAAA, "2001:db8::1")]),
         dns(f"{'9f' * 30}.t.example.com", TXT, [record(TXT, bytes(range(120)))]),
         dns("qxz.example.org", missing=True),
+        dns("example.com", HTTPS, [record(HTTPS, binding("203.0.113.1", "2001:db8::1"))]),
+    ]
+    encrypted = hello("example.com").replace(b"\0\x0b\0\4\3", b"\xfe\x0d\0\4\3")
+    to_proxies = [
+        b"GET http://u:p@example.com:80/ HTTP/1.1\r\n",
+        b"CONNECT a.test:443 HTTP/1.1\r\n",
     ]
     messages = {
         "dns": answers,
         "dns in tcp": [len(answer).to_bytes(2) + answer for answer in answers[:1]],
         "web": [hello("example.com"), b"GET / HTTP/1.1\r\nHost: example.com:80\r\n\r\n"],
+        "web out of order": [in_records(encrypted, 20), *to_proxies],
         "dhcp": [dhcp("00:00:00:00:00:02", b"pi", address) for address in (None, "192.168.1.17")],
-        "mdns": [mdns("pi.local", "192.168.1.17")],
+        "mdns": [announcement(("pi.local", "fe80::1"), ("pi.local", "192.168.1.17"))],
     }
     for carrier, some in messages.items():
         yield from (NAMES + bytes([list(CARRIERS).index(carrier), 16, 9, 20]) + one for one in some)

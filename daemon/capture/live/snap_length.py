@@ -2,7 +2,8 @@
 
 It keeps more of whatever `protocol_of` in features/names/reader.pxd may read. The kernel remembers
 nothing between packets, so the later segment of a hello or a request is known by its shape alone:
-it is short of full size or it ends a write, and it begins no encrypted TLS record.
+it is short of full size, ends a write, begins a further handshake record or holds the version that
+a hello has near its start; and it begins no encrypted TLS record.
 
 A load beyond the end would lose the packet. So only packets longer than HEADERS are looked at, and
 no load reaches that far. The register X is the offset of the header in hand.
@@ -21,7 +22,9 @@ MAX_TAGS = 2  # besides the one that the kernel has taken off
 TCP, UDP, IPV6_EXTENSIONS = 6, 17, (0, 43, 44, 51, 60)
 TCP_PORTS, UDP_PORTS = (53,), (53, 5353, 67, 68)
 PUSH = 0x08
-TLS_HANDSHAKE, TLS_DATA, CLIENT_HELLO = 0x1603, 0x170303, 1
+TLS_HANDSHAKE, TLS_DATA = 0x1603, 0x170303
+SERVER_HELLO = 0x0200  # its type, and the top of its length
+HELLO_VERSION, VERSION_AT = 0x0303, 9
 METHODS = (b"GET ", b"POST", b"HEAD", b"PUT ", b"OPTI", b"DELE", b"PATC", b"CONN")
 
 
@@ -109,16 +112,22 @@ def _tcp_payload() -> list[Step | str]:
         Step(bpf.JUMP_IF_EQUAL, TLS_DATA, "cut"),
         Step(bpf.SHIFT_RIGHT, 8),
         Step(bpf.JUMP_IF_EQUAL, TLS_HANDSHAKE, otherwise="later segment"),
-        Step(bpf.LOAD_U8_AT_X, 5),
-        Step(bpf.JUMP_IF_EQUAL, CLIENT_HELLO, "keep"),
+        Step(bpf.LOAD_U16_AT_X, 5),
+        Step(bpf.JUMP_IF_EQUAL, SERVER_HELLO, otherwise="keep"),
         "later segment",
         Step(bpf.LOAD_LENGTH),
         Step(bpf.SUBTRACT_X),
-        Step(bpf.JUMP_IF_ABOVE, MOST_FULL_SEGMENT, "cut"),
+        Step(bpf.JUMP_IF_ABOVE, MOST_FULL_SEGMENT, "after a few bytes"),
         Step(bpf.JUMP_IF_ABOVE, LEAST_FULL_SEGMENT - 1, otherwise="keep"),
         Step(bpf.RECALL),
-        Step(bpf.JUMP_IF_BITS, PUSH, "keep", "cut"),
+        Step(bpf.JUMP_IF_BITS, PUSH, "keep"),
+        "after a few bytes",
+        *(step for at in range(VERSION_AT) for step in _keep_if_version(at)),
     ]
+
+
+def _keep_if_version(at: int) -> list[Step]:
+    return [Step(bpf.LOAD_U16_AT_X, at), Step(bpf.JUMP_IF_EQUAL, HELLO_VERSION, "keep")]
 
 
 def _keep_ports(ports: tuple[int, ...], otherwise: str = "") -> list[Step]:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import nidsd as library
+from tests.features.names.messages import announcement
 from tests.messages import (
     AAAA,
     LAPTOP,
@@ -18,10 +19,11 @@ from tests.messages import (
     lookup,
     record,
     visit,
+    with_macs,
 )
 from tests.paths import SHARED
 from tests.running import read_rows
-from tests.traffic import conversation, in_order, pcap, tcp, udp
+from tests.traffic import conversation, in_order, pcap, scan, tcp, udp
 
 SERVER = "203.0.113.5"
 
@@ -56,6 +58,44 @@ def in_segments(message, *cuts, port=443):
 )
 def test_a_flow_gives_its_own_name_on_any_port(names, first_turn, name):
     assert names(visit(0, SERVER, 4711, (first_turn, 50))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("GET http://Real.example/a@b", "real.example"),
+        ("OPTIONS HTTPS://real.example:8443?x", "real.example"),
+        ("PUT ftp://user.example:secret@real.example", "real.example"),
+        ("CONNECT real.example:443", "real.example"),
+        ("GET http://203.0.113.5/", ""),
+        ("GET http://[2001:db8::1]/", ""),
+        ("GET /go?to=http://other.example/", "host.example"),
+        ('CONNECT {"verbose":false} \r\nPING', ""),
+    ],
+)
+def test_a_requests_target_beats_its_host(names, line, name):
+    request = f"{line} HTTP/1.1\r\nHost: host.example\r\n\r\n".encode()
+    assert names(visit(0, SERVER, 3128, (request, 50))) == [name]
+
+
+@pytest.mark.needs("shared")
+def test_the_recorded_hello_over_several_records_has_its_name(flows):
+    rows = flows(SHARED / "situations/hello-over-several-records.pcap.gz", "--flow-names")
+    assert {row["server_name"] for row in rows} == {"www.example.org"}
+
+
+@pytest.mark.parametrize(
+    "hosts",
+    [
+        [("nas.local", "fe80::66"), ("nas.local", LAPTOP)],
+        [("printer.local", "192.168.1.9"), ("nas.local", "fe80::66"), ("nas.local", LAPTOP)],
+    ],
+)
+def test_an_announcement_names_its_sender_wherever_that_record_is(nidsd, save, hosts):
+    packets = [udp(0, end(LAPTOP, 5353), "224.0.0.251:5353", announcement(*hosts))]
+    capture = with_macs(packets + scan(1, LAPTOP, "192.168.1.10"), {LAPTOP: "02:00:00:00:00:42"})
+    alert = json.loads(nidsd("-r", save(capture), "--alerts", "-").stdout.splitlines()[0])
+    assert alert["nidsd"]["src_device"]["name"] == "nas"
 
 
 def test_a_hello_may_be_cut_anywhere(names):

@@ -1,9 +1,10 @@
 """Sends a TLS hello of a given size with the server's name at its end, and awaits the answer.
 
-    greeter.py ADDRESS PORT NAME SIZE MSS
+    greeter.py ADDRESS PORT NAME SIZE MSS [FIRST]
 
 The hello is OpenSSL's, filled up with ALPN names. Browsers shuffle their extensions, so the name
-may come last; OpenSSL always puts it first, and it is moved here.
+may come last; OpenSSL always puts it first, and it is moved here. Its FIRST bytes go in a segment
+of their own.
 """
 
 import socket
@@ -36,13 +37,15 @@ def with_name_last(hello: bytes) -> bytes:
     return head + b"".join(sorted(extensions, key=lambda one: one.startswith(b"\0\0")))
 
 
-def main(address: str, port: str, name: str, size: str, mss: str) -> None:
+def main(address: str, port: str, name: str, size: str, mss: str, first: str = "0") -> None:
     hello = with_name_last(hello_for(name, int(size)))
     with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as connection:
         connection.settimeout(10)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, int(mss))
         connection.connect((address, int(port)))
-        connection.sendall(hello)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.sendall(hello[: int(first)])
+        connection.sendall(hello[int(first) :])
         if not connection.recv(65536).startswith(b"\x16\x03"):
             sys.exit("the server did not take the hello")
         print(connection.getsockname()[1], hello.index(name.encode()))

@@ -20,12 +20,13 @@ WITHOUT_AF_PACKET = (
     "import sys; from nidsd.daemon.cli import main; from nidsd.daemon.capture.live import device;"
     "device.HAS_PACKET_SOCKETS = False; sys.exit(main.main(sys.argv[2:]))"
 )
-# The hello's size, the MSS, and how far into it the name must lie to be of a later segment and
-# beyond the headers' 384 bytes.
+# The hello's size, the MSS, the bytes that are sent ahead, and how far into it the name must lie to
+# be of a later segment and beyond the headers' 384 bytes.
 HELLOS = {
-    "two-segments": (2000, 1460, 1448 + 384),
-    "two-long-segments": (2800, 1460, 1448 + 1200),
-    "four-small-segments": (2020, 536, 3 * 524 + 320),
+    "two-segments": (2000, 1460, 0, 1448 + 384),
+    "two-long-segments": (2800, 1460, 0, 1448 + 1200),
+    "four-small-segments": (2020, 536, 0, 3 * 524 + 320),
+    "one-byte-first": (2000, 1460, 1, 1448 + 384),
 }
 
 
@@ -119,9 +120,9 @@ def test_names_deep_in_long_messages_reach_the_flow_file(offloads, tmp_path):
             watch("scapy.csv", LAN.interface, under=(sys.executable, "-c", WITHOUT_AF_PACKET)),
         ]
         for address in server.ipv4, server.ipv6:
-            for label, (size, mss, least_offset) in HELLOS.items():
+            for label, (*shape, least_offset) in HELLOS.items():
                 name = f"{label}-{len(expected)}.{ZONE}"
-                said = client.run(sys.executable, greeter.__file__, address, 8443, name, size, mss)
+                said = client.run(sys.executable, greeter.__file__, address, 8443, name, *shape)
                 port, offset = map(int, said.stdout.split())
                 assert offset > least_offset
                 expected[address, port] = name

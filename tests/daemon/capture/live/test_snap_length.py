@@ -23,7 +23,7 @@ pytestmark = pytest.mark.needs("root", "ip", "ethtool")
 CUT, KEPT = 384, 4480
 V4 = partial(IP, src=LAN.ipv4(1), dst=WAN.ipv4(1))
 V6 = partial(IPv6, src=LAN.ipv6(1), dst=WAN.ipv6(1))
-HELLO, SERVER_HELLO, DATA = b"\x16\3\1\7\0\1", b"\x16\3\3\0\x7a\2", b"\x17\3\3\1\0"
+HELLO, SERVER_HELLO, DATA = b"\x16\3\1\7\0\1", b"\x16\3\1\0\x7a\2\0", b"\x17\3\3\1\0"
 METHODS = ("GET", "POST", "HEAD", "PUT", "OPTIONS", "DELETE", "PATCH", "CONNECT")
 TUNSETIFF, TUN_WITHOUT_PREFIX = 0x400454CA, 0x1001
 
@@ -51,6 +51,11 @@ CASES = {
     "a hello": (tcp(1448, HELLO), KEPT),
     "a hello, merged": (tcp(6000, HELLO), KEPT),
     "a hello without TCP options": (tcp(1460, HELLO, options=[]), KEPT),
+    **{
+        f"a hello after {cut} bytes, in {size}": (tcp(size, (HELLO + b"\0\6\xfc\3\3")[cut:]), KEPT)
+        for cut, size in product((1, 2, 5, 9), (1448, 1800))
+    },
+    "a hello's second record": (tcp(1448, b"\x16\3\1\6\0"), KEPT),
     "a server's hello": (tcp(1448, SERVER_HELLO), CUT),
     **{method: (tcp(1448, f"{method} /".encode()), KEPT) for method in METHODS},
     "a response": (tcp(1448, b"HTTP/1.1 200"), CUT),
