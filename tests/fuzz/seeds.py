@@ -45,7 +45,7 @@ def name_seeds():
         dns("qxz.example.org", missing=True),
         dns("example.com", HTTPS, [record(HTTPS, binding("203.0.113.1", "2001:db8::1"))]),
     ]
-    encrypted = hello("example.com").replace(b"\0\x0b\0\4\3", b"\xfe\x0d\0\4\3")
+    encrypted = hello("example.com").replace(b"\0\x17\0\0", b"\xfe\x0d\0\0")
     to_proxies = [
         b"GET http://u:p@example.com:80/ HTTP/1.1\r\n",
         b"CONNECT a.test:443 HTTP/1.1\r\n",

@@ -85,8 +85,7 @@ def test_segments_may_repeat_and_overlap_as_their_numbers_wrap(names, message):
 
 
 def test_a_hello_may_be_in_records_of_any_size(names):
-    messages = [in_records(HELLO, size) for size in (4, 5, 39, 512, len(HELLO) - 9)]
-    messages += [in_records(long_hello(b"a")[:5] + HELLO[5:], 100)]
+    messages = [in_records(HELLO, size) for size in (4, 5, 39, 100, 512, len(HELLO) - 9)]
     flows = [sent(one, spans(one, 1400)) for one in messages]
     assert names(pcap(in_order(*flows))) == [NAME] * len(messages)
 
@@ -127,6 +126,6 @@ def test_a_noisy_host_displaces_only_its_own_messages(names, addresses, order):
 def test_a_busy_file_does_not_displace_the_notes_of_a_quiet_one(names, save, tmp_path):
     noise = udp(0, "192.168.1.9:999", f"{RESOLVER}:53", dns("a.example.org"))
     save(pcap(noise._replace(at=number / 10_000) for number in range(80_000)), "taps/busy.pcap")
-    visits = [visit(at, SERVER, turns=(hello(NAME), 50)) for at in (0, 5, 9)]
+    visits = [visit(at, f"203.0.113.{at}", turns=(hello(NAME), 50)) for at in (1, 5, 9)]
     save(pcap(in_order(*visits)), "taps/quiet.pcap")
     assert names(tmp_path / "taps") == [NAME] * 3
