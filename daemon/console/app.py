@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
@@ -18,6 +18,7 @@ from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.console import actions, pages
 from nidsd.daemon.console.guard import Guard
 from nidsd.daemon.console.pages import NotFoundError, Page, Visit
+from nidsd.daemon.escaping import printable
 from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
 from nidsd.daemon.state.access import is_in_use, opened
 from nidsd.daemon.state.schema import FILE_NAME
@@ -74,20 +75,26 @@ class Console:
     async def act(self, action: Action, request: Request) -> Response:
         with suppress(ClientDisconnect):
             form = parse_qsl((await request.body()).decode(errors="replace"))
-            return await run_in_threadpool(self._change, action, dict(form) | request.path_params)
+            fields = dict(form) | request.path_params
+            is_brief = request.headers.get("prefer") == "return=minimal"
+            return await run_in_threadpool(self._change, action, fields, is_brief)
         return Response(status_code=400)
 
-    def _change(self, action: Action, fields: dict[str, str]) -> Response:
+    def _change(self, action: Action, fields: dict[str, str], is_brief: bool) -> Response:
+        """`is_brief` is for session.js, which stays on the form's page until the change is made."""
         try:
             with opened(self._folder, to_write=True) as state:
                 place = action(Visit(state, wall_clock(), fields))
         except NidsdError as error:
             is_usage = isinstance(error, UsageError)
+            if is_brief:
+                text = f"Nothing was {'muted' if action is actions.mute else 'changed'}: {error}"
+                return PlainTextResponse(printable(text), 400 if is_usage else 503)
             if is_usage and action is actions.mute:  # the form again, as it was filled in
                 return self._page(pages.mute_list, fields, 400, refusal=str(error))
             page = _problem("Nothing was changed", error)
             return self._render(page, 400 if is_usage else 503, refreshes=False)
-        return RedirectResponse(place, 303)
+        return RedirectResponse(place, 204 if is_brief else 303)
 
     def _page(self, view: View, fields: dict[str, str], status: int = 200, **more: str) -> Response:
         now = wall_clock()

@@ -1,18 +1,23 @@
-"""The checks that every request passes before any route sees it."""
+"""The checks that every request passes before any route sees it.
 
-import hashlib
+The token counts only in an Authorization header. No cookie does, because a browser sends it to
+every port of a host, and whoever listens there could send it on.
+"""
+
 import re
 import secrets
+from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nidsd.features.addresses import is_loopback
 
 MAX_BODY = 16_384
-COOKIE_SECONDS = 30 * 86_400
+PUBLIC = re.compile(r"/style\.css|/static/\w+\.\w+")  # the same in every console
+OLD_COOKIE = re.compile("nidsd-[0-9a-f]{8}")  # in which 0.2.0 left the token, for every port to get
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -31,8 +36,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
-        # A browser shares cookies among a host's ports, where several consoles may be tunnelled.
-        self._cookie = f"nidsd-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
+        self._entrance = (Path(__file__).parent / "static/entrance.html").read_bytes()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -51,15 +55,11 @@ class Guard:
             return PlainTextResponse("Open the console by a loopback address.\n", 421)
         if origin not in (None, f"http://{host}"):
             return PlainTextResponse("This request came from another site.\n", 403)
-        if is_reading and self._is_token(request.query_params.get("token", "")):
-            return self._welcome()
+        if is_reading and PUBLIC.fullmatch(request.scope["path"]):
+            return None
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        is_bearer = scheme.lower() == "bearer" and self._is_token(given)
-        if not is_bearer and not self._is_token(request.cookies.get(self._cookie, "")):
-            advice = "Open the link that this prints: sudo nidsd console --link\n"
-            return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
-        if not (is_reading or is_bearer or origin):
-            return PlainTextResponse("A change needs an Origin header.\n", 403)
+        if scheme.lower() != "bearer" or not self._is_token(given):
+            return self._refusal(request, is_reading)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY:
             return PlainTextResponse(f"Give a Content-Length of at most {MAX_BODY}.\n", 413)
         return None
@@ -67,9 +67,14 @@ class Guard:
     def _is_token(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(errors="replace"), self._token.encode())
 
-    def _welcome(self) -> Response:
-        response = RedirectResponse("/", 303)
-        response.set_cookie(
-            self._cookie, self._token, COOKIE_SECONDS, httponly=True, samesite="strict"
-        )
+    def _refusal(self, request: Request, is_reading: bool) -> Response:
+        """A browser gets the page whose script asks again, with the token."""
+        challenge = {"WWW-Authenticate": "Bearer"}
+        if not is_reading or "text/html" not in request.headers.get("accept", ""):
+            advice = "Open the link that this prints: sudo nidsd console --link\n"
+            return PlainTextResponse(advice, 401, challenge)
+        is_link = self._is_token(request.query_params.get("token", ""))
+        response = HTMLResponse(self._entrance, 200 if is_link else 401, challenge)
+        for name in filter(OLD_COOKIE.fullmatch, request.cookies):
+            response.delete_cookie(name)
         return response

@@ -26,7 +26,8 @@ function update(part, fresh) {
 }
 
 async function refresh() {
-  const answer = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const headers = globalThis.authorization?.(); // of session.js, unless a proxy adds the token
+  const answer = await fetch(location.href, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const [shown, fresh] = [document, page].map((one) => one.querySelector("main"));
   if (!fresh) return warn(page.body.textContent);

@@ -1,5 +1,6 @@
 """The console's command, its token, and what it refuses."""
 
+import hashlib
 import os
 import pty
 import socket
@@ -15,14 +16,10 @@ from tests.household import CAMERA, MACS
 MUTE = {"what": "class=dos"}
 
 
-def cookie_of(console):
-    return console.ask(f"/?token={console.token}").headers["Set-Cookie"].split(";")[0]
-
-
 def test_without_the_token_every_path_gets_the_same_refusal(console, sql):
-    cookie = cookie_of(console).split("=")[0]
-    wrong = [{}, {"Authorization": "Bearer é"}, {"Cookie": f"{cookie}={console.token[:-1]}"}]
-    asked = [(path, None) for path in (*PAGES, "/style.css", "/static/console.js", "/?token=no")]
+    released = f"nidsd-{hashlib.sha256(console.token.encode()).hexdigest()[:8]}={console.token}"
+    wrong = [{}, {"Authorization": "Bearer é"}, {"Cookie": released}]
+    asked = [(path, None) for path in (*PAGES, "/static/../mutes", f"/?token={console.token}")]
     asked += [(path, MUTE) for path in (*ACTIONS, f"/mutes?token={console.token}")]
     answers = {
         console.ask(path.format(id=MACS[CAMERA]), form, Origin=console.origin, **headers)[::2]
@@ -33,17 +30,19 @@ def test_without_the_token_every_path_gets_the_same_refusal(console, sql):
     assert sql("SELECT * FROM mutes") == []
 
 
-def test_the_link_sets_a_cookie_and_leads_to_a_clean_address(console, nidsd):
+def test_the_link_sets_no_cookie_and_deletes_the_released_one(console, nidsd):
     listen = f"127.0.0.1:{console.port}"
     printed = nidsd("console", "--link", "--state", console.folder, "--listen", listen)
     assert printed.stdout == console.link + "\n"
-    answer = console.ask(console.link.removeprefix(console.origin))
-    assert (answer.status, answer.headers["Location"]) == (303, "/")
-    assert {"httponly", "samesite=strict"} < set(answer.headers["Set-Cookie"].lower().split("; "))
-    page = console.ask("/", Cookie=cookie_of(console))
+    path = console.link.removeprefix(console.origin)
+    answer = console.ask(path, Accept="text/html", Cookie="nidsd-0123abcd=old; other=1")
+    [cookie] = answer.headers.get_all("Set-Cookie")
+    assert (answer.status, cookie.split("; ")[0]) == (200, 'nidsd-0123abcd=""')
+    assert "Max-Age=0" in cookie
+    page = console.as_owner("/")
     assert (page.status, page.headers["Cache-Control"]) == (200, "no-store")
     assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
-    assert console.token not in page.text
+    assert console.token not in page.text + answer.text
 
 
 @pytest.mark.parametrize(
@@ -55,11 +54,11 @@ def test_the_link_sets_a_cookie_and_leads_to_a_clean_address(console, nidsd):
         ({"Host": "rebound.example", "Origin": "http://rebound.example"}, 421),
         ({"Host": "127.0.0.1.example", "Origin": "http://127.0.0.1.example"}, 421),
         ({"Origin": "null"}, 403),
-        ({}, 403),
+        ({}, 303),  # a script
     ],
 )
 def test_a_change_needs_a_loopback_host_and_its_origin(console, sql, headers, status):
-    assert console.ask("/mutes", MUTE, Cookie=cookie_of(console), **headers).status == status
+    assert console.as_owner("/mutes", MUTE, **headers).status == status
     assert len(sql("SELECT * FROM mutes")) == (status == 303)
 
 
@@ -80,7 +79,7 @@ def test_idle_connections_are_bounded_and_lock_nobody_out(console):
 
 def test_it_starts_without_a_state_logs_no_token_and_stops_cleanly(tmp_path):
     with console_on(tmp_path / "new") as console:
-        assert console.ask(f"/?token={console.token}").status == 303
+        assert console.ask(f"/?token={console.token}", Accept="text/html").status == 200
         assert "There is no state yet" in console.as_owner("/").text
         console.process.terminate()
         assert console.process.communicate(timeout=30) == ("", "")
