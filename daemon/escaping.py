@@ -1,11 +1,35 @@
 """Text for a terminal, a log or a spreadsheet."""
 
+import re
+
+# What people type, though Python does not call it printable. None of it moves or reorders text.
+_HARMLESS = re.compile(
+    r"([\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"  # spaces
+    r"|[\U0001f300-\U0001faff]"  # emoji, some of which are newer than Python's tables
+    r"|(?<=[^\x00-\x7f\u200c\u200d])[\u200c\u200d]"  # a joiner: in emoji, Persian or Hindi
+    r"|(?<=\U0001f3f4)[\U000e0030-\U000e007a]{3,7}\U000e007f)"  # the rest of a region's flag
+)
+
 
 def printable(text: str) -> str:
-    """Escapes control characters, so that no name can forge a line or steer a terminal."""
+    """Escapes control characters, so that no text can forge a line or steer a terminal."""
+    if text.isprintable():
+        return text
+    pieces = _HARMLESS.split(text)
+    pieces[::2] = map(strictly_printable, pieces[::2])
+    return "".join(pieces)
+
+
+def strictly_printable(text: str) -> str:
+    """Escapes unusual spaces and joiners too, so that no name from the network can hide in them."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def as_typed(argument: str) -> str:
+    """An argument or a variable as UTF-8, which Python leaves undecoded in an ASCII locale."""
+    return argument.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def csv_cell(text: str) -> str:

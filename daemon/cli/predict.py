@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from nidsd.daemon.cli import common, results
-from nidsd.daemon.escaping import csv_cell
+from nidsd.daemon.escaping import as_typed, csv_cell
 from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.runtime.output_checks import check_table_path
 from nidsd.models.datasets.columns import ReadOptions
@@ -19,11 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", required=True, metavar="NAME|PATH", help="A model whose inputs they have.")
     text = "Write the CSV here, not to standard output."
     add("--out", default=STANDARD_OUTPUT, metavar="PATH", help=text)
-    add("--label", metavar="COLUMN", help="The label's column, in a table of no known layout.")
+    text = "The label's column, in a table of no known layout."
+    add("--label", type=as_typed, metavar="COLUMN", help=text)
 
 
 def run(flags: argparse.Namespace) -> None:
-    """A line for each row that is neither empty nor a header, in their order."""
+    """A line for each row that is not empty, a header or a total, in their order."""
     from nidsd.models.datasets.predictions import PredictionWriter
 
     check_table_path("--out", flags.out, results.inputs_of(flags))
@@ -34,7 +35,6 @@ def run(flags: argparse.Namespace) -> None:
     )
     probabilities = model.table_probabilities(common.read_dataset(flags.data, options, model).rows)
     is_file = flags.out != STANDARD_OUTPUT
-    with (
-        Path(flags.out).open("w", encoding="utf-8") if is_file else nullcontext(sys.stdout) as file
-    ):
-        file.writelines(writer.text(probabilities))
+    with Path(flags.out).open("wb") if is_file else nullcontext(sys.stdout.buffer) as file:
+        file.writelines(map(str.encode, writer.text(probabilities)))  # UTF-8 in any locale
+        file.flush()

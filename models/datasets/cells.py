@@ -15,6 +15,11 @@ MISSING = {"", "na", "n/a", "#n/a", "null", "none", "?", "-"}
 SPREADSHEET_NUMBER = re.compile(
     r"[-+(]?\d[\d.]*([,'\s\u202f]\d[\d.]*)+(e[-+]?\d+)?\)?|[-+]?[\d.,]+ ?%"
 )
+# The titles that spreadsheets and people give a row of totals, in some common languages.
+TOTAL = (
+    r"^\s*((grand|sub)[ -]?)?(totals?|totale|totaal|total général|sum|summe|somme|suma|soma|gesamt"
+    r"|(gesamt)?ergebnis|average|mean|итого?|合計|合计|总计|總計|集計|합계)\s*:?\s*$"
+)
 
 
 class Categorical(NamedTuple):
@@ -35,6 +40,14 @@ def categorical_of(column: Any) -> Categorical:
         for one in encoded.dictionary.to_pylist()
     ]
     return Categorical([text.strip() for text in texts], encoded.indices.to_numpy().astype(np.intp))
+
+
+def names_a_total(column: Any) -> np.typing.NDArray[np.bool_]:
+    if pa.types.is_nested(column.type):
+        return np.zeros(len(column), dtype=bool)
+    texts = pc.cast(column, pa.string(), safe=False)  # it may not be UTF-8
+    found = pc.match_substring_regex(texts, TOTAL, ignore_case=True).fill_null(False)
+    return np.asarray(found, dtype=bool)
 
 
 def numbers_of(column: Any) -> Floats | None:

@@ -55,7 +55,7 @@ class Columns:
             )
         self.kind = known.kind_of(header)
         self.header = [name.strip() for name in header]
-        self._source = source
+        self._source, self._label = source, options.label
         self._names = known.proper_names(header, self.kind)
         # Each part of the label is in one column, or in several of one name.
         self.label_parts = self._find_labels(options)
@@ -69,6 +69,11 @@ class Columns:
             self._choose(options)
         else:
             self._take(options.features)
+
+    def is_label(self, at: int) -> bool:
+        """Even if the labels are not read."""
+        names = [self._label] if self._label else self.kind.labels
+        return at in self.labels or key_of(self.header[at]) in map(key_of, names)
 
     def _find_labels(self, options: ReadOptions) -> list[list[int]]:
         if not options.needs_labels:

@@ -12,7 +12,13 @@ import numpy as np
 from nidsd.features.errors import NidsdError
 from nidsd.models.classes import BENIGN, class_of
 from nidsd.models.datasets import files, known
-from nidsd.models.datasets.cells import SPREADSHEET_NUMBER, categorical_of, number_in, numbers_of
+from nidsd.models.datasets.cells import (
+    SPREADSHEET_NUMBER,
+    categorical_of,
+    names_a_total,
+    number_in,
+    numbers_of,
+)
 from nidsd.models.datasets.columns import LEAKAGE, Columns, ReadOptions
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.decimals import ADVICE, DecimalMarks
@@ -23,6 +29,7 @@ from nidsd.models.preprocessing import PIECE_ROWS, Floats
 log = logging.getLogger(__name__)
 
 NAMES_SHOWN = 5
+TOTAL_COLUMNS = 2  # the first, in which a row of totals has its title
 MAX_CATEGORIES = 32  # a text column with more is an identifier; with fewer, it is one-hot encoded
 MAX_NON_NUMERIC_SHARE = (
     0.01  # of a column's cells that may be words among numbers, and count as missing
@@ -86,8 +93,8 @@ class DatasetBuilder:
         return columns
 
     def add(self, source: str, columns: Columns, cells: list[Any], marks: DecimalMarks) -> None:
-        kept = self._data_rows(columns, cells)
         labels = self._label_codes(source, columns, cells)
+        kept = self._data_rows(columns, cells) & ~self._totals(columns, cells, labels)
         if self._options.needs_labels and (lacking := kept & (labels < 0)).any():
             if not self._options.drop_unlabelled:
                 first = [_text_of(column[int(lacking.argmax())].as_py()) for column in cells[:3]]
@@ -128,6 +135,20 @@ class DatasetBuilder:
                 break
         self._notes["empty or header rows skipped"] += int(skipped.sum())
         return ~skipped
+
+    def _totals(self, columns: Columns, cells: list[Any], labels: Indices) -> Mask:
+        """A spreadsheet's sums and averages. In a column of words, such a word may be data."""
+        totals = np.zeros(len(labels), dtype=bool)
+        names = {at: name for name, at in columns.features.items()}
+        is_typed = self._options.features is not None or columns.kind.layout
+        for at, column in enumerate(cells[:TOTAL_COLUMNS]):
+            may_be_data = at in names and (names[at] in self._categories or not is_typed)
+            if not may_be_data and not columns.is_label(at):
+                totals |= names_a_total(column)
+            elif self._options.needs_labels:
+                totals |= names_a_total(column) & (labels < 0)
+        self._notes["rows of totals or averages skipped"] += int(totals.sum())
+        return totals
 
     def _solicited(self, columns: Columns, cells: list[Any], kept: Mask) -> Mask:
         """They have an attack's label, but are its target's answers."""
@@ -199,9 +220,8 @@ class DatasetBuilder:
         labels = np.concatenate(self._labels)
         for name, count in self._non_numeric.items():
             if count > MAX_NON_NUMERIC_SHARE * len(labels):
-                raise NidsdError(
-                    f"{self._non_numeric_example[name]} among its numbers; mend it, or give --drop"
-                )
+                advice = "mend it" + ", or give --drop" * (self._options.features is None)
+                raise NidsdError(f"{self._non_numeric_example[name]} among its numbers; {advice}")
             self._notes[f"cells of {name} that are not numbers, taken as missing"] = count
         features = list(self._options.features or self._choose_features(labels))
         if not features:

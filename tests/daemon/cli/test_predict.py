@@ -114,3 +114,14 @@ def test_typed_columns_are_copied_as_text(predict, tmp_path):
         ["2017-07-06 10:15:00.000", "443", "'-x"],
         ["", "", ""],
     ]
+
+
+@pytest.mark.parametrize("title", ["Total", "Grand total", " SUM: ", "Average", "合計"])
+def test_a_row_of_totals_is_no_flow(predict, save, title):
+    tables = f"id,x0\n1,1\n2,2\n{title},3\n", f"x0,label\n1,a\n2,b\n{title},2\n"
+    for table in tables:
+        assert [line[0] for line in predict(save(table, "a.csv"))] == ["row", "1", "2"]
+
+
+def test_a_label_that_reads_like_a_total_is_a_flow(predict, save):
+    assert copied(predict(save("label,x0\nmean,1\n", "a.csv"))) == [["label"], ["mean"]]
