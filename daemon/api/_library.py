@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nidsd.daemon.config.loading import config_of
-from nidsd.daemon.config.schema import DEFAULT_MODEL, NO_MODEL, Config, LayoutName
+from nidsd.daemon.config.schema import DEFAULT_MODEL, Config, LayoutName
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.findings.events import Event
@@ -52,6 +52,7 @@ def read_flows(
     labels: PathName | None = None,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
+    approximate_inputs: bool = False,
     tunnels: bool = True,
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> "pyarrow.Table":
@@ -60,12 +61,21 @@ def read_flows(
     `captures` are files or folders, read as one stream in time order. `verdicts` adds the class
     and score that `model` gives, and the Community ID. `names` adds the server's name. `labels`
     is a labels.csv; each capture is then read on its own, and by default all that it lists.
-    `filter` is as in tcpdump.
+    `filter` is as in tcpdump, and `approximate_inputs` is the setting of that name.
     """
     import pyarrow
 
     config = _flow_config(
-        captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows
+        captures,
+        layout,
+        verdicts,
+        names,
+        labels,
+        filter,
+        model,
+        approximate_inputs,
+        tunnels,
+        max_flows,
     )
     sink = FlowBatches(config)
     return pyarrow.Table.from_batches(list(_start(config, sink)), sink.encoder.schema)
@@ -80,12 +90,22 @@ def iter_flows(
     labels: PathName | None = None,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
+    approximate_inputs: bool = False,
     tunnels: bool = True,
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> "Generator[pyarrow.RecordBatch, None, None]":
     """The rows of `read_flows` a batch at a time, in memory that does not grow with the input."""
     config = _flow_config(
-        captures, layout, verdicts, names, labels, filter, model, tunnels, max_flows
+        captures,
+        layout,
+        verdicts,
+        names,
+        labels,
+        filter,
+        model,
+        approximate_inputs,
+        tunnels,
+        max_flows,
     )
     return _start(config, FlowBatches(config))
 
@@ -95,6 +115,7 @@ def alerts(
     *,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
+    approximate_inputs: bool = False,
     home_networks: Iterable[str] | None = None,
     suppress: Iterable[str] = (),
     names: bool = True,
@@ -103,13 +124,11 @@ def alerts(
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
     settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
-    settings |= {"names": names}
+    settings |= {"names": names, "approximate_inputs": approximate_inputs}
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     config = _config(
         captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings
     )
-    if config.model == NO_MODEL:
-        raise UsageError("model: alerts need one")
     return _start(config, Starts())
 
 
@@ -164,10 +183,11 @@ def _flow_config(
     labels: PathName | None,
     expression: str | None,
     model: PathName,
+    approximate_inputs: bool,
     tunnels: bool,
     max_flows: int,
 ) -> Config:
-    config = _config(
+    return _config(
         captures,
         flows=os.devnull,
         flow_format=layout,
@@ -176,11 +196,11 @@ def _flow_config(
         flow_labels=labels,
         filter=expression,
         model=model,
+        approximate_inputs=approximate_inputs,
         tunnels=tunnels,
         max_flows=max_flows,
         batch_size=BATCH_ROWS,
     )
-    return config if config.flow_verdicts else config.model_copy(update={"model": NO_MODEL})
 
 
 def _config(captures: Captures, **settings: object) -> Config:
@@ -198,7 +218,8 @@ def _listed(items: object) -> list[object]:
 
 def _start(config: Config, sink: Collector[Item]) -> Generator[Item, None, None]:
     """Not a generator itself, so that a wrong argument is refused by the call that gives it."""
-    return _run(config, detectors_for(config), Playback(config), sink)
+    is_a_meter = config.flows and not config.flow_verdicts
+    return _run(config, [] if is_a_meter else detectors_for(config), Playback(config), sink)
 
 
 def _run(

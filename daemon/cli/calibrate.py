@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser, only=("iface", "pcap", "filter", "model", "suppress"))
+    add_flags(parser, only=("iface", "pcap", "filter", "model", "approximate_inputs", "suppress"))
     add = parser.add_argument
     add("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
     text = "How long to listen to an interface; Ctrl-C ends it sooner. Default: 3600."

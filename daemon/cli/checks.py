@@ -43,7 +43,7 @@ def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, C
         yield "interface", partial(_pattern if device.is_pattern(name) else _interface, name)
     if config.filter:
         yield "filter", partial(_filter, config.filter, config)
-    if config.model != NO_MODEL and not config.is_hub:
+    if not config.is_hub:
         yield "model", partial(_model, config)
     for name, path in {
         "alerts": config.alerts,
@@ -124,8 +124,10 @@ def _filter(expression: str, config: Config) -> str:
 
 
 def _model(config: Config) -> str:
-    model = load_model(config.model)
     detectors_for(config)
+    if config.model == NO_MODEL:
+        return "none, so no scans, floods or guessing are found"
+    model = load_model(config.model)
     return f"{model.title}: {', '.join(model.info.classes)}"
 
 

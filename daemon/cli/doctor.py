@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from functools import cache, partial
 
 from nidsd.daemon.cli.checks import checks_for
 from nidsd.daemon.cli.unit import unit_reading
@@ -21,13 +22,15 @@ def run(flags: argparse.Namespace) -> int:
     unit = unit_reading(flags.config)
     environment = {**unit.environment, **os.environ}
 
+    configure = cache(partial(load_config, flags, environment))  # so that it warns once
+
     def configuration() -> str:
-        load_config(flags, environment)
+        configure()
         return flags.config or "valid"
 
     if not _passes("settings", configuration):
         return 1
-    config = load_config(flags, environment)
+    config = configure()
     config = config.model_copy(update={"user": config.user or unit.user})
     results = [_passes(*check) for check in checks_for(config, flags.send_test)]
     return 0 if all(results) else 1

@@ -30,7 +30,7 @@ TryAll = partial[dict[object, Outcome]]  # takes a capture and a model
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_data(parser, "labels.csv files that list captures, or labelled flow tables.")
-    add_flags(parser, only=("model", "suppress", "max_flows"))
+    add_flags(parser, only=("model", "approximate_inputs", "suppress", "max_flows"))
     text = "Also try each attack with this capture mixed in. May be repeated."
     parser.add_argument("--background", action="append", default=[], metavar="PCAP", help=text)
     text = "Also try each attack with this capture's busiest client at the attacker's address."

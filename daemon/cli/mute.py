@@ -1,13 +1,15 @@
 """`nidsd mute`."""
 
 import argparse
+import re
 import shlex
+from functools import partial
 from sqlite3 import Connection
 
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.rules import Rule
-from nidsd.daemon.escaping import printable
+from nidsd.daemon.escaping import as_typed, printable
 from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import opened
@@ -17,13 +19,16 @@ from nidsd.features.errors import UsageError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     text = "An incident's or a lead's id, or a rule as for --suppress. With nothing, it lists."
-    add("what", nargs="*", metavar="ID|RULE", help=text)
-    add("--device", metavar="DEVICE", help="All that comes from this MAC, address, label or name.")
-    add("--domain", metavar="DOMAIN", help="All that goes to this domain, or to a name under it.")
-    add("--sensor", dest="site", metavar="NAME", help="At a hub: only what this sensor sees.")
+    add("what", nargs="*", type=as_typed, metavar="ID|RULE", help=text)
+    part = partial(add, action="append", default=[])  # so that the checker sees a second one
+    part("--device", metavar="DEVICE", help="All that comes from this MAC, address, label or name.")
+    part("--domain", metavar="DOMAIN", help="All that goes to this domain, or to a name under it.")
+    part("--sensor", dest="site", metavar="NAME", help="At a hub: only what this sensor sees.")
     text = f"How long, as in 30m, 8h or 2w; or {mutes.FOR_GOOD}. Default: 1d."
     add("--for", dest="lasts", default="1d", metavar="TIME", help=text)
-    add("--note", default="", metavar="TEXT", help="Why, for whoever reads the list.")
+    add(
+        "--note", default="", type=as_typed, metavar="TEXT", help="Why, for whoever reads the list."
+    )
     add_state(parser)
 
 
@@ -34,8 +39,15 @@ def run(flags: argparse.Namespace) -> None:
         if is_listing:
             print("\n".join(map(describe, mutes.in_force(state, now))) or "Nothing is muted.")
             return
-        mute = mutes.add(state, _rule_of(flags, state), flags.note, lasts, now)
-    print(f"Muted {describe(mute)}\nTo undo it: nidsd unmute {mute.id}")
+        words = " ".join(map(_quoted, flags.what))
+        is_id = bool(words) and "=" not in words
+        rule = _rule_for_id(state, words, flags) if is_id else _rule_of(state, words, flags)
+        mute = mutes.add(state, rule, flags.note, lasts, now)
+        lines = [f"Muted {describe(mute)}"]
+        if rule.device and not is_id:
+            device = views.device_of_rule(state, rule)
+            lines.append(printable(f"The device: {device or 'none that nidsd has seen so far'}"))
+    print(*lines, f"To undo it: nidsd unmute {mute.id}", sep="\n")
 
 
 def describe(mute: mutes.Mute) -> str:
@@ -45,18 +57,26 @@ def describe(mute: mutes.Mute) -> str:
     return printable(f"{mute.id}: {mute.rule}, {until}{f' ({mute.note})' * bool(mute.note)}")
 
 
-def _rule_of(flags: argparse.Namespace, state: Connection) -> Rule:
-    words = " ".join(flags.what)
-    if words and "=" not in words:
-        if flags.device or flags.domain:
-            raise UsageError("give an id, or --device and --domain, not both")
-        found = views.findings_from(state, words, flags.site or "")
-        if len(found) != 1:
-            if found:
-                raise UsageError(f"{words!r} is the start of several ids, such as {found[0].id}")
-            advice = "for a device or a domain, give --device or --domain"
-            raise UsageError(f"{words!r} is no id that nidsd status shows; {advice}")
-        return mutes.rule_for(found[0].record, found[0].sensor)
+def _quoted(word: str) -> str:
+    """The shell has taken the quotes off device="Hall camera"."""
+    label = re.fullmatch(r"""device=([^='"][^=]*)""", word)
+    return f"device={shlex.quote(label[1])}" if label else word
+
+
+def _rule_of(state: Connection, words: str, flags: argparse.Namespace) -> Rule:
     named = {"device": flags.device, "domain": flags.domain, "sensor": flags.site}
-    words += "".join(f" {key}={shlex.quote(value)}" for key, value in named.items() if value)
-    return views.with_device_id(state, mutes.parse_rule(words))
+    parts = [f"{key}={shlex.quote(value)}" for key, values in named.items() for value in values]
+    return views.new_rule(state, " ".join([words, *parts]))
+
+
+def _rule_for_id(state: Connection, id: str, flags: argparse.Namespace) -> Rule:
+    if flags.device or flags.domain:
+        raise UsageError("give an id, or --device and --domain, not both")
+    sensor = views.new_rule(state, {"sensor": flags.site[0]}).sensor if flags.site else None
+    found = views.findings_from(state, id, sensor or "")
+    if len(found) > 1:
+        raise UsageError(f"{id!r} is the start of several ids, such as {found[0].id}")
+    if not found:
+        advice = "for a device or a domain, give --device or --domain"
+        raise UsageError(f"{id!r} is no id that nidsd status shows; {advice}")
+    return mutes.rule_for(found[0].record, found[0].sensor)

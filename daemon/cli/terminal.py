@@ -1,4 +1,4 @@
-"""Progress, on standard error: a bar where that is a terminal, or a line now and then."""
+"""What a person sees on standard error while a command runs: its progress, and any alerts."""
 
 import logging
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nidsd.daemon.findings.events import Event
+from nidsd.daemon.findings.sentences import terminal_line
 from nidsd.daemon.pipeline.sink import Sink
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,16 @@ class LineClearer(Sink):
     def write_event(self, event: Event) -> None:
         if self._is_shared:
             print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
+
+
+class AlertLogger(Sink):
+    """The sink that logs each alert as a sentence, if standard output has no room for it."""
+
+    is_on = False
+
+    def write_event(self, event: Event) -> None:
+        if self.is_on and not event.finding.is_lead and (line := terminal_line(event.record)):
+            log.warning("%s", line.decode().rstrip())
 
 
 def occasional_log() -> Callable[[str], None]:

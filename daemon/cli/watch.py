@@ -3,8 +3,11 @@
 import argparse
 import os
 
-from nidsd.daemon.cli.terminal import LineClearer, progress_bar
+from nidsd.daemon.cli.terminal import AlertLogger, LineClearer, progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
+from nidsd.daemon.config.own_classes import note_classes
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.features.errors import UsageError
 
@@ -12,6 +15,8 @@ from nidsd.features.errors import UsageError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--version", action="store_true", help="Show the version.")
     add_flags(parser)
+    text = "Let a replay use the notify, publish and syslog of the settings file or the variables."
+    parser.add_argument("--send", action="store_true", help=text)
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -20,14 +25,31 @@ def run(flags: argparse.Namespace) -> None:
 
         print(f"nidsd {version('nidsd')}")
         return
-    config = load_config(flags, os.environ)
+    logger = AlertLogger()
+
+    def configure() -> Config:
+        config = load_config(flags, os.environ, guards_replay=True)
+        if not config.alerts_give_way:
+            return config
+        logger.is_on = True
+        return config.model_copy(update={"alerts": os.devnull})
+
+    config = configure()
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
-        capture(lambda: load_config(flags, os.environ), detectors_for)
+        first = [config]  # read once, so that each warning is logged once
+        capture(lambda: first.pop() if first else configure(), _live_detectors, [logger])
     elif config.pcap or config.flow_labels:
         from nidsd.daemon.runtime.replay import replay
 
-        replay(config, detectors_for(config), [LineClearer()], progress_bar)
+        replay(config, detectors_for(config), [LineClearer(), logger], progress_bar)
+        note_classes(config)
     else:
         raise UsageError("give --iface NAME or --pcap PATH; see nidsd --help")
+
+
+def _live_detectors(config: Config, seed: int) -> list[Detector]:
+    detectors = detectors_for(config, seed)
+    note_classes(config)  # by now, as the user who owns the state
+    return detectors

@@ -1,12 +1,14 @@
 """The rules of `suppress` and of mutes."""
 
 import shlex
+import unicodedata
 from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
+from nidsd.daemon.escaping import as_typed, printable
 from nidsd.features import addresses, protocols
 from nidsd.models.classes import family_of
 
@@ -16,6 +18,7 @@ MAX_WORD = 253
 ARP = 255  # as the flow table has it
 PROTOCOLS = protocols.NUMBERS | {"arp": ARP}
 
+PARTS = "class", "device", "src", "dest", "domain", "proto", "port", "sensor"
 SENSOR_NAME = "[A-Za-z0-9_-]{1,63}"
 
 SensorName = Annotated[str, Field(pattern=f"^{SENSOR_NAME}$")]
@@ -36,6 +39,22 @@ def protocol_number(name: object) -> int:
     return PROTOCOLS[text] if text in PROTOCOLS else int(text)
 
 
+def folded(name: str) -> str:
+    """The same however it is typed: in any letter case, and with any kind of space or accent."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def parts_of(rule: object) -> list[tuple[str, object]]:
+    """The keys and values of a rule's words, or of its table. Raises ValueError."""
+    if isinstance(rule, str):
+        pairs = [word.partition("=")[::2] for word in shlex.split(as_typed(rule))]
+    elif isinstance(rule, dict):
+        pairs = list(rule.items())
+    else:
+        raise ValueError("expected a rule, as in 'class=portscan src=10.0.0.5'")
+    return [(key.lower(), value) for key, value in pairs]
+
+
 def _ports(given: object) -> Ports:
     parts = given if isinstance(given, list) else str(given).split(",")
     ends = [str(part).strip().partition("-")[::2] for part in parts]
@@ -48,7 +67,7 @@ def _ports(given: object) -> Ports:
 
 
 def _word(text: object) -> str:
-    if not isinstance(text, str) or not text.isprintable() or not 0 < len(text) <= MAX_WORD:
+    if not isinstance(text, str) or printable(text) != text or not 0 < len(text) <= MAX_WORD:
         raise ValueError("expected some text")
     return text
 
@@ -88,11 +107,11 @@ class Rule(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_words(cls, rule: object) -> object:
-        if isinstance(rule, str):
-            rule = dict(word.partition("=")[::2] for word in shlex.split(rule))
-        if not rule:
-            raise ValueError("a rule needs src, dest, port, proto, device, domain, class or sensor")
-        return rule
+        if isinstance(rule, Rule):
+            return rule
+        if not (parts := parts_of(rule)):
+            raise ValueError(f"a rule needs one of {', '.join(PARTS)}")
+        return dict(parts)
 
     @property
     def needs_names(self) -> bool:
@@ -103,7 +122,7 @@ class Rule(BaseModel):
         name, ports = f".{subject.name}", subject.ports
         return (
             self.sensor in (None, subject.sensor)
-            and (not self.attack or family_of(self.attack) == family_of(subject.attack))
+            and (not self.attack or _is_alike(self.attack, subject.attack))
             and self.proto in (None, subject.protocol)
             and (not self.device or _is_device(self.device, subject.device))
             and (not self.domain or (bool(subject.name) and name.endswith(f".{self.domain}")))
@@ -131,10 +150,14 @@ class Rule(BaseModel):
         return any(low <= port <= high for low, high in self.port or ())
 
 
+def _is_alike(attack: str, other: str) -> bool:
+    return family_of(attack.casefold()) == family_of(other.casefold())
+
+
 def _is_device(wanted: str, known_as: Sequence[str | None]) -> bool:
     """Never by the name that it announces, which any other could take."""
-    plain = wanted.casefold().replace("-", ":")
-    return any(one and one.casefold().replace("-", ":") == plain for one in known_as)
+    plain = folded(wanted).replace("-", ":")
+    return any(one and folded(one).replace("-", ":") == plain for one in known_as)
 
 
 def _holds(wide: addresses.Network | None, part: addresses.Network | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
-from nidsd.daemon.escaping import printable
+from nidsd.daemon.escaping import as_typed, printable
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
 DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
@@ -28,6 +28,7 @@ HUB_SETTINGS = (
     *("notify", "notify_severity", "sensor", "metrics"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
+STANDARD_OUTPUTS = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
 
 DeviceLabel = tuple[str, str]
 LayoutName = Literal["lycos", "cic", "cicflowmeter", "gateway"]
@@ -62,7 +63,8 @@ def _text(text: object) -> str:
 
 
 def _device_label(text: object) -> DeviceLabel:
-    device, _, label = (part.strip() for part in _text(text).partition("="))
+    words = as_typed(text) if isinstance(text, str) else ""
+    device, _, label = (part.strip() for part in words.partition("="))
     if not 0 < len(label) <= MAX_LABEL:
         raise ValueError(f"expected a MAC or an address, =, and up to {MAX_LABEL} letters")
     return device_id(device), printable(label)
@@ -88,13 +90,15 @@ class Config(BaseModel):
         max_length=MAX_INTERFACES,
     )
     pcap: list[Text] = setting(
-        [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
+        [], "PATH", "Replay these capture files, folders of them, or - for standard input."
     )
     filter: str | None = setting(
         None, "BPF", "Take only packets that match, as in tcpdump.", pattern=r"^[^\x00]*$"
     )
     model: Text = setting(
-        DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
+        DEFAULT_MODEL,
+        "NAME|PATH",
+        "A shipped model's name or a model file; or none, to find no scans, floods or guessing.",
     )
     approximate_inputs: bool = setting(
         False, "", "Run a model whose training table has columns that no correct tool reproduces."
@@ -279,6 +283,12 @@ class Config(BaseModel):
     @property
     def is_hub(self) -> bool:
         return bool(self.nats)
+
+    @property
+    def alerts_give_way(self) -> bool:
+        """Whether standard output is left to the flows or the report, as it is without a model."""
+        is_wanted = self.flows in STANDARD_OUTPUTS or self.report in STANDARD_OUTPUTS
+        return self.model == NO_MODEL and self.alerts == "-" and is_wanted
 
     @property
     def opens_tunnels(self) -> bool:

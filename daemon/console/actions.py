@@ -14,8 +14,8 @@ def label(visit: Visit) -> str:
 
 def mute(visit: Visit) -> str:
     kind, what = visit.field("kind"), visit.field("what")
-    rule = mutes.parse_rule({kind: what} if kind in ("device", "domain", "sensor") else what)
-    rule = views.with_device_id(visit.state, rule)
+    given = {kind: what} if kind in ("device", "domain", "sensor") else what
+    rule = views.new_rule(visit.state, given)
     lasts = mutes.parse_duration(visit.field("for") or "1d")
     return f"/mutes#mute-{mutes.add(visit.state, rule, visit.field('note'), lasts, visit.now).id}"
 

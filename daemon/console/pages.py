@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nidsd.daemon.console import charts, queries, search
 from nidsd.daemon.state import mutes, views
-from nidsd.daemon.state.changes import id_at, sensor_in
+from nidsd.daemon.state.changes import sensor_in
 from nidsd.features.errors import NidsdError, UsageError
 from nidsd.features.units import DAY, MINUTE
 
@@ -137,7 +137,7 @@ def device(visit: Visit) -> Page:
 def mute_list(visit: Visit) -> Page:
     in_force = mutes.in_force(visit.state, visit.now)[::-1]
     names = {
-        number: queries.name_of(visit.state, id_at(rule.sensor, rule.device))
+        number: views.device_of_rule(visit.state, rule)
         for number, rule in mutes.rules_by_length(in_force).items()
         if rule.device
     }

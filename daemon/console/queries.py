@@ -94,11 +94,6 @@ def habits(state: Connection, id: str) -> Habits:
     return Habits._make(state.execute(query, [id]).fetchone())
 
 
-def name_of(state: Connection, id: str) -> str | None:
-    row = state.execute("SELECT coalesce(label, name) FROM devices WHERE id = ?", [id]).fetchone()
-    return row and row[0]
-
-
 def _at_either_end(condition: str) -> str:
     """A query for the findings of the host `:id`. With OR, SQLite would read them all."""
     return " UNION ".join(

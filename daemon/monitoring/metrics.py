@@ -45,10 +45,11 @@ class Metrics(Collector):
         yield from _flows(stats.flows)
         yield from _inventory(stats.inventory)
         if stats.model:
-            yield from _detection(stats, stats.model)
+            yield from _model(stats.model)
         else:
             finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
+        yield from _findings(stats)
         yield from _outputs(stats)
         yield from notification_metrics(stats.notify)
         if stats.state:
@@ -96,19 +97,29 @@ def _inventory(inventory: InventoryStats) -> Iterator[Metric]:
     yield counter("inventory_discards", text, inventory.discards, "reason")
 
 
-def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
-    alerts, identity = stats.alerts, (*model.name, model.architecture)
+def _model(model: ModelStats) -> Iterator[Metric]:
+    identity = *model.name, model.architecture
     yield gauge("model_info", "Always 1.", {identity: 1}, "name", "hash", "architecture")
     yield counter("flows", "Flows that have ended, by verdict.", model.flows_by_class, "class")
+    text = "Votes that found no room, because too many incidents were open."
+    yield counter("votes_lost", text, model.votes_lost)
+    text = "Share of recent flows that are unlike the model's training or calibration traffic."
+    yield gauge("model_drift_ratio", text, model.drift)
+    yield histogram("batch_size", "Flows judged together.", model.batch_sizes)
+    yield histogram("batch_duration_seconds", "Time to judge a batch.", model.batch_seconds)
+
+
+def _findings(stats: Stats) -> Iterator[Metric]:
+    alerts, judged = stats.alerts, stats.model.attacks if stats.model else ()
 
     def by_class(counts: Mapping[tuple[str, int], int]) -> dict[tuple[str, ...], float]:
-        attacks = [*model.attacks, *(name for name in WITHOUT_A_MODEL if CLASSES[name].can_alert)]
+        attacks = [*judged, *(name for name in WITHOUT_A_MODEL if CLASSES[name].can_alert)]
         zeros = {(attack, severity): 0 for attack in attacks for severity in SEVERITIES}
         return {(key[0], str(key[1])): count for key, count in (zeros | dict(counts)).items()}
 
     yield counter("alerts", "Alerts raised.", by_class(alerts.raised), "class", "severity")
     yield gauge("incidents_open", "Attacks under way.", by_class(alerts.open), "class", "severity")
-    leads = dict.fromkeys([*model.attacks, REPETITION, *WITHOUT_A_MODEL], 0)
+    leads = dict.fromkeys([*judged, *[REPETITION] * bool(judged), *WITHOUT_A_MODEL], 0)
     yield counter(
         "leads", "Leads: worth a look, but no alert.", leads | dict(alerts.leads), "class"
     )
@@ -120,12 +131,6 @@ def _detection(stats: Stats, model: ModelStats) -> Iterator[Metric]:
     yield counter(
         "incidents_evicted", "Incidents ended early to make room.", stats.incidents_evicted
     )
-    text = "Votes that found no room, because too many incidents were open."
-    yield counter("votes_lost", text, model.votes_lost)
-    text = "Share of recent flows that are unlike the model's training or calibration traffic."
-    yield gauge("model_drift_ratio", text, model.drift)
-    yield histogram("batch_size", "Flows judged together.", model.batch_sizes)
-    yield histogram("batch_duration_seconds", "Time to judge a batch.", model.batch_seconds)
 
 
 def _outputs(stats: Stats) -> Iterator[Metric]:

@@ -10,6 +10,8 @@ from nidsd.daemon.wording import counted
 
 log = logging.getLogger(__name__)
 
+FEW_CUT, CUT_SHARE = 5, 0.25  # of the messages with names; from both on, it is worth a warning
+
 
 def log_summary(stats: Stats, seconds: float) -> None:
     packets = stats.packets
@@ -32,11 +34,11 @@ def log_summary(stats: Stats, seconds: float) -> None:
     flows = counted(stats.flows.finished, "flow")
     if stats.model:
         log.info("%s judged%s%s", flows, _parts(stats.model.flows_by_class), evicted)
-        _log_alerts(stats.alerts)
-        if warning := stats.crowding:
-            log.warning("%s", warning)
     else:
         log.info("%s%s", flows, evicted)
+    _log_alerts(stats.alerts)
+    for warning in filter(None, [stats.crowding, _cut_names(stats.inventory.messages)]):
+        log.warning("%s", warning)
     if stats.unlabelled_flows:
         log.warning(
             "%s matched no rule, and have no label", counted(stats.unlabelled_flows, "flow")
@@ -54,6 +56,17 @@ def log_summary(stats: Stats, seconds: float) -> None:
             log.info("%s written", counted(output.written_lines, "flow row"))
         if output.lost_lines:
             log.warning("%s of %s lost", counted(output.lost_lines, "line"), name)
+
+
+def _cut_names(messages: Mapping[str, int]) -> str | None:
+    """The report's page.html says the same. Any capture may have a few messages that are cut."""
+    cut, total = messages["cut_short"], messages["cut_short"] + messages["read"]
+    if cut < max(FEW_CUT, total * CUT_SHARE):
+        return None
+    return (
+        f"names could not be read from {cut:,} of {total:,} messages, which were cut short, so DNS"
+        " tunnels may be missed; capture with a larger snap length, as with tcpdump -s 0"
+    )
 
 
 def _log_alerts(stats: AlertStats) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from nidsd.daemon.capture.files.recognition import is_capture
-from nidsd.daemon.config.schema import NO_MODEL, Config
+from nidsd.daemon.config.schema import Config
 from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.features.errors import UsageError
@@ -81,8 +81,7 @@ def check_writable(name: PathName, *, may_be_model: bool = False) -> None:
 
 def _outputs_of(config: Config) -> dict[str, str]:
     """By their flags."""
-    is_silent = config.model == NO_MODEL and config.alerts == STANDARD_OUTPUT
-    names = ("leads", "flows", "report") if is_silent else ("alerts", "leads", "flows", "report")
+    names = ["alerts"] * (not config.alerts_give_way) + ["leads", "flows", "report"]
     return {f"--{name}": path for name in names if (path := getattr(config, name))}
 
 

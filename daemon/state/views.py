@@ -1,19 +1,27 @@
 """The queries by which a view reads the state. Times are capture time, in microseconds."""
 
+import os
 from collections.abc import Sequence
-from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Connection, DataError
 from typing import Any, NamedTuple
 
-from nidsd.daemon.config.rules import Rule, device_id
+from nidsd.daemon.config.own_classes import noted_classes
+from nidsd.daemon.config.rule_checks import checked_rule
+from nidsd.daemon.config.rules import Rule, device_id, folded
+from nidsd.daemon.config.schema import Config
+from nidsd.daemon.findings.classes import CLASSES, SENSOR_CLASSES
 from nidsd.daemon.findings.record import Record, parse_line
 from nidsd.daemon.inventory.vendors import vendor_of
-from nidsd.daemon.state.changes import sensor_in
+from nidsd.daemon.state.changes import id_at, sensor_in
+from nidsd.daemon.state.database import is_hub
 from nidsd.daemon.state.mutes import IN_FORCE
 from nidsd.features.errors import UsageError
 
 MAIN_PEERS = 3
 SERVED_PORTS = 8
+CANDIDATES_SHOWN = 8
+RECORDS_SAMPLED = 200
 # Conditions on the fields of a Scope.
 SHOWN = f"coalesce(mute, 0) NOT IN ({IN_FORCE}) AND :sensor IN ('', sensor)"
 DEVICE_SHOWN = "(:sensor = '' OR coalesce(sensor, :sensor) = :sensor)"
@@ -156,32 +164,32 @@ def device_of(state: Connection, columns: Sequence[Any]) -> Device:
     return Device._make(row)
 
 
-def with_device_id(state: Connection, rule: Rule) -> Rule:
-    """So that a mute follows its device to a new address or name. At a hub it gets the sensor."""
-    if not rule.device:
-        return rule
-    text, columns, sensor = rule.device, "label, name", rule.sensor
-    with suppress(ValueError):  # any device could announce another's id as its name
-        own_id = device_id(text.partition("@")[0])
-        text, columns, sensor = (
-            own_id,
-            "substr(id, 1, instr(id || '@', '@') - 1)",
-            sensor_in(text) or sensor,
-        )
-    query = (
-        f"SELECT id FROM devices WHERE {DEVICE_SHOWN} AND (:it COLLATE NOCASE IN ({columns})"
-        " OR instr(' ' || addresses || ' ', ' ' || :it || ' ')) LIMIT 9"
-    )
-    found = [id for (id,) in state.execute(query, {"it": text, "sensor": sensor or ""})]
-    if len(set(map(sensor_in, found))) == 1:
-        found = [id for id in found if id.partition("@")[0] == text] or found
-    if len(found) > 1:
-        raise UsageError(f"several devices go by {text!r}; give one of {', '.join(found)}")
-    try:
-        device, _, its_sensor = (found[0] if found else device_id(text)).partition("@")
-    except ValueError:
-        raise UsageError(f"no device goes by {text!r}; give its MAC or its address") from None
-    return rule.model_copy(update={"device": device, "sensor": its_sensor or sensor})
+def new_rule(state: Connection, given: object) -> Rule:
+    """The checked rule of a mute that the owner asks for, in words or as a table."""
+    return _with_device_id(state, checked_rule(given, _sensors(state), _classes(state)))
+
+
+def device_of_rule(state: Connection, rule: Rule) -> str | None:
+    """In words. Only at a hub is the rule's sensor a part of its device's id."""
+    sensor = rule.sensor if is_hub(state) else None
+    return _in_words(state, id_at(sensor, rule.device or ""))
+
+
+def _in_words(state: Connection, id: str) -> str | None:
+    """All by which its owner can tell a device from another, if the state has it."""
+    query = "SELECT label, name, mac, addresses FROM devices WHERE id = ?"
+    if not (row := state.execute(query, [id]).fetchone()):
+        return None
+    label, name, mac, addresses = row
+    facts = {
+        "labelled": label,
+        "calls itself": name,
+        "MAC": mac,
+        "address": min(addresses.split(), key=lambda address: ":" in address, default=None),
+        "made by": vendor_of(mac),
+        "at": sensor_in(id),
+    }
+    return ", ".join(f"{word} {text}" for word, text in facts.items() if text)
 
 
 def device_names(state: Connection) -> dict[str, str]:
@@ -203,6 +211,65 @@ def findings(state: Connection, which: str, limit: int, **values: object) -> lis
         return [StoredFinding._make([*row, parse_line(line)]) for *row, line in rows]
     except (ValueError, LookupError, TypeError):
         raise DataError("a record in it is damaged") from None
+
+
+def _sensors(state: Connection) -> set[str]:
+    """A replay leaves its sensor's name only in its records."""
+    latest = f"SELECT record FROM findings ORDER BY rowid DESC LIMIT {RECORDS_SAMPLED}"
+    others = (
+        "SELECT DISTINCT sensor FROM findings UNION SELECT DISTINCT sensor FROM devices"
+        if is_hub(state)
+        else f"SELECT json_extract(record, '$.host') FROM ({latest}) WHERE json_valid(record)"
+    )
+    rows = state.execute(f"SELECT name FROM sensors WHERE status != 'hub' UNION {others}")
+    return {name for (name,) in rows if name} | (set() if is_hub(state) else {Config().sensor_name})
+
+
+def _classes(state: Connection) -> set[str]:
+    (file,) = state.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
+    found = [name for (name,) in state.execute("SELECT DISTINCT class FROM findings")]
+    usual = CLASSES if is_hub(state) else SENSOR_CLASSES
+    return {*usual, *found, *noted_classes(Path(os.fsdecode(file)).parent)}
+
+
+def _with_device_id(state: Connection, rule: Rule) -> Rule:
+    """So that a mute follows its device to a new address or name. At a hub it gets the sensor."""
+    if not rule.device:
+        return rule
+    try:  # an id comes first, since any device could announce another's as its name
+        text, sensor = device_id(rule.device.partition("@")[0]), sensor_in(rule.device)
+    except ValueError:
+        text, found = rule.device, _devices_called(state, rule.device, rule.sensor)
+    else:
+        found = _devices_at(state, text, sensor or rule.sensor) or [id_at(sensor, text)]
+    if not found:
+        raise UsageError(f"no device goes by {text!r}; give its MAC or its address")
+    if len(found) > 1:
+        shown = [f"{id} ({_in_words(state, id)})" for id in found[:CANDIDATES_SHOWN]]
+        raise UsageError(f"{len(found):,} devices go by {text!r}; give one of {'; '.join(shown)}")
+    device, _, sensor = found[0].partition("@")
+    if sensor and sensor not in _sensors(state):
+        raise UsageError(f"device: there is no sensor {sensor!r}")
+    return rule.model_copy(update={"device": device, "sensor": sensor or rule.sensor})
+
+
+def _devices_called(state: Connection, name: str, sensor: str | None) -> list[str]:
+    """By the owner's label if any has it, since a device may announce whatever name it likes."""
+    query = f"SELECT id, label, name FROM devices WHERE {DEVICE_SHOWN} ORDER BY last_seen DESC"
+    rows, wanted = state.execute(query, {"sensor": sensor or ""}).fetchall(), folded(name)
+    labelled = [id for id, label, _ in rows if label and folded(label) == wanted]
+    return labelled or [id for id, _, own in rows if own and folded(own) == wanted]
+
+
+def _devices_at(state: Connection, address: str, sensor: str | None) -> list[str]:
+    """By a MAC or an IP address."""
+    query = (
+        f"SELECT id FROM devices WHERE {DEVICE_SHOWN} AND"
+        " (instr(id || '@', :it || '@') = 1 OR instr(' ' || addresses || ' ', ' ' || :it || ' '))"
+    )
+    found = [id for (id,) in state.execute(query, {"it": address, "sensor": sensor or ""})]
+    is_one_site = len(set(map(sensor_in, found))) == 1
+    return [id for id in found if is_one_site and id.partition("@")[0] == address] or found
 
 
 def _busiest(state: Connection, device: str, column: str, which: str) -> list[object]:

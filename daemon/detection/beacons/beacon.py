@@ -7,7 +7,7 @@ import struct
 from functools import partial
 from typing import Any
 
-from nidsd.daemon.config.schema import Config
+from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.beacons.rhythm import Rhythm, rhythm_of
 from nidsd.daemon.detection.beacons.trigger import RepeatedContacts
 from nidsd.daemon.detection.detector import Behaviour, Change, Detector, evidence_of
@@ -48,7 +48,8 @@ class Beacons(Detector):
         self.prepare(config)(0)
 
     def prepare(self, config: Config) -> Change:
-        quiet = [one for one in load_info(config.model).quiet if one.family == BEACON]
+        channels = [] if config.model == NO_MODEL else load_info(config.model).quiet
+        quiet = [one for one in channels if one.family == BEACON]
 
         def change(now: int) -> None:
             self._quiet = quiet

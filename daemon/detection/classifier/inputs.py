@@ -52,7 +52,7 @@ def inputs_for(info: ModelInfo, config: Config) -> Inputs:
     if kind.mismatch and not config.approximate_inputs:
         raise NidsdError(
             f"{origin}, and {kind.mismatch}. nidsd would feed it other quantities; give"
-            " --approximate-inputs to run it anyway"
+            " --approximate-inputs, or in Python approximate_inputs=True, to run it anyway"
         )
     if difference := kind.mismatch or kind.caveat:
         log.warning("%s, and %s", origin, difference)

@@ -15,6 +15,7 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
 from cython.cimports.nidsd.features.facts.networks import contains, network_of
 from cython.cimports.nidsd.features.native.memory import Block
 
+from nidsd.daemon.config.rule_checks import class_among
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.findings.classes import WITHOUT_A_MODEL
 from nidsd.features.errors import UsageError
@@ -49,19 +50,23 @@ def quieted_by(channels: Sequence[QuietChannel], families: Sequence[Family]) -> 
 
 
 def has_class(name: str | None, families: Sequence[Family]) -> bool:
-    return name in [None, *[known for one in families for known in (one.name, *one.classes)]]
+    return name is None or name.casefold() in map(str.casefold, _numbers(families))
 
 
 def _family_number(name: str | None, families: Sequence[Family]) -> int:
     if name is None:
         return -1
-    for number, family in enumerate(families):
-        if name == family.name or name in family.classes:
-            return number
-    if name in WITHOUT_A_MODEL:
-        return len(families)  # which no vote has
-    known = ", ".join([*[one for family in families for one in family.classes], *WITHOUT_A_MODEL])
-    raise UsageError(f"suppress: there is no class {name!r}; the classes are {known}")
+    unvoted = len(families)  # a number that no vote has
+    numbers = dict.fromkeys(WITHOUT_A_MODEL, unvoted) | _numbers(families)
+    try:
+        return numbers.get(class_among(name, numbers), unvoted)
+    except UsageError as error:
+        raise UsageError(f"suppress {error}") from None
+
+
+def _numbers(families: Sequence[Family]) -> dict[str, int]:
+    """Of each family, by its name and by its classes'."""
+    return {name: at for at, one in enumerate(families) for name in (one.name, *one.classes)}
 
 
 @cython.final

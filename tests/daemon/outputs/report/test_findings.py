@@ -94,7 +94,8 @@ def test_it_works_without_names_and_without_a_model(nidsd, save, tmp_path):
     assert "Names were not read" in page
     assert "to 203.0.113.5" in findings(page, "leads")[0]
     page = report_of(nidsd, capture, tmp_path, "--model", "none")
-    assert 'id="leads"' not in page
+    assert "to example.com" in findings(page, "leads")[0]
+    assert "guessing were not looked for" in page
     assert table(page, "devices")[0][0].startswith("kitchen")
     assert table(page, "domains")[0][0] == "example.com api.example.com"
 
