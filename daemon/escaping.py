@@ -27,11 +27,6 @@ def strictly_printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def as_typed(argument: str) -> str:
-    """An argument or a variable as UTF-8, which Python leaves undecoded in an ASCII locale."""
-    return argument.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
 def csv_cell(text: str) -> str:
     """One cell on one line, which a spreadsheet will not run as a formula."""
     text = printable(text)

@@ -4,12 +4,10 @@ import argparse
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from nidsd.daemon.cli.terminal import occasional_log, progress_bar
-from nidsd.daemon.escaping import as_typed
 from nidsd.features.errors import UsageError
 from nidsd.models.classes import Task
 from nidsd.models.datasets.capture_labels import Capture, lists_captures, read_labels
@@ -39,10 +37,9 @@ def add_data(parser: argparse.ArgumentParser, kinds: str) -> None:
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("flow tables").add_argument
-    word = partial(add, type=as_typed)
-    word("--label", metavar="COLUMN", help="The label's column, in a table of no known layout.")
-    word("--benign", metavar="LABEL", help="The benign label, if not benign, normal, nonTOR or 0.")
-    word("--drop", action="append", default=[], metavar="COLUMN", help="Leave this column out.")
+    add("--label", metavar="COLUMN", help="The label's column, in a table of no known layout.")
+    add("--benign", metavar="LABEL", help="The benign label, if not benign, normal, nonTOR or 0.")
+    add("--drop", action="append", default=[], metavar="COLUMN", help="Leave this column out.")
     add("--drop-unlabelled", action="store_true", help="Leave out rows that have no label.")
 
 

@@ -35,6 +35,8 @@ INTERRUPTED = 130
 
 
 def run_program() -> int:
+    if sys.getfilesystemencoding() == "ascii":  # which could hold no accent in a path or a label
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
     # Freeing one large block raises glibc's threshold for trimming the heap. Below it, each
     # batch's arrays are given back to the kernel and faulted in again.
@@ -66,6 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         log.error("%s: %s", error.filename or "output", error.strerror or error)
+        return 1
+    except UnicodeEncodeError as error:
+        log.error("%r cannot be written as %s", error.object[:200], error.encoding)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.rules import Rule
-from nidsd.daemon.escaping import as_typed, printable
+from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import opened
@@ -19,16 +19,14 @@ from nidsd.features.errors import UsageError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     text = "An incident's or a lead's id, or a rule as for --suppress. With nothing, it lists."
-    add("what", nargs="*", type=as_typed, metavar="ID|RULE", help=text)
+    add("what", nargs="*", metavar="ID|RULE", help=text)
     part = partial(add, action="append", default=[])  # so that the checker sees a second one
     part("--device", metavar="DEVICE", help="All that comes from this MAC, address, label or name.")
     part("--domain", metavar="DOMAIN", help="All that goes to this domain, or to a name under it.")
     part("--sensor", dest="site", metavar="NAME", help="At a hub: only what this sensor sees.")
     text = f"How long, as in 30m, 8h or 2w; or {mutes.FOR_GOOD}. Default: 1d."
     add("--for", dest="lasts", default="1d", metavar="TIME", help=text)
-    add(
-        "--note", default="", type=as_typed, metavar="TEXT", help="Why, for whoever reads the list."
-    )
+    add("--note", default="", metavar="TEXT", help="Why, for whoever reads the list.")
     add_state(parser)
 
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from nidsd.daemon.cli import common, results
-from nidsd.daemon.escaping import as_typed, csv_cell
+from nidsd.daemon.escaping import csv_cell
 from nidsd.daemon.paths import STANDARD_OUTPUT
 from nidsd.daemon.runtime.output_checks import check_table_path
 from nidsd.models.datasets.columns import ReadOptions
@@ -19,8 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", required=True, metavar="NAME|PATH", help="A model whose inputs they have.")
     text = "Write the CSV here, not to standard output."
     add("--out", default=STANDARD_OUTPUT, metavar="PATH", help=text)
-    text = "The label's column, in a table of no known layout."
-    add("--label", type=as_typed, metavar="COLUMN", help=text)
+    add("--label", metavar="COLUMN", help="The label's column, in a table of no known layout.")
 
 
 def run(flags: argparse.Namespace) -> None:

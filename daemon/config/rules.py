@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
-from nidsd.daemon.escaping import as_typed, printable
+from nidsd.daemon.escaping import printable
 from nidsd.features import addresses, protocols
 from nidsd.models.classes import family_of
 
@@ -47,7 +47,7 @@ def folded(name: str) -> str:
 def parts_of(rule: object) -> list[tuple[str, object]]:
     """The keys and values of a rule's words, or of its table. Raises ValueError."""
     if isinstance(rule, str):
-        pairs = [word.partition("=")[::2] for word in shlex.split(as_typed(rule))]
+        pairs = [word.partition("=")[::2] for word in shlex.split(rule)]
     elif isinstance(rule, dict):
         pairs = list(rule.items())
     else:

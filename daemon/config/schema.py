@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
-from nidsd.daemon.escaping import as_typed, printable
+from nidsd.daemon.escaping import printable
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
 DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
@@ -63,8 +63,7 @@ def _text(text: object) -> str:
 
 
 def _device_label(text: object) -> DeviceLabel:
-    words = as_typed(text) if isinstance(text, str) else ""
-    device, _, label = (part.strip() for part in words.partition("="))
+    device, _, label = (part.strip() for part in _text(text).partition("="))
     if not 0 < len(label) <= MAX_LABEL:
         raise ValueError(f"expected a MAC or an address, =, and up to {MAX_LABEL} letters")
     return device_id(device), printable(label)

@@ -10,7 +10,7 @@ from nidsd.daemon.wording import counted
 
 log = logging.getLogger(__name__)
 
-FEW_CUT, CUT_SHARE = 5, 0.25  # of the messages with names; from both on, it is worth a warning
+FEW_CUT, CUT_SHARE = 5, 0.5  # of the messages with names; from both on, it is worth a warning
 
 
 def log_summary(stats: Stats, seconds: float) -> None:

@@ -58,8 +58,13 @@ def test_commands_work_in_an_ascii_locale(nidsd, save, tmp_path):
     state = "--state", tmp_path / "étât"
     settings = save(f"device_labels = '{MAC}=Café'", "réglages.toml")
     run("-r", save(scan_by("pi"), "é.pcap"), "--config", settings, *state)
-    assert "from Caf\\xe9" in run("status", *state)
+    assert "from Café" in run("status", *state)
     assert f"device={MAC}" in run("mute", "--device", "Café", "--note", "déjà vu", *state)
     assert "(déjà vu)" in nidsd("mute", *state).stdout
     table = nidsd("-r", DEMO, "--model", "none", "--flows", "-").stdout.replace("NeedLabel", "Zoë")
     assert ",Zoë," in run("predict", save(table, "flows.csv"), "--model", "lycos78")
+
+
+def test_an_argument_that_is_no_text_gets_a_message(nidsd, tmp_path):
+    nidsd("-r", DEMO, "--state", tmp_path)
+    assert "cannot be written as utf-8" in nidsd("mute", "\udcff", "--state", tmp_path).complaint()

@@ -40,15 +40,16 @@ def test_pcap_takes_all_that_a_shell_makes_of_a_pattern(nidsd, save, tmp_path):
 def test_without_a_model_all_is_found_but_scans_floods_and_guessing(nidsd, save):
     def found(*options):
         result = nidsd("-r", capture, "--leads", "-", *options)
-        return [one for one in result.records if one["nidsd"]["class"] != "portscan"], result
+        owns = [record["nidsd"] for record in result.records]
+        return [(own["class"], own["evidence"]["summary"]) for own in owns], result
 
     novel = habits(9) + visit(9 * DAY + 99, "192.168.1.7", 23)
     hidden = household.tunnel(0, b"cdn-sync.example", household.TV, random.Random(1))
     others = hidden + check_ins(client=household.PLUG) + scan(0, household.CAMERA, CLOUD)
     capture = save(with_macs(novel + others, household.MACS | {LAPTOP: "02:00:00:00:00:66"}))
     (usual, _), (records, result) = found(), found("--model", "none")
-    assert records == usual == result.records
-    assert {one["nidsd"]["class"] for one in records} == {"tunnel", "beacon", "novelty"}
+    assert records == [one for one in usual if one[0] != "portscan"] != usual
+    assert dict(records).keys() == {"tunnel", "beacon", "novelty"}
     assert "1 alert (tunnel 1)" in result.stderr
     assert "beacon 1" in result.stderr
     assert [one.nidsd.attack for one in library.alerts(capture, model="none")] == ["tunnel"]
@@ -113,7 +114,7 @@ def test_a_message_and_the_report_call_a_target_the_same(nidsd, save, hook, tmp_
 
 
 @pytest.mark.parametrize(
-    ("cut", "whole", "is_warned"), [(5, 15, True), (5, 16, False), (4, 0, False), (40, 0, True)]
+    ("cut", "whole", "is_warned"), [(5, 5, True), (5, 6, False), (4, 0, False), (40, 0, True)]
 )
 def test_names_that_the_snap_length_has_cut_give_a_warning(
     nidsd, save, tmp_path, cut, whole, is_warned
