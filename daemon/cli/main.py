@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import os
 import sys
@@ -34,6 +35,8 @@ INTERRUPTED = 130
 
 
 def run_program() -> int:
+    if sys.getfilesystemencoding() == "ascii":  # which could hold no accent in a path or a label
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(200_000)  # by default, a sixth of the start-up goes to collecting nothing
     # Freeing one large block raises glibc's threshold for trimming the heap. Below it, each
     # batch's arrays are given back to the kernel and faulted in again.
@@ -48,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # finding them reads every installed package
     log_to()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for what the locale has no letter for
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return _run(list(arguments)) or 0
@@ -63,6 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         log.error("%s: %s", error.filename or "output", error.strerror or error)
+        return 1
+    except UnicodeEncodeError as error:
+        log.error("%r cannot be written as %s", error.object[:200], error.encoding)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

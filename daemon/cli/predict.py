@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    """A line for each row that is neither empty nor a header, in their order."""
+    """A line for each row that is not empty, a header or a total, in their order."""
     from nidsd.models.datasets.predictions import PredictionWriter
 
     check_table_path("--out", flags.out, results.inputs_of(flags))
@@ -34,7 +34,6 @@ def run(flags: argparse.Namespace) -> None:
     )
     probabilities = model.table_probabilities(common.read_dataset(flags.data, options, model).rows)
     is_file = flags.out != STANDARD_OUTPUT
-    with (
-        Path(flags.out).open("w", encoding="utf-8") if is_file else nullcontext(sys.stdout) as file
-    ):
-        file.writelines(writer.text(probabilities))
+    with Path(flags.out).open("wb") if is_file else nullcontext(sys.stdout.buffer) as file:
+        file.writelines(map(str.encode, writer.text(probabilities)))  # UTF-8 in any locale
+        file.flush()
