@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from nidsd.daemon.escaping import printable
+from nidsd.daemon.escaping import strictly_printable
 
 MAX_DEVICE_NAME = 63
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
@@ -15,13 +15,14 @@ _ONE_TIME_NAME = re.compile(r"[0-9a-f-]{36}")  # a browser's, for one call
 
 def server_text(name: bytes) -> str:
     """Bytes that no host name has are escaped. An address is no name, and gives nothing."""
-    text = printable(name.decode("ascii", "backslashreplace")).removesuffix(".")
+    text = strictly_printable(name.decode("ascii", "backslashreplace")).removesuffix(".")
     return "" if _ADDRESS.fullmatch(text) else text
 
 
 def device_text(name: bytes) -> str:
     text = name.rstrip(b"\0").removesuffix(b".local").decode("utf-8", "replace")
-    return "" if _ONE_TIME_NAME.fullmatch(text) else printable(text[:MAX_DEVICE_NAME]).strip()
+    shown = strictly_printable(text[:MAX_DEVICE_NAME]).strip()
+    return "" if _ONE_TIME_NAME.fullmatch(text) else shown
 
 
 def is_serial(name: str) -> bool:
