@@ -10,11 +10,12 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
+from cython.cimports.nidsd.features.flows.senders import ROUTED, has, mac_of
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Octets
 from cython.cimports.nidsd.features.packets import wire
-from cython.cimports.nidsd.features.packets.batches import ROUTED_BIT, Address, Packet, Tuple
+from cython.cimports.nidsd.features.packets.batches import Address, Packet, Tuple
 
 MAX_SILENCE = cython.declare(int64_t, 120 * SECOND)
 WELL_KNOWN_PORTS = cython.declare(cython.int, 1024)
@@ -129,11 +130,11 @@ class Connections:
         side: cython.int
         for side in range(2):
             one.count(flow.direction ^ side, flow.sent[side].packets, flow.sent[side].bytes)
-            if flow.mac[side] and not flow.mac[side] >> ROUTED_BIT:
+            if mac_of(flow.mac[side]) and not has(flow.mac[side], ROUTED):
                 if flow.direction ^ side == one.direction:
-                    one.client_mac = flow.mac[side]
+                    one.client_mac = mac_of(flow.mac[side])
                 else:
-                    one.server_mac = flow.mac[side]
+                    one.server_mac = mac_of(flow.mac[side])
         one.flows += 1
         one.duration = max(one.duration, flow.start + flow.last - one.steady_start)
         one.is_closed = row.details.fin > 0 or row.details.rst > 0

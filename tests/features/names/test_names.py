@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import nidsd as library
-from tests.features.names.messages import announcement
+from tests.features.names.messages import HTTPS, SVCB, announcement, binding
 from tests.messages import (
     AAAA,
     LAPTOP,
@@ -124,6 +124,14 @@ def test_else_the_clients_own_look_up_names_it(names):
     )
     packets += visit(2, SERVER) + visit(3, SERVER, client=other) + visit(4, six, client="fd00::1")
     assert names(packets) == ["a.example.com", "b.example.org", "six.test"]
+
+
+@pytest.mark.parametrize("kind", [HTTPS, SVCB])
+def test_address_hints_are_addresses_of_the_name(names, kind):
+    six = "2001:db8::5"
+    packets = lookup(0, "a.example.com", binding("203.0.113.4", SERVER, six), kind=kind)
+    packets += visit(1, SERVER) + visit(2, six, client="fd00::1") + visit(3, "203.0.113.6")
+    assert names(packets) == ["a.example.com", "a.example.com", ""]
 
 
 def test_a_connection_met_midway_has_its_name_whoever_speaks_first(flows):
