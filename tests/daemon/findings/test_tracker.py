@@ -79,6 +79,15 @@ def test_a_full_detector_ends_its_own_oldest_lead_and_no_other_detectors():
     assert (story(early), events.stats.incidents_evicted) == ([("b", "lead", "end")], 1)
 
 
+def test_the_source_that_holds_the_most_is_the_one_that_loses_one():
+    packets = lookup(0, "a.lead", client="192.168.1.7") + lookup(1, "b.alert")
+    packets += lookup(2, "c.alert") + lookup(3, "d.alert")
+    with Pipeline(Config(), [Steered()], [events := Events()]) as pipeline:
+        feed(pipeline.meter, packets)
+        pipeline.finish()
+    assert story(one for one in events if one.state == "end")[0] == ("b", "incident", "end")
+
+
 @pytest.mark.parametrize(
     ("ends", "direction", "severity"),
     [

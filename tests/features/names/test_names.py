@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import nidsd as library
-from tests.features.names.messages import HTTPS, SVCB, announcement, binding
+from tests.features.names.messages import HTTPS, SVCB, announcement, binding, with_encrypted_hello
 from tests.messages import (
     AAAA,
     LAPTOP,
@@ -132,6 +132,13 @@ def test_address_hints_are_addresses_of_the_name(names, kind):
     packets = lookup(0, "a.example.com", binding("203.0.113.4", SERVER, six), kind=kind)
     packets += visit(1, SERVER) + visit(2, six, client="fd00::1") + visit(3, "203.0.113.6")
     assert names(packets) == ["a.example.com", "a.example.com", ""]
+
+
+@pytest.mark.parametrize("outer", ["cover.example", "b.example.org"])
+def test_an_encrypted_hellos_own_name_counts_only_if_it_was_looked_up(names, outer):
+    packets = lookup(0, "b.example.org", SERVER) + lookup(1, "a.example.com", SERVER)
+    packets += visit(2, SERVER, turns=(with_encrypted_hello(long_hello(outer.encode())), 50))
+    assert names(packets) == ["a.example.com" if outer == "cover.example" else outer]
 
 
 def test_a_connection_met_midway_has_its_name_whoever_speaks_first(flows):

@@ -68,6 +68,19 @@ def test_an_open_lead_follows_its_check_ins_and_its_servers_other_users():
     assert ["no other device" in one.details.summary for one in (update, last)] == [True, False]
 
 
+def test_the_filter_is_for_the_address_that_the_lead_names():
+    packets = []
+    for n in range(60):
+        server = f"198.51.100.{n + 1}"
+        packets += lookup(60 * n, "many.example.com", server) + visit(60 * n + 1, server)
+    with Pipeline(Config(), [Beacons(Config())], [events := Events()]) as pipeline:
+        feed(pipeline.meter, packets)
+        pipeline.finish()
+    records = [event.record for event in events]
+    assert len(records) > 2
+    assert all(f"== {one.dest_ip} " in one.nidsd.evidence.filter for one in records)
+
+
 def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):
     packets = lookup(0, "push.maker.com", CLOUD) + check_ins(1, CLOUD) + check_ins(5 * DAY)
     old, new = leads(packets)

@@ -1,5 +1,7 @@
 """Novelty. Made-up traffic shows behaviour, and is no evidence of accuracy."""
 
+from datetime import datetime
+
 import pytest
 
 from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, check_ins, habits, lookup, visit
@@ -17,6 +19,14 @@ NOVELTIES = {
 def test_a_settled_device_that_does_something_new_is_one_lead(leads, kind):
     (lead,) = leads(habits(6) + NOVELTIES[kind](6 * DAY))
     assert (lead["class"], lead["evidence"]["facts"], lead["src_ip"]) == ("novelty", kind, LAPTOP)
+
+
+@pytest.mark.parametrize("kind", NOVELTIES)
+def test_a_lead_was_first_seen_when_the_new_thing_began(leads, kind):
+    began = noon(7) + 600
+    (lead,) = leads(habits(6) + NOVELTIES[kind](began))
+    first_seen = datetime.fromisoformat(lead["evidence"]["first_seen"]).timestamp()
+    assert first_seen == pytest.approx(START + began, abs=1)
 
 
 def test_a_device_that_begins_to_serve_is_the_source_of_its_lead(leads):

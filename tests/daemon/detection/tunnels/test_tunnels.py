@@ -136,6 +136,7 @@ LOOK_ALIKES = {
         lookup(at, f"{hexes(36)}.cdn.example.com", "203.0.113.9")
         + visit(at + 0.1, "203.0.113.9", turns=(99 + 7 * n % 900, 400 + 131 * n % 3000)) * (n == 5)
     ),
+    "ad blocker": lambda at, n: lookup(at, f"{hexes(40)}.{hexes(20)}.ads.example.com", "0.0.0.0"),
     "video hosts": lambda at, n: lookup(
         at, f"r{n}---sn-{base32(8)}.video.example.com", "203.0.113.9"
     ),
