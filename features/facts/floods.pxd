@@ -34,7 +34,7 @@ cdef class Floods:
     cdef void add_to_prefix(self, Harm harm, bint is_home, bint is_proven) noexcept nogil
     cdef Load* culprit(self, bint is_proven) noexcept nogil
     cdef bint stands_out(self, Load* child, float parent) noexcept nogil
-    cdef void blame(self, Load* load, int pattern, Facts* facts) noexcept nogil
+    cdef void blame(self, Load* load, Harm harm, Facts* facts) noexcept nogil
     cdef void read(self, Load* copy, uint64_t key, int64_t now) noexcept nogil
     cdef void write_back(self) noexcept nogil
 

@@ -85,7 +85,7 @@ class Floods:
         if not self.pair.is_own:
             self.add_to_crowd(harm, ends.is_home)
         self.add_to_prefix(harm, ends.is_home, is_proven)
-        self.blame(self.culprit(is_proven), harm.pattern, facts)
+        self.blame(self.culprit(is_proven), harm, facts)
         if harm.pattern == structs.STREAM and harm.weight:
             facts.standing = max(facts.standing, structs.NEAR)
         self.write_back()
@@ -139,7 +139,8 @@ class Floods:
             if not self.stands_out(own, peers) and peers >= BREWING_LOAD:
                 # Bots that have flooded other hosts before are still this target's one crowd.
                 is_focused: cython.bint = crowd.is_own or self.stands_out(crowd, prefix.load)
-                self.blame(crowd if is_focused else prefix, structs.UNANSWERED, facts)
+                harm: Harm = plain(1 / self.needs.UNANSWERED_FLOWS, structs.UNANSWERED)
+                self.blame(crowd if is_focused else prefix, harm, facts)
             elif self.stands_out(own, peers) and own.load >= BREWING_LOAD:
                 split_off(own, prefix, ends.is_home)
         self.write_back()
@@ -149,9 +150,12 @@ class Floods:
         return child.passed_up >= self.needs.OWN_SHARE * parent
 
     def blame(
-        self, load: cython.pointer[Load], pattern: cython.int, facts: cython.pointer[Facts]
+        self, load: cython.pointer[Load], harm: Harm, facts: cython.pointer[Facts]
     ) -> cython.void:
-        facts.pattern, facts.key, facts.by_target = pattern, load.key, load != self.pair
+        facts.pattern, facts.key, facts.by_target = harm.pattern, load.key, load != self.pair
+        factor: cython.float = self.needs.CROWD_FACTOR
+        factor *= factor if load == self.prefix else 1
+        facts.gain = harm.shared / factor if facts.by_target else harm.weight
         facts.strength = load.load
         facts.standing = structs.standing_of(load.load, self.needs.NEAR_SHARE)
 

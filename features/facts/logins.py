@@ -110,7 +110,7 @@ class Guessing:
         self.trackers.keep(logins, now, min(KEPT_SECONDS * max(logins.tries, 1), MEMORY))
         if tries:
             facts.key = scramble(ends.source + structs.LOGINS)
-            facts.pattern, facts.tries = structs.LOGINS, tries
+            facts.pattern, facts.tries, facts.gain = structs.LOGINS, tries, tries
             facts.strength = logins.tries / (self.needs.LOGIN_TRIES - HALF_A_TRY)
             facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
 

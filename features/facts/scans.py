@@ -113,7 +113,7 @@ class Scans:
             self.subnet = score_of(sweep, now, memory)
 
         needed: cython.float = hosts_of(cython.address(self.needs), is_named, is_tcp)
-        facts.key = ends.source
+        facts.key, facts.gain = ends.source, new_port > 0 or new_host > 0
         facts.pattern, facts.strength = structs.PORTS, self.ports / self.needs.PORTS
         prefer(facts, structs.HOSTS, (self.hosts - self.scatter) / needed)
         prefer(facts, structs.SUBNET, (self.subnet - self.scatter) / self.needs.SUBNET_SERVICES)
@@ -136,8 +136,9 @@ class Scans:
         key: uint64_t = sweep_key(ends, ends.service + by_kernel)
         sweep: cython.pointer[Sweep] = self.sweep(key, ends.now, True, self.frozen.ARP_HOSTS)
         weight: cython.float = ANSWERED_SCORE if answered else ASKED_ONCE_SCORE if asked == 1 else 1
-        self.add(sweep, ends.now, weight * novelty(sweep, ends.target), BRIEF)
-        facts.key, facts.pattern = ends.source, structs.ARP
+        weight *= novelty(sweep, ends.target)
+        self.add(sweep, ends.now, weight, BRIEF)
+        facts.key, facts.pattern, facts.gain = ends.source, structs.ARP, weight > 0
         facts.strength = score_of(sweep, ends.now, BRIEF) / self.needs.ARP_HOSTS
         facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         if facts.standing == structs.HOLDS:

@@ -30,6 +30,7 @@ cdef enum:
 cdef struct Facts:
     uint64_t key            # of the incident that the observation belongs to
     float strength          # the count, over what an alert needs
+    float gain              # what it adds: a flood's load, tries, or 1 for a place not tried before
     uint16_t tries          # of a login, since the flow's last observation
     uint8_t pattern
     uint8_t standing        # a Support

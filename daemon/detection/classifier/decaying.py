@@ -2,26 +2,33 @@
 """Decaying counts of votes, one for each incident that is open or may become so.
 
 A full bucket gives up its lightest counter, so a crowd of single votes from spoofed hosts
-displaces itself and not a host that votes again and again. The votes themselves lie in one
-journal, from which an incident takes those that led to it.
+displaces itself and not a host that votes again and again. The votes themselves lie in the
+journal.
 """
 
 import cython
 from cython.cimports.libc.math import expf
 from cython.cimports.libc.stdint import int64_t, uint64_t
-from cython.cimports.nidsd.daemon.detection.classifier.decaying import DecayingCounter, Entry
+from cython.cimports.nidsd.daemon.detection.classifier.decaying import DecayingCounter
+from cython.cimports.nidsd.daemon.detection.classifier.journal import Journal
+from cython.cimports.nidsd.daemon.detection.classifier.membership import (
+    JOINS,
+    RESUMES,
+    WAITS,
+    Decision,
+    decide,
+    gain_of,
+    is_of_flood,
+    is_probe_or_try,
+)
 from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
-from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
-from cython.cimports.nidsd.features.facts import structs
+from cython.cimports.nidsd.daemon.detection.classifier.votes import ALERT, Vote
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.packets.batches import same_host
 
 BUCKETS = cython.declare(cython.int, 8192)
 WAYS = cython.declare(cython.int, 8)
-JOURNAL_SIZE = cython.declare(cython.int, 32768)
 TELLING_STRENGTH = cython.declare(cython.float, 0.15)  # below it, an attack's flow is like any
 SHARE_VOTES = cython.declare(cython.float, 8)  # the latest, over which agreement is averaged
-REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has decayed to 5%
 
 
 @cython.cfunc
@@ -36,12 +43,9 @@ class DecayingCounters:
     """A fixed number of decaying counts of votes, each known by its key's hash."""
 
     def __init__(self) -> None:
-        counters: Block = Block(BUCKETS * WAYS * cython.sizeof(DecayingCounter))
-        journal: Block = Block(JOURNAL_SIZE * cython.sizeof(Entry))
-        self.blocks = [counters, journal]
-        self.counters = cython.cast(cython.pointer[DecayingCounter], counters.start)
-        self.journal = cython.cast(cython.pointer[Entry], journal.start)
-        self.serial = 0
+        self.block = Block(BUCKETS * WAYS * cython.sizeof(DecayingCounter))
+        self.counters = cython.cast(cython.pointer[DecayingCounter], self.block.start)
+        self.journal = Journal()
 
     def find(self, key: uint64_t) -> cython.pointer[DecayingCounter]:
         bucket: cython.pointer[DecayingCounter] = self.counters + key % BUCKETS * WAYS
@@ -64,7 +68,7 @@ class DecayingCounters:
             if not bucket[way].incident and (chosen == cython.NULL or weight < lightest):
                 chosen, lightest = bucket + way, weight
         if chosen:
-            chosen[0] = DecayingCounter(key, now, 0, 0, 0, 0, window, 0, 0)
+            chosen[0] = DecayingCounter(key, now, 0, 0, 0, 0, 0, window, 0, 0)
         return chosen
 
     def cast(
@@ -75,18 +79,39 @@ class DecayingCounters:
         now: int64_t,
     ) -> cython.void:
         """`agrees` is whether the model found the flow an attack."""
-        if not counter.incident:
-            self.serial += 1
-            self.journal[self.serial % JOURNAL_SIZE] = Entry(vote[0], now, counter.newest)
-            counter.newest = self.serial
         left: cython.float = expf((counter.time - now) / counter.window)
         # With facts, a flow that goes on is news again.
-        weight: cython.float = max(vote.facts.tries, 1) if vote.facts.pattern else vote.first
+        weight: cython.float = 1 if vote.facts.pattern else vote.first
+        if is_probe_or_try(vote):
+            weight = gain_of(vote, cython.address(counter.retried))
         counter.weight = counter.weight * left + weight
         counter.votes = counter.votes * left + weight * agrees
         if vote.facts.strength >= TELLING_STRENGTH:
             counter.share += (agrees - counter.share) * min(weight / SHARE_VOTES, 1)
         counter.time = now
+
+    def record(
+        self,
+        counter: cython.pointer[DecayingCounter],
+        vote: cython.pointer[Vote],
+        incidents: IncidentTotals,
+        now: int64_t,
+    ) -> cython.void:
+        """Add the vote to the counter's incident, or keep it for one that may want it later."""
+        number: cython.int = counter.incident - 1
+        decision: Decision = WAITS
+        if counter.incident:
+            decision = decide(cython.address(incidents.items[number].members), vote, now)
+        if decision == JOINS:
+            incidents.add(number, vote, now)
+        waits: cython.bint = decision in (WAITS, RESUMES)
+        if waits or (counter.level != ALERT and (decision == JOINS or is_of_flood(vote))):
+            counter.newest = self.journal.append(vote, now, counter.newest, waits)
+        elif decision == JOINS:
+            counter.newest = 0
+        if decision == RESUMES:
+            self.journal.select(counter.newest, counter.window, True)
+            self.journal.replay(incidents, number)
 
     def promote(
         self,
@@ -94,37 +119,19 @@ class DecayingCounters:
         incidents: IncidentTotals,
         number: cython.int,
     ) -> cython.void:
-        """Make the counter an incident, which starts with its recent votes of the same kind."""
+        """Make the counter an incident, which starts with its votes since the attack's onset."""
         incidents.clear(number)
-        serial: uint64_t = counter.newest
-        newest: cython.pointer[Entry] = self.journal + serial % JOURNAL_SIZE
-        while serial and self.serial - serial < cython.cast(uint64_t, JOURNAL_SIZE):
-            entry: cython.pointer[Entry] = self.journal + serial % JOURNAL_SIZE
-            if counter.time - entry.time > REMEMBERED_WINDOWS * counter.window:
-                break
-            if is_akin(cython.address(entry.vote), cython.address(newest.vote)):
-                entry.vote.facts.pattern = newest.vote.facts.pattern
-                incidents.add(number, cython.address(entry.vote), counter.time)
-            serial = entry.previous
+        self.journal.select(counter.newest, counter.window, False)
+        self.journal.replay(incidents, number)
         counter.incident = number + 1
-        counter.newest = 0
 
-
-@cython.cfunc
-@cython.nogil
-def is_akin(earlier: cython.pointer[Vote], latest: cython.pointer[Vote]) -> cython.bint:
-    """A scanner's or a guesser's ordinary failures elsewhere are no part of its attack."""
-    pattern: cython.int = latest.facts.pattern
-    same_server: cython.bint = same_host(
-        cython.address(earlier.server), cython.address(latest.server)
-    )
-    same_port: cython.bint = (
-        earlier.server_port == latest.server_port and earlier.protocol == latest.protocol
-    )
-    if pattern == structs.SUBNET:
-        return earlier.server.address.low >> 8 == latest.server.address.low >> 8
-    if pattern in (structs.HOSTS, structs.ARP):
-        return same_port
-    if pattern == structs.LOGINS:
-        return same_server and same_port
-    return same_server or pattern != structs.PORTS
+    def escalate(
+        self, counter: cython.pointer[DecayingCounter], incidents: IncidentTotals
+    ) -> cython.void:
+        """Give an alert its lead's totals, unless they hold traffic from before the onset."""
+        if self.journal.select(counter.newest, counter.window, False):
+            incidents.clear(counter.incident - 1)
+        else:
+            self.journal.select(counter.newest, counter.window, True)
+        if self.journal.count:
+            self.journal.replay(incidents, counter.incident - 1)

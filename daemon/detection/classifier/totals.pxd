@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
+from nidsd.daemon.detection.classifier.membership cimport Membership
 from nidsd.daemon.detection.classifier.sketches cimport DistinctSketch, TopK
 from nidsd.daemon.detection.classifier.votes cimport Vote
 from nidsd.features.facts.structs cimport PATTERNS
@@ -38,6 +39,7 @@ cdef struct Totals:
     uint64_t votes
     double scores
     float strength          # the greatest so far
+    Membership members
     Senders senders[2]
     Span source_span, target_span
     int open_count

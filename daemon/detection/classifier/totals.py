@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""The running totals of each open incident, in 28 KiB however large the attack."""
+"""The running totals of each open incident, in 32 KiB however large the attack."""
 
 from typing import Any
 
@@ -44,6 +44,7 @@ class IncidentTotals:
 
     def clear(self, number: cython.int) -> cython.void:
         memset(self.items + number, 0, cython.sizeof(Totals))
+        self.items[number].members.seed = self.seed
 
     def add(self, number: cython.int, vote: cython.pointer[Vote], now: int64_t) -> cython.void:
         totals: cython.pointer[Totals] = self.items + number

@@ -277,6 +277,7 @@ class VoteCounter:
                 return
         if is_sure and self.hears_model and not self.hit and self.family_of[state.attack] == family:
             vote.facts.pattern = vote.facts.standing = vote.facts.tries = 0
+            vote.facts.gain = 0
             vote.facts.by_target = self.rules[family].by_target
             host: Host = vote.server if vote.facts.by_target else vote.client
             vote.facts.key = hash_host(self.seed + 64, cython.address(host))
@@ -308,11 +309,9 @@ class VoteCounter:
         if not counter:
             self.lost_votes += 1
             return
-        if counter.incident and has_facts and vote.facts.standing == structs.MEMBER:
-            return
-        if counter.incident:
-            self.incidents.add(counter.incident - 1, vote, snapshot.time)
-        if counter.level == votes.ALERT:
+        self.counters.record(counter, vote, self.incidents, snapshot.time)
+        is_faint: cython.bint = has_facts and vote.facts.standing == structs.MEMBER
+        if counter.level == votes.ALERT or (counter.incident and is_faint):
             return
         self.counters.cast(counter, vote, agrees, snapshot.time)
         level: cython.int = self.level_of(counter, vote, rule, agrees * voted.packets)
@@ -323,6 +322,8 @@ class VoteCounter:
         if not counter.incident and snapshot.time < self.room_from[rank]:
             self.lost_votes += 1
             return
+        if counter.incident:
+            self.counters.escalate(counter, self.incidents)
         counter.level = level
         self.hit, self.hit_family, self.hit_rank = counter, family, rank
         self.hit_suppressed, self.hit_facts = suppressed, vote.facts
