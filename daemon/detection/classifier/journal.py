@@ -29,12 +29,9 @@ REMEMBERED_WINDOWS = cython.declare(cython.int, 3)  # an older vote has decayed 
 FLOOD_STEP = cython.declare(cython.double, 2)  # times the rate before it
 PROBE_STEP = cython.declare(cython.double, 10)  # the same for scans and guessing, which are uneven
 EARLIER_SHARE = cython.declare(cython.double, 0.4)  # of the count; more is the attack's beginning
-EARLIER_TIME = cython.declare(
-    int64_t, 3 * SECOND
-)  # over which ordinary votes lie; a start is quick
-STEADY_TIME = cython.declare(
-    int64_t, 15 * SECOND
-)  # a load that is no flood by then will not be one
+EARLIER_TIME = cython.declare(int64_t, 3 * SECOND)  # the least over which ordinary votes lie
+STEADY_TIME = cython.declare(int64_t, 10 * SECOND)  # a crowd's load has nearly settled by then
+LONE_STEADY_TIME = cython.declare(int64_t, 60 * SECOND)  # one source may warm up for longer
 LOGIN_PAUSE = cython.declare(int64_t, 60 * SECOND)  # a guesser pauses less between its tries
 LEAST_RISE = cython.declare(cython.double, 0.1)  # of a flood's load, on top of a steady one
 LEAST_TIME = cython.declare(int64_t, SECOND // 10)  # over which a rate is taken
@@ -52,6 +49,7 @@ class Journal:
         self.blocks = [entries, chain]
         self.entries = cython.cast(cython.pointer[Entry], entries.start)
         self.chain = cython.cast(cython.pointer[EntryPointer], chain.start)
+        self.serial = 0
 
     def append(
         self, vote: cython.pointer[Vote], now: int64_t, previous: uint64_t, waits: cython.bint
@@ -171,13 +169,18 @@ def fit_of_onset(
     if not gain or before < EARLIER_TIME:
         return 0
     is_flood: cython.bint = is_of_flood(cython.address(newest.vote))
-    # One source's attack may begin gently, so its ordinary votes must end in a pause.
+    # One source's attack may begin gently, so its ordinary votes must end in a pause, or last long.
+    is_crowd: cython.bint = newest.vote.facts.by_target
     pause: int64_t = LOGIN_PAUSE if newest.vote.facts.tries else EARLIER_TIME
-    is_apart: cython.bint = newest.vote.facts.by_target or first.time - previous.time >= pause
+    is_apart: cython.bint = is_crowd or (
+        first.time - previous.time >= pause
+        and previous.vote.facts.pattern not in (structs.HELD, structs.REQUESTS)
+    )
+    steady: int64_t = STEADY_TIME if is_crowd else LONE_STEADY_TIME
     is_small: cython.bint = total - gain < EARLIER_SHARE * total or (
         previous.vote.facts.strength < EARLIER_SHARE * newest.vote.facts.strength
     )
-    is_steady: cython.bint = is_flood and before >= STEADY_TIME and gain >= LEAST_RISE
+    is_steady: cython.bint = is_flood and before >= steady and gain >= LEAST_RISE
     step: cython.double = gain / since / ((total - gain) / before)
     if step < (FLOOD_STEP if is_flood else PROBE_STEP) or not (is_steady or is_small & is_apart):
         return 0

@@ -40,10 +40,12 @@ LOGIN_PAUSE = cython.declare(int64_t, 30 * SECOND)  # at least; a server may del
 RESEND_TIME = cython.declare(int64_t, 2 * SECOND)  # in which a fast scan repeats a probe
 RESUMING_PROGRESS = cython.declare(cython.float, 5)  # new places or tries; more than stray failures
 RETRIED_PROGRESS = cython.declare(cython.float, 0.25)  # of a known place, so that 20 are a rescan
-MOST_PLACES = cython.declare(cython.uint, 4096)  # in the filter, which then errs for 5% of others
+MOST_PLACES = cython.declare(cython.int, 4096)  # in the filter, which then errs for 5% of others
 # Floods.
 LOAD_SECONDS = cython.declare(cython.float, 5)  # of decay, as in the facts
 LEADING_SHARE = cython.declare(cython.float, 0.5)  # of the peak, for a group that is no flood alone
+LONE_LOAD = cython.declare(cython.float, 0.25)  # enough for a group of one flooder's own flows
+EARLIER = cython.declare(cython.int, 4)  # the first of the groups that sent before the onset
 BURST_SECONDS = cython.declare(cython.float, 0.1)  # of decay, so that a flood's end shows at once
 LEAST_BURST = cython.declare(cython.float, 0.005)  # a quarter of what the slowest flood keeps up
 OBSERVED_WITHIN = cython.declare(int64_t, 2 * SECOND)  # of its start, a flow has first voted
@@ -56,11 +58,14 @@ def decide(
         return decide_probe(members, vote)
     if not is_of_flood(vote):
         return JOINS
-    is_going_on: cython.bint = add_load(members, vote, now, now).burst >= LEAST_BURST
+    group: cython.pointer[Group] = add_load(members, vote, now, now)
+    is_going_on: cython.bint = group.burst >= LEAST_BURST
     # The facts give these patterns only to a source that is busy at this moment.
     is_going_on |= vote.facts.pattern in (structs.HELD, structs.REQUESTS)
     is_near: cython.bint = vote.facts.standing != structs.MEMBER
-    return JOINS if is_near and is_going_on and is_flooding(members, vote) else LEFT_OUT
+    usual: cython.float = members.background if group >= members.groups + EARLIER else 0
+    is_part: cython.bint = group.load >= usual + least_load(members, vote)
+    return JOINS if is_near and is_going_on and is_part else LEFT_OUT
 
 
 @cython.cfunc
@@ -152,8 +157,15 @@ def add_load(
 
 
 def is_flooding(members: cython.pointer[Membership], vote: cython.pointer[Vote]) -> cython.bint:
-    """Whether the vote's group is part of the flood."""
-    return group_of(members, vote).load >= min(LEADING_SHARE * members.peak, 1 + members.background)
+    """Whether the vote's group makes much of the load since the onset."""
+    return group_of(members, vote).load >= least_load(members, vote)
+
+
+@cython.cfunc
+@cython.nogil
+def least_load(members: cython.pointer[Membership], vote: cython.pointer[Vote]) -> cython.float:
+    """The load that a group must add to be part of the flood."""
+    return min(LEADING_SHARE * members.peak, 1 if vote.facts.by_target else LONE_LOAD)
 
 
 @cython.cfunc
@@ -168,7 +180,7 @@ def group_of(
     if members.entries and not is_earlier:
         is_earlier = has_key(members, hash_host(members.seed, cython.address(vote.client)))
     is_stream: cython.bint = vote.facts.pattern == structs.STREAM
-    return members.groups + 4 * is_earlier + 2 * is_stream + vote.facts.is_home
+    return members.groups + EARLIER * is_earlier + 2 * is_stream + vote.facts.is_home
 
 
 @cython.cfunc

@@ -201,9 +201,9 @@ def flood(make, address=host, rate=1000, server=SERVER):
 FLOODS = {
     "log senders": lambda: (2, flood(half_open), senders(inside, 120, 4)),
     "log senders outside": lambda: (2, flood(half_open), senders(outside, 120, 4)),
-    "a socket for each line": lambda: (
+    "log senders that are most of a flood already": lambda: (
         *(2, flood(half_open)),
-        senders(inside, 120, 2, keep_ports=False),
+        senders(inside, 120, 2.5, keep_ports=False),
     ),
     "telemetry and a UDP flood": lambda: (
         *(2, flood(udp, rate=3000)),
