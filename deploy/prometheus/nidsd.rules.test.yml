@@ -229,10 +229,11 @@ tests:
   - name: one service fails for long, and another fails once and then waits for its digest
     interval: 1m
     input_series:
-      - {series: 'nidsd_notification_failures_total{instance="gw",service="1:ntfys"}', values: 0+1x10 10x5}
+      - {series: 'nidsd_notification_failures_total{instance="gw",service="1:ntfys"}', values: 0 5 6x8 7x5}
       - {series: 'nidsd_notifications_waiting{instance="gw",service="1:ntfys"}', values: 1x10 0x5}
       - {series: 'nidsd_notification_failures_total{instance="gw",service="2:json"}', values: 0 1x15}
       - {series: 'nidsd_notifications_waiting{instance="gw",service="2:json"}', values: 3x16}
+      - {series: 'nidsd_notifications_total{instance="gw",service="2:json"}', values: 0 0 1x14}
     alert_rule_test:
       - {eval_time: 4m, alertname: NidsdNotifyFailing}
       - eval_time: 8m

@@ -83,7 +83,10 @@ groups:
           summary: "{{ $labels.instance }} is losing changes to its state; run nidsd doctor"
       # A failed message is tried again at least once a minute. One that waits for a digest is not.
       - alert: NidsdNotifyFailing
-        expr: increase(nidsd_notification_failures_total[3m]) > 0 and nidsd_notifications_waiting > 0
+        # Tries back off to ten minutes apart.
+        expr: >-
+          increase(nidsd_notification_failures_total[15m]) > 0 and nidsd_notifications_waiting > 0
+          unless increase(nidsd_notifications_total[15m]) > 0
         for: 5m
         labels: {severity: critical}
         annotations:

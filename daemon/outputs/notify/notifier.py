@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.findings.events import Event
-from nidsd.daemon.outputs.notify.messages import Notice, message_of, notice_of
+from nidsd.daemon.outputs.notify.messages import Notice, notice_of, wordings
 from nidsd.daemon.outputs.notify.outbox import Outbox
 from nidsd.daemon.outputs.notify.service import Service
 from nidsd.daemon.pipeline.sink import Sink
@@ -21,15 +21,12 @@ class Notifier(Sink):
     """The outboxes. Making it checks the URLs, and sends nothing."""
 
     def __init__(self, config: Config) -> None:
-        def send(service: Service, notices: Sequence[Notice]) -> bool:
-            title, body = message_of(notices, config.sensor_name, can_mute=bool(config.state))
-            return service.send(title, body, min(notice.severity for notice in notices))
-
+        word = partial(wordings, sensor=config.sensor_name, can_mute=bool(config.state))
         self.severity = config.notify_severity  # the least grave that is sent
         self._outboxes = {
             service.name: Outbox(
-                service.name,
-                partial(send, service),
+                service,
+                word,
                 Path(config.state, f"outbox-{service.key}.json") if config.state else None,
             )
             for service in services_of(config)

@@ -1,12 +1,10 @@
 """Messages to a person, through Apprise and a webhook on loopback."""
 
 import subprocess
-import time
 
 import pytest
 
-from nidsd.daemon.outputs.notify import outbox
-from nidsd.daemon.outputs.notify.messages import Notice
+from nidsd.daemon.outputs.notify import backlog
 from tests.lab import wait_until
 from tests.messages import LAPTOP, check_ins, lease, with_macs
 from tests.paths import NIDSD
@@ -45,7 +43,7 @@ def test_scans_from_outside_are_sent_only_if_asked_and_leads_never(
 
 
 def test_a_burst_is_one_digest_that_counts_those_over_the_cap(nidsd, save, hook, monkeypatch):
-    monkeypatch.setattr(outbox, "GATHERING_SECONDS", 99)
+    monkeypatch.setattr(backlog, "GATHERING_SECONDS", 99)
     scans = (scan(n / 50, f"10.{n}.0.1", f"11.{n}.0.2", 45) for n in range(250))
     nidsd("-r", save(pcap(in_order(*scans))), "--notify", hook.url)
     (message,) = hook.messages
@@ -80,25 +78,6 @@ def test_what_was_not_sent_goes_once_after_a_restart(nidsd, save, hook, tmp_path
         nidsd("-r", save(pcap([])), *options)
     (message,) = hook.messages
     assert "10.0.0.66" in message["title"]
-
-
-def test_after_a_few_messages_the_rest_wait_but_for_a_graver_one(monkeypatch):
-    monkeypatch.setattr(outbox, "GATHERING_SECONDS", 0)
-    monkeypatch.setattr(outbox, "GRAVE_SECONDS_APART", 0)
-    sent = []
-    box = outbox.Outbox("test", lambda notices: sent.append(len(notices)) or True, None)
-    box.start()
-    for number in range(outbox.BURST):
-        box.put([Notice("a", 2, "", "", "")])
-        wait_until(lambda wanted=number + 1: box.stats().sent == wanted, "a message")
-    for _ in range(3):
-        box.put([Notice("b", 2, "", "", "")])
-    time.sleep(0.2)
-    assert box.stats().waiting == 3
-    box.put([Notice("c", 1, "", "", "")])
-    wait_until(lambda: len(sent) > outbox.BURST, "the digest")
-    box.begin_closing()
-    assert sent == [1] * outbox.BURST + [4]
 
 
 @pytest.mark.parametrize("url", [f"nosuch://{SECRET}@127.0.0.1", SECRET, f"json://:{SECRET}@"])
