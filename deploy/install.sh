@@ -3,12 +3,14 @@
 set -euo pipefail
 umask 022
 
-usage="usage: install.sh [--iface NAME | --hub] [--join FILE] [--notify URL] [--wheel FILE]
+usage="usage: install.sh [--iface NAME | --hub] [--join FILE] [--notify -|URL] [--wheel FILE]
        install.sh --uninstall | --purge
   --iface NAME  the interface for a first configuration; default: the LAN side
   --hub         install a hub; beside the sensor, if this machine has one
   --join FILE   use the NATS server of this file, which nats/fleet.sh wrote
-  --notify URL  send alerts to this Apprise URL, unless the settings have one; ps shows it
+  --notify -    send alerts to an Apprise URL, unless the settings have one; it is read from
+                standard input, or asked for on a terminal
+  --notify URL  the same, but ps and your shell's history show the URL, which is a secret
   --wheel FILE  install this wheel, not the source; wheels beside it are used too
   --uninstall   remove the program, and keep the configuration, the logs and the state
   --purge       remove those too, and the user"
@@ -117,7 +119,7 @@ check_settings() {
 add_notify() {
     local config=$1 trial=$fresh/trial.toml
     if grep -qE '^\s*notify\s*=' "$config"; then
-        grep -qF -- "$notify" "$config" || echo "Kept your notify; add the URL in $config."
+        [[ $(<"$config") == *"$notify"* ]] || echo "Kept your notify; add the URL in $config."
         return
     fi
     install -m 640 -g nidsd "$config" "$trial" # the doctor reads it as that user
@@ -125,6 +127,14 @@ add_notify() {
     check_settings "$trial"
     cat "$trial" >"$config"
     rm "$trial"
+}
+
+# No program is given the URL as an argument, or in its environment.
+read_notify() {
+    read -rsp "Apprise URL (not shown): " notify || true # the last line may lack its end
+    if [ -t 0 ]; then echo >&2; fi
+    notify=${notify%$'\r'}
+    [ -n "$notify" ] || fail "--notify - needs a URL on standard input" 2
 }
 
 # Also without fail2ban, which finds them if it is installed later.
@@ -180,6 +190,14 @@ install_hub() {
     install_console "$fresh/console.service" "$hub_console"
 }
 
+# A server that an earlier fleet.sh set up does not let sensors ask what the hub holds.
+upgrade_nats() {
+    local settings=/etc/nats-nidsd/nats-server.conf
+    if [ -e $settings ] && ! grep -qF '.progress"' $settings; then
+        "$source/deploy/nats/fleet.sh" upgrade
+    fi
+}
+
 start() {
     systemctl enable --quiet "$1"
     systemctl restart "$1" || fail "$1 did not start; see: journalctl -u $1"
@@ -208,6 +226,7 @@ install_service() {
     systemctl daemon-reload
     if [ ${#new_consoles[@]} -gt 0 ]; then systemctl enable --quiet "${new_consoles[@]}"; fi
     if [ -n "$has_hub" ]; then
+        upgrade_nats
         start nidsd-hub "$hub_config" " --state /var/lib/nidsd-hub --listen 127.0.0.1:9791"
     fi
     if [ -n "$has_sensor" ]; then start nidsd "$config"; fi
@@ -254,6 +273,7 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
+if [ "$notify" = - ]; then read_notify; fi
 [[ $notify != *[\"\\[:space:]]* ]] || fail "percent-encode the URL's quotes, backslashes and spaces" 2
 [ "$(id -u)" -eq 0 ] || fail "run it as root, with sudo"
 [ -d /run/systemd/system ] || fail "this machine is not running systemd"

@@ -9,7 +9,7 @@ from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import Record
-from nidsd.daemon.hub import suspects
+from nidsd.daemon.hub import position, suspects
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
 from nidsd.daemon.outputs.publish import messages
 from nidsd.daemon.state import mutes
@@ -29,6 +29,7 @@ class Delivery(NamedTuple):
     message: messages.Message
     size: int
     time: int
+    advance: tuple[int, int] | None = None  # of the position, if it is the last of those that came
 
 
 class Batch:
@@ -45,6 +46,8 @@ class Batch:
 
     def take(self, delivery: Delivery) -> Result:
         sensor, message, time = delivery.sensor, delivery.message, min(delivery.time, self._now)
+        if delivery.advance:
+            position.advance(self._state, *delivery.advance)
         if sensor not in self._known and not self._admit(sensor, time):
             return "too_many_sensors"
         if isinstance(message, messages.Heartbeat):
@@ -106,7 +109,7 @@ class Batch:
         if (row := self._write(row, record)).mute:
             return
         # As at a sensor, one that outlasts or outgrows its mute is told.
-        if not row.is_lead and (not earlier or (earlier[0] and row.is_open)):
+        if not row.is_lead and (earlier[0] and row.is_open if earlier else not message.is_old):
             self.alerts.append(row.severity)
             if self._config.notify and row.severity <= self._config.notify_severity:
                 self._state.execute("REPLACE INTO untold VALUES (?)", [row.id])

@@ -10,7 +10,8 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -19,16 +20,17 @@ from nats.aio.msg import Msg
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.histogram import Histogram
-from nidsd.daemon.hub import validation
+from nidsd.daemon.hub import position, validation
 from nidsd.daemon.hub.batch import RESULTS, Delivery
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
 from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.hub.store import Store
-from nidsd.daemon.hub.stream import Stream
+from nidsd.daemon.hub.stream import Extent, Stream
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.outputs.notify.messages import notice_of
 from nidsd.daemon.outputs.notify.notifier import Notifier
 from nidsd.daemon.outputs.publish.broker import Broker, cause_of, retry_seconds
+from nidsd.daemon.outputs.publish.messages import Progress
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.runtime import systemd
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
@@ -79,6 +81,7 @@ class Hub:
         self._results = Counter(dict.fromkeys([*RESULTS, *validation.REFUSALS], 0))
         self._errors = Counter(dict.fromkeys(RETRY_SECONDS, 0))
         self._delays = Histogram(*DELAY_BOUNDS)
+        self._position = position.Position(0, 0, "", False)
         self._sensors: list[Sensor] = []
         self._being_told: list[str] = []
         self._broker_fault: str | None = "it is not connected yet"
@@ -125,7 +128,8 @@ class Hub:
             try:
                 async with self._broker.connected("nidsd hub") as client:
                     stream = Stream(client)
-                    await stream.open()
+                    await self._write(partial(self._resume, await stream.open()))
+                    await stream.answer_with(self._progress)
                     log.info("reading from %s", self._broker)
                     self._broker_fault, failures = None, 0
                     await self._follow(stream)
@@ -135,6 +139,30 @@ class Hub:
                 self._broker_fault, failures = cause, failures + 1
                 await asyncio.sleep(retry_seconds(failures))
 
+    def _resume(self, extent: Extent) -> None:
+        """The epoch goes on only if the state holds every message that has left the stream."""
+        with self._store.database.transaction() as state:
+            if not (saved := position.load(state)):
+                gap = "the state is new to this stream"
+            elif saved.created != extent.created or saved.sequence > extent.last:
+                gap = "the server has lost the stream, or its end"
+            elif saved.sequence < extent.taken:
+                gap = "messages have left the stream that this state does not hold"
+            else:
+                self._position = saved
+                return
+            self._position = position.begin_epoch(state, extent.taken, extent.created)
+        if not self._position.is_whole:
+            log.warning("nats: %s; the sensors are asked to send everything again", gap)
+
+    def _progress(self) -> Progress:
+        return Progress.model_validate(self._position._asdict())
+
+    def _check_position(self) -> None:
+        with suppress(sqlite3.Error):  # which the other task reports
+            if position.load(self._store.database.connection) != self._position:
+                raise ConnectionError("the hub's state has been replaced")
+
     async def _follow(self, stream: Stream) -> None:
         asked_at = 0.0
         while True:
@@ -143,6 +171,7 @@ class Hub:
                 await asyncio.sleep(GATHERING_SECONDS)
             if time.monotonic() - asked_at > ASKING_SECONDS:
                 self._pending, asked_at = await stream.pending(), time.monotonic()
+                self._check_position()
 
     async def _take(self, messages: Sequence[Msg]) -> None:
         deliveries = []
@@ -153,18 +182,30 @@ class Hub:
                 taken_at = round(message.metadata.timestamp.timestamp() * 1e6)
                 deliveries.append(Delivery(*valid, len(message.data), taken_at))
 
-        def write() -> None:
-            self._results.update(self._store.write(deliveries, wall_clock()))
+        before = self._position.sequence
+        last = max(before, *(message.metadata.sequence.stream for message in messages))
 
-        while deliveries and not self._try(write):
-            self._is_stuck = True
-            await asyncio.sleep(1)
-        self._is_stuck = False
+        def write() -> None:
+            if deliveries:
+                deliveries[-1] = deliveries[-1]._replace(advance=(before, last))
+                self._results.update(self._store.write(deliveries, wall_clock()))
+            else:
+                with self._store.database.transaction() as state:
+                    position.advance(state, before, last)
+
+        await self._write(write)
+        self._position = self._position._replace(sequence=last)
         now = wall_clock()
         for delivery in deliveries:
             self._delays.add(max(now - delivery.time, 0) / 1e6)
         for message in messages:
             await message.ack()
+
+    async def _write(self, work: Callable[[], None]) -> None:
+        while not self._try(work):
+            self._is_stuck = True
+            await asyncio.sleep(1)
+        self._is_stuck = False
 
     def _skip(self, subject: str, reason: str) -> None:
         self._results[reason] += 1

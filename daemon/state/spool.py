@@ -1,13 +1,14 @@
-"""The queue of what is yet to be sent to a hub. It holds ids, and the state holds the rest.
+"""The order in which a hub is sent the state. It holds ids, and the state holds the rest.
 
-A later change to a row takes the place of an earlier, so the spool is no longer than the state. A
-row's revision only ever rises, which lets a hub tell a late copy from news. A receipt says that a
-server has acknowledged every revision up to its own. That server may lose its last two minutes in
-a power cut, so those stay here, and go again if another run of the server answers.
+Every finding and device has one entry, which a later change replaces, so the spool is no longer
+than the state. An entry's revision only ever rises, which lets a hub tell a late copy from news.
+Entries stay after they are sent, so to send them again is only to move the receipt back.
 """
 
+import json
 import time
 from collections.abc import Iterable
+from enum import IntEnum
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -15,32 +16,39 @@ from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.inventory.devices import MAX_DEVICES
 from nidsd.daemon.inventory.records import DeviceRecord
 from nidsd.daemon.state.changes import Changes
-from nidsd.features.units import SECOND
 
-UNSYNCED = 150 * SECOND
 TOTALS_SECONDS = 900  # between a device's totals; a new name or address goes at once
 
 
 class Receipt(NamedTuple):
-    """`server` is the id of one run of it."""
+    """How far the spool has got. The first three are revisions, and cover all below them."""
 
-    revision: int
-    time: int
-    server: str
+    sent: int = 0  # the server has acknowledged it
+    stored: int = 0  # the hub has confirmed it, in this epoch
+    reported: int = 0  # a hub has confirmed it, in any epoch
+    sequence: int = 0  # the stream's number for the last message that was acknowledged
+    server: str = ""  # the id of one run of it
+    epoch: str = ""  # the hub's; empty if no hub has answered
+
+    def rewound(self) -> "Receipt":
+        """For when the server may have lost what the hub has not confirmed."""
+        return self._replace(sent=self.stored, sequence=0)
+
+
+class Kind(IntEnum):
+    """What the column `is_device` holds."""
+
+    FINDING = 0
+    DEVICE = 1
+    OLD_FINDING = 2  # a hub has had it, or it is from before the sensor had one
 
 
 class Entry(NamedTuple):
-    """A finding or a device that has changed."""
+    """A finding or a device, at its latest change."""
 
     revision: int
-    is_device: bool
+    kind: int
     id: str
-
-
-def resume_at(state: Connection, server: str) -> int:
-    """The revision after which this server is to be sent the rest."""
-    receipts = state.execute("SELECT revision, server FROM receipts ORDER BY 1").fetchall()
-    return int(receipts[-1 if receipts[-1][1] == server else 0][0])
 
 
 def entries_after(state: Connection, revision: int, limit: int) -> list[Entry]:
@@ -53,41 +61,41 @@ def clear(state: Connection) -> None:
     state.execute("DELETE FROM receipts")
 
 
+GONE_DEVICES = f"is_device = {Kind.DEVICE} AND id NOT IN (SELECT id FROM devices)"
+
+
 class Spool:
     """The writer's side. Its methods run within a transaction; the publisher sets `receipt`."""
 
     def __init__(self, destination: str) -> None:
-        self.receipt: Receipt | None = None
+        self.receipt = Receipt()
         self.backlog = self.lost = 0
         self.is_open = False
         self._destination, self._revision = destination, 0
-        self._settled: Receipt | None = None
+        self._settled = self._seen = self.receipt
         self._identities: dict[str, object] = {}
         self._grown: set[str] = set()
         self._totals_due = time.monotonic() + TOTALS_SECONDS
 
     def open(self, state: Connection) -> None:
         """A new destination is sent all that the state holds."""
-        revisions = "SELECT revision FROM spool UNION ALL SELECT revision FROM receipts"
-        self._revision = (
-            state.execute(f"SELECT max(revision) FROM ({revisions})").fetchone()[0] or 0
-        )
-        self._settled = self.receipt
-        known = state.execute("SELECT 1 FROM receipts WHERE destination = ?", [self._destination])
-        if not known.fetchone():
-            clear(state)
-            state.execute("INSERT INTO receipts VALUES (0, 0, '', ?)", [self._destination])
-            findings = state.execute("SELECT id FROM findings ORDER BY is_lead, raised")
-            self._put(state, False, [id for (id,) in findings])
-            self._put(state, True, [id for (id,) in state.execute("SELECT id FROM devices")])
+        saved = _saved_receipt(state, self._destination)
+        if not self.is_open:
+            self.receipt = saved
+        latest = state.execute("SELECT max(revision) FROM spool").fetchone()[0] or 0
+        self._revision = max(self._revision, latest, saved.sent, saved.reported)
+        for kind, table in (Kind.OLD_FINDING, "findings"), (Kind.DEVICE, "devices"):
+            absent = state.execute(f"SELECT id FROM {table} WHERE id NOT IN (SELECT id FROM spool)")
+            self._put(state, kind, [id for (id,) in absent])
+        self._store(state, self.receipt)
         self._count(state)
         self.is_open = True
 
     def add(self, state: Connection, changes: Changes) -> None:
         devices = changes.devices.items()
         changed = [id for id, one in devices if self._identities.get(id) != _identity(one)]
-        self._put(state, False, changes.findings)
-        self._put(state, True, [*changes.gone_devices, *changed])
+        self._put(state, Kind.FINDING, changes.findings)
+        self._put(state, Kind.DEVICE, [*changes.gone_devices, *changed])
         if changes.gone_devices:
             self._bound_devices(state)
 
@@ -102,58 +110,73 @@ class Spool:
 
     def is_due(self, is_last: bool) -> bool:
         """Whether `settle` has anything to do."""
-        return self.receipt != self._settled or self._has_totals(is_last)
+        return self.receipt != (self._settled if is_last else self._seen) or self._has_totals(
+            is_last
+        )
 
     def settle(self, state: Connection, is_last: bool) -> None:
         """Store the latest receipt, and add the devices' totals if it is their time."""
-        if self._has_totals(is_last):
-            self._put(state, True, sorted(self._grown))
+        receipt, has_totals = self.receipt, self._has_totals(is_last)
+        if has_totals:
+            self._put(state, Kind.DEVICE, sorted(self._grown))
             self._identities = {id: self._identities[id] for id in self._grown}
             self._grown, self._totals_due = set(), time.monotonic() + TOTALS_SECONDS
-        if (receipt := self.receipt) and receipt != self._settled:
+        # An acknowledgement alone is not worth a write: to forget it only sends a copy.
+        is_news = (receipt.stored, receipt.epoch) != (self._settled.stored, self._settled.epoch)
+        if is_news or has_totals or is_last or receipt.sent < self._settled.sent:
             self._store(state, receipt)
-            self._settled = receipt
+        self._seen = receipt
         self._count(state)
 
     def forget_deleted(self, state: Connection) -> None:
-        """Findings that have left the state. Those that were never sent are lost."""
-        deleted = "NOT is_device AND id NOT IN (SELECT id FROM findings)"
+        """What has left the state. Findings that were never sent are lost."""
+        deleted = f"is_device != {Kind.DEVICE} AND id NOT IN (SELECT id FROM findings)"
         revisions = state.execute(f"DELETE FROM spool WHERE {deleted} RETURNING revision")
-        sent = state.execute("SELECT max(revision) FROM receipts").fetchone()[0]
+        sent = max(self.receipt.sent, self.receipt.reported)
         self.lost += sum(revision > sent for (revision,) in revisions)
+        state.execute(f"DELETE FROM spool WHERE {GONE_DEVICES} AND revision <= ?", [sent])
         self._count(state)
 
     def _has_totals(self, is_last: bool) -> bool:
         return bool(self._grown) and (is_last or time.monotonic() >= self._totals_due)
 
     def _store(self, state: Connection, receipt: Receipt) -> None:
-        values = receipt._asdict() | {"before": receipt.time - UNSYNCED, "to": self._destination}
-        for statement in (
-            "DELETE FROM receipts WHERE server != :server"
-            " AND revision > (SELECT min(revision) FROM receipts)",
-            "INSERT OR IGNORE INTO receipts VALUES (:revision, :time, :server, :to)",
-            "DELETE FROM receipts"
-            " WHERE revision < (SELECT max(revision) FROM receipts WHERE time <= :before)",
-            "DELETE FROM spool WHERE revision <= (SELECT min(revision) FROM receipts)",
-        ):
-            state.execute(statement, values)
+        row = receipt.sent, wall_clock(), json.dumps(receipt._asdict()), self._destination
+        state.execute("DELETE FROM receipts")
+        state.execute("INSERT INTO receipts VALUES (?, ?, ?, ?)", row)
+        self._settled = receipt
 
-    def _put(self, state: Connection, is_device: bool, ids: Iterable[str]) -> None:
+    def _put(self, state: Connection, kind: Kind, ids: Iterable[str]) -> None:
         # By the clock, so that a new state goes on above the revisions of an old one.
         first = max(self._revision + 1, wall_clock())
-        if entries := [(revision, is_device, id) for revision, id in enumerate(ids, first)]:
-            state.executemany("REPLACE INTO spool VALUES (?, ?, ?)", entries)
+        numbered = enumerate(ids, first)
+        if entries := [(revision, kind, id, self.receipt.reported) for revision, id in numbered]:
+            state.executemany(
+                "INSERT INTO spool VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE"
+                " SET revision = excluded.revision, is_device = iif("
+                f"is_device = {Kind.FINDING} AND revision <= ?, {Kind.OLD_FINDING}, is_device)",
+                entries,
+            )
             self._revision = entries[-1][0]
             self._count(state)
 
     def _bound_devices(self, state: Connection) -> None:
-        gone = "SELECT revision FROM spool WHERE is_device AND id NOT IN (SELECT id FROM devices)"
-        surplus = f"{gone} ORDER BY 1 DESC LIMIT -1 OFFSET ?"
+        surplus = (
+            f"SELECT revision FROM spool WHERE {GONE_DEVICES} ORDER BY 1 DESC LIMIT -1 OFFSET ?"
+        )
         state.execute(f"DELETE FROM spool WHERE revision IN ({surplus})", [MAX_DEVICES])
 
     def _count(self, state: Connection) -> None:
-        query = "SELECT count(*) FROM spool WHERE revision > (SELECT max(revision) FROM receipts)"
-        self.backlog = state.execute(query).fetchone()[0]
+        query = "SELECT count(*) FROM spool WHERE revision > ?"
+        self.backlog = state.execute(query, [self.receipt.sent]).fetchone()[0]
+
+
+def _saved_receipt(state: Connection, destination: str) -> Receipt:
+    query = "SELECT revision, server, destination FROM receipts ORDER BY 1 DESC"
+    revision, text, sent_to = state.execute(query).fetchone() or (0, "", "")
+    # A state of 0.2.0 has only the server's id there.
+    receipt = Receipt(**json.loads(text)) if text.startswith("{") else Receipt(reported=revision)
+    return receipt if sent_to == destination else Receipt(reported=receipt.reported)
 
 
 def _identity(device: DeviceRecord) -> object:

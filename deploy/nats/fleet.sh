@@ -3,10 +3,11 @@
 set -euo pipefail
 umask 077
 
-usage="usage: fleet.sh init HOST | add NAME... | remove NAME...
+usage="usage: fleet.sh init HOST | add NAME... | remove NAME... | upgrade
   init HOST    configure the server, which is reached at this name or address; writes hub.join
   add NAME     admit a sensor, or give it a new password; writes NAME.join
   remove NAME  shut a sensor out
+  upgrade      bring the permissions up to date; every password stays
 A .join file is for install.sh --join. It holds a password."
 # With a folder of your own, the system's service is left alone: run nats-server -c yourself.
 folder=${NATS_FOLDER:-/etc/nats-nidsd}
@@ -55,13 +56,23 @@ remove() {
     sed -i "/^\"sensor-$1\" /d" "$folder/sensors.conf"
 }
 
+# It changes only what 0.2.0 wrote, so the operator's own edits stay.
+upgrade() {
+    local import='(\{service: \{account: hub, subject: "nidsd\.[^".]+)("\}\})'
+    sed -i -E 's/(exports: \[\{service: "nidsd\.\*"\})\]/\1, {service: "nidsd.*.progress"}]/' \
+        "$folder/nats-server.conf"
+    sed -i -E -e 's/publish: "(nidsd\.[^".]+)"/publish: ["\1", "\1.progress"]/' \
+        -e "s/imports: \[$import\]/imports: [\1\2, \1.progress\2]/" "$folder/sensors.conf"
+}
+
 add() {
-    local password subject=nidsd.$1
+    local password subject=nidsd.$1 question=nidsd.$1.progress
     password=$(openssl rand -hex 16)
     remove "$1"
-    local may="permissions: {publish: \"$subject\", subscribe: \"_INBOX.>\"}"
+    local may="permissions: {publish: [\"$subject\", \"$question\"], subscribe: \"_INBOX.>\"}"
     local user="users: [{user: \"$1\", password: \"$password\", $may}]"
-    local import="imports: [{service: {account: hub, subject: \"$subject\"}}]"
+    local import="imports: [{service: {account: hub, subject: \"$subject\"}},"
+    import+=" {service: {account: hub, subject: \"$question\"}}]"
     echo "\"sensor-$1\" {$user, $import, limits: {max_connections: 16}}" >>"$folder/sensors.conf"
     write_join "$1" "sensor = \"$1\"" "publish = \"tls://$1:$password@$(<"$folder/address")\""
 }
@@ -84,20 +95,22 @@ END
     systemctl restart nats-server
 }
 
-[ $# -ge 2 ] || fail "$usage" 2
+[ $# -ge 2 ] || [ "${1:-}" = upgrade ] || fail "$usage" 2
 [ -n "${NATS_FOLDER:-}" ] || [ "$(id -u)" -eq 0 ] || fail "run it as root, with sudo"
 [ -n "${NATS_FOLDER:-}" ] || getent group nats >/dev/null || fail "apt install nats-server first"
 action=$1 && shift
 case $action in
 init) init "$1" ;;
-add | remove)
+add | remove | upgrade)
     [ -e "$folder/address" ] || fail "run fleet.sh init HOST first"
+    [ "$action" != upgrade ] || [ $# -eq 0 ] || fail "$usage" 2
     for name; do
         [[ $name =~ ^[A-Za-z0-9_-]{1,63}$ && $name != hub ]] ||
             fail "a name has up to 63 letters, digits, - and _, and is not hub" 2
         [ "$action" = add ] || grep -q "^\"sensor-$name\" " "$folder/sensors.conf" ||
             fail "there is no sensor $name"
     done
+    upgrade
     for name; do "$action" "$name"; done
     ;;
 *) fail "$usage" 2 ;;

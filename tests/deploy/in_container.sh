@@ -54,7 +54,7 @@ END
 
 test ! -e /bin/kill # reloads must work without procps
 cd /root && tar xf nidsd.tar.gz
-nidsd/deploy/install.sh --iface lo --notify json://127.0.0.1:8000/secret
+echo json://127.0.0.1:8000/secret | nidsd/deploy/install.sh --iface lo --notify -
 test -z "$(systemd-analyze verify /etc/systemd/system/nidsd{,-console}.service 2>&1)"
 all_is_set_up
 nidsd console --link | grep -qF -- "$(cat $state/console-token)"

@@ -59,5 +59,5 @@ def _fits(plugin: apprise.NotifyBase, title: str, body: str) -> bool:
     text, room = body, plugin.body_maxlen
     if not has_title or plugin.overflow_amalgamate_title:
         text, room = title + body, room - TITLE_MARKUP
-    marked_up = convert_between(TEXT, plugin.resolve_format(TEXT), text)
+    marked_up = convert_between(TEXT, plugin.resolve_format(TEXT), text)  # type: ignore[no-untyped-call]
     return bool(len(marked_up.encode(errors="replace")) <= room)

@@ -59,7 +59,8 @@ class Broker:
         client, errors = Client(), list[Exception]()
 
         async def note(error: Exception) -> None:
-            errors[:] = [error]
+            if ".progress" not in str(error):  # a refused question does not end the connection
+                errors[:] = [error]
 
         try:
             await client.connect(

@@ -13,6 +13,7 @@ from nidsd.daemon.findings.record import Record
 from nidsd.daemon.inventory.devices import MAX_ADDRESSES
 
 SUBJECT = "nidsd.{}"
+PROGRESS_SUBJECT = "nidsd.{}.progress"  # outside the stream: the hub itself answers a request on it
 MAX_BYTES = 32_768
 MAX_PEERS = 10  # the busiest of a device
 MAX_PROBLEMS = 16
@@ -54,6 +55,7 @@ class FindingMessage(BaseModel):
     revision: Revision
     raised: Time
     record: Record
+    is_old: bool | None = None  # a hub has had it before, or it is history, so it wakes no one
 
     @property
     def id(self) -> str:
@@ -115,6 +117,14 @@ class DeviceGone(BaseModel):
 
 
 Message = Annotated[Heartbeat | FindingMessage | Device | DeviceGone, Field(discriminator="type")]
+
+
+class Progress(BaseModel):
+    """A hub's answer to a sensor. In a new epoch, it may lack anything that it was sent before."""
+
+    epoch: str = Field(min_length=1, max_length=64)
+    sequence: Revision  # its state holds the stream's messages up to this one
+    is_whole: bool = False  # the epoch has had the whole stream
 
 
 def encoded(message: BaseModel) -> bytes:

@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
+from nats.aio.client import Client
 from nats.js import JetStreamContext
+from nats.js.errors import NoStreamResponseError
 from pydantic import BaseModel
 
 from nidsd.daemon.clock import wall_clock
@@ -21,8 +23,8 @@ from nidsd.daemon.outputs.publish.broker import (
     Broker,
     cause_of,
     retry_seconds,
-    server_id,
 )
+from nidsd.daemon.outputs.publish.confirmation import Confirmation
 from nidsd.daemon.pipeline.stats import PublishStats
 from nidsd.daemon.state import spool
 from nidsd.daemon.state.access import opened
@@ -46,11 +48,12 @@ class Publisher:
     def __init__(self, config: Config, folder: Path) -> None:
         self.broker = Broker(config, "publish")
         self.spool = spool.Spool(f"{config.sensor_name} {self.broker}")
+        self._confirmation = Confirmation(self.spool, config.sensor_name)
         self._name, self._folder = config.sensor_name, folder
         self._mode = "live" if config.iface else "replay"
         self._health = SensorRow(self._name, wall_clock(), wall_clock(), 0, "")
         self._told: SensorRow | None = None
-        self._is_up = self._is_finishing = self._is_closed = False
+        self._is_up = self._is_finishing = self._is_closed = self._is_whole = False
         self._fault: str | None = None
         self._sent, self._failures, self._progress_at = 0, 0, 0.0
         self._thread = threading.Thread(
@@ -65,7 +68,8 @@ class Publisher:
 
     def stats(self) -> PublishStats:
         counts = self._sent, self.spool.backlog, self.spool.lost
-        return PublishStats(self._is_up, self._fault, *counts)
+        fault = self._fault or self._confirmation.fault
+        return PublishStats(not fault and self._is_up, fault, *counts)
 
     def finish(self, is_stopped: Callable[[], bool]) -> bool:
         """Send the rest and a last heartbeat. Returns whether all of it was acknowledged."""
@@ -77,48 +81,57 @@ class Publisher:
                 break
             self._thread.join(POLL_SECONDS)
         self._is_closed = True
-        return not self._thread.is_alive()
+        return self._is_whole
 
     async def _run(self) -> None:
         while not self._is_closed:
             try:
                 async with self.broker.connected(f"nidsd {self._name}") as client:
-                    await self._publish(client.jetstream(timeout=ANSWER_SECONDS), server_id(client))
+                    await self._publish(client)
                     return
             except Exception as error:
+                if isinstance(error, NoStreamResponseError):
+                    self._confirmation.note_no_stream()
                 self._is_up, self._failures, cause = False, self._failures + 1, cause_of(error)
                 if cause != self._fault and self._mode == "live":
                     log.error("publish: %s: %s. It is kept, and tried again", self.broker, cause)
                 self._fault = cause
                 await asyncio.sleep(retry_seconds(self._failures))
 
-    async def _publish(self, stream: JetStreamContext, server: str) -> None:
-        self._told, revision, look_at = None, None, 0.0
+    async def _publish(self, client: Client) -> None:
+        stream, confirmation = client.jetstream(timeout=ANSWER_SECONDS), self._confirmation
+        self._told, looked_after, look_at = None, None, 0.0
+        await confirmation.connect(client)
         while not self._is_closed:
             is_finishing, entries, payloads = self._is_finishing, [], []
+            if self.spool.is_open:
+                await confirmation.follow()
             if self._health is not self._told:
                 await self._beat(stream, self._mode)
+            receipt = self.spool.receipt
             is_due = self.spool.backlog or is_finishing or time.monotonic() >= look_at
-            if is_due and self.spool.is_open:
+            if self.spool.is_open and (is_due or receipt.sent != looked_after):
                 with opened(self._folder) as state:
-                    revision = spool.resume_at(state, server) if revision is None else revision
-                    entries = spool.entries_after(state, revision, AT_ONCE)
-                    payloads = [payload_of(state, entry) for entry in entries]
-                look_at = 0 if entries else time.monotonic() + LOOK_SECONDS
+                    entries = spool.entries_after(state, receipt.sent, AT_ONCE)
+                    payloads = [payload_of(state, entry, receipt.reported) for entry in entries]
+                looked_after, look_at = receipt.sent, time.monotonic() + LOOK_SECONDS
             if payloads:
-                await self._send(stream, server, entries, payloads)
-                revision = entries[-1].revision
+                await self._send(stream, entries, payloads)
             self._note_success()
             if is_finishing and not payloads:
+                sent = self.spool.receipt.sent
                 await self._beat(stream, "stopped" if self._mode == "live" else self._mode, 0)
-                return
+                self._is_whole = self.spool.receipt.sent == sent
+                await confirmation.finish()
+                self._is_whole = self.spool.receipt.sent == sent
+                if self._is_whole:
+                    return
             if not payloads:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _send(
         self,
         stream: JetStreamContext,
-        server: str,
         entries: Sequence[spool.Entry],
         payloads: Sequence[bytes | None],
     ) -> None:
@@ -130,7 +143,11 @@ class Publisher:
             if isinstance(answer, BaseException):
                 raise answer if isinstance(answer, Exception) else ConnectionError("it went away")
             self._sent, self._progress_at = self._sent + bool(answer), time.monotonic()
-            self.spool.receipt = spool.Receipt(entry.revision, wall_clock(), server)
+            if answer and not self._confirmation.is_same_stream(answer.seq):
+                return
+            receipt = self.spool.receipt
+            sequence = answer.seq if answer else receipt.sequence
+            self.spool.receipt = receipt._replace(sent=entry.revision, sequence=sequence)
 
     async def _beat(
         self, stream: JetStreamContext, status: str, backlog: int | None = None
@@ -146,7 +163,8 @@ class Publisher:
                 "problems": problems[: messages.MAX_PROBLEMS],
             }
         )
-        await stream.publish(messages.SUBJECT.format(self._name), messages.encoded(beat))
+        answer = await stream.publish(messages.SUBJECT.format(self._name), messages.encoded(beat))
+        self._confirmation.is_same_stream(answer.seq)
         self._told = health
 
     def _note_success(self) -> None:
@@ -155,10 +173,11 @@ class Publisher:
         self._is_up, self._fault, self._failures = True, None, 0
 
 
-def payload_of(state: Connection, entry: spool.Entry) -> bytes | None:
+def payload_of(state: Connection, entry: spool.Entry, reported: int = 0) -> bytes | None:
     """None for a finding that has gone, or that cannot be sent and would hold up all after it."""
     try:
-        message = (_device if entry.is_device else _finding)(state, entry)
+        is_device = entry.kind == spool.Kind.DEVICE
+        message = _device(state, entry) if is_device else _finding(state, entry, reported)
         if message and len(payload := messages.encoded(message)) <= messages.MAX_BYTES:
             return payload
     except ValueError:
@@ -167,10 +186,11 @@ def payload_of(state: Connection, entry: spool.Entry) -> bytes | None:
     return None
 
 
-def _finding(state: Connection, entry: spool.Entry) -> BaseModel | None:
+def _finding(state: Connection, entry: spool.Entry, reported: int) -> BaseModel | None:
     row = state.execute("SELECT raised, record FROM findings WHERE id = ?", [entry.id]).fetchone()
+    is_old = entry.kind == spool.Kind.OLD_FINDING or entry.revision <= reported
     return row and messages.FindingMessage(
-        revision=entry.revision, raised=row[0], record=parse_line(row[1])
+        revision=entry.revision, raised=row[0], record=parse_line(row[1]), is_old=is_old or None
     )
 
 
