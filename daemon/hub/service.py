@@ -25,7 +25,7 @@ from nidsd.daemon.hub.batch import RESULTS, Delivery
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
 from nidsd.daemon.hub.silence import Silence
 from nidsd.daemon.hub.store import Store
-from nidsd.daemon.hub.stream import Extent, Stream
+from nidsd.daemon.hub.stream import PROBE, Extent, Stream
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.outputs.notify.messages import notice_of
 from nidsd.daemon.outputs.notify.notifier import Notifier
@@ -45,6 +45,7 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.25
 GATHERING_SECONDS = 0.02  # after a batch, so that a trickle costs few writes to the disk
 ASKING_SECONDS = 2  # between questions to the server
+QUIET_SECONDS = HEALTH_SECONDS + 5  # without a message, after which the stream is probed
 TOLD_AT_ONCE = 1000
 STUCK_SECONDS = 30
 COMPLAINT_SECONDS = 60  # between messages on what was skipped
@@ -164,11 +165,15 @@ class Hub:
                 raise ConnectionError("the hub's state has been replaced")
 
     async def _follow(self, stream: Stream) -> None:
-        asked_at = 0.0
+        asked_at, heard_at = 0.0, time.monotonic()
         while True:
             if messages := await stream.take(TICK_SECONDS):
                 await self._take(messages)
                 await asyncio.sleep(GATHERING_SECONDS)
+                heard_at = time.monotonic()
+            elif time.monotonic() - heard_at > QUIET_SECONDS:
+                await stream.probe()
+                heard_at = time.monotonic()
             if time.monotonic() - asked_at > ASKING_SECONDS:
                 self._pending, asked_at = await stream.pending(), time.monotonic()
                 self._check_position()
@@ -176,6 +181,8 @@ class Hub:
     async def _take(self, messages: Sequence[Msg]) -> None:
         deliveries = []
         for message in messages:
+            if message.subject == PROBE:
+                continue
             if isinstance(valid := validation.read(message.subject, message.data), str):
                 self._skip(message.subject, valid)
             else:

@@ -15,7 +15,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import NoRespondersError
 from nats.js import api
-from nats.js.errors import NotFoundError
+from nats.js.errors import APIError, NoStreamResponseError, NotFoundError
 
 from nidsd.daemon.outputs.publish.broker import ANSWER_SECONDS, CONNECT_SECONDS
 from nidsd.daemon.outputs.publish.messages import PROGRESS_SUBJECT, SUBJECT, Progress, encoded
@@ -23,6 +23,7 @@ from nidsd.daemon.outputs.publish.messages import PROGRESS_SUBJECT, SUBJECT, Pro
 log = logging.getLogger(__name__)
 
 STREAM, CONSUMER = "NIDSD", "hub"
+PROBE = SUBJECT.format("~probe")  # no sensor can have this name
 MAX_OF_A_SENSOR = 10_000
 IN_FLIGHT = 1000  # delivered, and not yet acknowledged
 ACK_SECONDS = 60
@@ -71,6 +72,8 @@ class Stream:
             info = await self._api.stream_info(STREAM)
         except NotFoundError:
             info = await self._api.add_stream(STREAM_CONFIG)
+        if not info.state.messages:  # a full one must be read before it takes any more
+            await self.probe()
         alive = f"{self._inbox}.alive"
         await self._client.subscribe(alive, cb=self._on_rival)
         await self._client.subscribe(self._inbox, cb=self._on_message, pending_bytes_limit=0)
@@ -87,6 +90,18 @@ class Stream:
         return Extent(
             created, state.first_seq - 1 if state.messages else state.last_seq, state.last_seq
         )
+
+    async def probe(self) -> None:
+        """Only a write shows that the stream takes messages. A broken one is deleted."""
+        try:
+            await self._api.publish(PROBE)
+        except (APIError, NoStreamResponseError) as error:
+            cause = getattr(error, "description", None) or "its subjects have been changed"
+            is_empty = not (await self._api.stream_info(STREAM)).state.messages
+            if is_empty or "no such file" in cause:
+                with suppress(APIError):
+                    await self._api.delete_stream(STREAM)
+            raise ConnectionError(f"the stream takes no messages: {cause}") from None
 
     async def answer_with(self, progress: Callable[[], Progress]) -> None:
         async def answer(question: Msg) -> None:

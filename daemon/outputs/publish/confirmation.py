@@ -14,10 +14,12 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from pydantic import ValidationError
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.outputs.publish.broker import server_id
 from nidsd.daemon.outputs.publish.messages import PROGRESS_SUBJECT, Progress
 from nidsd.daemon.state.schema import HEALTH_SECONDS, SILENT_SECONDS
 from nidsd.daemon.state.spool import Receipt, Spool
+from nidsd.features.units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -135,5 +137,9 @@ class Confirmation:
             self._awaited = then
 
     def _move_back(self, receipt: Receipt) -> None:
+        if not (before := self._spool.receipt).epoch:
+            # A hub that cannot answer is taken to have reported what it was sent over a day ago.
+            reported = max(receipt.reported, min(before.sent, wall_clock() - DAY))
+            receipt = receipt._replace(reported=reported)
         self._spool.receipt = receipt
         self._answer, self._awaited, self._sequence = None, Receipt(), 0

@@ -8,7 +8,11 @@ from contextlib import closing
 
 import pytest
 
+from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.hub.stream import STREAM
+from nidsd.daemon.state.database import Database
+from nidsd.daemon.state.spool import Spool
+from nidsd.features.units import DAY
 from tests.daemon.hub.running import Hub, Server, query, status_of
 from tests.lab import Lab, wait_until
 from tests.lab.office import NEEDS
@@ -95,6 +99,40 @@ def test_a_new_or_restored_state_is_filled_and_wakes_no_one(
     stop(hub)
     assert sources_in(webhook) == ["10.0.1.1", "10.0.1.2"]
     assert "asked to send everything again" in hub.process.stderr
+
+
+def test_a_stream_whose_files_are_deleted_under_the_server_is_made_anew(replay, server, hub):
+    replay("10.0.1.1")
+    stop(hub)
+    shutil.rmtree(server.folder / "jetstream")
+    hub.start()
+    replay("10.0.1.2")
+    hub.wait_for(2, ALERTS)
+
+
+def test_a_hub_that_could_not_answer_is_taken_to_have_reported_last_weeks_alerts(
+    replay, server, hub, webhook, monkeypatch
+):
+    stop(hub)
+    with monkeypatch.context() as past:
+        past.setattr("nidsd.daemon.state.spool.wall_clock", lambda: wall_clock() - 7 * DAY)
+        replay("10.0.1.1")
+    replay("10.0.1.2")
+    wipe(server)
+    hub.start()
+    replay()
+    hub.wait_for(2, ALERTS)
+    stop(hub)
+    assert sources_in(webhook) == ["10.0.1.2"]
+
+
+def test_acknowledgements_and_reconnections_cost_no_write():
+    spool, state = Spool("north"), Database.in_memory().connection
+    spool.open(state)
+    writes = state.total_changes
+    spool.receipt = spool.receipt._replace(sent=5, sequence=9, server="another run")
+    spool.settle(state, is_last=False)
+    assert (state.total_changes, spool.is_due(is_last=False)) == (writes, False)
 
 
 def test_plain_restarts_send_nothing_again(replay, server, hub):
