@@ -104,6 +104,8 @@ class Publisher:
         await confirmation.connect(client)
         while not self._is_closed:
             is_finishing, entries, payloads = self._is_finishing, [], []
+            if not client.is_connected:
+                raise ConnectionError("the connection was closed")
             if self.spool.is_open:
                 await confirmation.follow()
             if self._health is not self._told:
