@@ -160,7 +160,7 @@ class Hub:
         return Progress.model_validate(self._position._asdict())
 
     def _check_position(self) -> None:
-        with suppress(sqlite3.Error):  # which the other task reports
+        with suppress(sqlite3.Error, OSError):  # which the other task reports
             if position.load(self._store.database.connection) != self._position:
                 raise ConnectionError("the hub's state has been replaced")
 
