@@ -179,7 +179,8 @@ def _notify(config: Config, send_test: bool) -> str:
         raise NidsdError("there is nowhere to send a test; set notify")
     _check_private(config, config.notify)
     test = f"{config.sensor_name}: a test", "nidsd doctor sent this. Alerts will come the same way."
-    if failed := [one.name for one in services if send_test and not one.send(*test)]:
+    outcomes = {one.name: one.send(*test) for one in services if send_test}
+    if failed := [f"{name} ({one.cause})" for name, one in outcomes.items() if not one]:
         raise NidsdError(
             f"{', '.join(failed)} did not take the test; check the URL and the network"
         )

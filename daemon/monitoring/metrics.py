@@ -151,6 +151,8 @@ def notification_metrics(services: Mapping[str, NotifyStats]) -> Iterator[Metric
     yield counter("notifications", text, each("sent"), "service")
     yield counter("notification_failures", "Tries that failed.", each("failures"), "service")
     yield gauge("notifications_waiting", "Alerts yet to be sent.", each("waiting"), "service")
+    text = "Alerts whose tries have ended, and that some recipient may not have."
+    yield counter("notifications_given_up", text, each("given_up"), "service")
 
 
 def state_metrics(state: StateStats) -> Iterator[Metric]:

@@ -45,6 +45,7 @@ def log_summary(stats: Stats, seconds: float) -> None:
         )
     for name, service in stats.notify.items():
         unsent = f"; {counted(service.waiting, 'alert')} not sent" if service.waiting else ""
+        unsent += f"; {counted(service.given_up, 'alert')} given up" if service.given_up else ""
         log.info("notify %s: %s sent%s", name, counted(service.sent, "message"), unsent)
     if stats.publish:
         waiting = f"; {stats.publish.backlog:,} left" if stats.publish.backlog else ""

@@ -85,6 +85,7 @@ class NotifyStats(NamedTuple):
     failures: int  # tries
     waiting: int  # alerts
     is_failing: bool
+    given_up: int = 0  # alerts
 
 
 class PublishStats(NamedTuple):

@@ -30,7 +30,8 @@ def problems_between(before: Stats, now: Stats) -> Iterator[str]:
             yield f"{name} cannot be written"
     for name, service in now.notify.items():
         if service.is_failing:
-            yield f"notify {name} is failing, and {counted(service.waiting, 'alert')} not sent"
+            unsent = counted(service.waiting + service.given_up, "alert")
+            yield f"notify {name} is failing, and {unsent} not sent"
     if now.state and not now.state.is_up:
         yield "its state cannot be written"
     if now.publish and now.publish.fault:

@@ -60,7 +60,7 @@ class Outbox:
 
     def stats(self) -> NotifyStats:
         waiting = sum(notice.alerts for notice in [*self._backlog.notices, *self._arrived])
-        return NotifyStats(self._sent, self._failures, waiting, not self._last)
+        return NotifyStats(self._sent, self._failures, waiting, not self._last, self._given_up)
 
     def begin_closing(self) -> None:
         """It tries once more."""

@@ -89,6 +89,7 @@ def test_a_bad_recipient_costs_a_good_one_no_second_copy(web):
         log = run.end()
     assert len(web.taken) == 1
     assert "HTTP 403 Forbidden, for some of its recipients; gave up on 1 alert (1 so far)" in log
+    assert "0 messages sent; 1 alert given up" in log
 
 
 def test_a_server_that_takes_over_four_seconds_gets_one_copy(web, nidsd, save):

@@ -100,7 +100,7 @@ def test_the_doctor_sends_a_test_only_when_told_and_guards_the_secret(nidsd, sav
     assert (nidsd(*doctor, "--send-test").status, len(hook.messages)) == (0, 1)
     hook.status = 403
     refused = nidsd(*doctor, "--send-test")
-    assert refused.status == 1
+    assert (refused.status, "HTTP 403" in refused.stdout) == (1, True)
     assert SECRET not in refused.stdout + refused.stderr
 
 
