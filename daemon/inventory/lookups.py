@@ -89,7 +89,7 @@ class Lookups:
         )
         if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
-        if name.text and not (has(asker, IMPOSTOR) and has(asker, INSIDE)):
+        if name.text and not has(asker, IMPOSTOR):
             self.servers.take_answer(cython.address(one.host[1]), note, name, not is_from_outside)
         if question.name is None or question.is_answered:
             return

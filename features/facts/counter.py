@@ -155,6 +155,8 @@ class FactCounter:
         server: Host = host_of(cython.address(flow.tuple), 1 - flow.client)
         sender: uint64_t = flow.mac[flow.client]
         ends.is_home = senders.has(sender, senders.INSIDE)
+        ends.is_device = senders.is_own_device(sender)
+        ends.is_from_link = ends.is_home or senders.has(sender, senders.IMPOSTOR)
         if senders.has(sender, senders.ROAMING):
             client.address.low = senders.device_of(sender)  # outside, the /64 is one source
         seed: uint64_t = self.seed + (sender & senders.mark(senders.IMPOSTOR))

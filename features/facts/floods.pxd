@@ -12,6 +12,7 @@ cdef struct Load:
     int64_t time
     float load              # 1 is a flood
     float from_home         # the part that sources at home make
+    float from_afar         # the part that has come through a router, from outside
     float passed_up         # the part that the parent has counted too
     bint is_own             # the load is an incident of its own, and no part of its parent
 
@@ -30,8 +31,8 @@ cdef class Floods:
 
     cdef void count(self, Flow* flow, Endpoints* ends, ContextCounts* context, Facts* facts) noexcept nogil
     cdef void count_probe(self, Endpoints* ends, Facts* facts) noexcept nogil
-    cdef void add_to_crowd(self, Harm harm, bint is_home) noexcept nogil
-    cdef void add_to_prefix(self, Harm harm, bint is_home, bint is_proven) noexcept nogil
+    cdef void add_to_crowd(self, Harm harm, Endpoints* ends) noexcept nogil
+    cdef void add_to_prefix(self, Harm harm, Endpoints* ends, bint is_proven) noexcept nogil
     cdef Load* culprit(self, bint is_proven) noexcept nogil
     cdef bint stands_out(self, Load* child, float parent) noexcept nogil
     cdef void blame(self, Load* load, Harm harm, Facts* facts) noexcept nogil
@@ -39,15 +40,17 @@ cdef class Floods:
     cdef void write_back(self) noexcept nogil
 
 
-cdef inline void pass_up(Load* child, Load* parent, float weight, bint is_home) noexcept nogil:
+cdef inline void pass_up(Load* child, Load* parent, float weight, Endpoints* ends) noexcept nogil:
     child.passed_up += weight
     parent.load += weight
-    parent.from_home += weight * is_home
+    parent.from_home += weight * ends.is_home
+    parent.from_afar += weight * (not ends.is_from_link)
 
 
-cdef inline void split_off(Load* child, Load* parent, bint is_home) noexcept nogil:
+cdef inline void split_off(Load* child, Load* parent, Endpoints* ends) noexcept nogil:
     parent.load = max(parent.load - child.passed_up, 0)
-    parent.from_home = max(parent.from_home - child.passed_up * is_home, 0)
+    parent.from_home = max(parent.from_home - child.passed_up * ends.is_home, 0)
+    parent.from_afar = max(parent.from_afar - child.passed_up * (not ends.is_from_link), 0)
     child.passed_up, child.is_own = 0, True
 
 

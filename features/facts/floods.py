@@ -83,32 +83,34 @@ class Floods:
         self.read(self.prefix, ends.prefix, ends.now)
         self.pair.load += harm.weight
         if not self.pair.is_own:
-            self.add_to_crowd(harm, ends.is_home)
-        self.add_to_prefix(harm, ends.is_home, is_proven)
-        self.blame(self.culprit(is_proven), harm, facts)
+            self.add_to_crowd(harm, ends)
+        self.add_to_prefix(harm, ends, is_proven)
+        # A device that floods is named, however large a crowd another host forges beside it.
+        is_named: cython.bint = ends.is_device and self.pair.load >= 1
+        self.blame(self.pair if is_named else self.culprit(is_proven), harm, facts)
         if harm.pattern == structs.STREAM and harm.weight:
             facts.standing = max(facts.standing, structs.NEAR)
         self.write_back()
 
-    def add_to_crowd(self, harm: Harm, is_home: cython.bint) -> cython.void:
+    def add_to_crowd(self, harm: Harm, ends: cython.pointer[Endpoints]) -> cython.void:
         """Add a source's harm to its crowd's, until the source is a flood of its own."""
-        pass_up(self.pair, self.crowd, harm.shared / self.needs.CROWD_FACTOR, is_home)
-        peers: cython.float = self.crowd.from_home if is_home else self.crowd.load
+        pass_up(self.pair, self.crowd, harm.shared / self.needs.CROWD_FACTOR, ends)
+        peers: cython.float = self.crowd.from_home if ends.is_home else self.crowd.load
         if self.pair.load >= 1 and self.stands_out(self.pair, peers):
-            split_off(self.pair, self.crowd, is_home)
-            split_off(self.crowd, self.prefix, is_home)
+            split_off(self.pair, self.crowd, ends)
+            split_off(self.crowd, self.prefix, ends)
             self.crowd.is_own = self.crowd.load >= 1
 
     def add_to_prefix(
-        self, harm: Harm, is_home: cython.bint, is_proven: cython.bint
+        self, harm: Harm, ends: cython.pointer[Endpoints], is_proven: cython.bint
     ) -> cython.void:
         """Add an unproven crowd's harm to its prefix's, until the crowd is a flood of its own."""
         crowd, prefix, factor = self.crowd, self.prefix, self.needs.CROWD_FACTOR
         if not (self.pair.is_own or crowd.is_own or is_proven):
             counts: cython.bint = harm.is_volume or crowd.load >= BACKGROUND_LOAD
-            pass_up(crowd, prefix, harm.shared / factor / factor * counts, is_home)
+            pass_up(crowd, prefix, harm.shared / factor / factor * counts, ends)
         if crowd.load >= 1 and (prefix.load < BREWING_LOAD or self.stands_out(crowd, prefix.load)):
-            split_off(crowd, prefix, is_home)
+            split_off(crowd, prefix, ends)
 
     def culprit(self, is_proven: cython.bint) -> cython.pointer[Load]:
         """The load whose incident the observation belongs to."""
@@ -129,20 +131,26 @@ class Floods:
         own.load += 1 / self.needs.UNANSWERED_FLOWS
         if not own.is_own:
             part: cython.float = 1 / self.needs.UNANSWERED_FLOWS / factor / factor
-            pass_up(own, prefix, part, ends.is_home)
+            pass_up(own, prefix, part, ends)
             crowd.load += part * factor
             crowd.from_home += part * factor * ends.is_home
+            crowd.from_afar += part * factor * (not ends.is_from_link)
             crowd.passed_up += part
             peers: cython.float = max(prefix.load, crowd.load / factor)
             if ends.is_home:
                 peers = max(prefix.from_home, crowd.from_home / factor)
-            if not self.stands_out(own, peers) and peers >= BREWING_LOAD:
+            # Else one host could hide another's scan, in a flood from addresses that it has forged.
+            afar: cython.float = max(prefix.from_afar, crowd.from_afar / factor)
+            may_be_bot: cython.bint = (
+                not ends.is_device if ends.is_from_link else afar >= BREWING_LOAD
+            )
+            if may_be_bot and not self.stands_out(own, peers) and peers >= BREWING_LOAD:
                 # Bots that have flooded other hosts before are still this target's one crowd.
                 is_focused: cython.bint = crowd.is_own or self.stands_out(crowd, prefix.load)
                 harm: Harm = plain(1 / self.needs.UNANSWERED_FLOWS, structs.UNANSWERED)
                 self.blame(crowd if is_focused else prefix, harm, facts)
             elif self.stands_out(own, peers) and own.load >= BREWING_LOAD:
-                split_off(own, prefix, ends.is_home)
+                split_off(own, prefix, ends)
         self.write_back()
         own.load = crowd.load = 0  # of a probe, the model reads the prefix's load alone
 
@@ -164,6 +172,7 @@ class Floods:
         left: cython.float = decay(now - copy.time, MEMORY)
         copy.load *= left
         copy.from_home *= left
+        copy.from_afar *= left
         copy.passed_up *= left
         copy.is_own &= copy.load >= ENDED_LOAD
         copy.key, copy.time = key, now

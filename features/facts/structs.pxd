@@ -47,6 +47,8 @@ cdef struct Endpoints:      # an observation's hosts and ports, as the counts ke
     uint16_t port           # the server's
     uint16_t client_port
     bint is_home            # the client is
+    bint is_device          # at home, with an address of its own
+    bint is_from_link       # at home, or forged there
     bint is_first           # this is the flow's first observation
 
 cdef struct ContextCounts:  # what the short-term context says of an observation

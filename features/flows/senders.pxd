@@ -31,3 +31,8 @@ cdef inline uint64_t device_of(uint64_t sender) noexcept nogil:
 cdef inline bint is_forger(uint64_t sender) noexcept nogil:
     # A known device that uses another's address.
     return has(sender, DEVICE) and has(sender, IMPOSTOR)
+
+
+cdef inline bint is_own_device(uint64_t sender) noexcept nogil:
+    # A known device that uses its own address. It is inside.
+    return has(sender, DEVICE) and has(sender, OWNER)

@@ -40,7 +40,7 @@ cdef struct Totals:
     double scores
     float strength          # the greatest so far
     Membership members
-    Senders senders[2]
+    Senders senders[3]          # outside; inside; inside, and devices with their own addresses
     Span source_span, target_span
     int open_count
     uint16_t open_ports[<int>MAX_OPEN_PORTS]

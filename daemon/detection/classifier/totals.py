@@ -16,6 +16,7 @@ from cython.cimports.nidsd.daemon.detection.classifier.totals import (
 )
 from cython.cimports.nidsd.daemon.detection.classifier.votes import ACCEPTED, REFUSED, Vote
 from cython.cimports.nidsd.features.facts.trackers import quiet_time
+from cython.cimports.nidsd.features.flows.senders import is_own_device
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
@@ -75,7 +76,8 @@ class IncidentTotals:
         if vote.client_port or vote.server_port:
             add_port(totals, vote)
         weight: uint64_t = sketches.add_weight(cython.address(totals.top_sources), source, packets)
-        add_example(cython.address(totals.senders[vote.facts.is_home]), vote, weight)
+        side: cython.int = vote.facts.is_home + is_own_device(vote.mac)
+        add_example(cython.address(totals.senders[side]), vote, weight)
 
     def voted(self, number: cython.int) -> tuple[int, int, int]:
         """The time of the latest vote, the votes so far, and the quiet time of a slow attack."""
@@ -180,9 +182,10 @@ def add_example(
 @cython.cfunc
 @cython.nogil
 def example_of(totals: cython.pointer[Totals]) -> cython.pointer[Vote]:
-    """A flow from the side that sent more, so that no bystander gives the direction."""
-    at_home: cython.bint = totals.senders[1].packets > totals.senders[0].packets
-    senders: cython.pointer[Senders] = cython.address(totals.senders[at_home])
+    """A flow from those that sent most, so that no bystander gives the direction or is blamed."""
+    side: cython.int = 1 + (totals.senders[2].packets >= totals.senders[1].packets)
+    side *= totals.senders[1].packets + totals.senders[2].packets > totals.senders[0].packets
+    senders: cython.pointer[Senders] = cython.address(totals.senders[side])
     # Among forged sources, each seen once, the heaviest is a real client that is retrying.
     sources: uint64_t = sketches.distinct_count(cython.address(totals.sources))
     if sources > FORGED_SOURCES and 2 * sources > totals.flows and senders.newest.votes:

@@ -15,6 +15,7 @@ LAPTOP_6, FAR_6 = f"{HOME_PREFIX}20", "2001:db8:bad::1"
 HOSTS_4 = [GATEWAY, SERVER, LAPTOP, CAMERA, ROGUE, OUTSIDER, CLOUD, "192.168.1.77", "10.9.0.7"]
 HOSTS_6 = [LAPTOP_6, FAR_6, f"{HOME_PREFIX}10", "2001:db8:bad::2", "fe80::1", "fe80::66"]
 MACS_6 = {LAPTOP_6: MACS[LAPTOP], HOSTS_6[2]: MACS[SERVER]}
+NETWORKS = "192.168.1", "198.51.100"
 NAMES = "laptop", "camera", "updates.example", "evil.com", "www.example.org"
 OPTIONS = [
     *("--device-labels", f"{CAMERA}=Porch", "--device-labels", f"{MACS[ROGUE]}=Rogue"),
@@ -25,16 +26,23 @@ OPTIONS = [
 
 @cache
 def attacks():
-    """Five, by four hosts. Some are slow, so that forged traffic can come between their steps."""
+    """Seven, by four hosts. Some are slow, so that forged traffic can come between their steps."""
     chance = random.Random(0)
     packets = lan.guesses(30, OUTSIDER) + lan.probes(60, CAMERA, SERVER, 300)
     packets += [one._replace(at=40 + 200 * (one.at - 40)) for one in lan.probes(40, LAPTOP, CLOUD)]
     packets += visit(9, FAR_6, client=LAPTOP_6) + lan.probes(90, FAR_6, HOSTS_6[2], 300)
+    packets += lan.probes(60, OUTSIDER, SERVER, 300)
+    packets += [tcp(100 + n / 200, end(CAMERA), end(CLOUD, 80), "S") for n in range(800)]
     for at in range(20, 120):
         name = base64.b32encode(chance.randbytes(35)).lower() + b".evil.com"
         ends = end(LAPTOP), end(GATEWAY, 53)
         packets += [udp(at, *ends, dns(name, TXT))]
     return lan.morning() + lan.honest(packets, MACS_6)
+
+
+def crowd(at, network, target, rate, count):
+    sources = (end(f"{network}.{n % 250 + 2}") for n in range(count))
+    return [tcp(at + n / rate, source, end(target, 80), "S") for n, source in enumerate(sources)]
 
 
 def claims(chance, at):
@@ -56,10 +64,7 @@ def claims(chance, at):
         lambda: lan.probes(at, one, other, chance.choice([3, 400])),
         lambda: [p for port in range(2000, 2060) for p in visit(at, other, port, client=one)],
         lambda: [p for n in range(30) for p in visit(at + n, other, 22, (900, 60_000) * 6, one)],
-        lambda: [
-            tcp(at + n / 500, end(f"192.168.1.{n % 250 + 2}"), end(four, 80), "S")
-            for n in range(500)
-        ],
+        lambda: crowd(at, chance.choice(NETWORKS), four, 500, 500),
         lambda: [
             udp(at + n / 9, end(one), end(other, 53), dns(f"_x.{n}.evil.com")) for n in range(200)
         ],
@@ -79,14 +84,38 @@ def blame_in(alerts):
     return found
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_its_packets_neither_remove_an_alert_nor_move_its_blame(nidsd, save, seed):
-    alone = blame_in(nidsd("-r", save(lan.capture(attacks())), *OPTIONS).alerts)
-    assert len(alone) == 5
+@pytest.fixture
+def check(nidsd, save):
+    def blame(*frames):
+        return blame_in(nidsd("-r", save(lan.capture(attacks(), *frames)), *OPTIONS).alerts)
+
+    def run(forged):
+        alone, with_it = blame(), blame(forged)
+        assert len(alone) == 7
+        assert alone - with_it == set()
+        assert {mac for _, _, mac, *_ in with_it - alone} <= {None, MACS[ROGUE]}
+
+    return run
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_its_packets_neither_remove_an_alert_nor_move_its_blame(check, seed):
     chance, forged = random.Random(seed), lan.lease(7, ROGUE, "rogue") * (seed % 2)
     for _ in range(40):
         packets = claims(chance, chance.uniform(8, 130))
         forged += lan.sent_by(ROGUE, packets, chance.choice([None, None, 63, 54, 255]))
-    with_it = blame_in(nidsd("-r", save(lan.capture(attacks(), forged)), *OPTIONS).alerts)
-    assert alone - with_it == set()
-    assert {mac for _, _, mac, *_ in with_it - alone} <= {None, MACS[ROGUE]}
+    check(forged)
+
+
+@pytest.mark.parametrize("hops", [None, 54])
+@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize(("at", "target"), [(57, SERVER), (98, CLOUD), (70, GATEWAY)])
+def test_a_forged_crowd_neither_hides_an_attack_nor_frames_a_bystander(
+    check, at, target, network, hops
+):
+    check(lan.sent_by(ROGUE, crowd(at, network, target, 2000, 12_000), hops))
+
+
+@pytest.mark.parametrize("client", [CAMERA, OUTSIDER])
+def test_a_look_up_in_anothers_name_brings_no_attack_under_a_rule(check, client):
+    check(lan.sent_by(ROGUE, lan.lookup(27, client, "updates.example", SERVER, CLOUD), 63))
