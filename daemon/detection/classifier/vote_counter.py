@@ -411,7 +411,8 @@ def describe(snapshot: cython.pointer[Snapshot], vote: cython.pointer[Vote]) -> 
     vote.last = flow.start + flow.last
     is_heard: cython.bint = flow.sent[1 - flow.client].packets > 0
     vote.outcome = votes.ACCEPTED if accepted(flow) else votes.REFUSED if is_heard else votes.SILENT
-    vote.verified = flow.conversation.verified
+    # A host on the link can play both ends of a handshake.
+    vote.verified = flow.conversation.verified and not vote.mac & mark(IMPOSTOR)
     vote.outer.version = snapshot.extension.outer.version if flow.has_extension else 0
     if vote.outer.version:
         vote.outer.address[0] = snapshot.extension.outer.address[flow.client]

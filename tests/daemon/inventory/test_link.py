@@ -146,6 +146,13 @@ def test_any_other_after_ten_minutes(replay, devices, silence, owner):
     assert [id for id, addresses in devices("id, addresses") if addresses] == [owner]
 
 
+@pytest.mark.parametrize("has_lease", [False, True])
+def test_a_host_that_plays_both_ends_cannot_have_an_outsider_banned(replay, has_lease):
+    frames = morning() + lease(8, ROGUE, "rogue") * has_lease
+    (alert,) = replay(frames + sent_by(ROGUE, guesses(20, OUTSIDER), 54))
+    assert not alert["nidsd"]["verified"]
+
+
 def test_no_request_renames_another_device(replay, devices):
     swap = [dhcp_request(10, LAPTOP, b"rogue", 5), dhcp_request(11, ROGUE, b"laptop", 6)]
     replay(morning() + sent_by(ROGUE, swap) + honest([dhcp_ack(10.1, LAPTOP, LAPTOP, xid=5)]))
