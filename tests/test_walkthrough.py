@@ -65,8 +65,8 @@ def test_the_walkthrough_shows_what_the_program_gives(tmp_path, monkeypatch):
     by_hand = [1 - page["probabilities"](row)[0] for row in judged]
     assert by_hand == pytest.approx([row["score"] for row in judged], abs=1e-4)
 
-    # The twentieth probe raises the alert, which is written half a second later.
-    raised = datetime.fromtimestamp((page["probe"]["observed_at"] + 500_000) / 1e6, UTC)
+    # The twentieth probe raises the alert, which is written a second later.
+    raised = datetime.fromtimestamp((page["probe"]["observed_at"] + 1_000_000) / 1e6, UTC)
     assert datetime.fromisoformat(page["alert"]["timestamp"]) == raised
 
     # Port 443 is the one that is refused twice.
