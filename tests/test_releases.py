@@ -16,7 +16,8 @@ from tests.releases import released
 from tests.running import records_in
 from tests.traffic import pcap, scan
 
-TABLES = "findings", "devices", "peers", "domains", "mutes", "labels"
+TABLES = {"findings": 17, "devices": 18, "peers": 12, "domains": 3, "routers": 2}
+TABLES |= {"mutes": 5, "labels": 2}
 
 
 @pytest.fixture
@@ -25,8 +26,11 @@ def old(tmp_path):
 
 
 def rows_in(state):
-    rows = {table: query(state, f"SELECT * FROM {table} ORDER BY 1, 2") for table in TABLES}
-    return rows | {"routers": query(state, "SELECT mac FROM routers")}
+    """The columns that version 2 has."""
+    return {
+        table: [row[:columns] for row in query(state, f"SELECT * FROM {table} ORDER BY 1, 2")]
+        for table, columns in TABLES.items()
+    }
 
 
 @pytest.mark.parametrize("owner", ["sensor", "hub"])
@@ -36,6 +40,13 @@ def test_status_shows_the_same_findings_and_mutes(nidsd, old, owner):
     assert then["incidents"] and then["leads"]
     for part in "incidents", "leads", "mutes":
         assert now[part] == then[part]
+    assert query(old / owner, "PRAGMA user_version") == [(2,)], "reading changes nothing"
+
+
+def test_a_mute_can_be_added_before_nidsd_has_run_on_it(nidsd, old):
+    before = nidsd("mute", "--state", old / "sensor").stdout
+    assert nidsd("mute", "class=dos", "--state", old / "sensor").status == 0
+    assert nidsd("mute", "--state", old / "sensor").stdout.startswith(before)
 
 
 def test_a_sensor_keeps_every_row(nidsd, save, old):

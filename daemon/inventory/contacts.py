@@ -54,8 +54,8 @@ class Contacts:
         is_outside: cython.bint,
         now: int64_t,
     ) -> None:
-        self.devices.began = self.devices.began or now
-        device.see(now)
+        self.devices.began = self.devices.began or self.devices.run_time
+        device.see(now, self.devices.run_time)
         device.contacts += 1
         device.sent += contact.bytes[end]
         device.received += contact.bytes[1 - end]
@@ -69,7 +69,7 @@ class Contacts:
             )
             name = name if name is not None and name.domain else None
             if name is not None and self.servers.was_looked_up:
-                self.servers.note_use(contact.host + 1, name, now)
+                self.servers.note_use(contact.host + 1, name, self.devices.run_time)
         peer: Peer = self.peers.of_contact(device, contact, name, end, now)
         peer.add(contact, end, now)
         peer.is_outside = is_outside

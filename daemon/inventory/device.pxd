@@ -19,13 +19,13 @@ cdef class Device:
     cdef int64_t named_at       # when it last announced that name by mDNS, in steady time
     cdef readonly uint64_t mac, key
     cdef public bint has_lease, is_settled, is_gone
-    cdef public int64_t first_seen, last_seen
+    cdef public int64_t first_seen, last_seen, last_active
     cdef public uint64_t sent, received, contacts, sent_this_hour, most_sent
     cdef public int hours, days, new_today, new_yesterday, most_missing
     cdef bint is_unsaved
     cdef readonly dict addresses, peers
 
-    cdef int see(self, int64_t now) except -1
+    cdef int see(self, int64_t now, int64_t run_time) except -1
 
 
 cdef class Peer:
@@ -36,7 +36,7 @@ cdef class Peer:
     cdef readonly uint8_t protocol
     cdef public bint is_named, is_reported, is_outside
     cdef bint was_looked_up                 # a DNS answer has given its name to its address
-    cdef public int64_t first_seen, last_seen
+    cdef public int64_t first_seen, last_seen, first_active, last_active
     cdef public uint64_t contacts, sent, received, packets
     cdef public int days
     cdef readonly uint64_t watched          # contacts since this start

@@ -30,21 +30,25 @@ class Device:
         self.name = ""
         self.first_seen = self.last_seen = now
         self.hours = self.days = 1
+        self.last_active = 0
         self.sent = self.received = self.sent_this_hour = self.most_sent = 0
         self.new_today = self.new_yesterday = 0
         self.has_lease = False
         self.addresses, self.peers = dict[Any, int](), dict[int, Any]()
 
-    def see(self, now: int64_t) -> cython.int:
-        if now // HOUR > self.last_seen // HOUR:
+    def see(self, now: int64_t, run_time: int64_t) -> cython.int:
+        if run_time // HOUR > self.last_active // HOUR:
             self.hours += 1
             self.most_sent, self.sent_this_hour = max(self.most_sent, self.sent_this_hour), 0
-        if now // DAY > self.last_seen // DAY:
+        if run_time // DAY > self.last_active // DAY:
             is_calm: cython.bint = max(self.new_today, self.new_yesterday) <= FEW_NEW_PEERS
             self.is_settled = self.days > LEARNING_DAYS and is_calm and len(self.peers) <= FEW_PEERS
             self.days += 1
             self.new_yesterday, self.new_today = self.new_today, 0
-        self.last_seen = max(self.last_seen, now)
+        self.last_active = run_time
+        # A time before a known device's first day is a wrong clock's, or an old capture's.
+        if now >= self.first_seen or self.days == 1:
+            self.first_seen, self.last_seen = min(self.first_seen, now), now
         return 0
 
     def named(self, label: str | None) -> DeviceName:
@@ -71,6 +75,7 @@ class Device:
             self.sent,
             self.received,
             habits,
+            last_active=self.last_active,
         )
 
     def restore(self, record: DeviceRecord) -> None:
@@ -81,7 +86,7 @@ class Device:
         )
         self.first_seen, self.last_seen = record.first_seen, max(self.last_seen, record.last_seen)
         self.sent, self.received = self.sent + record.sent, self.received + record.received
-        habits = record.habits
+        self.last_active, habits = max(self.last_active, record.last_active), record.habits
         self.hours, self.days, self.is_settled = habits.hours, habits.days, habits.is_settled
         self.new_today, self.new_yesterday = habits.new_today, habits.new_yesterday
         self.most_sent, self.most_missing = habits.most_sent, habits.most_missing
@@ -97,13 +102,16 @@ class Peer:
     ) -> None:
         self.device, self.server, self.protocol, self.port = device, server, protocol, port
         self.key, self.days = key, 1
-        self.sent = self.received = self.watched_since = 0
+        self.sent = self.received = self.watched_since = self.first_active = self.last_active = 0
         self.first_seen = self.last_seen = now
 
     def add(self, contact: cython.pointer[Sighting], end: cython.int, now: int64_t) -> cython.void:
         """`end` is the device's."""
-        self.days += now // DAY > self.last_seen // DAY
-        self.last_seen = max(self.last_seen, now)
+        self.first_active = self.first_active or self.device.last_active
+        self.days += self.contacts > 0 and self.device.last_active // DAY > self.last_active // DAY
+        self.last_active = self.device.last_active
+        if now >= self.first_seen or self.days == 1:
+            self.first_seen, self.last_seen = min(self.first_seen, now), now
         self.contacts += 1
         self.sent += contact.bytes[end]
         self.received += contact.bytes[1 - end]
@@ -171,6 +179,8 @@ class Peer:
             self.sent,
             self.received,
             self.is_reported,
+            self.first_active,
+            self.last_active,
         )
 
     def restore(self, record: PeerRecord) -> None:
@@ -180,5 +190,7 @@ class Peer:
             record.days,
         )
         self.first_seen, self.last_seen = record.first_seen, max(self.last_seen, record.last_seen)
+        self.first_active = record.first_active
+        self.last_active = max(self.last_active, record.last_active)
         self.contacts += record.contacts
         self.sent, self.received = self.sent + record.sent, self.received + record.received

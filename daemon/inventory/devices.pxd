@@ -9,7 +9,8 @@ from nidsd.features.packets.batches cimport Host
 cdef class Devices:
     cdef uint64_t seed
     cdef Peers peers
-    cdef public int64_t began   # when the first was seen
+    cdef public int64_t began   # when the first was seen, in run time
+    cdef public int64_t run_time    # the inventory sets it
     cdef public bint has_news   # beyond totals, since the changes were last taken
     cdef readonly dict by_id
     cdef dict by_address, labels

@@ -47,7 +47,7 @@ class Devices:
 
     def load(self, records: Records) -> None:
         """Of two claims to an address, the later stands."""
-        for record in sorted(records.devices, key=lambda record: -record.last_seen)[:MAX_DEVICES]:
+        for record in sorted(records.devices, key=lambda record: -record.last_active)[:MAX_DEVICES]:
             device: Device = self.by_id.get(record.id)
             device = device or self.add(record.id, parse_mac(record.id) or 0, record.last_seen)
             device.restore(record)
@@ -112,6 +112,7 @@ class Devices:
                 return None
             self.room -= not is_real
             device = self.add(id, mac, now)
+            device.last_active = self.run_time
         if is_owner:
             self.bind(device, host, now)
         return device
@@ -178,4 +179,4 @@ class Devices:
 
 
 def _familiarity(device: Device) -> tuple[int, int, int]:
-    return device.hours, min(device.contacts, 10), device.last_seen
+    return device.hours, min(device.contacts, 10), device.last_active

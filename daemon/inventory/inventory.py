@@ -3,6 +3,7 @@
 Whatever is asked of it is answered as of its own moment, so batches change nothing.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 
 import cython
@@ -35,6 +36,8 @@ from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.flow_key import FlowKey
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
+# A longer gap in a capture is taken for a jump of its clock, and counts as an hour of run time.
+LONGEST_SILENCE = cython.declare(int64_t, 24 * HOUR)
 
 
 @cython.final
@@ -50,7 +53,9 @@ class Inventory:
     now = cython.declare(int64_t, visibility="readonly")
     skew = cython.declare(int64_t, visibility="readonly")
     is_kept = cython.declare(cython.bint, visibility="readonly")  # someone takes its changes
-    day: int64_t
+    counted: int64_t  # the steady time up to which run time has been counted
+    day: int64_t  # of run time
+    keeps_all: cython.bint
     contacts: Contacts
     lookups: Lookups
     # Of the batch in hand.
@@ -72,17 +77,29 @@ class Inventory:
     def load(self, records: Records) -> None:
         """From then on, changes gather for `take_changes`."""
         self.is_kept = self.servers.is_kept = True
+        self.keeps_all = records.keeps_all
+        if records.run_time:  # what was seen before a late load is counted from the state's time
+            self.devices.run_time = records.run_time
+            self.devices.began = self.devices.began and records.run_time
+            for device in self.devices.by_id.values():
+                device.last_active = records.run_time
+                for peer in device.peers.values():
+                    peer.first_active = peer.last_active = records.run_time
         self.link.load(records)
         self.devices.load(records)
         self.servers.load(records.domains)
         self.peers.load(records.peers, self.devices.by_id)
         self.devices.began = min(
-            [record.first_seen for record in records.devices], default=self.devices.began
+            [record.first_active for record in records.peers], default=self.devices.began
         )
+        self.touch(False)
+
+    def touch(self, every_peer: bool) -> None:
+        """Count all devices as changed; and every peer, or else those seen in this run."""
         for device in self.devices.by_id.values():
             self.devices.touch(device)
             for peer in device.peers.values():
-                if peer.watched:
+                if peer.watched or every_peer:
                     self.peers.touch(peer)
 
     def records(self) -> Records:
@@ -93,18 +110,22 @@ class Inventory:
             tuple([peer.record() for device in devices for peer in device.peers.values()]),
         )
 
-    def take_changes(self) -> Records:
-        self.devices.has_news = False
+    def take_changes(self, most: int = sys.maxsize) -> Records:
+        """Of each table, at most so many rows. `devices.has_news` says that some are left."""
         device: Device
-        for device in self.devices.unsaved:
+        for device in self.devices.unsaved[:most]:
             device.is_unsaved = False
         peer: Peer
-        for peer in self.peers.unsaved:
+        for peer in self.peers.unsaved[:most]:
             peer.is_unsaved = False
         tables = self.link, self.devices, self.peers, self.servers
-        changes = changes_of(*tables, self.now - self.skew) if self.is_kept else Records()
-        for taken in (self.devices.unsaved, self.devices.gone, self.peers.unsaved, self.peers.gone):
-            taken.clear()
+        now = self.devices.run_time if self.counted else 0
+        changes = changes_of(*tables, now, most) if self.is_kept else Records()
+        del self.devices.unsaved[:most], self.peers.unsaved[:most]
+        del self.devices.gone[:], self.peers.gone[:]
+        self.devices.has_news = bool(
+            self.devices.unsaved or self.peers.unsaved or self.servers.unsaved
+        )
         return changes
 
     def names_of(self, flow: FlowKey, takes_claims: bool) -> Names:
@@ -141,8 +162,7 @@ class Inventory:
             if self.named is not None:
                 self.named.catch_up(one.snapshots[0], one.snapshots[1])
             self.now, self.skew = one.time, one.skew
-            if (one.time - one.skew) // (24 * HOUR) != self.day:
-                self.begin_day(one.time - one.skew)
+            self.count_time()
             self.take_one(one, one.time - one.skew)
             self.taken += 1
         return False
@@ -159,14 +179,27 @@ class Inventory:
         if not self.is_kept and len(self.devices.gone) + len(self.peers.gone) > 0:
             self.take_changes()
 
-    def begin_day(self, now: int64_t) -> None:
+    @cython.ccall
+    def count_time(self) -> int64_t:
+        """Returns the run time, brought up to `now`. A first run's starts at the capture's time."""
+        gap: int64_t = max(self.now - self.counted, 0)
+        if not self.devices.run_time:
+            self.devices.run_time = max(self.now - self.skew, 0)
+        elif self.counted:
+            self.devices.run_time += gap if gap <= LONGEST_SILENCE else HOUR
+        self.counted += gap
+        if self.devices.run_time // (24 * HOUR) != self.day:
+            self.begin_day(self.devices.run_time)
+        return self.devices.run_time
+
+    def begin_day(self, run_time: int64_t) -> None:
         """Forget what is past its retention. The state does the same for itself."""
-        is_later, self.day = now // (24 * HOUR) > self.day, now // (24 * HOUR)
-        for device in list(self.devices.by_id.values()) if is_later else []:
+        self.day = run_time // (24 * HOUR)
+        for device in [] if self.keeps_all else list(self.devices.by_id.values()):
             for peer in list(device.peers.values()):
-                if peer.last_seen < now - RETENTION:
+                if peer.last_active < run_time - RETENTION:
                     self.peers.remove(peer)
-            if device.last_seen < now - RETENTION:
+            if device.last_active < run_time - RETENTION:
                 self.devices.remove(device)
                 self.devices.gone.pop()
 
@@ -193,7 +226,7 @@ class Inventory:
         device: Device = self.devices.of_sender(cython.address(host), one.mac[0], note.count, now)
         if device is not None:
             device.has_lease |= note.count > 0
-            device.see(now)
+            device.see(now, self.devices.run_time)
             self.devices.has_news = True
             device.name = device_text(note.name[: note.size]) or device.name
             self.devices.touch(device)
@@ -208,7 +241,7 @@ class Inventory:
         device: Device = self.devices.of_sender(one.host, one.mac[0], False, now)
         if device is None:
             return
-        device.see(now)
+        device.see(now, self.devices.run_time)
         host: Host = Host(one.note.addresses[0], one.note.version)
         is_own: cython.bint = self.devices.at(cython.address(host)) is device
         if not (is_own and one.note.size) or (device.has_lease and device.name):

@@ -80,7 +80,7 @@ class Link:
 
     def load(self, records: Records) -> None:
         """What has been seen since this start stands, and else the later of two claims."""
-        for record in sorted(records.devices, key=lambda record: -record.last_seen):
+        for record in sorted(records.devices, key=lambda record: -record.last_active):
             mac: uint64_t = parse_mac(record.id) or 0
             owner: Station = self.stations.find_or_add(mac, True, 0) if mac else self.stations.far
             owner.is_host |= record.has_lease

@@ -73,18 +73,18 @@ class Peers:
         return peer
 
     def use_of_server(self, peer: Peer) -> tuple[int, int]:
-        """How many devices use this peer's server, and since when.
+        """How many devices use this peer's server, and since when, in run time.
 
         Anyone can put a familiar name in a hello, so without a look-up the address must agree too.
         """
-        devices, first_seen = {peer.device}, peer.first_seen
+        devices, since = {peer.device}, peer.first_active
         one: Peer
         for one in islice(self.by_server.get(peer.server, [peer]), MAX_COMPARED):
             is_same: cython.bint = same_host(one.latest.host + 1, peer.latest.host + 1)
             if is_same or peer.was_looked_up or not peer.is_named:
                 devices.add(one.device)
-                first_seen = min(first_seen, one.first_seen)
-        return len(devices), first_seen
+                since = min(since, one.first_active)
+        return len(devices), since
 
     def touch(self, peer: Peer) -> cython.int:
         if not peer.is_unsaved:
@@ -110,7 +110,7 @@ class Peers:
         peer: Peer
         for at, peer in enumerate(peers):
             view[0, at], view[1, at], view[2, at] = (
-                peer.last_seen,
+                peer.last_active,
                 min(peer.contacts, 10),
                 peer.days,
             )

@@ -1,6 +1,7 @@
 """What the inventory tells others, and what it keeps across restarts.
 
-Times are capture time, in microseconds.
+Times are capture time, in microseconds. Those called `active` are in run time, which counts only
+the traffic that nidsd has watched, and so is the clock of learning and of retention.
 """
 
 from typing import NamedTuple
@@ -58,6 +59,7 @@ class DeviceRecord(NamedTuple):
     received: int
     habits: Habits
     via: str | None = None  # the MAC on its frames, if that is a repeater's
+    last_active: int = 0
 
 
 class PeerRecord(NamedTuple):
@@ -75,6 +77,8 @@ class PeerRecord(NamedTuple):
     sent: int
     received: int
     is_reported: bool  # as a beacon
+    first_active: int = 0
+    last_active: int = 0
 
 
 class Records(NamedTuple):
@@ -82,8 +86,12 @@ class Records(NamedTuple):
 
     devices: tuple[DeviceRecord, ...] = ()
     peers: tuple[PeerRecord, ...] = ()
-    domains: tuple[tuple[str, str, int], ...] = ()  # a server's address, its domain, and when
-    routers: tuple[tuple[str, int], ...] = ()  # a MAC, and when
+    domains: tuple[
+        tuple[str, str, int], ...
+    ] = ()  # a server's address, its domain, and the run time
+    routers: tuple[tuple[str, int], ...] = ()  # a MAC, and the run time
     # To be forgotten, before the others are stored.
     gone_devices: tuple[str, ...] = ()  # with their peers
     gone_peers: tuple[tuple[str, str, int, int], ...] = ()
+    run_time: int = 0  # at which the state was left
+    keeps_all: bool = False  # nothing is to expire in this run

@@ -18,7 +18,7 @@ cdef class Name:
 cdef class ServerNames:
     cdef uint64_t seed
     cdef Recent names, by_flow, by_answer, by_use
-    cdef list unsaved
+    cdef readonly list unsaved
     cdef Block answered         # tags of domains, and of each with its addresses
     cdef bint is_kept
     cdef bint was_looked_up     # of the name that `believed` gave last

@@ -51,8 +51,8 @@ class ServerNames:
             server: Host = host_from(ip_address(address))
             self.by_use.put(hash_host(self.seed, cython.address(server)), self.name_of(domain))
 
-    def take_unsaved(self) -> list[tuple[str, str, int]]:
-        unsaved, self.unsaved = self.unsaved, []
+    def take_unsaved(self, most: int) -> list[tuple[str, str, int]]:
+        unsaved, self.unsaved = self.unsaved[:most], self.unsaved[most:]
         return unsaved
 
     def name_in(self, note: cython.pointer[Note]) -> Name:

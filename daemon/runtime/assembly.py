@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from nidsd.daemon.clock import wall_clock
+from nidsd.daemon.clock import uptime, wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.outputs.router import Router
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
     from nidsd.daemon.state.writer import StateWriter
 
 START_SECONDS = 5  # that live capture waits for the database to be read
-# For which an alert's line waits to be in the spool, so that no crash leaves it in the log alone.
-SPOOL_SECONDS = 2
+# For which an alert's line waits to be in the state, so that no crash leaves it in the log alone.
+ALERT_SECONDS = 2
 
 
 class Assembly:
@@ -39,7 +38,7 @@ class Assembly:
         interface_name: Callable[[int], str],
         seed: int = 0,
     ) -> None:
-        self._config, self._started = config, wall_clock()
+        self._config, self._started = config, uptime()
         self._state: StateWriter | None = None
         self._publisher: Publisher | None = None
         self._notifier: Notifier | None = None
@@ -83,10 +82,9 @@ class Assembly:
         if not self._state:
             return
         if saved := self._state.take_saved():
-            self.pipeline.load(saved.records)
-            for record in map(self._recorder.end_after_crash, saved.open_findings):
-                if record.event_type != "lead":
-                    self.router.write_alert(record)
+            self.pipeline.load(saved)
+        if left_open := self._state.take_left_open():
+            self._recorder.end_after_crash(left_open, self.router.write_alert)
         self.pipeline.edit(*self._state.edits)
 
     def reconfigure(self, config: Config) -> None:
@@ -99,7 +97,7 @@ class Assembly:
     def note_health(self, stats: Stats) -> None:
         problems = "\n".join(problems_between(self._last_stats or stats, stats))
         self._last_stats, backlog = stats, stats.publish.backlog if stats.publish else 0
-        times = self._started, wall_clock()
+        times = wall_clock() - (uptime() - self._started), wall_clock()
         row = SensorRow(self._config.sensor_name, *times, stats.packets.read, problems, backlog)
         if self._state and self._config.iface:
             self._state.add_sensor(row)
@@ -132,8 +130,21 @@ class Assembly:
 
             self._publisher = publisher.Publisher(self._config, folder)
         spool = self._publisher.spool if self._publisher else None
-        self._state = writer.StateWriter(folder, self._config.state_mib << 20, spool)
-        self._recorder = recorder.Recorder(self._state, is_live=bool(self._config.iface))
-        if spool and self._config.iface:
-            self.router.before_alert = partial(self._state.hurry, SPOOL_SECONDS)
+        is_live = bool(self._config.iface)
+        self._state = writer.StateWriter(folder, self._config.state_mib << 20, is_live, spool)
+        self._recorder = recorder.Recorder(self._state, is_live, self._is_logged)
+        self.router.before_alert = self._save_alert
         return self._state
+
+    def _save_alert(self) -> Callable[[], None]:
+        """Live, the log's own thread waits for it."""
+        assert self._state
+        wait = self._state.hurry(ALERT_SECONDS)
+        if not self._config.iface:
+            wait()
+        return wait
+
+    def _is_logged(self) -> bool:
+        if not self._config.iface:
+            return True
+        return not self.router.add_stats(self.pipeline.stats()).outputs["alerts"].queued_bytes

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import uvloop
@@ -30,7 +31,7 @@ from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.output_checks import check_outputs, check_spool
-from nidsd.daemon.runtime.privileges import drop_privileges
+from nidsd.daemon.runtime.privileges import drop_privileges, hand_over
 from nidsd.daemon.runtime.reload import reload
 from nidsd.daemon.runtime.signals import STOP_SIGNALS
 from nidsd.daemon.runtime.systemd import Notifier
@@ -57,6 +58,8 @@ def capture(
     check_spool(config)
     device.check_permission(config.iface[0])
     server = MetricsServer(config.metrics_endpoint) if config.metrics_endpoint else None
+    if config.user and config.state:
+        hand_over(Path(config.state), config.user)
     if config.user:  # before any file is opened, so that a reload can open it again
         drop_privileges(config.user)
     check_outputs(config)
@@ -95,6 +98,7 @@ class Service:
         self._notifier = Notifier()
         self._reloads = Counter(applied=0, refused=0)
         self._last_tick = self._health_due = time.monotonic()
+        self._links: list[tuple[bool, bool]] = []  # whether each is up, and has had a packet
         self._stopping = False
         self._fault: BaseException | None = None
 
@@ -132,8 +136,9 @@ class Service:
 
     def _tend_state(self) -> None:
         self._assembly.follow_state()
-        if time.monotonic() >= self._health_due:
-            self._health_due = time.monotonic() + HEALTH_SECONDS
+        links = [(one.up, one.packets > 0) for one in self._source.interfaces]
+        if time.monotonic() >= self._health_due or links != self._links:
+            self._health_due, self._links = time.monotonic() + HEALTH_SECONDS, links
             self._assembly.note_health(self.stats())
 
     def _reload(self) -> None:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from nidsd.daemon.capture.files.stream import StoppedError
 from nidsd.daemon.config.schema import Config
@@ -17,6 +18,7 @@ from nidsd.daemon.progress import Progress, no_progress
 from nidsd.daemon.runtime.assembly import Assembly
 from nidsd.daemon.runtime.output_checks import check_outputs
 from nidsd.daemon.runtime.playback import Playback
+from nidsd.daemon.runtime.privileges import hand_over
 from nidsd.daemon.runtime.signals import SignalStop, stop_on_signals
 from nidsd.daemon.wording import counted
 from nidsd.features.errors import InputError, InterruptError, NidsdError
@@ -88,7 +90,13 @@ def _run(
         stats = pipeline.stats()
         is_published = assembly.publish_the_rest(stats, lambda: stop.requested)
     stats = assembly.add_stats(stats)
-    return stats, faults + ([] if is_published else [_unpublished(stats, config)])
+    if not is_published:
+        faults.append(_unpublished(stats, config))
+    elif config.state and stats.state and (stats.state.lost or not stats.state.is_up):
+        faults.append(NidsdError(f"incomplete: {config.state} does not hold all that was found"))
+    if config.state and config.user:
+        hand_over(Path(config.state), config.user)
+    return stats, faults
 
 
 def _unpublished(stats: Stats, config: Config) -> NidsdError:

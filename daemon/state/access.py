@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from nidsd.daemon.state.database import connect
+from nidsd.daemon.state.database import Database, connect, is_disk_full, pragma, reader_of
 from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, VERSION
 from nidsd.features.errors import NidsdError
 
@@ -20,10 +20,8 @@ def opened(folder: Path, *, to_write: bool = False) -> Iterator[sqlite3.Connecti
     path = folder / FILE_NAME
     try:
         path.stat()
-        with closing(connect(path, read_only=not to_write)) as state, state:
+        with closing(_writer_of(path) if to_write else reader_of(path)) as state, state:
             state.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
-            if state.execute("PRAGMA user_version").fetchone()[0] < VERSION:
-                raise NidsdError(f"{path}: start nidsd on it first, which brings it up to date")
             state.execute("BEGIN IMMEDIATE" if to_write else "BEGIN")
             yield state
     except FileNotFoundError:
@@ -34,7 +32,17 @@ def opened(folder: Path, *, to_write: bool = False) -> Iterator[sqlite3.Connecti
             ("SQLITE_CANTOPEN", "SQLITE_READONLY")
         )
         cause = getattr(error, "strerror", None) or error
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) and is_disk_full(folder):
+            cause = "the disk is full; free some of it"
         raise NidsdError(f"{path}: {cause}{'; try it with sudo' * is_closed}") from None
+
+
+def _writer_of(path: Path) -> sqlite3.Connection:
+    connection = connect(path, read_only=False)
+    if pragma(connection, "user_version") < VERSION and is_in_use(path.parent):
+        connection.close()
+        raise NidsdError(f"{path}: an earlier nidsd is running on it; restart that first")
+    return Database(connection).connection
 
 
 def is_in_use(folder: Path) -> bool:

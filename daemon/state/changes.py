@@ -1,13 +1,10 @@
-"""What waits to be written. A later change to a row replaces an earlier, so it stays bounded."""
+"""Rows to be written. A later change to a row replaces an earlier."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from nidsd.daemon.findings.record import Record, line_of, microseconds_in
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
-
-MAX_FINDINGS = 10_000
-MAX_ROWS = 300_000  # of the inventory, which holds fewer at any one time
 
 
 class FindingRow(NamedTuple):
@@ -30,6 +27,7 @@ class FindingRow(NamedTuple):
     mute: int | None
     record: str
     sensor: str
+    last_active: int | None = None  # in run time
 
 
 class SensorRow(NamedTuple):
@@ -90,25 +88,19 @@ class Changes:
     sensors: dict[str, SensorRow] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.findings) + len(self.sensors) + self._inventory_rows()
+        return sum(map(len, vars(self).values()))
 
     @property
     def size(self) -> int:
-        """About the most bytes that the findings will take in the file."""
-        return sum(2 * len(row.record) for row in self.findings.values())
+        """About the most bytes that they will take in the file."""
+        others = len(self.devices) + len(self.peers) + len(self.domains)
+        return sum(2 * len(row.record) for row in self.findings.values()) + 100 * others
 
-    def add_finding(self, row: FindingRow) -> int:
-        """Returns how many rows were lost."""
+    def add_finding(self, row: FindingRow) -> None:
         known = self.findings.get(row.id)
-        if not known and len(self.findings) >= MAX_FINDINGS:
-            return 1
         self.findings[row.id] = row._replace(raised=known.raised) if known else row
-        return 0
 
-    def add_records(self, records: Records) -> int:
-        """Returns how many rows were lost."""
-        if self._inventory_rows() > MAX_ROWS:
-            return sum(map(len, records))
+    def add_records(self, records: Records) -> None:
         if gone := set(records.gone_devices):
             self.gone_devices |= gone
             self.devices = {id: one for id, one in self.devices.items() if id not in gone}
@@ -118,7 +110,3 @@ class Changes:
         self.peers |= {one[:4]: one for one in records.peers}
         self.domains |= {one[0]: one for one in records.domains}
         self.routers |= dict(records.routers)
-        return 0
-
-    def _inventory_rows(self) -> int:
-        return len(self.devices) + len(self.peers) + len(self.domains) + len(self.gone_devices)

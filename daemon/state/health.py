@@ -7,6 +7,7 @@ from nidsd.daemon.wording import counted
 
 NOTABLE_DROPS = 0.01
 UNPUBLISHED = "it cannot publish"  # which is past by the time that a hub could hear of it
+UNWRITTEN = "its state cannot be written"
 
 
 def problems_between(before: Stats, now: Stats) -> Iterator[str]:
@@ -32,6 +33,6 @@ def problems_between(before: Stats, now: Stats) -> Iterator[str]:
         if service.is_failing:
             yield f"notify {name} is failing, and {counted(service.waiting, 'alert')} not sent"
     if now.state and not now.state.is_up:
-        yield "its state cannot be written"
+        yield UNWRITTEN
     if now.publish and now.publish.fault:
         yield f"{UNPUBLISHED}: {now.publish.fault}"

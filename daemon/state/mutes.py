@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from nidsd.daemon.clock import boot_id, uptime
 from nidsd.daemon.config.rules import MAX_RULES, Rule
 from nidsd.daemon.config.schema import MAX_LABEL
 from nidsd.daemon.escaping import printable
@@ -15,6 +16,7 @@ from nidsd.daemon.findings.classes import attack_class
 from nidsd.daemon.findings.record import Record, parse_line
 from nidsd.daemon.findings.subject import network_in, subject_of
 from nidsd.daemon.state.database import is_hub
+from nidsd.daemon.state.mute_times import LEFT, times_now
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.problems import first_problem
@@ -23,7 +25,7 @@ MAX_NOTE = 500
 FEW_PORTS = 3
 FOR_GOOD = "ever"
 UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
-IN_FORCE = "SELECT id FROM mutes WHERE until IS NULL OR until > :now"
+IN_FORCE = f"SELECT id FROM mutes WHERE until IS NULL OR {LEFT} > 0"
 
 
 class Mute(NamedTuple):
@@ -88,8 +90,11 @@ def is_plain(domain: str | None) -> bool:
 
 
 def in_force(state: Connection, now: int) -> list[Mute]:
-    query = f"SELECT * FROM mutes WHERE id IN ({IN_FORCE}) ORDER BY id"
-    return list(map(Mute._make, state.execute(query, {"now": now})))
+    query = f"SELECT id, rule, note, made, until, {LEFT} FROM mutes WHERE id IN ({IN_FORCE})"
+    return [
+        Mute(id, rule, note, *times_now(made, until, left, now))
+        for id, rule, note, made, until, left in state.execute(f"{query} ORDER BY id", {"now": now})
+    ]
 
 
 def edits_in(state: Connection, now: int) -> Edits:
@@ -98,15 +103,24 @@ def edits_in(state: Connection, now: int) -> Edits:
 
 
 def add(state: Connection, rule: Rule, note: str, lasts: int | None, now: int) -> Mute:
-    """It takes the place of a mute with the same rule."""
+    """Of two mutes with one rule, the longer stays. It takes the other's note if it has none."""
     if len(note) > MAX_NOTE:
         raise UsageError(f"a note may have {MAX_NOTE} letters")
-    state.execute("DELETE FROM mutes WHERE until <= ? OR rule = ?", [now, str(rule)])
-    if len(in_force(state, now)) >= MAX_RULES:
+    note, until, others = printable(note), lasts and now + lasts, in_force(state, now)
+    old = next((mute for mute in others if mute.rule == str(rule)), None)
+    if not old and len(others) >= MAX_RULES:
         raise UsageError(f"there are {MAX_RULES:,} mutes already; undo some, or join them")
-    fields = str(rule), printable(note), now, lasts and now + lasts
-    made = state.execute("INSERT INTO mutes VALUES (NULL, ?, ?, ?, ?) RETURNING id", fields)
-    mute = Mute(made.fetchone()[0], *fields)
+    if old and until and (old.until is None or old.until > until):
+        mute = old._replace(note=old.note or note)
+        state.execute("UPDATE mutes SET note = ? WHERE id = ?", [mute.note, mute.id])
+    else:
+        fields = str(rule), note or (old.note if old else ""), now, until
+        state.execute("DELETE FROM mutes WHERE rule = ?", [str(rule)])
+        made = state.execute(
+            "INSERT INTO mutes VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            [old and old.id, *fields, boot_id(), lasts and uptime() + lasts],
+        )
+        mute = Mute(made.fetchone()[0], *fields)
     _hide(state, [mute], now)
     return mute
 

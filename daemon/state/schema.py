@@ -1,4 +1,4 @@
-"""The tables. Times are capture time, in microseconds since 1970."""
+"""The tables. Times are in microseconds: capture time, unless a comment says otherwise."""
 
 APPLICATION_ID = int.from_bytes(b"nids")
 FILE_NAME, LOCK_NAME = "nidsd.db", "lock"
@@ -142,6 +142,38 @@ MIGRATIONS = {
         bytes INTEGER NOT NULL,
         PRIMARY KEY (class, suspect, sensor)
     ) WITHOUT ROWID;
+    """,
+    3: """
+    -- Retention and learning go by run time, which passes only while nidsd watches. It is in the
+    -- columns called active, and from now on in the last_seen of domains and of routers.
+    CREATE TABLE clock (    -- one row
+        run_time INTEGER NOT NULL,
+        mark INTEGER NOT NULL   -- new at each checkpoint; see folder.py
+    );
+    INSERT INTO clock SELECT min(coalesce(max(time), 0), strftime('%s') * 1000000), 0 FROM (
+        SELECT max(last_seen) AS time FROM devices
+        UNION ALL SELECT max(last_seen) FROM findings
+        UNION ALL SELECT max(time) FROM received
+    );
+
+    -- NULL at a hub. In a sensor's findings of version 2, last_seen stands for it.
+    ALTER TABLE findings ADD last_active INTEGER;
+    CREATE INDEX findings_by_age ON findings (last_active) WHERE last_active NOT NULL;
+    ALTER TABLE devices ADD last_active INTEGER;
+    UPDATE devices SET last_active = last_seen WHERE sensor IS NULL;
+    ALTER TABLE peers ADD first_active INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE peers ADD last_active INTEGER NOT NULL DEFAULT 0;
+    UPDATE peers SET first_active = first_seen, last_active = last_seen WHERE device NOT LIKE '%@%';
+
+    -- For each row of sensors and of received: its time, and the run time when that was new.
+    CREATE TABLE heard (
+        id TEXT PRIMARY KEY, time INTEGER NOT NULL, last_active INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    INSERT INTO heard SELECT id, time, time FROM received;
+
+    -- Until the machine is restarted, a mute ends at this uptime, whatever the clock says.
+    ALTER TABLE mutes ADD boot TEXT;
+    ALTER TABLE mutes ADD ends INTEGER;
     """,
 }
 VERSION = max(MIGRATIONS)

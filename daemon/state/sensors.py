@@ -1,10 +1,14 @@
 """The health of the sensors, and of a hub, as a view shows it. Times are the machine's."""
 
+import os
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
-from nidsd.daemon.state import mutes
+from nidsd.daemon.clock import uptime
+from nidsd.daemon.state import mutes, pulse
 from nidsd.daemon.state.changes import SensorRow
+from nidsd.daemon.state.health import UNWRITTEN
 from nidsd.daemon.state.schema import HEALTH_SECONDS
 from nidsd.daemon.wording import duration
 
@@ -38,10 +42,13 @@ def fleet(state: Connection, now: int, is_in_use: bool) -> Fleet:
     rows = list(
         map(SensorRow._make, state.execute("SELECT * FROM sensors ORDER BY last_seen DESC"))
     )
+    (file,) = state.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
+    latest = pulse.of(Path(os.fsdecode(file)).parent) if file and is_in_use else None
     if not (own := next((row for row in rows if row.status == "hub"), None)):
         # Only the latest can be the nidsd that is using the state.
-        return Fleet([_writer(row, now, is_in_use and row is rows[0]) for row in rows], None)
-    hub, muted = _writer(own, now, is_in_use), muted_sensors(state, now)
+        earlier = [_writer(row, now, False, None) for row in rows[1:]]
+        return Fleet([_writer(row, now, is_in_use, latest) for row in rows[:1]] + earlier, None)
+    hub, muted = _writer(own, now, is_in_use, latest), muted_sensors(state, now)
     sensors = [_remote(row, hub, row.name in muted) for row in rows if row is not own]
     return Fleet(sorted(sensors, key=lambda one: (not one.problems, one.name)), hub)
 
@@ -52,8 +59,14 @@ def muted_sensors(state: Connection, now: int) -> set[str]:
     return {rule.removeprefix("sensor=") for rule in rules if rule.startswith("sensor=")}
 
 
-def _writer(row: SensorRow, now: int, is_running: bool) -> Sensor:
+def _writer(row: SensorRow, now: int, is_running: bool, latest: pulse.Pulse | None) -> Sensor:
     problems = row.problems.splitlines()
+    if latest:
+        started, last_seen = (now - uptime() + time for time in (latest.started, latest.time))
+        row = SensorRow(
+            row.name, started, last_seen, latest.packets, "", latest.backlog, row.status
+        )
+        problems = [one for one in problems if one != UNWRITTEN] + [UNWRITTEN] * latest.is_failing
     if not is_running:
         lost = "no sensor is being heard" if row.status == "hub" else "nothing is being watched"
         return _sensor(row, "down", [f"it is not running, so {lost}"])

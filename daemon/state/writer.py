@@ -2,50 +2,56 @@
 
 import errno
 import logging
-import os
 import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from nidsd.daemon.clock import wall_clock
+from nidsd.daemon.clock import uptime, wall_clock
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.stats import StateStats
-from nidsd.daemon.state import mutes, spool
+from nidsd.daemon.state import mute_times, mutes, pruning, spool
+from nidsd.daemon.state.backlog import FINDINGS_AT_ONCE, Backlog
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
-from nidsd.daemon.state.database import DamagedError, Database, check_reserve, is_hub, lock
+from nidsd.daemon.state.database import (
+    DamagedError,
+    Database,
+    check_reserve,
+    is_disk_full,
+    is_hub,
+    pragma,
+    reader_of,
+)
+from nidsd.daemon.state.folder import SETTLING_SECONDS, Folder, GoneError
+from nidsd.daemon.state.pulse import Pulse
 from nidsd.daemon.state.schema import FILE_NAME
+from nidsd.features.units import MINUTE
 
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 0.5  # between writes
-RETRY_SECONDS = {"locked": 1, "full": 5, "damaged": 30, "other": 5}
-PRUNE_SECONDS = 3600
+RETRY_SECONDS = {"locked": 1, "full": 5, "damaged": 5, "gone": SETTLING_SECONDS, "other": 5}
+PRUNE_SECONDS = 4 * 3600
 CLOSING_SECONDS = 10
-FINDINGS_AT_ONCE = 100  # so that room can be made in a small database
+MAX_LOG_BYTES = 4 << 20
+COMMIT_BYTES = 12_288  # that a commit writes besides its pages
 ADVICE = {
     "locked": "another program is using it",
     "full": "free some of its disk, or raise state_mib",
     "damaged": "it is left as it is; move it away, and a new one is made",
+    "gone": "it is opened anew",
     "other": "check its folder and its owner",
 }
-
-
-class Saved(NamedTuple):
-    """What an earlier run has left."""
-
-    records: Records
-    open_findings: list[FindingRow]
 
 
 def reason_for(error: Exception) -> str:
     name = getattr(error, "sqlite_errorname", None) or ""
     number = getattr(error, "errno", None)
+    if isinstance(error, GoneError):
+        return "gone"
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")) or number == errno.EWOULDBLOCK:
         return "locked"
     if name == "SQLITE_FULL" or number in (errno.ENOSPC, errno.EDQUOT):
@@ -54,41 +60,67 @@ def reason_for(error: Exception) -> str:
     return "other" if is_outside or isinstance(error, OSError) else "damaged"
 
 
+def cause_of(path: Path, error: Exception) -> Exception:
+    """SQLite may call a full disk an I/O error, or a file that cannot be opened."""
+    if reason_for(error) == "other" and isinstance(error, sqlite3.Error):
+        with suppress(OSError):
+            if is_disk_full(path.parent):
+                return OSError(errno.ENOSPC, "the disk is full")
+    return error
+
+
 def explain(path: Path, error: Exception) -> str:
+    error = cause_of(path, error)
     return f"{path}: {getattr(error, 'strerror', None) or error}; {ADVICE[reason_for(error)]}"
 
 
 class StateWriter:
-    """The writer of one folder's database."""
+    """The writer of one folder's database. Its users set `run_time`, and read `edits`.
 
-    def __init__(self, folder: Path, max_bytes: int, outgoing: spool.Spool | None = None) -> None:
-        self._saved: list[Saved] = []  # from the first reading until it is taken
-        self._was_read = False
-        self._spool = outgoing
+    `gaps` rises whenever the file may lack something that it was given before.
+    """
+
+    def __init__(
+        self, folder: Path, max_bytes: int, is_live: bool, outgoing: spool.Spool | None = None
+    ) -> None:
         self.edits = mutes.Edits()
-        self.now = 0  # capture time
-        self._path, self._max_bytes = folder / FILE_NAME, max_bytes
-        self._database: Database | None = None
-        self._lock_file: int | None = None
-        self._waiting, self._in_hand = Changes(), Changes()
+        self.run_time = self.gaps = 0
+        self._path, self._is_live, self._spool = folder / FILE_NAME, is_live, outgoing
+        self._folder = Folder(folder, max_bytes, MAX_LOG_BYTES, self._prepare)
+        # From the first reading until they are taken.
+        self._saved: list[Records] = []
+        self._left_open: list[list[FindingRow]] = []
+        self._was_read = self._was_opened = False
+        self._is_guest = False  # a replay on a live sensor's state, which it must not age
+        self._waiting, self._in_hand = Backlog(), Changes()
         self._guard = threading.Condition()
         self._tries_begun = self._tries_done = 0
         self._is_hurried = self._is_flushing = self._is_closing = False
         self._fault: str | None = None
         self._errors = Counter(dict.fromkeys(RETRY_SECONDS, 0))
-        self._lost = self._displaced = self._size = 0
+        self._lost = self._lost_before = self._displaced = self._size = 0
         self._prune_at = 0.0
         self._edits_as_of: object = None
+        self._pulse = Pulse(uptime(), uptime())
         self._thread = threading.Thread(target=self._run, name="state", daemon=True)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it should be given time before it is given more."""
+        return self._waiting.is_crowded and not self._fault
 
     def start(self, patience: float | None) -> None:
         """Returns after the first try to read it, or after so many seconds."""
         self._thread.start()
         self._await(1, patience)
 
-    def take_saved(self) -> Saved | None:
+    def take_saved(self) -> Records | None:
         """Once, as soon as the database could be read."""
         return self._saved.pop() if self._saved else None
+
+    def take_left_open(self) -> list[FindingRow]:
+        """The findings that were open in a database when it was opened for writing."""
+        return self._left_open.pop() if self._left_open else []
 
     def hurry(self, patience: float) -> Callable[[], None]:
         """Write now. Returns a function that waits for it, until so many seconds from now."""
@@ -105,21 +137,22 @@ class StateWriter:
         self._is_flushing = True
         self.hurry(CLOSING_SECONDS)()
 
-    def add_finding(self, row: FindingRow) -> None:
+    def add_finding(self, row: FindingRow, is_new: bool = False) -> None:
         with self._guard:
-            self._lost += self._waiting.add_finding(row)
+            self._waiting.add_finding(row, is_new)
 
     def add_records(self, records: Records) -> None:
         with self._guard:
-            self._lost += self._waiting.add_records(records)
+            self._waiting.add_records(records)
 
     def add_sensor(self, row: SensorRow) -> None:
+        self._pulse = Pulse(self._pulse.started, uptime(), row.packets, row.backlog)
         with self._guard:
-            self._waiting.sensors[row.name] = row
+            self._waiting.add_sensor(row)
 
     def stats(self) -> StateStats:
-        is_up = self._was_read and not self._fault
-        return StateStats(is_up, self._size, dict(self._errors), self._lost, self._displaced)
+        is_up, lost = self._was_opened and not self._fault, self._lost + self._waiting.lost
+        return StateStats(is_up, self._size, dict(self._errors), lost, self._displaced)
 
     def close(self) -> None:
         with self._guard:
@@ -139,6 +172,11 @@ class StateWriter:
                 is_last, self._is_hurried = self._is_closing, False
                 self._tries_begun += 1
             self._try(is_last)
+            if is_last and self._fault == "gone":
+                time.sleep(SETTLING_SECONDS)
+                self._try(is_last)
+            if self._is_live:
+                self._folder.give_pulse(self._pulse._replace(is_failing=bool(self._fault)))
             with self._guard:
                 self._tries_done += 1
                 self._guard.notify_all()
@@ -146,89 +184,122 @@ class StateWriter:
                     break
                 pause = RETRY_SECONDS[self._fault] if self._fault else PAUSE_SECONDS
                 self._guard.wait_for(lambda: self._is_closing or self._is_hurried, pause)
-        self._disconnect()
-        if self._lock_file is not None:
-            os.close(self._lock_file)
+        self._folder.close()
 
     def _try(self, is_last: bool) -> None:
         try:
-            self._database = self._database or self._connect()
-            self._read_edits(self._database)
-            for _ in range(2):  # what failed before, and what has come since
-                self._write(self._database)
+            database = self._folder.database()
+            self._read_edits(database)
+            check_reserve(self._path.parent)
+            self._write(database, is_last)
             if self._spool and self._spool.is_due(self._is_flushing):
-                with self._database.transaction() as state:
+                with database.transaction() as state:
                     self._spool.settle(state, self._is_flushing)
-            if self.now and (is_last or time.monotonic() >= self._prune_at):
-                # A capture that is stamped in the future must not make all else old.
-                self._database.prune(min(self.now, wall_clock()))
-                self._forget_deleted(self._database)
-                self._prune_at = time.monotonic() + PRUNE_SECONDS
-            self._size = self._database.size
+            if is_last or time.monotonic() >= self._prune_at:
+                self._prune(database)
+            self._folder.tidy()
+            self._size = database.size
         except Exception as error:
-            reason = reason_for(error)
-            self._errors[reason] += 1
-            if reason != self._fault:
-                log.error("state: %s. Detection goes on", explain(self._path, error))
-            self._fault = reason
-            if reason in ("damaged", "other"):
-                self._disconnect()
+            self._note_fault(cause_of(self._path, error))
         else:
             if self._fault:
                 log.info("state: %s is being written again", self._path)
-            self._fault = None
+            self.gaps += self._waiting.lost > self._lost_before and bool(self._fault)
+            self._fault, self._lost_before = None, self._waiting.lost
 
-    def _connect(self) -> Database:
-        if self._lock_file is None:
-            self._lock_file = lock(self._path.parent)
-        database = Database.open(self._path, self._max_bytes)
-        try:
-            if is_hub(database.connection):
-                raise DamagedError("it is a hub's, and a sensor needs a state of its own")
-            with database.transaction() as state:
-                (self._spool.open if self._spool else spool.clear)(state)
-            if not self._was_read:
-                self._saved.append(Saved(database.records(), database.open_findings()))
-                self._was_read = True
-        except BaseException:
-            database.close()
-            raise
-        return database
+    def _note_fault(self, error: Exception) -> None:
+        reason = reason_for(error)
+        self._errors[reason] += 1
+        if reason != self._fault:
+            log.error("state: %s. Detection goes on", explain(self._path, error))
+        self._fault = reason
+        if reason in ("damaged", "other"):
+            self._folder.disconnect()
+        if reason in ("full", "other"):  # mutes, names and habits hold while it can only be read
+            with suppress(sqlite3.Error, OSError), closing(reader_of(self._path)) as state:
+                if not is_hub(state):
+                    self._read_saved(Database(state))
+                    self.edits, self._edits_as_of = mutes.edits_in(state, wall_clock()), None
+
+    def _prepare(self, database: Database) -> None:
+        """Of each file that is opened. One that has taken another's place is brought up to date."""
+        if is_hub(database.connection):
+            raise DamagedError("it is a hub's, and a sensor needs a state of its own")
+        if not self._is_live:  # a replay can be run again after a power cut
+            pragma(database.connection, "synchronous = NORMAL")
+        with database.transaction() as state:
+            pruning.align(database, 0 if self._is_guest else self.run_time)
+            (self._spool.open if self._spool else spool.clear)(state)
+        self._prune(database)
+        self._read_saved(database)
+        with self._guard:
+            newer = self._in_hand.findings.keys() | self._waiting.finding_ids()
+        self._left_open[:] = [[row for row in database.open_findings() if row.id not in newer]]
+        self.gaps += self._was_opened
+        self._was_opened = True
+
+    def _read_saved(self, database: Database) -> None:
+        if not self._was_read:
+            has_sensor = database.connection.execute("SELECT 1 FROM sensors").fetchone()
+            self._is_guest = bool(has_sensor) and not self._is_live
+            self._saved.append(database.records()._replace(keeps_all=self._is_guest))
+            self._was_read = True
 
     def _read_edits(self, database: Database) -> None:
-        """When another program has written, or a mute has run out."""
+        """When another program has written, a mute has run out, or the clock has jumped."""
         state, now = database.connection, wall_clock()
         count = state.execute(f"SELECT count(*) FROM ({mutes.IN_FORCE})", {"now": now}).fetchone()
-        as_of = database, state.execute("PRAGMA data_version").fetchone(), count
+        as_of = database, pragma(state, "data_version"), count, (now - uptime()) // MINUTE
         if as_of != self._edits_as_of:
-            self.edits, self._edits_as_of = mutes.edits_in(state, now), as_of
+            self.edits = mutes.edits_in(state, now)
+            mute_times.follow_clock(state, now)
+            self._edits_as_of = as_of
 
-    def _disconnect(self) -> None:
-        if self._database:
-            with suppress(sqlite3.Error):
-                self._database.close()
-        self._database = None
-
-    def _write(self, database: Database) -> None:
-        if not self._in_hand:
-            with self._guard:
-                self._in_hand, self._waiting = self._waiting, Changes()
-        while self._in_hand:
+    def _write(self, database: Database, is_last: bool) -> None:
+        """A flood must not hold up the rest, so it stops after what was waiting when it began."""
+        is_all = is_last or self._is_flushing or not self._is_live
+        for _ in range(len(self._waiting) // FINDINGS_AT_ONCE + 2):
+            if not self._in_hand:
+                with self._guard:
+                    self._in_hand = self._waiting.take(is_all)
+            if not (changes := self._in_hand):
+                return
             check_reserve(self._path.parent)
-            findings = list(self._in_hand.findings.items())
-            first = replace(self._in_hand, findings=dict(findings[:FINDINGS_AT_ONCE]))
-            if displaced := database.make_room(first.size):
-                self._displaced += displaced
-                self._forget_deleted(database)
+            self._make_room(database, changes.size)
+            logged = self._folder.log_bytes
             with database.transaction() as state:
-                database.write(first)
+                database.write(changes)
+                self._note_run_time(database)
                 if self._spool:
-                    self._spool.add(state, first)
+                    self._spool.add(state, changes)
             if self._spool:
-                self._spool.note_written(first)
-            self._in_hand = Changes(dict(findings[FINDINGS_AT_ONCE:]))
+                self._spool.note_written(changes)
+            self._in_hand = Changes()
+            self._waiting.note_cost(self._folder.log_bytes - logged + COMMIT_BYTES)
+            self._folder.tidy()
+
+    def _note_run_time(self, database: Database) -> None:
+        if not self._is_guest:
+            database.run_time = max(self.run_time, database.run_time)
+
+    def _prune(self, database: Database) -> None:
+        with database.transaction():
+            self._note_run_time(database)
+            expired = pruning.expire(database, database.run_time)
+            pruning.bound_inventory(database)
+            self._forget_deleted(database)
+        self._make_room(database, 0)
+        if expired:
+            self._folder.note_deleted()
+        self._prune_at = time.monotonic() + PRUNE_SECONDS
+
+    def _make_room(self, database: Database, needed: int) -> None:
+        if displaced := pruning.make_room(database, needed):
+            self._displaced += displaced
+            with database.transaction():
+                self._forget_deleted(database)
 
     def _forget_deleted(self, database: Database) -> None:
+        pruning.forget_deleted(database)
         if self._spool:
-            with database.transaction() as state:
-                self._spool.forget_deleted(state)
+            self._spool.forget_deleted(database.connection)

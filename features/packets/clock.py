@@ -6,6 +6,8 @@
   the jump was a bad stamp, and its packet takes the last time, as does a packet with no time.
 - A confirmed jump forward is a silence. After a confirmed jump back, steady time carries on
   from where it was, and `skew` is what it has gained on the stamps.
+- A live source knows how much time has really passed. A silence is no longer than that, and the
+  rest of a jump forward goes into `skew` too.
 - Stamps that jump to and fro would so drive steady time up without end. Past HORIZON, a step
   forward takes at most a small share of the time left until LAST_TIME, which is never reached.
 """
@@ -31,6 +33,7 @@ class Clock:
 
     # The highest stamp accepted since the last jump back.
     latest = cython.declare(int64_t, visibility="readonly")
+    longest_silence = cython.declare(int64_t, visibility="public")  # 0 if it is not known
     previous: int64_t
     skew: int64_t
     resume_at: int64_t
@@ -136,6 +139,9 @@ class Clock:
             self.jumps_back += 1
             self.skew += self.latest - time
             self.latest = self.previous = time
+        elif self.latest and 0 < self.longest_silence < time - self.latest - BIG_JUMP:
+            self.skew -= time - self.latest - self.longest_silence
+            self.previous = time
         elif time + self.skew > HORIZON:
             longest: int64_t = max(LAST_TIME - self.latest - self.skew, 0) >> SHARE_BITS
             self.skew -= max(time - self.latest - longest, 0)

@@ -6,11 +6,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import console, files, fleet, live
+from tests.bench import console, disk, files, fleet, live
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "names", "console", "fleet", "live")
+PARTS = ("gateway", "library", "flood", "scanners", "names", "console", "fleet", "disk", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -59,6 +59,11 @@ with tempfile.TemporaryDirectory() as folder:
         console.run(Path(folder) / "state", flags.rounds)
     if "fleet" in flags.only:
         fleet.run(Path(folder))
+    if "disk" in flags.only and os.geteuid() == 0:
+        (Path(folder) / "disk").mkdir()
+        disk.run(Path(folder) / "disk")
+    elif "disk" in flags.only:
+        print("\nThe disk part needs root, so it is left out.")
 if "live" in flags.only:
     if os.geteuid() == 0:
         live.run()

@@ -5,7 +5,7 @@ from functools import partial
 from nidsd.daemon.capture.live.interface import Interface
 from nidsd.daemon.capture.live.packet_socket import RETIRE_TIMEOUT_MS, check_filter
 from nidsd.daemon.capture.names import InterfaceNames
-from nidsd.daemon.clock import wall_clock
+from nidsd.daemon.clock import uptime, wall_clock
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.pipeline.stats import InterfaceStats
 from nidsd.features.meter import MAX_FRAMES, FlowMeter
@@ -25,7 +25,7 @@ class LiveSource:
         self.interfaces: list[Interface] = []
         self._meter, self._reads_names = meter, config.names
         self._queues: list[MergeQueue] = []
-        self._complete_until = 0
+        self._complete_until, self._ticked_at = 0, uptime()
         meter.duplicates.expected = len(config.iface) > 1
         for name in config.iface:
             deliver = meter.feed
@@ -37,6 +37,7 @@ class LiveSource:
         self.check_filter(config.filter)  # even if no interface is there yet
 
     def drain(self) -> None:
+        self._meter.clock.longest_silence = max(uptime() - self._ticked_at, 1)
         previous, self._complete_until = self._complete_until, wall_clock() - LAG
         if self._complete_until < previous:  # the clock was set back: the held packets are due
             self._meter.merge(self._queues, END_OF_TIME)
@@ -48,6 +49,7 @@ class LiveSource:
         """Let time pass, even on a quiet link."""
         self.drain()
         self._meter.tick(self._complete_until)
+        self._ticked_at = uptime()
 
     def check(self) -> None:
         for interface in self.interfaces:

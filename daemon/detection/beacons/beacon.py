@@ -65,7 +65,7 @@ class Beacons(Detector):
         rhythm, peers = rhythm_of(peer), self.inventory.peers
         if not _is_regular(rhythm) or rhythm.last - peer.watched_since < LEAST_SPAN:
             return
-        users, first_seen = peers.use_of_server(peer)
+        users, since = peers.use_of_server(peer)
         if peer.is_named and users >= SEVERAL_DEVICES:
             return
         if any(_is_on(channel, peer.flow()) for channel in self._quiet):
@@ -74,8 +74,8 @@ class Beacons(Detector):
         peers.touch(peer)
         siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
         if sum(one.is_reported for one in siblings) == 1:
-            is_learning = first_seen - self.inventory.devices.began < LEARNING_DAYS * DAY
-            is_new = None if is_learning else peer.last_seen - first_seen < NEW_SERVER_AGE
+            is_learning = since - self.inventory.devices.began < LEARNING_DAYS * DAY
+            is_new = None if is_learning else peer.last_active - since < NEW_SERVER_AGE
             quiet = min(max(HOUR, QUIET_PERIODS * rhythm.period), DAY)
             self.open(Behaviour(peer, BEACON, Beacon(peer, peers, rhythm, is_new).evidence, quiet))
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from nidsd.daemon.clock import wall_clock
+from nidsd.daemon.clock import uptime, wall_clock
 from nidsd.daemon.console import pages
 from nidsd.daemon.console.app import PAGES, Console
 from nidsd.daemon.hub import batch
@@ -227,9 +227,11 @@ def test_sensors_are_bounded(direct, monkeypatch):
 
 
 @pytest.mark.parametrize(("days", "is_kept"), [(29, True), (31, False)])
-def test_it_keeps_an_old_capture_for_30_days_from_its_arrival(direct, days, is_kept):
+def test_it_keeps_an_old_capture_for_30_days_from_its_arrival(direct, monkeypatch, days, is_kept):
     direct.take("north", *household())
-    direct.store.prune(wall_clock() + days * DAY)
+    direct.store.prune(wall_clock())
+    monkeypatch.setattr("nidsd.daemon.hub.store.uptime", lambda: uptime() + days * DAY)
+    direct.store.prune(wall_clock())
     for table in "findings", "devices", "peers", "received", "suspects", "untold":
         assert bool(direct.rows(f"SELECT 1 FROM {table}")) == is_kept
 

@@ -7,9 +7,8 @@ import subprocess
 
 import pytest
 
-from nidsd.daemon.cli import mute as mute_command
 from nidsd.daemon.config.rules import Rule
-from nidsd.daemon.state import access
+from tests.lab import wait_until
 from tests.lab.office import NEEDS
 from tests.messages import CLOUD, LAPTOP, STRANGER, check_ins, lease, lookup, with_macs
 from tests.paths import DEMO, NIDSD
@@ -107,15 +106,31 @@ def test_an_attack_that_outgrows_its_mute_is_told(told, command):
 @pytest.mark.parametrize(
     "what", [("--domain", "example.com"), ("--device", "pi"), ("class=beacon",)]
 )
-def test_a_mute_hides_past_leads_until_it_is_undone_or_runs_out(told, command, monkeypatch, what):
+def test_a_mute_hides_past_leads_until_it_is_undone_or_runs_out(told, command, what):
     assert len(told(KNOWN + check_ins(1, CLOUD))) == len(status_of(command)["leads"]) == 1
     command("mute", *what, "--for", "ever")
     assert status_of(command)["leads"] == []
     command("unmute", 1)
     assert len(status_of(command)["leads"]) == 1
-    monkeypatch.setattr(mute_command, "wall_clock", lambda: access.wall_clock() - 7200 * 10**6)
-    command("mute", *what, "--for", "1h")
-    assert (len(status_of(command)["leads"]), status_of(command)["mutes"]) == (1, [])
+    assert command("mute", *what, "--for", "1s").status == 0
+    wait_until(lambda: status_of(command)["mutes"] == [], "the mute to run out")
+    assert len(status_of(command)["leads"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "left"),
+    [
+        (("ever", "--note", "mine"), ("1d", "--note", "other"), "for good (mine)"),
+        (("ever",), ("1d", "--note", "other"), "for good (other)"),
+        (("1h", "--note", "mine"), ("ever",), "for good (mine)"),
+        (("ever", "--note", "mine"), ("ever", "--note", "other"), "for good (other)"),
+    ],
+)
+def test_muting_again_keeps_the_longer_time_and_its_note(told, command, first, second, left):
+    told([])
+    command("mute", "class=dos", "--for", *first)
+    assert left in command("mute", "class=dos", "--for", *second).stdout
+    assert command("mute").stdout == f"1: class=dos, {left}\n"
 
 
 def test_a_lead_stays_hidden_while_any_mute_covers_it(told, command):

@@ -4,14 +4,13 @@ import os
 import signal
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 
 import pytest
 
-from nidsd.daemon.state import writer
+from nidsd.daemon.state import pruning, writer
 from nidsd.daemon.state.changes import Changes
-from nidsd.daemon.state.database import MAX_ROWS, Database
+from nidsd.daemon.state.database import Database
 from tests.lab import wait_until
 from tests.messages import (
     CLOUD,
@@ -30,7 +29,7 @@ from tests.paths import NIDSD
 from tests.running import records_in
 from tests.traffic import CLIENT, SERVER, START, in_order, pcap, scan, udp
 
-MAC = "02:00:00:00:00:66"
+MAC, OTHER = "02:00:00:00:00:66", "192.168.1.9"
 
 
 @pytest.fixture
@@ -42,10 +41,10 @@ def database(tmp_path):
 def run(nidsd, save, database):
     """Leads come with the alerts."""
 
-    def replay(packets, *options):
+    def replay(packets, *options, status=0):
         capture = save(with_macs(packets, {LAPTOP: MAC}))
         result = nidsd("-r", capture, "--state", database.parent, "--leads", "-", *options)
-        assert result.status == 0, result.stderr
+        assert result.status == status, result.stderr
         return result
 
     return replay
@@ -103,18 +102,11 @@ def test_an_incident_that_a_crash_left_open_gets_its_end_once(run, database):
 
 
 @pytest.mark.parametrize(("days", "kept"), [(29, 1), (31, 0)])
-def test_it_forgets_after_30_days(run, database, days, kept):
+def test_it_forgets_after_30_days_of_traffic(run, database, days, kept):
     run(visit(0, CLOUD) + scan(1))
-    run(visit(days * DAY, STRANGER, client="192.168.1.9"))
+    run([p for at in range(0, days * DAY, DAY // 2) for p in visit(at, STRANGER, client=OTHER)])
     for rest in ("findings", f"devices WHERE id = '{MAC}'", f"peers WHERE server = '{CLOUD}'"):
         assert len(rows(database, f"SELECT * FROM {rest}")) == kept
-
-
-def test_a_capture_from_the_future_makes_nothing_old(run, database):
-    now = time.time() - START
-    run(scan(now - 3600))
-    run(visit(now + 99 * DAY, CLOUD))
-    assert rows(database, "SELECT count(*) FROM findings") == [(1,)]
 
 
 def test_forged_addresses_and_random_names_push_out_nothing_real(run, database):
@@ -163,7 +155,7 @@ def test_a_database_that_is_not_whole_and_ours_is_left_alone(nidsd, run, save, d
     run(scan())
     DAMAGE[cause](database)
     before = database.read_bytes()
-    result = run(scan(900))
+    result = run(scan(900), status=1)
     assert len(result.alerts) == 1
     assert "the state could not be written" in result.stderr
     doctor = nidsd("doctor", "--pcap", save(pcap([])), "--state", database.parent)
@@ -180,7 +172,7 @@ def test_a_locked_database_stops_nothing_and_loses_no_habit(run, database, monke
     before = rows(database, "SELECT * FROM devices")
     with closing(sqlite3.connect(database, isolation_level=None)) as holder:
         holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
-        result = run(visit(6 * DAY, CLOUD) + scan(6 * DAY))
+        result = run(visit(6 * DAY, CLOUD) + scan(6 * DAY), status=1)
     assert len(result.alerts) == 1
     assert "another program is using it" in result.stderr
     assert rows(database, "SELECT * FROM devices") == before
@@ -193,8 +185,8 @@ def test_a_run_that_cannot_start_makes_no_state(nidsd, database):
 
 @pytest.mark.parametrize(("most", "kept"), [(2, ["b", "d"]), (4, list("abcd")), (9, list("abcd"))])
 def test_a_table_over_its_bound_keeps_the_rows_seen_last(monkeypatch, most, kept):
-    monkeypatch.setitem(MAX_ROWS, "routers", most)
+    monkeypatch.setitem(pruning.MAX_ROWS, "routers", most)
     with closing(Database.in_memory()) as state:
         state.write(Changes(routers={"a": 1, "b": 4, "c": 2, "d": 3}))
-        state.prune(5)
+        pruning.bound_inventory(state)
         assert [mac for mac, _ in state.records().routers] == kept

@@ -1,0 +1,179 @@
+"""What waits for the database: how much may wait, and when it is written.
+
+A commit costs tens of kilobytes however little it holds, and that wears out an SD card. So:
+
+- An incident's start or end is written at once, with its two devices, as is a change in health.
+- News is written at once while an allowance of bytes lasts. That is a lead's start, a device's
+  new name or address, and a new peer.
+- Every ten minutes all devices and news are written, with a sixth of the other totals.
+"""
+
+import sys
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+from typing import TypeVar
+
+from nidsd.daemon.inventory.records import DeviceRecord, Records
+from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
+
+ROUND_SECONDS, ROUNDS = 600, 6
+NEWS_BYTES_PER_DAY, NEWS_BYTES_AT_ONCE = 8_000_000, 250_000
+FINDINGS_AT_ONCE = 100  # so that room can be made in a small database
+# Bounds on memory. As much of the inventory again may be in the writer's hand.
+MAX_FINDING_BYTES, MAX_INVENTORY_BYTES = 8 << 20, 6 << 20
+# The most that a row takes in memory, besides a finding's record and a device's addresses.
+FINDING_BYTES, DEVICE_BYTES, ADDRESS_BYTES, OTHER_BYTES = 1200, 900, 100, 550
+
+Key = TypeVar("Key")
+Row = TypeVar("Row")
+
+
+class Backlog:
+    """The changes that wait. `lost` counts those that found no room. Its user holds a lock."""
+
+    def __init__(self) -> None:
+        self.lost = 0
+        self._changes = Changes()
+        self._finding_bytes = self._inventory_bytes = 0
+        # Ids of findings and of devices, and names of sensors.
+        self._urgent: set[str] = set()
+        self._news: set[str] = set()
+        self._identities: dict[str, int] = {}
+        self._routers: set[str] = set()  # that are in the file
+        self._problems: str | None = None
+        self._allowance, self._allowance_at = float(NEWS_BYTES_AT_ONCE), time.monotonic()
+        self._round, self._round_due = 0, time.monotonic() + ROUND_SECONDS
+        self._is_spending = False
+
+    def __len__(self) -> int:
+        return len(self._changes)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Then all is written at once, and no more of the inventory should be added."""
+        has_findings = 2 * self._finding_bytes > MAX_FINDING_BYTES
+        return has_findings or 2 * self._inventory_bytes > MAX_INVENTORY_BYTES
+
+    def finding_ids(self) -> set[str]:
+        return set(self._changes.findings)
+
+    def add_finding(self, row: FindingRow, is_new: bool) -> None:
+        if known := self._changes.findings.get(row.id):
+            self._finding_bytes -= _bytes_of(known)
+        self._changes.add_finding(row)
+        self._finding_bytes += _bytes_of(row)
+        if not row.is_lead:
+            self._urgent.add(row.id)
+            self._urgent.update(filter(None, (row.src_device, row.dest_device) * is_new))
+        elif is_new:
+            self._news.add(row.id)
+        if self._finding_bytes > MAX_FINDING_BYTES:
+            self._shed_findings()
+
+    def add_records(self, records: Records) -> None:
+        if self._inventory_bytes > MAX_INVENTORY_BYTES:
+            self.lost += len(records.devices) + len(records.peers) + len(records.domains)
+            return
+        changes = self._changes
+        for id in records.gone_devices:
+            self._identities.pop(id, None)
+        for device in records.devices:
+            identity = hash((device.label, device.name, frozenset(device.addresses)))
+            if identity != self._identities.get(device.id):
+                self._identities[device.id] = identity
+                self._news.add(device.id)
+        self._news.update(peer.device for peer in records.peers if peer.contacts == 1)
+        changes.add_records(records)
+        self._count_inventory()
+
+    def add_sensor(self, row: SensorRow) -> None:
+        self._changes.sensors[row.name] = row
+        if row.problems != self._problems:
+            self._problems = row.problems
+            self._urgent.add(row.name)
+
+    def take(self, is_all: bool) -> Changes:
+        """What is to be written now. Call it again until it gives nothing."""
+        now, changes = time.monotonic(), self._changes
+        earned = (now - self._allowance_at) * NEWS_BYTES_PER_DAY / 86_400
+        self._allowance, self._allowance_at = min(self._allowance + earned, NEWS_BYTES_AT_ONCE), now
+        self._is_spending = False
+        if is_all or self.is_crowded:
+            taken = self._take(lambda id: True, True)
+            self._news.clear()
+        elif now >= self._round_due:
+            self._round, self._round_due = (self._round + 1) % ROUNDS, now + ROUND_SECONDS
+            taken = self._take(self._is_in_round, True)
+            taken.devices |= _pop(changes.devices, lambda id: True)
+            self._news.clear()
+        elif self._news and self._allowance > 0:
+            taken = self._take((self._urgent | self._news).__contains__, False)
+            self._news.clear()
+            self._is_spending = True
+        elif self._urgent:
+            taken = self._take(self._urgent.__contains__, False)
+        else:
+            return Changes()
+        self._urgent &= changes.findings.keys()
+        self._count_inventory()
+        return taken
+
+    def note_cost(self, written: int) -> None:
+        """The bytes that the last `take` has cost."""
+        self._allowance -= written * self._is_spending
+
+    def _is_in_round(self, id: str) -> bool:
+        is_news = id in self._urgent or (id in self._news and id in self._changes.findings)
+        return is_news or zlib.crc32(id.encode()) % ROUNDS == self._round
+
+    def _take(self, is_due: Callable[[str], bool], with_the_rest: bool) -> Changes:
+        """Rows that are neighbours in the file go together: a device's peers, a network's names."""
+        changes = self._changes
+        due = sorted(filter(is_due, changes.findings), key=lambda id: changes.findings[id].is_lead)
+        self._urgent.update(islice(due, FINDINGS_AT_ONCE, None))
+        taken = Changes(
+            {id: changes.findings.pop(id) for id in due[:FINDINGS_AT_ONCE]},
+            _pop(changes.devices, is_due),
+            _pop(changes.peers, lambda key: is_due(key[0])),
+            _pop(changes.domains, lambda address: is_due(address[:2])),
+            _pop(changes.routers, lambda mac: with_the_rest or mac not in self._routers),
+            changes.gone_devices,
+            _pop(changes.sensors, lambda name: with_the_rest or is_due(name)),
+        )
+        changes.gone_devices, self._routers = set(), {*taken.routers, *changes.routers}
+        self._finding_bytes -= sum(map(_bytes_of, taken.findings.values()))
+        return taken
+
+    def _count_inventory(self) -> None:
+        changes = self._changes
+        others = len(changes.peers) + len(changes.domains) + len(changes.gone_devices)
+        devices = sum(map(_bytes_of_device, changes.devices.values()))
+        self._inventory_bytes = devices + others * OTHER_BYTES
+
+    def _shed_findings(self) -> None:
+        """A tenth. A source's second goes before another's first, and of equals the later."""
+        findings, held, places = self._changes.findings, Counter[str | None](), {}
+        for row in sorted(findings.values(), key=lambda row: row.is_lead):
+            held[row.src_device] += 1
+            places[row.id] = held[row.src_device]
+        for id in sorted(places, key=places.__getitem__)[len(places) * 9 // 10 :]:
+            row = findings.pop(id)
+            self._finding_bytes -= _bytes_of(row)
+            self._urgent -= {id, row.src_device, row.dest_device}
+            self._news.discard(id)
+            self.lost += 1
+
+
+def _pop(rows: dict[Key, Row], is_due: Callable[[Key], bool]) -> dict[Key, Row]:
+    return {key: rows.pop(key) for key in list(filter(is_due, rows))}
+
+
+def _bytes_of(row: FindingRow) -> int:
+    return sys.getsizeof(row.record) + FINDING_BYTES
+
+
+def _bytes_of_device(device: DeviceRecord) -> int:
+    return DEVICE_BYTES + len(device.addresses) * ADDRESS_BYTES
