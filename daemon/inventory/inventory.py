@@ -37,7 +37,7 @@ from nidsd.features.flow_key import FlowKey
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 # A longer gap in a capture is taken for a jump of its clock, and counts as an hour of run time.
-LONGEST_SILENCE = cython.declare(int64_t, 24 * HOUR)
+LONGEST_SILENCE = cython.declare(int64_t, 7 * 24 * HOUR)
 
 
 @cython.final

@@ -13,7 +13,6 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
 from typing import TypeVar
 
 from nidsd.daemon.inventory.records import DeviceRecord, Records
@@ -21,9 +20,8 @@ from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
 
 ROUND_SECONDS, ROUNDS = 600, 6
 NEWS_BYTES_PER_DAY, NEWS_BYTES_AT_ONCE = 8_000_000, 250_000
-FINDINGS_AT_ONCE = 100  # so that room can be made in a small database
-# Bounds on memory. As much of the inventory again may be in the writer's hand.
-MAX_FINDING_BYTES, MAX_INVENTORY_BYTES = 8 << 20, 6 << 20
+# Bounds on memory. As much again may be in the writer's hand.
+MAX_FINDING_BYTES, MAX_INVENTORY_BYTES = 6 << 20, 5 << 20
 # The most that a row takes in memory, besides a finding's record and a device's addresses.
 FINDING_BYTES, DEVICE_BYTES, ADDRESS_BYTES, OTHER_BYTES = 1200, 900, 100, 550
 
@@ -73,7 +71,7 @@ class Backlog:
         if self._finding_bytes > MAX_FINDING_BYTES:
             self._shed_findings()
 
-    def add_records(self, records: Records) -> None:
+    def add_records(self, records: Records, is_urgent: bool = False) -> None:
         if self._inventory_bytes > MAX_INVENTORY_BYTES:
             self.lost += len(records.devices) + len(records.peers) + len(records.domains)
             return
@@ -86,6 +84,8 @@ class Backlog:
                 self._identities[device.id] = identity
                 self._news.add(device.id)
         self._news.update(peer.device for peer in records.peers if peer.contacts == 1)
+        if is_urgent:
+            self._urgent.update(row[0] for row in (*records.devices, *records.peers))
         changes.add_records(records)
         self._count_inventory()
 
@@ -96,7 +96,7 @@ class Backlog:
             self._urgent.add(row.name)
 
     def take(self, is_all: bool) -> Changes:
-        """What is to be written now. Call it again until it gives nothing."""
+        """What is to be written now."""
         now, changes = time.monotonic(), self._changes
         earned = (now - self._allowance_at) * NEWS_BYTES_PER_DAY / 86_400
         self._allowance, self._allowance_at = min(self._allowance + earned, NEWS_BYTES_AT_ONCE), now
@@ -117,7 +117,7 @@ class Backlog:
             taken = self._take(self._urgent.__contains__, False)
         else:
             return Changes()
-        self._urgent &= changes.findings.keys()
+        self._urgent.clear()
         self._count_inventory()
         return taken
 
@@ -133,9 +133,8 @@ class Backlog:
         """Rows that are neighbours in the file go together: a device's peers, a network's names."""
         changes = self._changes
         due = sorted(filter(is_due, changes.findings), key=lambda id: changes.findings[id].is_lead)
-        self._urgent.update(islice(due, FINDINGS_AT_ONCE, None))
         taken = Changes(
-            {id: changes.findings.pop(id) for id in due[:FINDINGS_AT_ONCE]},
+            {id: changes.findings.pop(id) for id in due},
             _pop(changes.devices, is_due),
             _pop(changes.peers, lambda key: is_due(key[0])),
             _pop(changes.domains, lambda address: is_due(address[:2])),

@@ -1,10 +1,13 @@
 """Rows to be written. A later change to a row replaces an earlier."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from nidsd.daemon.findings.record import Record, line_of, microseconds_in
 from nidsd.daemon.inventory.records import DeviceRecord, PeerRecord, Records
+
+BULK = "findings", "devices", "peers", "domains"
+ROW_BYTES, DEVICE_BYTES = 150, 400  # in the file, usually at most
 
 
 class FindingRow(NamedTuple):
@@ -93,8 +96,16 @@ class Changes:
     @property
     def size(self) -> int:
         """About the most bytes that they will take in the file."""
-        others = len(self.devices) + len(self.peers) + len(self.domains)
-        return sum(2 * len(row.record) for row in self.findings.values()) + 100 * others
+        return sum(_bytes_of(row) for name in BULK for row in getattr(self, name).values())
+
+    def split(self, size: int) -> tuple["Changes", "Changes"]:
+        """The first rows, up to about so many bytes; and the rest."""
+        first, rest = replace(self, findings={}, devices={}, peers={}, domains={}), Changes()
+        for name in BULK:
+            for key, row in getattr(self, name).items():
+                getattr(first if size > 0 else rest, name)[key] = row
+                size -= _bytes_of(row)
+        return first, rest
 
     def add_finding(self, row: FindingRow) -> None:
         known = self.findings.get(row.id)
@@ -110,3 +121,9 @@ class Changes:
         self.peers |= {one[:4]: one for one in records.peers}
         self.domains |= {one[0]: one for one in records.domains}
         self.routers |= dict(records.routers)
+
+
+def _bytes_of(row: object) -> int:
+    if isinstance(row, FindingRow):
+        return 3 * len(row.record)
+    return DEVICE_BYTES if isinstance(row, DeviceRecord) else ROW_BYTES

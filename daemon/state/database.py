@@ -95,7 +95,7 @@ class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection, self.max_pages = connection, sys.maxsize
         version = pragma(connection, "user_version")
-        self.was_migrated = 0 < version < VERSION
+        self.is_new, self.was_migrated = not version, 0 < version < VERSION
         for number in [number for number in MIGRATIONS if number > version]:
             marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
             connection.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[number]}; {marks}; COMMIT")
@@ -142,13 +142,13 @@ class Database:
         self.connection.close()
 
     def records(self) -> Records:
-        devices = map(device_in, self._all("devices"))
-        peers = map(PeerRecord._make, self._all("peers"))
-        domains, routers = tuple(self._all("domains")), tuple(self._all("routers"))
+        devices = map(device_in, self.rows("devices"))
+        peers = map(PeerRecord._make, self.rows("peers"))
+        domains, routers = tuple(self.rows("domains")), tuple(self.rows("routers"))
         return Records(tuple(devices), tuple(peers), domains, routers, run_time=self.run_time)
 
     def open_findings(self) -> list[FindingRow]:
-        return list(map(FindingRow._make, self._all("findings WHERE is_open")))
+        return list(map(FindingRow._make, self.rows("findings WHERE is_open")))
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -164,11 +164,11 @@ class Database:
         run("DELETE FROM peers WHERE device = ?", gone)
         gone_peers = [key for key, peer in changes.peers.items() if not peer]
         run(f"DELETE FROM peers WHERE ({KEYS['peers']}) = (?, ?, ?, ?)", gone_peers)
-        self._put("devices", list(map(_row_of_device, changes.devices.values())))
-        self._put("peers", list(filter(None, changes.peers.values())))
-        self._put("domains", list(changes.domains.values()))
-        self._put("sensors", list(changes.sensors.values()))
-        self._put("routers", list(changes.routers.items()))
+        self.put("devices", list(map(_row_of_device, changes.devices.values())))
+        self.put("peers", list(filter(None, changes.peers.values())))
+        self.put("domains", list(changes.domains.values()))
+        self.put("sensors", list(changes.sensors.values()))
+        self.put("routers", list(changes.routers.items()))
         changing = ("is_open", "rank", "first_seen", "last_seen", "record", "last_active")
         run(
             f"INSERT INTO findings VALUES ({', '.join('?' * len(FindingRow._fields))})"
@@ -176,10 +176,10 @@ class Database:
             changes.findings.values(),
         )
 
-    def _all(self, table: str) -> Iterable[Any]:
+    def rows(self, table: str) -> Iterable[Any]:
         return self.connection.execute(f"SELECT * FROM {table}")
 
-    def _put(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+    def put(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
             marks = ", ".join("?" * len(rows[0]))
             self.connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", rows)

@@ -9,7 +9,7 @@ from nidsd.daemon.inventory.link import MAX_ROUTERS
 from nidsd.daemon.inventory.peers import MAX_PEERS
 from nidsd.daemon.inventory.records import RETENTION
 from nidsd.daemon.inventory.server_names import MAX_NAMES
-from nidsd.daemon.state.changes import Changes, sensor_in
+from nidsd.daemon.state.changes import DEVICE_BYTES, ROW_BYTES, Changes, sensor_in
 from nidsd.daemon.state.database import KEYS, Database, is_hub, pragma
 from nidsd.features.units import DAY
 
@@ -31,9 +31,9 @@ RUN_TIMES = {
 }
 # A table of the inventory: a row's usual bytes in the file, and the order in which rows give way.
 INVENTORY = {
-    "devices": (400, "hours, last_active"),
-    "peers": (150, "days, min(contacts, 10), last_active"),
-    "domains": (80, "last_seen"),
+    "devices": (DEVICE_BYTES, "hours, last_active"),
+    "peers": (ROW_BYTES, "days, min(contacts, 10), last_active"),
+    "domains": (ROW_BYTES, "last_seen"),
 }
 KINDS = (
     "SELECT sensor, is_lead, class, severity, count(*) FROM findings GROUP BY 1, 2, 3, 4 UNION ALL"
@@ -108,7 +108,7 @@ def make_room(database: Database, needed: int) -> int:
     """
     page, deleted = pragma(database.connection, "page_size"), 0
     room = NEARLY_FULL * database.max_pages * page
-    while database.size + min(needed, room / 4) > room:
+    while database.size + needed > room:
         with database.transaction():
             thinned = _thin_inventory(database, room / 2) or _thin_findings(database)
             thinned = thinned or _thin_inventory(database, 0)

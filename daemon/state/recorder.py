@@ -40,7 +40,7 @@ class Recorder(Sink):
     def __init__(self, writer: StateWriter, is_live: bool, is_logged: Callable[[], bool]) -> None:
         """`is_logged` says whether the alert log has written all that it was given."""
         self._writer, self._is_live, self._is_logged = writer, is_live, is_logged
-        self._taken_at, self._gaps = 0.0, 0
+        self._taken_at, self._gaps, self._is_refilling = 0.0, 0, False
         # By the findings' serials. The policy keeps the events of open ones anyway.
         self._open: dict[str, Latest] = {}
         self._held: dict[str, Latest] = {}
@@ -86,7 +86,7 @@ class Recorder(Sink):
         soon = NEWS_SECONDS if self._is_live else REPLAY_SECONDS
         wait = soon if inventory.devices.has_news or self._held else TOTALS_SECONDS
         has_dropped = len(inventory.devices.gone) + len(inventory.peers.gone) > MAX_GONE
-        if has_dropped or time.monotonic() >= self._taken_at + wait:
+        if has_dropped or self._is_refilling or time.monotonic() >= self._taken_at + wait:
             if not self._is_live:
                 self.flush()
             elif has_dropped or not self._writer.is_behind:
@@ -134,7 +134,7 @@ class Recorder(Sink):
             self._writer.add_finding(ends.popleft()[1])
 
     def _save_all_again(self) -> None:
-        self._gaps, self._taken_at = self._writer.gaps, 0.0
+        self._gaps, self._is_refilling = self._writer.gaps, True
         self._inventory.touch(True)
         for latest in self._open.values():
             self._save(latest)
@@ -145,10 +145,10 @@ class Recorder(Sink):
         if not self._inventory.is_kept:
             return False
         self._run_time()
-        self._writer.add_records(self._inventory.take_changes(ROWS_AT_ONCE))
-        if self._inventory.devices.has_news:
-            self._taken_at = 0.0
-        return bool(self._inventory.devices.has_news)
+        self._writer.add_records(self._inventory.take_changes(ROWS_AT_ONCE), self._is_refilling)
+        is_left = bool(self._inventory.devices.has_news)
+        self._is_refilling &= is_left
+        return is_left
 
     def _wait_for_room(self) -> None:
         if self._writer.is_behind:

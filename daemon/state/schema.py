@@ -153,6 +153,7 @@ MIGRATIONS = {
     INSERT INTO clock SELECT min(coalesce(max(time), 0), strftime('%s') * 1000000), 0 FROM (
         SELECT max(last_seen) AS time FROM devices
         UNION ALL SELECT max(last_seen) FROM findings
+        UNION ALL SELECT max(last_seen) FROM routers
         UNION ALL SELECT max(time) FROM received
     );
 

@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from nidsd.daemon.clock import uptime, wall_clock
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.stats import StateStats
 from nidsd.daemon.state import mute_times, mutes, pruning, spool
-from nidsd.daemon.state.backlog import FINDINGS_AT_ONCE, Backlog
+from nidsd.daemon.state.backlog import Backlog
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
 from nidsd.daemon.state.database import (
     DamagedError,
@@ -37,6 +38,7 @@ RETRY_SECONDS = {"locked": 1, "full": 5, "damaged": 5, "gone": SETTLING_SECONDS,
 PRUNE_SECONDS = 4 * 3600
 CLOSING_SECONDS = 10
 MAX_LOG_BYTES = 4 << 20
+PIECES = 16  # a commit fills at most one part in so many of the cap
 COMMIT_BYTES = 12_288  # that a commit writes besides its pages
 ADVICE = {
     "locked": "another program is using it",
@@ -87,6 +89,7 @@ class StateWriter:
         self.run_time = self.gaps = 0
         self._path, self._is_live, self._spool = folder / FILE_NAME, is_live, outgoing
         self._folder = Folder(folder, max_bytes, MAX_LOG_BYTES, self._prepare)
+        self._piece_bytes = max_bytes // PIECES
         # From the first reading until they are taken.
         self._saved: list[Records] = []
         self._left_open: list[list[FindingRow]] = []
@@ -101,6 +104,7 @@ class StateWriter:
         self._lost = self._lost_before = self._displaced = self._size = 0
         self._prune_at = 0.0
         self._edits_as_of: object = None
+        self._owners_rows: dict[str, list[Any]] = {}  # for a file that has to be made anew
         self._pulse = Pulse(uptime(), uptime())
         self._thread = threading.Thread(target=self._run, name="state", daemon=True)
 
@@ -141,9 +145,9 @@ class StateWriter:
         with self._guard:
             self._waiting.add_finding(row, is_new)
 
-    def add_records(self, records: Records) -> None:
+    def add_records(self, records: Records, is_urgent: bool) -> None:
         with self._guard:
-            self._waiting.add_records(records)
+            self._waiting.add_records(records, is_urgent)
 
     def add_sensor(self, row: SensorRow) -> None:
         self._pulse = Pulse(self._pulse.started, uptime(), row.packets, row.backlog)
@@ -191,7 +195,8 @@ class StateWriter:
             database = self._folder.database()
             self._read_edits(database)
             check_reserve(self._path.parent)
-            self._write(database, is_last)
+            for _ in range(2):  # what failed before, and what has come since
+                self._write(database, is_last or self._is_flushing or not self._is_live)
             if self._spool and self._spool.is_due(self._is_flushing):
                 with database.transaction() as state:
                     self._spool.settle(state, self._is_flushing)
@@ -229,6 +234,8 @@ class StateWriter:
             pragma(database.connection, "synchronous = NORMAL")
         with database.transaction() as state:
             pruning.align(database, 0 if self._is_guest else self.run_time)
+            for table, rows in self._owners_rows.items() if database.is_new else ():
+                database.put(table, rows)
             (self._spool.open if self._spool else spool.clear)(state)
         self._prune(database)
         self._read_saved(database)
@@ -253,17 +260,16 @@ class StateWriter:
         if as_of != self._edits_as_of:
             self.edits = mutes.edits_in(state, now)
             mute_times.follow_clock(state, now)
+            self._owners_rows = {table: [*database.rows(table)] for table in ("mutes", "labels")}
             self._edits_as_of = as_of
 
-    def _write(self, database: Database, is_last: bool) -> None:
-        """A flood must not hold up the rest, so it stops after what was waiting when it began."""
-        is_all = is_last or self._is_flushing or not self._is_live
-        for _ in range(len(self._waiting) // FINDINGS_AT_ONCE + 2):
-            if not self._in_hand:
-                with self._guard:
-                    self._in_hand = self._waiting.take(is_all)
-            if not (changes := self._in_hand):
-                return
+    def _write(self, database: Database, is_all: bool) -> None:
+        """In pieces, so that room can be made for each in a small database."""
+        if not self._in_hand:
+            with self._guard:
+                self._in_hand = self._waiting.take(is_all)
+        while self._in_hand:
+            changes, rest = self._in_hand.split(self._piece_bytes)
             check_reserve(self._path.parent)
             self._make_room(database, changes.size)
             logged = self._folder.log_bytes
@@ -274,7 +280,7 @@ class StateWriter:
                     self._spool.add(state, changes)
             if self._spool:
                 self._spool.note_written(changes)
-            self._in_hand = Changes()
+            self._in_hand = rest
             self._waiting.note_cost(self._folder.log_bytes - logged + COMMIT_BYTES)
             self._folder.tidy()
 

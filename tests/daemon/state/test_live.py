@@ -3,7 +3,6 @@
 import random
 import signal
 import sqlite3
-import subprocess
 import time
 from contextlib import closing, contextmanager
 
@@ -125,13 +124,6 @@ def test_after_a_kill_incidents_end_names_stay_and_nothing_usual_is_new(
     assert peers() == {peer: count + 4 for peer, count in usual.items()} | {
         ("cloud1.test", 8080): 1
     }
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m,mode=750", "none", tmp_path], check=True)
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from tests.messages import (
 )
 from tests.paths import NIDSD
 from tests.running import records_in
-from tests.traffic import CLIENT, SERVER, START, in_order, pcap, scan, udp
+from tests.traffic import CLIENT, SERVER, in_order, pcap, scan, udp
 
 MAC, OTHER = "02:00:00:00:00:66", "192.168.1.9"
 
@@ -105,7 +105,11 @@ def test_an_incident_that_a_crash_left_open_gets_its_end_once(run, database):
 def test_it_forgets_after_30_days_of_traffic(run, database, days, kept):
     run(visit(0, CLOUD) + scan(1))
     run([p for at in range(0, days * DAY, DAY // 2) for p in visit(at, STRANGER, client=OTHER)])
-    for rest in ("findings", f"devices WHERE id = '{MAC}'", f"peers WHERE server = '{CLOUD}'"):
+    for rest in (
+        "findings WHERE NOT is_lead",
+        f"devices WHERE id = '{MAC}'",
+        f"peers WHERE server = '{CLOUD}'",
+    ):
         assert len(rows(database, f"SELECT * FROM {rest}")) == kept
 
 
