@@ -105,7 +105,7 @@ class StateWriter:
         self._prune_at = 0.0
         self._edits_as_of: object = None
         self._owners_rows: dict[str, list[Any]] = {}  # for a file that has to be made anew
-        self._pulse = Pulse(uptime(), uptime())
+        self._pulse, self._health = Pulse(uptime(), uptime()), list[SensorRow]()
         self._thread = threading.Thread(target=self._run, name="state", daemon=True)
 
     @property
@@ -151,6 +151,7 @@ class StateWriter:
 
     def add_sensor(self, row: SensorRow) -> None:
         self._pulse = Pulse(self._pulse.started, uptime(), row.packets, row.backlog)
+        self._health = [row]
         with self._guard:
             self._waiting.add_sensor(row)
 
@@ -236,6 +237,7 @@ class StateWriter:
             pruning.align(database, 0 if self._is_guest else self.run_time)
             for table, rows in self._owners_rows.items() if database.is_new else ():
                 database.put(table, rows)
+            database.put("sensors", self._health)
             (self._spool.open if self._spool else spool.clear)(state)
         self._prune(database)
         self._read_saved(database)

@@ -15,7 +15,7 @@ def browsing(count, at=0, name="secret"):
     packets = []
     for number in random.Random(1).sample(range(count), count):
         at, client = at + 1, f"192.168.1.{100 + number % 40}"
-        server = f"11.{number >> 8}.{number & 255}.1"
+        server = f"{10 + len(name)}.{number >> 8}.{number & 255}.1"
         packets += lookup(at, f"www.{number}{name}.com", server, client=client)
         packets += visit(at + 0.1, server, client=client)
     return packets

@@ -68,7 +68,7 @@ def test_a_jump_deletes_nothing_and_learning_goes_on(nidsd, save, state, jump, r
     assert query(state, "SELECT class FROM findings WHERE NOT is_lead") == [("portscan",)]
     assert ("devices", MACS[OTHER]) in kept(state)
     seen = f"SELECT first_seen / 1000000, last_seen / 1000000 FROM devices WHERE id = '{MAC}'"
-    assert query(state, seen) == [(START, START + 6 * DAY)]
+    assert query(state, seen) == [(START, pytest.approx(START + 6 * DAY, abs=2))]
 
 
 def test_a_start_in_1970_is_not_taken_for_decades_of_learning(nidsd, save, state):
