@@ -28,6 +28,7 @@ HUB_SETTINGS = (
     *("notify", "notify_severity", "sensor", "metrics"),
 )
 DEFAULT_MODEL, NO_MODEL = "gateway", "none"
+STANDARD_OUTPUTS = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
 
 DeviceLabel = tuple[str, str]
 LayoutName = Literal["lycos", "cic", "cicflowmeter", "gateway"]
@@ -88,13 +89,15 @@ class Config(BaseModel):
         max_length=MAX_INTERFACES,
     )
     pcap: list[Text] = setting(
-        [], "PATH", "Replay this capture file, a folder of them, or - for standard input."
+        [], "PATH", "Replay these capture files, folders of them, or - for standard input."
     )
     filter: str | None = setting(
         None, "BPF", "Take only packets that match, as in tcpdump.", pattern=r"^[^\x00]*$"
     )
     model: Text = setting(
-        DEFAULT_MODEL, "NAME|PATH", "A shipped model's name, a model file, or none."
+        DEFAULT_MODEL,
+        "NAME|PATH",
+        "A shipped model's name or a model file; or none, to find no scans, floods or guessing.",
     )
     approximate_inputs: bool = setting(
         False, "", "Run a model whose training table has columns that no correct tool reproduces."
@@ -279,6 +282,12 @@ class Config(BaseModel):
     @property
     def is_hub(self) -> bool:
         return bool(self.nats)
+
+    @property
+    def alerts_give_way(self) -> bool:
+        """Whether standard output is left to the flows or the report, as it is without a model."""
+        is_wanted = self.flows in STANDARD_OUTPUTS or self.report in STANDARD_OUTPUTS
+        return self.model == NO_MODEL and self.alerts == "-" and is_wanted
 
     @property
     def opens_tunnels(self) -> bool:

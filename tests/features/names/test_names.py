@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import nidsd as library
+from tests.features.names.messages import HTTPS, SVCB, announcement, binding
 from tests.messages import (
     AAAA,
     LAPTOP,
@@ -18,10 +19,11 @@ from tests.messages import (
     lookup,
     record,
     visit,
+    with_macs,
 )
 from tests.paths import SHARED
 from tests.running import read_rows
-from tests.traffic import conversation, in_order, pcap, tcp, udp
+from tests.traffic import conversation, in_order, pcap, scan, tcp, udp
 
 SERVER = "203.0.113.5"
 
@@ -58,6 +60,44 @@ def test_a_flow_gives_its_own_name_on_any_port(names, first_turn, name):
     assert names(visit(0, SERVER, 4711, (first_turn, 50))) == [name]
 
 
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("GET http://Real.example/a@b", "real.example"),
+        ("OPTIONS HTTPS://real.example:8443?x", "real.example"),
+        ("PUT ftp://user.example:secret@real.example", "real.example"),
+        ("CONNECT real.example:443", "real.example"),
+        ("GET http://203.0.113.5/", ""),
+        ("GET http://[2001:db8::1]/", ""),
+        ("GET /go?to=http://other.example/", "host.example"),
+        ('CONNECT {"verbose":false} \r\nPING', ""),
+    ],
+)
+def test_a_requests_target_beats_its_host(names, line, name):
+    request = f"{line} HTTP/1.1\r\nHost: host.example\r\n\r\n".encode()
+    assert names(visit(0, SERVER, 3128, (request, 50))) == [name]
+
+
+@pytest.mark.needs("shared")
+def test_the_recorded_hello_over_several_records_has_its_name(flows):
+    rows = flows(SHARED / "situations/hello-over-several-records.pcap.gz", "--flow-names")
+    assert {row["server_name"] for row in rows} == {"www.example.org"}
+
+
+@pytest.mark.parametrize(
+    "hosts",
+    [
+        [("nas.local", "fe80::66"), ("nas.local", LAPTOP)],
+        [("printer.local", "192.168.1.9"), ("nas.local", "fe80::66"), ("nas.local", LAPTOP)],
+    ],
+)
+def test_an_announcement_names_its_sender_wherever_that_record_is(nidsd, save, hosts):
+    packets = [udp(0, end(LAPTOP, 5353), "224.0.0.251:5353", announcement(*hosts))]
+    capture = with_macs(packets + scan(1, LAPTOP, "192.168.1.10"), {LAPTOP: "02:00:00:00:00:42"})
+    alert = json.loads(nidsd("-r", save(capture), "--alerts", "-").stdout.splitlines()[0])
+    assert alert["nidsd"]["src_device"]["name"] == "nas"
+
+
 def test_a_hello_may_be_cut_anywhere(names):
     message = long_hello(b"late.example.com")
     cuts = [
@@ -84,6 +124,14 @@ def test_else_the_clients_own_look_up_names_it(names):
     )
     packets += visit(2, SERVER) + visit(3, SERVER, client=other) + visit(4, six, client="fd00::1")
     assert names(packets) == ["a.example.com", "b.example.org", "six.test"]
+
+
+@pytest.mark.parametrize("kind", [HTTPS, SVCB])
+def test_address_hints_are_addresses_of_the_name(names, kind):
+    six = "2001:db8::5"
+    packets = lookup(0, "a.example.com", binding("203.0.113.4", SERVER, six), kind=kind)
+    packets += visit(1, SERVER) + visit(2, six, client="fd00::1") + visit(3, "203.0.113.6")
+    assert names(packets) == ["a.example.com", "a.example.com", ""]
 
 
 def test_a_connection_met_midway_has_its_name_whoever_speaks_first(flows):
