@@ -113,9 +113,13 @@ class Inventory:
     def take_changes(self, most: int = sys.maxsize) -> Records:
         """Of each table, at most so many rows. `devices.has_news` says that some are left."""
         device: Device
+        if self.devices.gone:
+            self.devices.unsaved[:] = [one for one in self.devices.unsaved if not one.is_gone]
         for device in self.devices.unsaved[:most]:
             device.is_unsaved = False
         peer: Peer
+        if self.peers.gone:
+            self.peers.unsaved[:] = [peer for peer in self.peers.unsaved if not peer.is_gone]
         for peer in self.peers.unsaved[:most]:
             peer.is_unsaved = False
         tables = self.link, self.devices, self.peers, self.servers

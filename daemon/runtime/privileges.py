@@ -14,7 +14,7 @@ from nidsd.features.errors import NidsdError
 PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS = 8, 38
 CAPABILITY_VERSION = 0x20080522
 NET_RAW = 1 << 13
-STATE_FILES = FILE_NAME, LOCK_NAME, "outbox-", "console-token"  # how their names begin
+STATE_FILES = FILE_NAME, LOCK_NAME, "outbox-", "console-token", "model-classes"  # names begin so
 
 
 def hand_over(folder: Path, name: str) -> None:

@@ -3,8 +3,8 @@
 A commit costs tens of kilobytes however little it holds, and that wears out an SD card. So:
 
 - An incident's start or end is written at once, with its two devices, as is a change in health.
-- News is written at once while an allowance of bytes lasts. That is a lead's start, a device's
-  new name or address, and a new peer.
+- News is written at once while an allowance of bytes lasts. That is a lead's start, and a device's
+  new name or address. A new peer and a lead's update may use only the upper half of the allowance.
 - Every ten minutes all devices and news are written, with a sixth of the other totals.
 """
 
@@ -39,6 +39,7 @@ class Backlog:
         # Ids of findings and of devices, and names of sensors.
         self._urgent: set[str] = set()
         self._news: set[str] = set()
+        self._lesser_news: set[str] = set()
         self._identities: dict[str, int] = {}
         self._routers: set[str] = set()  # that are in the file
         self._problems: str | None = None
@@ -66,8 +67,8 @@ class Backlog:
         if not row.is_lead:
             self._urgent.add(row.id)
             self._urgent.update(filter(None, (row.src_device, row.dest_device) * is_new))
-        elif is_new:
-            self._news.add(row.id)
+        else:
+            (self._news if is_new else self._lesser_news).add(row.id)
         if self._finding_bytes > MAX_FINDING_BYTES:
             self._shed_findings()
 
@@ -83,9 +84,10 @@ class Backlog:
             if identity != self._identities.get(device.id):
                 self._identities[device.id] = identity
                 self._news.add(device.id)
-        self._news.update(peer.device for peer in records.peers if peer.contacts == 1)
+        self._lesser_news.update(peer.device for peer in records.peers if peer.contacts == 1)
         if is_urgent:
-            self._urgent.update(row[0] for row in (*records.devices, *records.peers))
+            self._urgent.update(device.id for device in records.devices)
+            self._urgent.update(peer.device for peer in records.peers)
         changes.add_records(records)
         self._count_inventory()
 
@@ -100,24 +102,25 @@ class Backlog:
         now, changes = time.monotonic(), self._changes
         earned = (now - self._allowance_at) * NEWS_BYTES_PER_DAY / 86_400
         self._allowance, self._allowance_at = min(self._allowance + earned, NEWS_BYTES_AT_ONCE), now
+        due = self._urgent
+        if self._allowance > 0:
+            due = due | self._news
+        if self._allowance > NEWS_BYTES_AT_ONCE / 2:
+            due = due | self._lesser_news
         self._is_spending = False
         if is_all or self.is_crowded:
             taken = self._take(lambda id: True, True)
-            self._news.clear()
         elif now >= self._round_due:
             self._round, self._round_due = (self._round + 1) % ROUNDS, now + ROUND_SECONDS
             taken = self._take(self._is_in_round, True)
             taken.devices |= _pop(changes.devices, lambda id: True)
-            self._news.clear()
-        elif self._news and self._allowance > 0:
-            taken = self._take((self._urgent | self._news).__contains__, False)
-            self._news.clear()
-            self._is_spending = True
-        elif self._urgent:
-            taken = self._take(self._urgent.__contains__, False)
+        elif due:
+            taken, self._is_spending = self._take(due.__contains__, False), due != self._urgent
         else:
             return Changes()
-        self._urgent.clear()
+        self._urgent = set()
+        self._news &= changes.findings.keys() | changes.devices.keys()
+        self._lesser_news &= changes.findings.keys() | {key[0] for key in changes.peers}
         self._count_inventory()
         return taken
 
@@ -163,6 +166,7 @@ class Backlog:
             self._finding_bytes -= _bytes_of(row)
             self._urgent -= {id, row.src_device, row.dest_device}
             self._news.discard(id)
+            self._lesser_news.discard(id)
             self.lost += 1
 
 

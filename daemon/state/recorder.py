@@ -71,7 +71,9 @@ class Recorder(Sink):
             self._ends.append((time.monotonic(), self._row(latest)))
             self._save_ends(False)
         else:
-            if is_start and self._is_live and not event.finding.is_lead:
+            if is_start and not self._is_live:
+                self._save_ends(True)  # a capture that is replayed again has the same ids
+            elif is_start and not event.finding.is_lead and not self._writer.is_behind:
                 self._take_inventory()
             self._save(latest, is_start)
 
@@ -148,6 +150,7 @@ class Recorder(Sink):
         self._writer.add_records(self._inventory.take_changes(ROWS_AT_ONCE), self._is_refilling)
         is_left = bool(self._inventory.devices.has_news)
         self._is_refilling &= is_left
+        self._taken_at = 0.0 if is_left else self._taken_at
         return is_left
 
     def _wait_for_room(self) -> None:

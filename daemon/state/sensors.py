@@ -44,6 +44,8 @@ def fleet(state: Connection, now: int, is_in_use: bool) -> Fleet:
     )
     (file,) = state.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
     latest = pulse.of(Path(os.fsdecode(file)).parent) if file and is_in_use else None
+    if latest and not rows:  # it has not been able to write its name
+        rows = [SensorRow("nidsd", 0, 0, 0, "")]
     if not (own := next((row for row in rows if row.status == "hub"), None)):
         # Only the latest can be the nidsd that is using the state.
         earlier = [_writer(row, now, False, None) for row in rows[1:]]

@@ -72,6 +72,9 @@ def test_totals_wait_for_at_most_an_hour_and_incidents_and_bad_health_for_nothin
     waiting.add_records(totals)
     waiting.add_sensor(well)
     all_taken(waiting)
+    waiting.add_records(Records(peers=(peer(1, contacts=1),)))
+    waiting.take(False)
+    waiting.note_cost(10**9)
     waiting.add_records(totals)
     waiting.add_sensor(well._replace(packets=9))
     waiting.add_finding(finding(1, "d1", is_lead=True), False)
@@ -98,4 +101,6 @@ def test_news_is_written_at_once_until_it_has_cost_too_much(clock):
             written += 40_000
             waiting.note_cost(40_000)
         assert clock.now > 30 or not waiting
-    assert 10e6 < written < 15e6
+    assert 8e6 < written < 15e6
+    waiting.add_finding(finding(1, "d1", is_lead=True), True)
+    assert waiting.take(False).findings, "new peers leave some of the allowance for leads"
