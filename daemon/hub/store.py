@@ -13,11 +13,9 @@ from nidsd.daemon.hub.batch import Batch, Delivery
 from nidsd.daemon.state import mute_times, mutes, pruning, views
 from nidsd.daemon.state.changes import Changes, SensorRow
 from nidsd.daemon.state.database import DamagedError, Database, check_reserve, is_hub
-from nidsd.daemon.state.folder import Folder
+from nidsd.daemon.state.folder import HUB_SIZES, Folder
 from nidsd.daemon.state.pulse import Pulse
 from nidsd.daemon.state.schema import HUB
-
-MAX_LOG_BYTES = 32 << 20  # each batch would fill a sensor's
 
 
 class Store:
@@ -30,7 +28,7 @@ class Store:
         self._started, self._run_time_at_start = uptime(), 0
         self._health = SensorRow(HUB, now, now, 0, "it is starting", status="hub")
         self._rules: tuple[list[mutes.Mute], dict[int, Rule]] = [], {}
-        self._files = Folder(self.folder, config.state_mib << 20, MAX_LOG_BYTES, self._prepare)
+        self._files = Folder(self.folder, config.state_mib << 20, HUB_SIZES, self._prepare)
         try:
             self.note_health(now, self._health.problems)
         except BaseException:

@@ -19,7 +19,10 @@ from nidsd.daemon.inventory.records import DeviceRecord, Records
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow
 
 ROUND_SECONDS, ROUNDS = 600, 6
-NEWS_BYTES_PER_DAY, NEWS_BYTES_AT_ONCE = 8_000_000, 250_000
+NEWS_BYTES_PER_DAY, NEWS_BYTES_AT_ONCE = 6_000_000, 150_000
+# A commit also writes the log's last block again. It changes the log's index too, which the kernel
+# writes back once for all the commits of half a minute.
+BLOCK_BYTES, INDEX_BYTES, WRITEBACK_SECONDS = 4096, 32_768, 30
 # Bounds on memory. As much again may be in the writer's hand.
 MAX_FINDING_BYTES, MAX_INVENTORY_BYTES = 6 << 20, 5 << 20
 # The most that a row takes in memory, besides a finding's record and a device's addresses.
@@ -45,7 +48,7 @@ class Backlog:
         self._problems: str | None = None
         self._allowance, self._allowance_at = float(NEWS_BYTES_AT_ONCE), time.monotonic()
         self._round, self._round_due = 0, time.monotonic() + ROUND_SECONDS
-        self._is_spending = False
+        self._is_spending, self._written_at = False, time.monotonic()
 
     def __len__(self) -> int:
         return len(self._changes)
@@ -124,9 +127,13 @@ class Backlog:
         self._count_inventory()
         return taken
 
-    def note_cost(self, written: int) -> None:
-        """The bytes that the last `take` has cost."""
-        self._allowance -= written * self._is_spending
+    def note_cost(self, logged: int) -> None:
+        """The bytes that a commit of the last `take` has added to the log."""
+        is_alone, self._written_at = (
+            time.monotonic() > self._written_at + WRITEBACK_SECONDS,
+            time.monotonic(),
+        )
+        self._allowance -= (logged + BLOCK_BYTES + INDEX_BYTES * is_alone) * self._is_spending
 
     def _is_in_round(self, id: str) -> bool:
         is_news = id in self._urgent or (id in self._news and id in self._changes.findings)

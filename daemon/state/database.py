@@ -5,7 +5,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from nidsd.daemon.state.mute_times import time_left
 from nidsd.daemon.state.schema import APPLICATION_ID, HUB, MIGRATIONS, VERSION
 
 BUSY_SECONDS = 1
+MAX_REBUILT_BYTES = 64 << 20  # a rebuild holds up all writing, so a larger file is spared it
 KEYS = {
     "devices": "id",
     "peers": "device, server, protocol, port",
@@ -105,13 +106,14 @@ class Database:
         return cls(_connection(":memory:"))
 
     @classmethod
-    def open(cls, path: Path, max_bytes: int) -> Self:
+    def open(cls, path: Path, max_bytes: int, page_bytes: int = 4096) -> Self:
         if not path.exists():
             os.close(create(path))
         elif path.stat().st_size:
             check(path)
         connection = connect(path, read_only=False)
         try:
+            _set_page_size(connection, page_bytes, path.stat().st_size)
             for setting in SETTINGS:
                 pragma(connection, setting)
             database = cls(connection)
@@ -192,6 +194,16 @@ def device_in(row: Sequence[Any]) -> DeviceRecord:
 
 def _row_of_device(one: DeviceRecord) -> Sequence[object]:
     return *one[:5], " ".join(one.addresses), *one[6:10], *one.habits, one.last_active
+
+
+def _set_page_size(connection: sqlite3.Connection, wanted: int, file_bytes: int) -> None:
+    """Of a file that is in use, is large or has no room to be rebuilt, it stays as it is."""
+    is_hubs = file_bytes and pragma(connection, "schema_version") and is_hub(connection)
+    if pragma(connection, "page_size") > wanted and file_bytes <= MAX_REBUILT_BYTES and not is_hubs:
+        with suppress(sqlite3.OperationalError):
+            connection.executescript(
+                f"PRAGMA journal_mode = DELETE; PRAGMA page_size = {wanted}; VACUUM"
+            )
 
 
 def _connection(uri: str) -> sqlite3.Connection:

@@ -12,18 +12,30 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from nidsd.daemon.paths import create, make_folder
 from nidsd.daemon.state import pulse
-from nidsd.daemon.state.database import BUSY_SECONDS, Database, connect, pragma
+from nidsd.daemon.state.database import BUSY_SECONDS, MAX_REBUILT_BYTES, Database, connect, pragma
 from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME
 
 LOG_NAME, INDEX_NAME = f"{FILE_NAME}-wal", f"{FILE_NAME}-shm"
 SETTLING_SECONDS = 1  # for whoever is deleting or copying to finish
 LOG_SHARE = 16  # the log may grow to one part in so many of the cap
 # A deleted row is overwritten, but SQLite may have left a copy when it moved it between pages.
-# Only a rebuild removes those. It holds up all writing, so a large file is spared it.
-REBUILD_SECONDS, MAX_REBUILT_BYTES = 86_400, 64 << 20
+# Only a rebuild removes those.
+REBUILD_SECONDS = 86_400
+
+
+class Sizes(NamedTuple):
+    """In bytes."""
+
+    page: int
+    log: int  # at which it is emptied into the file
+
+
+# A sensor's commits change a row or two in each of many indexes; a hub's are batches.
+SENSOR_SIZES, HUB_SIZES = Sizes(1024, 4 << 20), Sizes(4096, 32 << 20)
 
 
 class GoneError(sqlite3.OperationalError):
@@ -37,10 +49,11 @@ class Folder:
     """
 
     def __init__(
-        self, path: Path, max_bytes: int, max_log: int, prepare: Callable[[Database], None]
+        self, path: Path, max_bytes: int, sizes: Sizes, prepare: Callable[[Database], None]
     ) -> None:
         self.path, self._file, self._max_bytes = path, path / FILE_NAME, max_bytes
-        self._max_log, self._prepare = min(max_log, max_bytes // LOG_SHARE), prepare
+        self._max_log, self._prepare = min(sizes.log, max_bytes // LOG_SHARE), prepare
+        self._page_bytes = sizes.page
         self._lock: int | None = None
         self._database: Database | None = None
         self._lost: Database | None = None  # still readable, to fill a new file from
@@ -123,7 +136,7 @@ class Folder:
             with closing(connect(self._file, read_only=False)) as new:
                 self._lost.connection.backup(new)
         self._close_lost()
-        database = self._database = Database.open(self._file, self._max_bytes)
+        database = self._database = Database.open(self._file, self._max_bytes, self._page_bytes)
         self._note_files()
         self._has_deleted |= database.was_migrated  # version 2 left what had expired readable
         try:

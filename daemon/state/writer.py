@@ -26,7 +26,7 @@ from nidsd.daemon.state.database import (
     pragma,
     reader_of,
 )
-from nidsd.daemon.state.folder import SETTLING_SECONDS, Folder, GoneError
+from nidsd.daemon.state.folder import SENSOR_SIZES, SETTLING_SECONDS, Folder, GoneError
 from nidsd.daemon.state.pulse import Pulse
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.features.units import MINUTE
@@ -37,9 +37,7 @@ PAUSE_SECONDS = 0.5  # between writes
 RETRY_SECONDS = {"locked": 1, "full": 5, "damaged": 5, "gone": SETTLING_SECONDS, "other": 5}
 PRUNE_SECONDS = 4 * 3600
 CLOSING_SECONDS = 10
-MAX_LOG_BYTES = 4 << 20
 PIECES = 16  # a commit fills at most one part in so many of the cap
-COMMIT_BYTES = 12_288  # that a commit writes besides its pages
 ADVICE = {
     "locked": "another program is using it",
     "full": "free some of its disk, or raise state_mib",
@@ -88,7 +86,7 @@ class StateWriter:
         self.edits = mutes.Edits()
         self.run_time = self.gaps = 0
         self._path, self._is_live, self._spool = folder / FILE_NAME, is_live, outgoing
-        self._folder = Folder(folder, max_bytes, MAX_LOG_BYTES, self._prepare)
+        self._folder = Folder(folder, max_bytes, SENSOR_SIZES, self._prepare)
         self._piece_bytes = max_bytes // PIECES
         # From the first reading until they are taken.
         self._saved: list[Records] = []
@@ -283,7 +281,7 @@ class StateWriter:
             if self._spool:
                 self._spool.note_written(changes)
             self._in_hand = rest
-            self._waiting.note_cost(self._folder.log_bytes - logged + COMMIT_BYTES)
+            self._waiting.note_cost(self._folder.log_bytes - logged)
             self._folder.tidy()
 
     def _note_run_time(self, database: Database) -> None:

@@ -99,8 +99,8 @@ def test_news_is_written_at_once_until_it_has_cost_too_much(clock):
         waiting.add_records(Records(peers=(peer(clock.now, contacts=1),)))
         if waiting.take(False):
             written += 40_000
-            waiting.note_cost(40_000)
-        assert clock.now > 30 or not waiting
-    assert 8e6 < written < 15e6
+            waiting.note_cost(40_000 - backlog.BLOCK_BYTES - backlog.INDEX_BYTES)
+        assert clock.now > 10 or not waiting
+    assert 6e6 < written < 13e6
     waiting.add_finding(finding(1, "d1", is_lead=True), True)
     assert waiting.take(False).findings, "new peers leave some of the allowance for leads"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from nidsd.daemon.state.folder import Folder
+from nidsd.daemon.state.folder import SENSOR_SIZES, Folder
 from tests.daemon.hub.running import query, status_of
 from tests.daemon.state.conftest import MAC
 from tests.lab.office import NEEDS
@@ -136,7 +136,7 @@ def test_no_folder_with_other_uses_and_no_linked_file_is_given_away(nidsd, save,
 
 
 def test_another_programs_use_of_the_file_is_not_taken_for_a_replacement(state):
-    folder = Folder(state, 1 << 20, 1 << 20, lambda _: None)
+    folder = Folder(state, 1 << 20, SENSOR_SIZES, lambda _: None)
     database = folder.database()
     with closing(folder), closing(sqlite3.connect(state / "nidsd.db")) as other:
         other.executescript("INSERT INTO labels VALUES ('a', 'b'); VACUUM; PRAGMA wal_checkpoint")

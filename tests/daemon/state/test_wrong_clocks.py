@@ -154,16 +154,14 @@ def test_after_a_restart_of_the_machine_a_mute_of_8_hours_lasts_no_longer(
 
 
 @pytest.mark.needs("faketime", *NEEDS)
-def test_live_a_clock_that_is_a_year_ahead_for_a_while_changes_nothing(
-    office, nidsd, replay, state, clock
-):
+def test_live_a_clock_that_jumps_either_way_changes_nothing(office, nidsd, replay, state, clock):
     now = time.time() - START
     replay(habits(6, now - 7 * DAY) + scan(now - DAY))
     nidsd("mute", "class=dos", "--for", "1h", "--state", state)
     before, sensor = kept(state), office.watch("--state", state, env=clock.env)
     first = office.scan()
     sensor.wait_for_alerts()
-    for jump in YEAR, 0:
+    for jump in YEAR, 600 - int(time.time()), 0:
         clock.set(jump)
         sensor.wait_for(lambda at=jump: abs(left_of(state)[0] - at - HOUR) < 99, "the mute to move")
         office.client.run("ping", "-c", 3, "-i", 0.2, office.server.ipv4)
