@@ -53,7 +53,20 @@ environment variable `NIDSD_MAX_FLOWS`, and the key `max_flows` in the TOML file
 
 To give a list, repeat the flag, or put commas between the items in the variable. To turn a switch
 off, put `no-` before its name, as in `--no-names`. As in tcpdump, `-i` is short for `--iface` and
-`-r` for `--pcap`. `python -m nidsd` is the same as `nidsd`.
+`-r` for `--pcap`. `--pcap` takes several paths, as in `nidsd --pcap *.pcap`. `python -m nidsd` is
+the same as `nidsd`.
+
+The URLs of `notify`, `publish` and `nats` usually hold secrets, so keep them in the settings file.
+Any local user can read a program's flags with `ps`, and a systemd unit's variables with
+`systemctl show`.
+
+A *replay*, which is a run on capture files, leaves out some settings of the file and the variables,
+so that an old capture neither alarms anyone nor changes a service's files. It says which ones it
+has left out. Flags always apply.
+
+- It leaves out `notify`, `publish` and `syslog`, unless you give `--send`.
+- If the file or the variables set `iface` or `user`, they are the settings of a service. A replay
+  then also leaves out their `alerts`, `leads`, `flows`, `state` and `metrics`.
 
 nidsd writes data to standard output, and its messages to standard error. The exit status is 0 when
 the work was done, with or without alerts, 1 after a failure, and 2 for wrong usage. If a signal
