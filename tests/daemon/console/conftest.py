@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from nidsd.daemon.state.mute_times import time_left
 from tests.daemon.console.running import console_on, replay_household
 from tests.household import HOSTILE, HOSTILE_DOMAIN, HOSTILE_MAC, MACS, NAS, tunnel
 from tests.messages import HOUR, lease
@@ -46,6 +47,7 @@ def sql(console):
 
     def run(statement, *values):
         with closing(sqlite3.connect(console.folder / "nidsd.db")) as state, state:
+            state.create_function("time_left", 5, time_left)
             return state.execute(statement, values).fetchall()
 
     return run

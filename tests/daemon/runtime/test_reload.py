@@ -31,6 +31,7 @@ def service(tmp_path, monkeypatch):
         def wait_until(seconds):
             now = round((START + seconds) * 1e6) + live_source.LAG
             monkeypatch.setattr(live_source, "wall_clock", lambda: now)
+            monkeypatch.setattr(live_source, "uptime", lambda: now)
             source.tick()
 
         def stop():
