@@ -14,12 +14,17 @@ cdef class Devices:
     cdef readonly dict by_id
     cdef dict by_address, labels
     cdef Recent found           # in `by_address` lately; it is quicker than that
-    cdef readonly list unsaved, gone
+    cdef readonly dict unsaved  # with whether each has never been saved
+    cdef readonly list gone
     cdef readonly uint64_t refused, evicted
     cdef double room
     cdef int64_t room_at
 
     cdef Device at(self, Host* host)
+    cdef Device known_sender(self, Host* host, uint64_t sender)
     cdef Device of_sender(self, Host* host, uint64_t sender, bint is_real, int64_t now)
+    cdef Device add(self, str id, uint64_t mac, Host* host, int64_t now)
+    cdef evict(self, Device spared)
     cdef int bind(self, Device device, Host* host, int64_t now) except -1
+    cdef unbind(self, Device device, object address)
     cdef int touch(self, Device device) except -1

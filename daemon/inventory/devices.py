@@ -4,25 +4,29 @@ A conversation, DHCP, ARP or mDNS makes a device; a probe does not.
 """
 
 from collections.abc import Mapping
-from ipaddress import ip_address
+from ipaddress import IPv6Address, ip_address
 from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device
-from cython.cimports.nidsd.daemon.inventory.peers import Peers
+from cython.cimports.nidsd.daemon.inventory.peers import Peers, worth_of
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.daemon.inventory.shares import Eviction, Shares
 from cython.cimports.nidsd.features.flows import senders
-from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.native.primitives import SECOND
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import address_in, host_from, text_of
 
 from nidsd.daemon.inventory.records import DeviceName, Records
 from nidsd.daemon.inventory.stations import MAX_ADDRESSES as MAX_ADDRESSES
+from nidsd.daemon.inventory.stations import MAX_ALL_ADDRESSES
 from nidsd.daemon.inventory.vendors import LOCAL_BIT
 from nidsd.features.addresses import Address, mac_text, parse_mac
 
-MAX_DEVICES = 8192  # each takes up to 4 kB, with its addresses
+MAX_DEVICES = 8192  # in 25 MB, with all their addresses
+DEVICE_BYTES = cython.declare(cython.int, 2000)  # at most, with its name and its dictionaries
+ADDRESS_BYTES = cython.declare(cython.int, 260)
 # Devices and addresses that may be forged are taken at this rate, after a first burst.
 NEW_PER_SECOND = cython.declare(cython.double, 2)
 NEW_AT_ONCE = cython.declare(cython.double, 512)
@@ -37,7 +41,7 @@ class Devices:
         self.peers, self.seed, self.room, self.room_at = peers, seed, NEW_AT_ONCE, 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
         self.found, self.labels = Recent(2 * MAX_DEVICES), dict[str, str]()
-        self.unsaved, self.gone = list[Any](), list[Any]()
+        self.unsaved, self.gone = dict[Any, bool](), list[Any]()
 
     def configure(self, labels: Mapping[str, str]) -> None:
         """They are by MAC or address."""
@@ -49,10 +53,14 @@ class Devices:
         """Of two claims to an address, the later stands."""
         for record in sorted(records.devices, key=lambda record: -record.last_seen)[:MAX_DEVICES]:
             device: Device = self.by_id.get(record.id)
-            device = device or self.add(record.id, parse_mac(record.id) or 0, record.last_seen)
+            if device is None:
+                mac: uint64_t = parse_mac(record.id) or 0
+                host: Host = host_from(ip_address(0 if mac else record.id))
+                device = self.add(record.id, mac, cython.address(host), record.last_seen)
+            self.unsaved[device] = False
             device.restore(record)
             for order, address in enumerate(reversed(record.addresses)):
-                host: Host = host_from(ip_address(address))
+                host = host_from(ip_address(address))
                 if self.at(cython.address(host)) is None:
                     self.bind(device, cython.address(host), record.first_seen + order)
 
@@ -64,10 +72,8 @@ class Devices:
         """A host that has only probed is no device yet, but may have a MAC or a label."""
         mac: uint64_t = senders.device_of(sender)
         id = mac_text(mac) if mac else str(address)
-        is_its_address = senders.has(sender, senders.OWNER) or not (
-            mac or senders.has(sender, senders.IMPOSTOR)
-        )
-        device: Device = self.by_id.get(id) if mac or is_its_address else None
+        is_its_address = is_own_address(sender)
+        device: Device = self.sender_device(address, sender)
         label = (
             self.label_of(device) if device is not None else self.labels.get(id) if mac else None
         )
@@ -84,8 +90,13 @@ class Devices:
         )
 
     def sender_device(self, address: Address, sender: uint64_t) -> Device:
-        name = self.source_name(address, sender)
-        return self.by_id.get(name.id) if name else None
+        host: Host = host_from(address)
+        return self.known_sender(cython.address(host), sender)
+
+    def known_sender(self, host: cython.pointer[Host], sender: uint64_t) -> Device:
+        mac: uint64_t = senders.device_of(sender)
+        has_id: cython.bint = mac != 0 or is_own_address(sender)
+        return self.by_id.get(mac_text(mac) if mac else text_of(host)) if has_id else None
 
     def at(self, host: cython.pointer[Host]) -> Device:
         key: uint64_t = hash_host(self.seed, host)
@@ -111,7 +122,7 @@ class Devices:
                 self.refused += 1
                 return None
             self.room -= not is_real
-            device = self.add(id, mac, now)
+            device = self.add(id, mac, host, now)
         if is_owner:
             self.bind(device, host, now)
         return device
@@ -121,25 +132,41 @@ class Devices:
         is_random = device.mac & former.mac & LOCAL_BIT
         is_alike = device is not former and device.name and device.name == former.name
         if is_random and is_alike and former.last_seen <= device.first_seen:
-            peers = [peer.record()._replace(device=device.id) for peer in former.peers.values()]
             device.restore(former.record(None))
-            self.remove(former)
-            self.peers.load(peers, self.by_id)
-            for peer in device.peers.values():
-                self.peers.touch(peer)
+            self.peers.hand_over(former, device)
+            self.displace(former)
 
-    def add(self, id: str, mac: int, now: int) -> Device:
+    def add(self, id: str, mac: uint64_t, host: cython.pointer[Host], now: int64_t) -> Device:
+        """Its key is its origin, by which it has its share of the tables."""
         if len(self.by_id) >= MAX_DEVICES:
-            # Those seen in the fewest hours go, so newcomers displace only newcomers.
-            least_known = sorted(self.by_id.values(), key=_familiarity)[: MAX_DEVICES // 16]
-            self.evicted += len(least_known)
-            for device in least_known:
-                self.remove(device)
-        key: uint64_t = self.seed
-        for letter in id.encode():
-            key = scramble(key + letter)
-        self.by_id[id] = Device(id, mac, key, now)
-        return self.by_id[id]
+            self.evict(None)
+        shares: Shares = self.peers.names.shares
+        device: Device = Device(id, mac, shares.origin_of(mac, host), now)
+        shares.claim(device.key, now)
+        self.by_id[id] = device
+        self.unsaved[device] = device.is_unsaved = True
+        return device
+
+    def evict(self, spared: Device | None) -> None:
+        """An eighth of them. Of a share, those seen in the fewest hours go."""
+        eviction: Eviction = Eviction(len(self.by_id))
+        device: Device
+        for device in self.by_id.values():
+            if device is not spared:
+                share: cython.int = self.peers.names.shares.find(device.key)
+                size: cython.int = DEVICE_BYTES + ADDRESS_BYTES * len(device.addresses)
+                worth: uint64_t = worth_of(device.hours, device.contacts, device.last_seen)
+                eviction.add(device, share, size, worth)
+        for device in eviction.choose(eviction.total // 8):
+            self.displace(device)
+            self.evicted += 1
+
+    def displace(self, device: Device) -> None:
+        """The state need not hear of one that it never had, so `gone` has a bound."""
+        is_new = self.unsaved.get(device)
+        self.remove(device)
+        if is_new:
+            self.gone.pop()
 
     def remove(self, device: Device) -> None:
         for address in list(device.addresses):
@@ -147,7 +174,8 @@ class Devices:
         for peer in list(device.peers.values()):
             self.peers.remove(peer)
         del self.by_id[device.id]
-        device.is_gone = True
+        self.unsaved.pop(device, None)
+        device.is_gone = device.is_unsaved = True
         self.gone.append(device)
 
     def bind(self, device: Device, host: cython.pointer[Host], now: int64_t) -> cython.int:
@@ -156,9 +184,11 @@ class Devices:
             self.unbind(holder, address)
         if len(device.addresses) >= MAX_ADDRESSES:
             # Of the version that it has most of, so that IPv6's many never displace its IPv4.
-            sixes = sum([one.version == 6 for one in device.addresses])
-            crowded = 6 if 2 * sixes > MAX_ADDRESSES else 4
-            self.unbind(device, next(filter(lambda one: one.version == crowded, device.addresses)))
+            sixes = [one for one in device.addresses if type(one) is IPv6Address]
+            fours = [one for one in device.addresses if type(one) is not IPv6Address]
+            self.unbind(device, (sixes if len(sixes) > len(fours) else fours)[0])
+        if len(self.by_address) >= MAX_ALL_ADDRESSES:
+            self.evict(device)
         device.addresses[address], self.has_news = now, True
         self.by_address[hash_host(self.seed, host)] = device
         return self.touch(device)
@@ -173,9 +203,13 @@ class Devices:
     def touch(self, device: Device) -> cython.int:
         if not device.is_unsaved:
             device.is_unsaved = True
-            self.unsaved.append(device)
+            self.unsaved[device] = False
         return 0
 
 
-def _familiarity(device: Device) -> tuple[int, int, int]:
-    return device.hours, min(device.contacts, 10), device.last_seen
+@cython.cfunc
+def is_own_address(sender: uint64_t) -> cython.bint:
+    is_anothers: cython.bint = senders.device_of(sender) != 0 or senders.has(
+        sender, senders.IMPOSTOR
+    )
+    return senders.has(sender, senders.OWNER) or not is_anothers

@@ -1,14 +1,16 @@
 from libc.stdint cimport uint64_t
 
 from nidsd.daemon.inventory.recent cimport Recent
-from nidsd.daemon.inventory.server_names cimport ServerNames
+from nidsd.daemon.inventory.server_names cimport Name, ServerNames
 from nidsd.features.flows.sightings cimport Sighting
 
 
 cdef class Question:
     cdef Sighting sighting          # without its note
     cdef readonly str name, domain  # None if its client has asked it before
+    cdef Name server
     cdef readonly int type
+    cdef int share
     cdef bint is_answered
     cdef uint64_t client            # a hash
     cdef uint64_t channel           # and one of the client with the domain

@@ -21,7 +21,11 @@ from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
-MAX_QUESTIONS = 32_768  # that await an answer; and twice as many are remembered as asked
+from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
+
+MAX_QUESTIONS = 16_384  # that await an answer: 8 MB, which fewer with long names fill too
+MAX_ASKED = 65_536  # that are remembered by their hashes: 3 MB
+QUESTION_BYTES = cython.declare(cython.int, 224)  # without its name
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 NO_SUCH_NAME = cython.declare(cython.int, 3)
 
@@ -51,18 +55,22 @@ class Lookups:
 
     def __init__(self, servers: ServerNames, listeners: list[Any]) -> None:
         self.servers, self.listeners = servers, listeners
-        self.asked, self.unanswered = Recent(2 * MAX_QUESTIONS), Recent(MAX_QUESTIONS)
+        self.asked = Recent(MAX_ASKED)
+        self.unanswered = Recent(MAX_QUESTIONS, QUESTION_BYTES + USUAL_NAME_BYTES)
 
     def take_question(self, one: cython.pointer[Sighting]) -> None:
-        name: Name = self.servers.name_in(one.note)
+        share: cython.int = self.servers.shares.of_sender(one)
+        name: Name = self.servers.name_in(one.note, share)
         hour: uint64_t = one.time // HOUR << 16 | one.note.type
         key: uint64_t = hash_host(scramble(name.hash + hour + one.mac[0]), one.host)
         question: Question = Question.__new__(Question)
         question.sighting, question.type = one[0], one.note.type
-        self.unanswered.put(exchange_of(one, name), question)
+        question.server, question.share = name, share
+        exchange: uint64_t = exchange_of(one, name.hash)
+        self.unanswered.put_for(share, exchange, question, QUESTION_BYTES + name.size)
         if not (self.listeners and name.text and self.asked.get(key) is None):
             return
-        self.asked.put(key, True)
+        self.asked.put_for(share, key, True, 0)
         question.name, question.domain = name.text, name.domain
         # One device is one client, from whichever address it asks.
         seed: uint64_t = self.servers.seed + (one.mac[0] & mark(IMPOSTOR))
@@ -77,9 +85,7 @@ class Lookups:
     def take_answer(self, one: cython.pointer[Sighting]) -> None:
         """One that nobody asked for, or that the asker gives itself, is as good as forged."""
         note: cython.pointer[Note] = one.note
-        name: Name = self.servers.name_in(note)
-        exchange: uint64_t = exchange_of(one, name)
-        question: Question = self.unanswered.get(exchange)
+        question: Question = self.unanswered.get(exchange_of(one, self.servers.hash_in(note)))
         if question is None:
             return
         asker: uint64_t = question.sighting.mac[0]
@@ -89,8 +95,8 @@ class Lookups:
         )
         if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
-        if name.text and not (has(asker, IMPOSTOR) and has(asker, INSIDE)):
-            self.servers.take_answer(cython.address(one.host[1]), note, name, not is_from_outside)
+        if question.server.text and not (has(asker, IMPOSTOR) and has(asker, INSIDE)):
+            self.servers.take_answer(one, question.server, question.share, not is_from_outside)
         if question.name is None or question.is_answered:
             return
         question.is_answered = True
@@ -101,8 +107,8 @@ class Lookups:
 
 
 @cython.cfunc
-def exchange_of(one: cython.pointer[Sighting], name: Name) -> uint64_t:
-    return scramble(one.hash + one.note.identifier) ^ name.hash
+def exchange_of(one: cython.pointer[Sighting], name_hash: uint64_t) -> uint64_t:
+    return scramble(one.hash + one.note.identifier) ^ name_hash
 
 
 @cython.cfunc

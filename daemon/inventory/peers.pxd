@@ -12,12 +12,17 @@ cdef class Peers:
     cdef ServerNames names
     cdef Recent found           # lately, by `channel_of`; it is quicker than a device's dictionary
     cdef readonly dict by_server
-    cdef readonly list unsaved, gone
+    cdef readonly dict unsaved  # with whether each has never been saved
+    cdef readonly list gone
     cdef readonly Py_ssize_t count
+    cdef Py_ssize_t size, removed
     cdef readonly uint64_t evicted
 
     cdef Peer of_contact(self, Device device, Sighting* contact, Name name, int end, int64_t now)
     cpdef int touch(self, Peer peer) except -1
+    cdef Peer add(self, Peer peer)
+    cdef evict(self, list peers)
+    cpdef remove(self, Peer peer)
 
 
 cdef inline uint64_t channel_of(uint64_t seed, const Sighting* contact, int end) noexcept:
@@ -27,3 +32,8 @@ cdef inline uint64_t channel_of(uint64_t seed, const Sighting* contact, int end)
     cdef uint64_t service = <uint64_t>(contact.protocol << 16 | contact.port[1]) << 40
     cdef uint64_t key = scramble(seed ^ service ^ server.high ^ server.low)
     return key if end else scramble(key ^ client.high ^ client.low)
+
+
+cdef inline uint64_t worth_of(uint64_t periods, uint64_t contacts, int64_t last_seen) noexcept:
+    # Of a peer or a device: by the days or hours in which it was seen, and then by the others.
+    return min(periods, 0xFFFFF) << 40 | min(contacts, 10) << 36 | <uint64_t>max(last_seen, 0) >> 18

@@ -3,26 +3,38 @@
 from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import cython
-import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
-from cython.cimports.nidsd.daemon.inventory.peers import channel_of
+from cython.cimports.nidsd.daemon.inventory.peers import channel_of, worth_of
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
+from cython.cimports.nidsd.daemon.inventory.shares import Eviction
 from cython.cimports.nidsd.features.flows.sightings import Sighting
-from cython.cimports.nidsd.features.native.primitives import UInt64Matrix, scramble
+from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, same_host
 from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.records import PeerRecord
 
-MAX_PEERS = 65_536
+MAX_PEERS = 65_536  # in 72 MB; those with long names fill that sooner
+PEER_BYTES = cython.declare(cython.int, 1100)  # with its places in the dictionaries
+USUAL_SERVER = cython.declare(cython.int, 40)  # letters, which those bytes include
 MAX_OF_A_DEVICE = 1024
 MAX_COMPARED = 64  # peers of one server
 MAX_FOUND = 16_384
+MAX_REMOVED = cython.declare(cython.int, 4096)  # that `found` may keep alive
+
+
+class Gone(NamedTuple):
+    """What names a saved peer that is to be deleted."""
+
+    device: Any
+    server: str
+    protocol: int
+    port: int
 
 
 @cython.final
@@ -33,7 +45,8 @@ class Peers:
     def __init__(self, names: ServerNames) -> None:
         self.names, self.found = names, Recent(MAX_FOUND)
         self.by_server = dict[str, dict[Any, None]]()
-        self.unsaved, self.gone = list[Any](), list[Any]()
+        self.unsaved, self.gone = dict[Any, bool](), list[Gone]()
+        self.count = self.size = self.removed = 0
 
     def load(self, records: Iterable[PeerRecord], devices: Mapping[str, Any]) -> None:
         for one in records:
@@ -43,10 +56,26 @@ class Peers:
                 server = hash_host(self.names.seed, cython.address(host))
             if device := devices.get(one.device):
                 key = key_of(server, one.protocol, one.port)
-                peer = device.peers.get(key)
-                (
-                    peer or self.add(Peer(device, one.server, one.protocol, one.port, key, 0))
-                ).restore(one)
+                peer: Peer = device.peers.get(key) or self.add(
+                    Peer(device, one.server, one.protocol, one.port, key, 0)
+                )
+                peer.restore(one)
+                if peer.is_unsaved:
+                    self.unsaved[peer] = False
+
+    def hand_over(self, former: Device, device: Device) -> None:
+        """The device's own are few, so it takes the other's dictionary."""
+        own, device.peers, former.peers = device.peers, former.peers, dict[int, Any]()
+        peer: Peer
+        for peer in device.peers.values():
+            peer.device = device
+            self.touch(peer)
+        for peer in own.values():
+            if (older := device.peers.get(peer.key)) is not None:
+                peer.restore(older.record())
+                self.remove(older)
+            device.peers[peer.key] = peer
+            self.touch(peer)
 
     def of_contact(
         self,
@@ -69,6 +98,8 @@ class Peers:
             text = "" if end else text_of(host) if name is None else name.domain
             peer = self.add(Peer(device, text, contact.protocol, contact.port[1], key, now))
             peer.is_named = name is not None and not end
+            self.unsaved[peer] = peer.is_unsaved = True
+            self.names.shares.claim(device.key, now)
         self.found.put(channel, peer)
         return peer
 
@@ -89,43 +120,70 @@ class Peers:
     def touch(self, peer: Peer) -> cython.int:
         if not peer.is_unsaved:
             peer.is_unsaved = True
-            self.unsaved.append(peer)
+            self.unsaved[peer] = False
         return 0
 
     def add(self, peer: Peer) -> Peer:
         if len(peer.device.peers) >= MAX_OF_A_DEVICE:
             self.evict(list(peer.device.peers.values()))
-        if self.count >= MAX_PEERS:
+        if self.size + size_of(peer) > MAX_PEERS * PEER_BYTES:
             self.evict([one for some in self.by_server.values() for one in some])
         peer.device.peers[peer.key] = peer
         self.by_server.setdefault(peer.server, {})[peer] = None
         self.count += 1
+        self.size += size_of(peer)
         return peer
 
     def evict(self, peers: list[Any]) -> None:
-        """An eighth of them. Those of the fewest days go, so newcomers displace only newcomers."""
-        standings = np.empty((3, len(peers)), dtype=np.uint64)
-        view: UInt64Matrix = standings
-        at: cython.Py_ssize_t
+        """An eighth of them. While many are of one day only, newcomers displace only newcomers."""
+        eviction: Eviction = Eviction(len(peers))
+        size: uint64_t = 0
+        newcomers: uint64_t = 0
         peer: Peer
-        for at, peer in enumerate(peers):
-            view[0, at], view[1, at], view[2, at] = (
-                peer.last_seen,
-                min(peer.contacts, 10),
-                peer.days,
-            )
-        least_known = [peers[at] for at in np.lexsort(standings)[: len(peers) // 8].tolist()]
-        self.evicted += len(least_known)
-        self.gone += least_known
-        for peer in least_known:
+        for peer in peers:
+            size += size_of(peer)
+            newcomers += size_of(peer) * (peer.days == 1)
+        for peer in peers:
+            if peer.days == 1 or 4 * newcomers < size:
+                share: cython.int = self.names.shares.find(peer.device.key)
+                worth: uint64_t = worth_of(peer.days, peer.contacts, peer.last_seen)
+                eviction.add(peer, share, size_of(peer), worth)
+        for peer in eviction.choose(size // 8):
+            if not self.unsaved.get(peer):
+                self.gone.append(Gone(peer.device, peer.server, peer.protocol, peer.port))
             self.remove(peer)
+            self.evicted += 1
 
     def remove(self, peer: Peer) -> None:
-        del peer.device.peers[peer.key], self.by_server[peer.server][peer]
-        if not self.by_server[peer.server]:
+        others: dict[Any, None] = self.by_server[peer.server]
+        del peer.device.peers[peer.key], others[peer]
+        if not others:
             del self.by_server[peer.server]
-        peer.is_gone = True
+        elif has_halved(others):
+            self.by_server[peer.server] = dict(others.items())
+        if has_halved(peer.device.peers):
+            peer.device.peers = dict(peer.device.peers.items())
+        self.unsaved.pop(peer, None)
+        peer.is_gone = peer.is_unsaved = True
         self.count -= 1
+        self.size -= size_of(peer)
+        self.removed += 1
+        if not self.removed % MAX_REMOVED:
+            self.found = Recent(MAX_FOUND)
+
+
+@cython.cfunc
+@cython.inline
+def size_of(peer: Peer) -> cython.int:
+    return PEER_BYTES + max(len(peer.server) - USUAL_SERVER, 0)
+
+
+@cython.cfunc
+@cython.inline
+def has_halved(table: dict[Any, Any]) -> cython.bint:
+    """Whether it is time to copy a dictionary that shrinks, since that keeps its memory."""
+    size: cython.Py_ssize_t = len(table)
+    return size >= 4 and not size & (size - 1)
 
 
 @cython.cfunc

@@ -12,20 +12,32 @@ from ipaddress import ip_address
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memset
+from cython.cimports.nidsd.daemon.inventory.domains import (
+    domain_of,
+    hash_letters,
+    letters_of,
+    server_text,
+)
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.daemon.inventory.shares import NOBODY, Shares
 from cython.cimports.nidsd.features.flows.sightings import Sighting
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.native.primitives import SECOND, prefetch
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
-from nidsd.daemon.inventory.domains import domain_of, server_text
-
-MAX_NAMES = 32_768  # in each of the tables
+# Each table holds so many names of the usual size, or fewer long ones, in 9 MB. That of the
+# answers is twice as large.
+MAX_NAMES, USUAL_NAME_BYTES = 32_768, 232
+NAME_BYTES = cython.declare(cython.int, 192)  # without its letters
+MAX_UNSAVED_BYTES = cython.declare(cython.int, 4 << 20)  # past this, a name waits for its next use
 TAGS = cython.declare(uint64_t, 1 << 19)  # 2 MB; a later one may take an earlier one's place
-SAVE_INTERVAL = cython.declare(int64_t, 86_400 * cython.cast(int64_t, SECOND))
+MAX_NEW_TAGS = cython.declare(uint32_t, 16_384)  # of a share in an hour, lest it wipe the others'
+HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
+SAVE_INTERVAL = cython.declare(int64_t, 24 * HOUR)
 
 
 @cython.final
@@ -38,77 +50,87 @@ class Name:
 @cython.final
 @cython.cclass
 class ServerNames:
-    """The names seen lately, by flow and by address."""
+    """The names seen lately, by flow and by address. All other tables use its `shares` too."""
 
     def __init__(self, seed: int) -> None:
         self.seed, self.answered = seed, Block(TAGS * cython.sizeof(uint32_t))
-        self.names, self.by_flow = Recent(MAX_NAMES), Recent(MAX_NAMES)
-        self.by_answer, self.by_use = Recent(2 * MAX_NAMES), Recent(MAX_NAMES)
-        self.unsaved = list[tuple[str, str, int]]()
+        self.shares, usual = Shares(seed), USUAL_NAME_BYTES
+        self.names, self.by_flow = Recent(MAX_NAMES, usual), Recent(MAX_NAMES, usual)
+        self.by_answer, self.by_use = Recent(2 * MAX_NAMES, usual), Recent(MAX_NAMES, usual)
+        self.unsaved, self.unsaved_size, self.hour = list[tuple[str, str, int]](), 0, 0
+
+    @property
+    def forgotten(self) -> int:
+        return self.by_flow.forgotten + self.by_answer.forgotten + self.by_use.forgotten
 
     def load(self, domains: Iterable[tuple[str, str, int]]) -> None:
         for address, domain, _ in sorted(domains, key=lambda row: row[2]):
             server: Host = host_from(ip_address(address))
-            self.by_use.put(hash_host(self.seed, cython.address(server)), self.name_of(domain))
+            name: Name = self.name_of(domain)
+            self.by_use.put_for(
+                NOBODY, hash_host(self.seed, cython.address(server)), name, name.size
+            )
 
     def take_unsaved(self) -> list[tuple[str, str, int]]:
-        unsaved, self.unsaved = self.unsaved, []
+        unsaved, self.unsaved, self.unsaved_size = self.unsaved, [], 0
         return unsaved
 
-    def name_in(self, note: cython.pointer[Note]) -> Name:
-        raw: bytes = note.name[: note.size]
-        key: uint64_t = self.seed
-        at: cython.int
-        for at in range(note.size):
-            key = scramble(key + note.name[at])
+    def hash_in(self, note: cython.pointer[Note]) -> uint64_t:
+        return hash_letters(self.seed, cython.cast(cython.p_char, note.name), note.size)
+
+    def name_in(self, note: cython.pointer[Note], share: cython.int) -> Name:
+        key: uint64_t = self.hash_in(note)
         name: Name = self.names.get(key)
-        if name is None or name.raw != raw:
-            name = self.name_of(server_text(raw))
-            name.raw = raw
-            self.names.put(key, name)
+        if name is None:
+            name = self.name_of(server_text(note))
+            name.hash = key
+            self.names.put_for(share, key, name, name.size)
         return name
 
     def name_of(self, text: str) -> Name:
         name: Name = Name.__new__(Name)
         name.text, name.domain = text, domain_of(text) if text else ""
-        name.hash, name.domain_hash = self.hash_of(text), self.hash_of(name.domain)
+        name.domain_hash = self.hash_of(name.domain)
+        name.size = NAME_BYTES + len(text) + len(name.domain)
         return name
 
     def hash_of(self, text: str) -> uint64_t:
-        """Not Python's, which differs from run to run."""
-        value: uint64_t = self.seed
-        letter: cython.Py_UCS4
-        for letter in text:
-            value = scramble(value + ord(letter))
-        return value
+        return hash_letters(self.seed, letters_of(text), len(text))
 
     def take_answer(
-        self,
-        client: cython.pointer[Host],
-        note: cython.pointer[Note],
-        name: Name,
-        is_shared: cython.bint,
+        self, one: cython.pointer[Sighting], name: Name, share: cython.int, is_shared: cython.bint
     ) -> cython.int:
-        """`is_shared` if it names the server for other clients too."""
-        asker: uint64_t = hash_host(~self.seed, client)
+        """`share` is its client's, and `is_shared` if it names the server for other clients too."""
+        note: cython.pointer[Note] = one.note
+        asker: uint64_t = hash_host(~self.seed, one.host + 1)
         name.was_answered |= note.count + note.hints > 0
+        if one.time // HOUR != self.hour:
+            self.hour = one.time // HOUR
+            memset(self.new_tags, 0, cython.sizeof(self.new_tags))
         at: cython.int
         for at in range(note.count + note.hints):
             server: Host = notes.host_at(note, at)
             key: uint64_t = hash_host(self.seed, cython.address(server))
-            self.by_answer.put(key ^ asker, name)
+            prefetch(self.tag_at(key ^ name.domain_hash))
+            self.by_answer.put_for(share, key ^ asker, name, name.size)
             if is_shared:
-                self.by_answer.put(key, name)
-                self.tag_at(key ^ name.domain_hash)[0] = (key ^ name.domain_hash) >> 32
-                self.tag_at(name.domain_hash)[0] = name.domain_hash >> 32
+                self.by_answer.put_for(share, key, name, name.size)
+                self.tag(key ^ name.domain_hash, share)
+                self.tag(name.domain_hash, share)
         return 0
+
+    def tag(self, key: uint64_t, share: cython.int) -> cython.void:
+        if self.new_tags[share] < MAX_NEW_TAGS and self.tag_at(key)[0] != key >> 32:
+            self.tag_at(key)[0] = key >> 32
+            self.new_tags[share] += 1
 
     def take_claim(self, one: cython.pointer[Sighting]) -> cython.int:
         """An encrypted hello may show a cover name. Nobody looks that up, unlike a real one."""
-        name: Name = self.name_in(one.note)
+        share: cython.int = self.shares.of_sender(one)
+        name: Name = self.name_in(one.note, share)
         if one.note.is_alias == notes.COVER_NAME and not name.was_answered:
             name = self.looked_up(one.host, one.host + 1, False) or name
-        return self.by_flow.put(one.hash, name) if name.text else 0
+        return self.by_flow.put_for(share, one.hash, name, name.size) if name.text else 0
 
     def find(
         self, flow: uint64_t, client: cython.pointer[Host], server: cython.pointer[Host]
@@ -125,7 +147,7 @@ class ServerNames:
         is_outside: cython.bint,
     ) -> Name:
         """`takes_claims` if the flow's own name will do where DNS says nothing against it."""
-        claim: Name = self.by_flow.get(flow)
+        claim: Name = self.found_in(self.by_flow, flow)
         self.was_looked_up = True
         if claim is None:
             return self.looked_up(client, server, True)
@@ -134,6 +156,7 @@ class ServerNames:
             return claim
         name: Name = self.looked_up(client, server, True)
         if name is not None and name.domain_hash == claim.domain_hash:
+            self.share = self.by_flow.share
             return claim
         # A proxy at home carries flows to every name.
         is_elsewhere: cython.bint = self.tag_at(claim.domain_hash)[0] == claim.domain_hash >> 32
@@ -148,22 +171,29 @@ class ServerNames:
     ) -> Name:
         """Many names share an address, so this client's own look-up comes before another's."""
         key: uint64_t = hash_host(self.seed, server)
-        name: Name = self.by_answer.get(key ^ hash_host(~self.seed, client))
+        name: Name = self.found_in(self.by_answer, key ^ hash_host(~self.seed, client))
         if name is None and by_anyone:
-            return self.by_use.get(key) or self.by_answer.get(key)
+            return self.found_in(self.by_use, key) or self.found_in(self.by_answer, key)
+        return name
+
+    def found_in(self, table: Recent, key: uint64_t) -> Name:
+        name: Name = table.get(key)
+        self.share = self.share if name is None else table.share
         return name
 
     def tag_at(self, key: uint64_t) -> cython.pointer[uint32_t]:
         return cython.cast(cython.pointer[uint32_t], self.answered.start) + key % TAGS
 
     def note_use(self, server: cython.pointer[Host], name: Name, now: int64_t) -> cython.int:
+        """Of the name that `believed` gave last."""
         key: uint64_t = hash_host(self.seed, server)
         known: Name = self.by_use.get(key)
         is_new: cython.bint = known is None or known.domain_hash != name.domain_hash
-        if known is not name:
-            self.by_use.put(key, name)
+        if known is not name or self.by_use.share != self.share:
+            self.by_use.put_for(self.share, key, name, name.size)
         is_due: cython.bint = is_new or now - name.saved > SAVE_INTERVAL
-        if self.is_kept and is_due and len(self.unsaved) < MAX_NAMES:
+        if self.is_kept and is_due and self.unsaved_size < MAX_UNSAVED_BYTES:
             name.saved = now
+            self.unsaved_size += NAME_BYTES + len(name.domain)
             self.unsaved.append((text_of(server), name.domain, now))
         return 0

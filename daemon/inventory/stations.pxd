@@ -31,7 +31,7 @@ cdef class Stations:
     cdef Station far            # the owner of the addresses behind routers
     cdef dict by_mac, by_address
     cdef Recent found           # lately, in either; it is quicker than they are
-    cdef readonly uint64_t refused
+    cdef readonly uint64_t refused, evicted
     cdef double room
     cdef int64_t room_at
 
@@ -39,4 +39,6 @@ cdef class Stations:
     cdef Station find_or_add(self, uint64_t mac, bint is_proven, int64_t now)
     cdef Binding binding_of(self, Host* host)
     cdef Binding bind(self, Station owner, Host* host, uint64_t via, bint is_proven, int64_t now)
+    cdef evict(self, Station spared, int64_t now)
+    cdef evict_far(self)
     cdef unbind(self, Binding binding)

@@ -8,13 +8,17 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.daemon.inventory.shares import NOBODY, SHARES, Eviction
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
-# A station takes about 300 bytes, and a binding 200: 31 MB if every station is full.
+# A station takes up to 1,300 bytes, with its dictionary, and a binding 200: 19 MB in all.
 MAX_STATIONS = 8192
+SENIORS = cython.declare(cython.int, 1024)  # the first stations, which no newcomer displaces
+RETIREMENT = cython.declare(int64_t, 7 * 86_400 * cython.cast(int64_t, SECOND))  # of a silent one
 MAX_ADDRESSES = 16  # of one; a laptop has a few IPv6 addresses for each day of the last week
-MAX_FAR_ADDRESSES = 8192
+MAX_ALL_ADDRESSES = 32_768
+MAX_FAR_ADDRESSES = 8192  # besides those
 # MACs that may be made up are taken at this rate, after a first burst.
 NEW_PER_SECOND = cython.declare(cython.double, 2)
 NEW_AT_ONCE = cython.declare(cython.double, 512)
@@ -66,11 +70,7 @@ class Stations:
             return None
         self.room -= not is_proven
         if len(self.by_mac) >= MAX_STATIONS:
-            for station in sorted(self.by_mac.values(), key=_worth)[: MAX_STATIONS // 16]:
-                for binding in list(station.bindings.values()):
-                    self.unbind(binding)
-                del self.by_mac[station.mac]
-                self.found.put(scramble(~self.seed + station.mac), None)
+            self.evict(None, now)
         station = self.by_mac[mac] = Station(mac)
         station.heard = now
         return station
@@ -97,14 +97,15 @@ class Stations:
             binding.is_proven |= is_proven
             return binding
         if owner is self.far and len(owner.bindings) >= MAX_FAR_ADDRESSES:
-            for old in list(owner.bindings.values())[: MAX_FAR_ADDRESSES // 16]:
-                self.unbind(old)
+            self.evict_far()
         elif owner is not self.far and len(owner.bindings) >= MAX_ADDRESSES:
             least: Binding = least_worth_of(owner)
             if not is_proven and now - least.heard < STALE:
                 return None
             self.unbind(least)
-        if binding is not None:
+        if len(self.by_address) - len(self.far.bindings) >= MAX_ALL_ADDRESSES:
+            self.evict(owner, now)
+        if binding is not None and binding.key in self.by_address:
             self.unbind(binding)
         binding = Binding.__new__(Binding)
         binding.owner, binding.host, binding.key = owner, host[0], hash_host(self.seed, host)
@@ -112,13 +113,40 @@ class Stations:
         owner.bindings[binding.key] = self.by_address[binding.key] = binding
         return binding
 
+    def evict(self, spared: Station | None, now: int64_t) -> None:
+        """An eighth of them: the longest unheard, and what is only claimed first."""
+        eviction: Eviction = Eviction(len(self.by_mac))
+        seniors: cython.int = 0
+        station: Station
+        for station in self.by_mac.values():
+            is_proven: cython.bint = station.is_router or station.is_host
+            is_active: cython.bint = not station.heard or now - station.heard < RETIREMENT
+            is_senior: cython.bint = is_proven and is_active and seniors < SENIORS
+            seniors += is_senior
+            rank: uint64_t = is_proven + is_senior
+            if station is not spared:
+                worth: uint64_t = rank << 62 | station.heard
+                eviction.add(station, NOBODY, 1 + len(station.bindings), worth)
+        for station in eviction.choose(eviction.total // 8):
+            for binding in list(station.bindings.values()):
+                self.unbind(binding)
+            del self.by_mac[station.mac]
+            self.found.put(scramble(~self.seed + station.mac), None)
+            self.evicted += 1
+
+    def evict_far(self) -> None:
+        """The oldest addresses behind the MACs that forward for the most."""
+        eviction: Eviction = Eviction(len(self.far.bindings))
+        binding: Binding
+        for binding in self.far.bindings.values():
+            eviction.add(binding, scramble(self.seed + binding.via) % SHARES, 1, 0)
+        for binding in eviction.choose(eviction.total // 16):
+            self.unbind(binding)
+            self.evicted += 1
+
     def unbind(self, binding: Binding) -> None:
         del binding.owner.bindings[binding.key], self.by_address[binding.key]
         self.found.put(binding.key, None)
-
-
-def _worth(station: Station) -> tuple[bool, int]:
-    return station.is_router or station.is_host, station.heard
 
 
 @cython.cfunc

@@ -148,5 +148,8 @@ def inventory_stats(meter: FlowMeter, inventory: Inventory) -> InventoryStats:
         "too_many_new": devices.refused + inventory.link.stations.refused,
         "devices_full": devices.evicted,
         "peers_full": peers.evicted,
+        "link_full": inventory.link.stations.evicted,
+        "names_full": inventory.servers.forgotten,
+        **inventory.servers.shares.discards,
     }
     return InventoryStats(meter.decoder.names.counts(), len(devices.by_id), peers.count, discards)

@@ -11,7 +11,7 @@ from xopen import xopen
 
 from tests.messages import AAAA, end, lookup
 from tests.paths import DEMO, SHARED
-from tests.traffic import Sent, conversation, in_order, pcap, tcp
+from tests.traffic import START, Sent, conversation, in_order, pcap, tcp
 
 WRITER = SHARED / "tools/make_bench_capture.py"
 FILE_HEADER = 24
@@ -62,6 +62,15 @@ def write_scanners(path, scanners=100_000, ports=20):
                 yield Sent((scanner + number / ports) / 1000, syn[:12] + ends + syn[20:])
 
     path.write_bytes(pcap(sent()))
+
+
+def write_frames(path, frames, pace):
+    """At so many a second."""
+    with path.open("wb") as file:
+        file.write(pcap([]))
+        for number, frame in enumerate(frames):
+            second, fraction = divmod(number * 10**6 // pace, 10**6)
+            file.write(RECORD.pack(START + second, fraction, len(frame), len(frame)) + frame)
 
 
 def pour(path, times, pipe):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
+from nidsd.daemon.detection.novelty.missing import MissingDomains, asker_of
 from nidsd.daemon.detection.novelty.trigger import LargeUploads
 from nidsd.daemon.findings.detection import Details
 from nidsd.daemon.inventory.devices import MAX_DEVICES
@@ -28,7 +29,7 @@ class Lately:
 
     hour: int = 0
     servers: int = 0
-    missing: set[str] = field(default_factory=set)
+    missing: int = 0
     usual_missing: int = 0  # the most in any earlier hour
     reported: dict[str, int] = field(default_factory=dict)
 
@@ -39,6 +40,7 @@ class Novelties(Detector):
     def __init__(self, config: Config, seed: int = 0) -> None:
         super().__init__(config, seed)
         self._lately: dict[Device, Lately] = {}
+        self._missing = MissingDomains()
 
     def trigger(self) -> LargeUploads:
         return LargeUploads(self._on_large_upload)
@@ -63,20 +65,19 @@ class Novelties(Detector):
         question = answer.question
         if not answer.is_missing or question.domain.endswith(".arpa"):
             return
-        flow = question.flow
-        if not (device := self.inventory.devices.sender_device(flow.client, flow.sender)):
+        if not (device := asker_of(question, self.inventory.devices)):
             return
         lately = self._lately_of(device)
-        if len(lately.missing) < MAX_MISSING:
-            lately.missing.add(question.domain or question.name)
-        device.most_missing = max(device.most_missing, len(lately.missing))
+        if lately.missing < MAX_MISSING:
+            lately.missing += self._missing.add(question, device, self.inventory)
+        device.most_missing = max(device.most_missing, lately.missing)
         least = max(BURST, MISSING_FACTOR * lately.usual_missing)
-        if device.is_settled and len(lately.missing) >= least:
-            domains = counted(len(lately.missing), "domain")
+        if device.is_settled and lately.missing >= least:
+            domains = counted(lately.missing, "domain")
             seen = (
                 f"it asked for {domains} that do not exist within an hour, such as {question.name}"
             )
-            self._report(device, "missing_names", seen, flow)
+            self._report(device, "missing_names", seen, question.flow)
 
     def _on_large_upload(self, peer: Peer) -> None:
         device = peer.device
@@ -93,7 +94,7 @@ class Novelties(Detector):
         lately, hour = self._lately.setdefault(device, Lately()), self.inventory.now // HOUR
         if hour != lately.hour:
             lately.hour, lately.servers, lately.usual_missing = hour, 0, device.most_missing
-            lately.missing.clear()
+            lately.missing = 0
         return lately
 
     def _report(self, device: Device, facts: str, seen: str, flow: FlowKey) -> None:

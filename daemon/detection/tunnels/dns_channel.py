@@ -10,40 +10,34 @@ Each new name that a client asks for under a domain is of one kind, and its answ
               asked; or that is an alias of a host
 """
 
-from typing import Any
-
 import cython
 from cython.cimports.libc.math import exp
-from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.stdint import int64_t, uint32_t
 from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
     DATA,
     EXCUSED,
+    FEW_ADDRESSES,
     HOST,
     KINDS,
+    MAX_RECENT,
     PLAIN,
+    Asked,
 )
+from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 from cython.cimports.nidsd.features.flows.senders import OWNER, has
 
 from nidsd.features.units import HOUR
 
 MEMORY = cython.declare(cython.double, HOUR)  # in which a count decays by a factor of e
-MAX_RECENT = cython.declare(cython.int, 64)  # names that await their answers; and distinct answers
 BULKY_ANSWER = 100  # bytes; a tunnel's download fills its answers
 BRIEF_ANSWER = 40  # bytes; a reputation service's verdict is no longer
 LONGEST_VERDICT_NAME = 128  # letters; such a service is asked by a hash, and a tunnel by far more
-FEW_ADDRESSES = 3  # that a tunnel's server answers with; a CDN has more
 PLAIN_PER_ENCODED = cython.declare(cython.double, 25)  # names, as a lead's are to an alert's
 A, TXT = 1, 16
 # Address, name server, start of authority, pointer, DS, signature and service bindings.
 CARRY_NO_DATA = {A, 28, 2, 6, 12, 43, 46, 64, 65}
 UNUSED_TYPES = {10, *range(65280, 65535)}  # NULL, and the private ones
-
-
-@cython.final
-@cython.cclass
-class Asked:
-    """A recent name of a channel, and how it has been counted."""
 
 
 @cython.final
@@ -54,34 +48,36 @@ class Channel:
     def __init__(self, now: int) -> None:
         self.start = self.last = now
         self.latest: Question = None
-        self.recent: dict[str, Any] = {}
-        self.answers: set[int] = set()
-        self.addresses: set[int] = set()
-        self.last_encoded, self.gives_verdicts = "", False
+        self.answer_count = self.address_count = self.last_encoded = 0
+        self.gives_verdicts = False
 
-    def take_question(self, question: Question, subdomain: str, shape: Any, now: int64_t) -> None:
+    def find(self, question: Question) -> cython.pointer[Asked]:
+        """NULL if its name is not among the recent ones."""
+        count: cython.int = min(self.questions, cython.cast(cython.int, MAX_RECENT))
+        at: cython.int = index_of(question.server.hash, self.recent, count)
+        return cython.address(self.asked[at]) if at < count else cython.NULL
+
+    def take_question(self, question: Question, shape: Shape, now: int64_t) -> None:
         left: cython.double = exp((self.last - now) / MEMORY)
         kind: cython.int
         for kind in range(KINDS):
             self.names[kind] *= left
             self.sizes[kind] *= left
-        asked: Asked = Asked.__new__(Asked)
-        encoded, asked.is_reference = shape
-        asked.is_encoded, asked.size = bool(encoded), len(subdomain)
+        self.recent[self.questions % MAX_RECENT] = question.server.hash
+        asked: cython.pointer[Asked] = cython.address(self.asked[self.questions % MAX_RECENT])
+        asked.is_encoded, asked.is_reference = shape.is_encoded, shape.is_reference
+        asked.size = shape.size
         asked.kind = EXCUSED if asked.is_reference else DATA if asked.is_encoded else PLAIN
         # A hash that stays the same from name to name is a session's, and no file's.
         if asked.kind == DATA and (
-            self.gives_verdicts or (shape.is_hash and encoded != self.last_encoded)
+            self.gives_verdicts or (shape.is_hash and shape.encoded != self.last_encoded)
         ):
             asked.kind = EXCUSED
         self.count(asked, 1)
-        self.recent[subdomain] = asked
-        if len(self.recent) > MAX_RECENT:
-            del self.recent[next(iter(self.recent))]
         self.choose_example(question)
-        self.last_encoded, self.last = encoded, now
+        self.last_encoded, self.last = shape.encoded, now
         self.questions += 1
-        self.sent += len(subdomain)
+        self.sent += shape.size
 
     def choose_example(self, question: Question) -> None:
         """The latest, but one from its sender's own address before one from another's."""
@@ -89,30 +85,34 @@ class Channel:
         if has(question.sighting.mac[0], OWNER) or not is_own:
             self.latest = question
 
-    def take_answer(self, answer: Answer, subdomain: str, asked: Asked) -> None:
+    def take_answer(self, answer: Answer, size: cython.int, asked: cython.pointer[Asked]) -> None:
+        """`size` is the subdomain's."""
         self.count(asked, -1)
-        asked.kind = self.kind_of_answer(answer, subdomain, asked)
+        asked.kind = self.kind_of_answer(answer, size, asked)
         if asked.kind == DATA and not answer.has_addresses:
             asked.size += answer.data_size
         self.count(asked, 1)
         self.answered += 1
         self.received += answer.data_size
-        if len(self.answers) < MAX_RECENT:
-            self.answers.add(answer.data_hash)
+        if self.answer_count < MAX_RECENT:
+            self.answer_count = add_to(answer.data_hash, self.answers, self.answer_count)
         has_ipv4: cython.bint = answer.has_addresses and answer.question.type == A
-        if has_ipv4 and len(self.addresses) <= FEW_ADDRESSES:
-            self.addresses.add(answer.least_address)
+        if has_ipv4 and self.address_count <= FEW_ADDRESSES:
+            self.address_count = add_to(answer.least_address, self.addresses, self.address_count)
 
-    def kind_of_answer(self, answer: Answer, subdomain: str, asked: Asked) -> cython.int:
+    def kind_of_answer(
+        self, answer: Answer, size: cython.int, asked: cython.pointer[Asked]
+    ) -> cython.int:
         if asked.is_reference:
             return EXCUSED
-        is_short: cython.bint = len(subdomain) <= LONGEST_VERDICT_NAME
+        is_short: cython.bint = size <= LONGEST_VERDICT_NAME
         if answer.leads_nowhere and is_short:
             self.gives_verdicts = True
             return EXCUSED
         if answer.has_addresses:
             return EXCUSED if answer.is_alias else HOST if asked.is_encoded else PLAIN
-        kind, is_new = answer.question.type, answer.data_hash not in self.answers
+        kind, count = answer.question.type, self.answer_count
+        is_new: cython.bint = index_of(answer.data_hash, self.answers, count) == count
         if not answer.data_size or kind in CARRY_NO_DATA:
             return asked.kind
         if kind == TXT and answer.data_size <= BRIEF_ANSWER and is_short and not is_new:
@@ -120,9 +120,9 @@ class Channel:
         is_bulky = is_new and answer.data_size >= BULKY_ANSWER
         return DATA if asked.is_encoded or is_bulky or kind in UNUSED_TYPES else asked.kind
 
-    def count(self, asked: Asked, sign: cython.int) -> cython.void:
+    def count(self, asked: cython.pointer[Asked], sign: cython.int) -> cython.void:
         self.names[asked.kind] += sign
-        self.sizes[asked.kind] += sign * asked.size
+        self.sizes[asked.kind] += sign * cython.cast(cython.double, asked.size)
 
     def names_from(self, least: cython.int) -> cython.double:
         """Of that kind, and those that say more."""
@@ -136,3 +136,21 @@ class Channel:
         """How much it is worth keeping."""
         plain: cython.double = self.names[cython.cast(cython.int, PLAIN)] / PLAIN_PER_ENCODED
         return (self.names_from(HOST) + plain) * exp((self.last - now) / MEMORY)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def index_of(value: uint32_t, values: cython.pointer[uint32_t], count: cython.int) -> cython.int:
+    """`count` if it is not among them."""
+    at: cython.int = 0
+    while at < count and values[at] != value:
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def add_to(value: uint32_t, values: cython.pointer[uint32_t], count: cython.int) -> cython.int:
+    """To a set that has room for it. Returns how many that then has."""
+    values[count] = value
+    return count + (index_of(value, values, count) == count)

@@ -9,20 +9,25 @@ from itertools import islice
 from typing import Any
 
 import cython
-from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.string import strchr
 from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
     DATA,
     EXCUSED,
+    FEW_ADDRESSES,
     HOST,
     PLAIN,
+    Asked,
     Channel,
 )
+from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape, shape_of
+from cython.cimports.nidsd.daemon.inventory.domains import hash_letters, letters_of
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
+from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.daemon.inventory.shares import Eviction
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
-from nidsd.daemon.detection.tunnels.dns_channel import FEW_ADDRESSES
-from nidsd.daemon.detection.tunnels.dns_names import shape_of
 from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.units import HOUR, MINUTE, SECOND
@@ -35,10 +40,22 @@ SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections t
 # It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
 QUIET_GAPS, LEAST_QUIET, MOST_QUIET = 10, 10 * MINUTE, 6 * HOUR
 MAX_VISITS = 64  # to a domain, that are looked at
-MAX_CHANNELS = 8192
-MAX_PASSING = 16_384  # names that a resolver may be about to pass on
-PASSING = 10 * SECOND  # in which it does so, with its retries
-ENDINGS = 4  # of a name, which a resolver that minimises its questions asks for first
+MAX_CHANNELS = 8192  # in 12 MB; or 24 MB, if the latest name of each is as long as can be
+MAX_PASSING = 16_384  # hashes of names that a resolver may be about to pass on, in 2 MB
+PASSING = cython.declare(int64_t, 10 * SECOND)  # in which it does so, with its retries
+# Of a name, which a resolver that minimises its questions asks for first.
+ENDINGS = cython.declare(cython.int, 4)
+ASKER_BYTES = cython.declare(cython.int, 32)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Asker:
+    """The client that has last asked for a name, and when."""
+
+    client: uint64_t
+    time: int64_t
 
 
 class DnsTunnels(Detector):
@@ -47,52 +64,46 @@ class DnsTunnels(Detector):
     def __init__(self, config: Config, seed: int = 0) -> None:
         super().__init__(config, seed)
         self._channels: dict[int, Any] = {}
-        self._passing: dict[str, tuple[int, int]] = {}
+        self._passing, self._seed = Recent(MAX_PASSING, ASKER_BYTES), seed
 
     def on_question(self, question: Question) -> None:
-        subdomain = subdomain_of(question)
-        if not subdomain or question.domain.endswith(".arpa"):
+        size: cython.int = subdomain_size(question)
+        if not size or question.domain.endswith(".arpa"):
             return
         channel: Channel = self._channels.get(question.channel)
-        if channel is not None and subdomain in channel.recent:  # of another type, or address
+        if channel is not None and channel.find(question):  # of another type, or address
             channel.choose_example(question)
             return
-        shape, now = shape_of(subdomain), self.inventory.now
-        if self._is_passed_on(question, bool(shape.encoded), now):
+        shape: Shape = shape_of(question.name, size)
+        now: int64_t = self.inventory.now
+        if is_passed_on(self._passing, self._seed, question, shape.is_encoded, now):
             return
         if channel is None:
-            self._make_room(now)
+            if len(self._channels) >= MAX_CHANNELS:
+                self._evict(now)
             channel = self._channels[question.channel] = Channel(now)
-        channel.take_question(question, subdomain, shape, now)
+        channel.take_question(question, shape, now)
         self._watch(channel)
 
     def on_answer(self, answer: Answer) -> None:
         channel: Channel = self._channels.get(answer.question.channel)
-        subdomain = subdomain_of(answer.question)
-        if channel is not None and subdomain in channel.recent:
-            channel.take_answer(answer, subdomain, channel.recent[subdomain])
+        if channel is None:
+            return
+        asked: cython.pointer[Asked] = channel.find(answer.question)
+        if asked:
+            channel.take_answer(answer, subdomain_size(answer.question), asked)
             self._watch(channel)
 
-    def _is_passed_on(self, question: Question, is_encoded: bool, now: int) -> bool:
-        """By a resolver, or through NAT. A resolver may ask for the name's endings first."""
-        name, own = question.name, (question.client, now)
-        asker, time = self._passing.get(name.removeprefix("_."), own)
-        if asker != own[0] and now - time < PASSING:
-            return True
-        if len(self._passing) >= MAX_PASSING:
-            self._passing = dict(islice(self._passing.items(), MAX_PASSING // 2, None))
-        self._passing[name] = own
-        for _ in range(min(name.count("."), ENDINGS) if is_encoded else 0):
-            name = name.partition(".")[2]
-            self._passing[name] = own
-        return False
-
-    def _make_room(self, now: int64_t) -> None:
-        if len(self._channels) >= MAX_CHANNELS:
-            channels = self._channels.items()
-            weights = {key: cython.cast(Channel, one).weight_at(now) for key, one in channels}
-            kept = sorted(weights, key=weights.__getitem__)[MAX_CHANNELS // 2 :]
-            self._channels = {key: self._channels[key] for key in kept}
+    def _evict(self, now: int64_t) -> None:
+        """Half of them. Of a share, those that look the least like a tunnel go."""
+        eviction: Eviction = Eviction(len(self._channels))
+        channel: Channel
+        for key, channel in self._channels.items():
+            worth = cython.cast(uint64_t, max(channel.weight_at(now), 0) * 2.0**32)
+            eviction.add(key, channel.latest.share, 1, worth)
+        for key in (chosen := eviction.choose(eviction.total // 2)):
+            del self._channels[key]
+        self.inventory.servers.shares.discards["channels_full"] += len(chosen)
 
     def _watch(self, channel: Channel) -> None:
         if channel.is_due or channel.names_from(PLAIN) < LEAST_NAMES:
@@ -100,11 +111,14 @@ class DnsTunnels(Detector):
         detection = self.open_under(channel.latest.channel)
         if not detection or detection.is_lead:
             channel.is_due = True
-            self.tracker.at(
-                self.share, self.inventory.now + SETTLING, partial(self._judge, channel)
-            )
+            judge = partial(self._judge, channel.latest.channel)
+            self.tracker.at(self.share, self.inventory.now + SETTLING, judge)
 
-    def _judge(self, channel: Channel, now: int) -> None:
+    def _judge(self, key: int, now: int) -> None:
+        """The timer has only the key, so that it keeps no evicted channel alive."""
+        channel: Channel = self._channels.get(key)
+        if channel is None or not channel.is_due:
+            return
         channel.is_due, flow = False, channel.latest.flow
         # One other device's visit is not enough, or any host could excuse another's tunnel.
         visitors = {
@@ -115,9 +129,7 @@ class DnsTunnels(Detector):
         }
         client = self.inventory.devices.sender_device(flow.client, flow.sender)
         is_visited = client in visitors or len(visitors) > (client is not None)
-        is_cdn = (
-            bool(channel.latest.domain and is_visited) or len(channel.addresses) > FEW_ADDRESSES
-        )
+        is_cdn = bool(channel.latest.domain and is_visited) or channel.address_count > FEW_ADDRESSES
         is_tunnel = carries_data(channel, DATA if is_cdn else HOST)
         if is_tunnel and (flow.is_from_inside or not flow.is_to_inside):
             self._report(channel, "")
@@ -140,8 +152,36 @@ class DnsTunnels(Detector):
 
 
 @cython.cfunc
-def subdomain_of(question: Question) -> str:
-    return question.name.removesuffix(question.domain).removesuffix(".")
+def subdomain_size(question: Question) -> cython.int:
+    """The letters before its domain, without the dot."""
+    size: cython.int = len(question.name) - len(question.domain)
+    return size - (size > 0 and question.name[size - 1] == ".")
+
+
+@cython.cfunc
+def is_passed_on(
+    passing: Recent, seed: uint64_t, question: Question, is_encoded: cython.bint, now: int64_t
+) -> cython.bint:
+    """By a resolver, or through NAT. A resolver may ask for the name's endings first."""
+    name: cython.p_const_char = letters_of(question.name)
+    end: cython.p_const_char = name + len(question.name)
+    key: uint64_t = hash_letters(seed, name, end - name)
+    is_minimised: cython.bint = question.name.startswith("_.")
+    asker: Asker = passing.get(
+        hash_letters(seed, name + 2, end - name - 2) if is_minimised else key
+    )
+    if asker is not None and asker.client != question.client and now - asker.time < PASSING:
+        return True
+    asker = Asker.__new__(Asker)
+    asker.client, asker.time = question.client, now
+    passing.put_for(question.share, key, asker, ASKER_BYTES)
+    for _ in range(ENDINGS if is_encoded else 0):
+        name = strchr(name, ord("."))
+        if not name:
+            break
+        name += 1
+        passing.put_for(question.share, hash_letters(seed, name, end - name), asker, ASKER_BYTES)
+    return False
 
 
 @cython.cfunc
