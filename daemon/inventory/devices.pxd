@@ -14,8 +14,7 @@ cdef class Devices:
     cdef readonly dict by_id
     cdef dict by_address, labels
     cdef Recent found           # in `by_address` lately; it is quicker than that
-    cdef readonly dict unsaved  # with whether each has never been saved
-    cdef readonly list gone
+    cdef readonly list unsaved, gone
     cdef readonly uint64_t refused, evicted
     cdef double room
     cdef int64_t room_at

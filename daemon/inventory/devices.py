@@ -41,7 +41,7 @@ class Devices:
         self.peers, self.seed, self.room, self.room_at = peers, seed, NEW_AT_ONCE, 0
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
         self.found, self.labels = Recent(2 * MAX_DEVICES), dict[str, str]()
-        self.unsaved, self.gone = dict[Any, bool](), list[Any]()
+        self.unsaved, self.gone = list[Any](), list[Any]()
 
     def configure(self, labels: Mapping[str, str]) -> None:
         """They are by MAC or address."""
@@ -57,7 +57,6 @@ class Devices:
                 mac: uint64_t = parse_mac(record.id) or 0
                 host: Host = host_from(ip_address(0 if mac else record.id))
                 device = self.add(record.id, mac, cython.address(host), record.last_seen)
-            self.unsaved[device] = False
             device.restore(record)
             for order, address in enumerate(reversed(record.addresses)):
                 host = host_from(ip_address(address))
@@ -144,7 +143,6 @@ class Devices:
         device: Device = Device(id, mac, shares.origin_of(mac, host), now)
         shares.claim(device.key, now)
         self.by_id[id] = device
-        self.unsaved[device] = device.is_unsaved = True
         return device
 
     def evict(self, spared: Device | None) -> None:
@@ -162,11 +160,11 @@ class Devices:
             self.evicted += 1
 
     def displace(self, device: Device) -> None:
-        """The state need not hear of one that it never had, so `gone` has a bound."""
-        is_new = self.unsaved.get(device)
+        """The state prunes by itself whatever `gone` has no room for."""
         self.remove(device)
-        if is_new:
-            self.gone.pop()
+        del self.gone[MAX_DEVICES * 2 :]
+        if len(self.unsaved) > MAX_DEVICES * 5 // 4:
+            self.unsaved = [one for one in self.unsaved if not one.is_gone]
 
     def remove(self, device: Device) -> None:
         for address in list(device.addresses):
@@ -174,8 +172,7 @@ class Devices:
         for peer in list(device.peers.values()):
             self.peers.remove(peer)
         del self.by_id[device.id]
-        self.unsaved.pop(device, None)
-        device.is_gone = device.is_unsaved = True
+        device.is_gone = True
         self.gone.append(device)
 
     def bind(self, device: Device, host: cython.pointer[Host], now: int64_t) -> cython.int:
@@ -203,7 +200,7 @@ class Devices:
     def touch(self, device: Device) -> cython.int:
         if not device.is_unsaved:
             device.is_unsaved = True
-            self.unsaved[device] = False
+            self.unsaved.append(device)
         return 0
 
 

@@ -12,8 +12,7 @@ cdef class Peers:
     cdef ServerNames names
     cdef Recent found           # lately, by `channel_of`; it is quicker than a device's dictionary
     cdef readonly dict by_server
-    cdef readonly dict unsaved  # with whether each has never been saved
-    cdef readonly list gone
+    cdef readonly list unsaved, gone
     cdef readonly Py_ssize_t count
     cdef Py_ssize_t size, removed
     cdef readonly uint64_t evicted

@@ -25,11 +25,12 @@ USUAL_SERVER = cython.declare(cython.int, 40)  # letters, which those bytes incl
 MAX_OF_A_DEVICE = 1024
 MAX_COMPARED = 64  # peers of one server
 MAX_FOUND = 16_384
-MAX_REMOVED = cython.declare(cython.int, 4096)  # that `found` may keep alive
+MAX_REMOVED = cython.declare(cython.int, 4096)  # that `found` and `unsaved` may keep alive
+MAX_GONE = cython.declare(cython.int, 32_768)  # the state prunes any further ones by itself
 
 
 class Gone(NamedTuple):
-    """What names a saved peer that is to be deleted."""
+    """What names a peer that is to be deleted from the state."""
 
     device: Any
     server: str
@@ -45,7 +46,7 @@ class Peers:
     def __init__(self, names: ServerNames) -> None:
         self.names, self.found = names, Recent(MAX_FOUND)
         self.by_server = dict[str, dict[Any, None]]()
-        self.unsaved, self.gone = dict[Any, bool](), list[Gone]()
+        self.unsaved, self.gone = list[Any](), list[Gone]()
         self.count = self.size = self.removed = 0
 
     def load(self, records: Iterable[PeerRecord], devices: Mapping[str, Any]) -> None:
@@ -60,8 +61,6 @@ class Peers:
                     Peer(device, one.server, one.protocol, one.port, key, 0)
                 )
                 peer.restore(one)
-                if peer.is_unsaved:
-                    self.unsaved[peer] = False
 
     def hand_over(self, former: Device, device: Device) -> None:
         """The device's own are few, so it takes the other's dictionary."""
@@ -98,7 +97,6 @@ class Peers:
             text = "" if end else text_of(host) if name is None else name.domain
             peer = self.add(Peer(device, text, contact.protocol, contact.port[1], key, now))
             peer.is_named = name is not None and not end
-            self.unsaved[peer] = peer.is_unsaved = True
             self.names.shares.claim(device.key, now)
         self.found.put(channel, peer)
         return peer
@@ -120,7 +118,7 @@ class Peers:
     def touch(self, peer: Peer) -> cython.int:
         if not peer.is_unsaved:
             peer.is_unsaved = True
-            self.unsaved[peer] = False
+            self.unsaved.append(peer)
         return 0
 
     def add(self, peer: Peer) -> Peer:
@@ -149,7 +147,7 @@ class Peers:
                 worth: uint64_t = worth_of(peer.days, peer.contacts, peer.last_seen)
                 eviction.add(peer, share, size_of(peer), worth)
         for peer in eviction.choose(size // 8):
-            if not self.unsaved.get(peer):
+            if len(self.gone) < MAX_GONE:
                 self.gone.append(Gone(peer.device, peer.server, peer.protocol, peer.port))
             self.remove(peer)
             self.evicted += 1
@@ -163,13 +161,13 @@ class Peers:
             self.by_server[peer.server] = dict(others.items())
         if has_halved(peer.device.peers):
             peer.device.peers = dict(peer.device.peers.items())
-        self.unsaved.pop(peer, None)
-        peer.is_gone = peer.is_unsaved = True
+        peer.is_gone = True
         self.count -= 1
         self.size -= size_of(peer)
         self.removed += 1
         if not self.removed % MAX_REMOVED:
             self.found = Recent(MAX_FOUND)
+            self.unsaved = [one for one in self.unsaved if not cython.cast(Peer, one).is_gone]
 
 
 @cython.cfunc

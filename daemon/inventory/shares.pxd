@@ -16,12 +16,14 @@ cdef class Shares:
     cdef uint64_t seed
     cdef uint32_t tags[<int>OWN_SHARES]
     cdef int64_t heard[<int>OWN_SHARES]
+    cdef int64_t next_turns[<int>SHARES]
     cdef readonly dict discards
 
     cdef uint64_t origin_of(self, uint64_t sender, Host* host) noexcept
     cdef int of_sender(self, Sighting* one) noexcept
     cdef int claim(self, uint64_t origin, int64_t now) noexcept
-    cdef int find(self, uint64_t origin) noexcept
+    cpdef int find(self, uint64_t origin) noexcept
+    cpdef bint may_displace(self, int share, int64_t now) except -1
 
 
 cdef class Eviction:

@@ -20,7 +20,10 @@ from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 WAYS = cython.declare(cython.int, 8)
 # A host's silence, after which its share may pass to another.
 SILENCE = cython.declare(int64_t, 86_400 * cython.cast(int64_t, SECOND))
-DETECTORS_TABLES = "channels_full", "pings_full", "missing_full"
+TURN = cython.declare(
+    int64_t, 10 * SECOND
+)  # between the findings that a share opens in a full table
+DETECTORS_TABLES = "channels_full", "pings_full", "missing_full", "findings_full"
 
 
 @cython.final
@@ -61,6 +64,17 @@ class Shares:
     def find(self, origin: uint64_t) -> cython.int:
         way: cython.int = way_of(cython.address(self.tags[bucket_of(origin)]), origin)
         return pool_of(origin) if way < 0 else 1 + bucket_of(origin) + way
+
+    def may_displace(self, share: cython.int, now: int64_t) -> cython.bint:
+        """Whether it may end an open finding early, to open one. `now` is steady time.
+
+        That costs as much as hundreds of packets. What is put off is tried again as it goes on.
+        """
+        if now < self.next_turns[share]:
+            self.discards["findings_full"] += 1
+            return False
+        self.next_turns[share] = now + TURN
+        return True
 
 
 @cython.final

@@ -10,6 +10,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
+from cython.cimports.nidsd.features.flows.senders import ROUTED, has, mac_of
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.primitives import SECOND, Octets
@@ -27,6 +28,8 @@ class Connection:
 
     client = cython.declare(bytes, visibility="readonly")
     server = cython.declare(bytes, visibility="readonly")
+    client_mac = cython.declare(uint64_t, visibility="readonly")  # 0 if unknown, or a router's
+    server_mac = cython.declare(uint64_t, visibility="readonly")
     client_port = cython.declare(cython.int, visibility="readonly")
     server_port = cython.declare(cython.int, visibility="readonly")
     protocol = cython.declare(cython.int, visibility="readonly")
@@ -127,6 +130,11 @@ class Connections:
         side: cython.int
         for side in range(2):
             one.count(flow.direction ^ side, flow.sent[side].packets, flow.sent[side].bytes)
+            if mac_of(flow.mac[side]) and not has(flow.mac[side], ROUTED):
+                if flow.direction ^ side == one.direction:
+                    one.client_mac = mac_of(flow.mac[side])
+                else:
+                    one.server_mac = mac_of(flow.mac[side])
         one.flows += 1
         one.duration = max(one.duration, flow.start + flow.last - one.steady_start)
         one.is_closed = row.details.fin > 0 or row.details.rst > 0

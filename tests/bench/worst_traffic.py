@@ -13,6 +13,7 @@ from tests.messages import NULL, A, labels
 HOME, OUTSIDE = 10 << 24, 0xC612_0000  # 10.0.0.0/8 and 198.18.0.0/15
 GATEWAY = 0x0200_0000_0001, HOME + 1  # a host is a MAC and an address
 PACE = 10_000  # packets a second
+PORTS = 64_000
 _HEADERS = struct.Struct("!6xHIHBxH4xBB2xII")
 _ALIAS = b"\xc0\x0c"
 _HEX_TO_ESCAPES = bytes.maketrans(b"0123456789abcdef", bytes(range(0xE0, 0xF0)))
@@ -53,7 +54,7 @@ def handshake(client, other, ports, payload=b"hi"):
 
 
 def port(number):
-    return 1024 + number % 64_000
+    return 1024 + number % PORTS
 
 
 def lookup(number, client, name, records=(), kind=A):
@@ -62,7 +63,7 @@ def lookup(number, client, name, records=(), kind=A):
     asked = struct.pack("!6H", 7, 0x0100, 1, 0, 0, 0) + question
     answer = struct.pack("!6H", 7, 0x8180 if records else 0x8183, 1, len(records), 0, 0) + question
     answer += b"".join(_ALIAS + struct.pack("!HHIH", kind, 1, 60, len(x)) + x for x in records)
-    return exchange(client, GATEWAY, (port(number), 53), asked, answer)
+    return exchange(client, server(number // PORTS), (port(number), 53), asked, answer)
 
 
 def escapes(number):
@@ -156,6 +157,16 @@ def leases():
         yield from exchange(device(n), GATEWAY, (68, 67), *messages)
 
 
+def changing_macs():
+    """A phone with a thousand peers takes its address again and again, under a new random MAC."""
+    for n in count():
+        client = device(n)[0], device(4)[1]
+        messages = (_dhcp(client, b"phone", is_answer) for is_answer in (False, True))
+        yield from exchange(client, GATEWAY, (68, 67), *messages)
+        for other in range(0 if n % 50_000 else 1000):
+            yield from handshake(client, server(other), (port(n), 443))
+
+
 def announcements():
     """Names that are nearly serial numbers, or that are full of escapes."""
     for n in count():
@@ -178,7 +189,7 @@ def tunnels():
         yield lookup(n, device(n // 41 % 200), long_name(n, n // 41), kind=NULL)[0]
 
 
-def _in_rounds(burst, rounds, talks=PACE * 2 // 3):
+def _in_rounds(burst, rounds, talks):
     """So many talks take turns that each pauses for over a second between its bursts."""
     for first in count(0, talks):
         for turn in range(rounds):
@@ -186,8 +197,13 @@ def _in_rounds(burst, rounds, talks=PACE * 2 // 3):
                 yield from burst(n, turn)
 
 
-def beacons():
-    return _in_rounds(lambda n, _: exchange(device(n % 50), server(n), (port(n), 8000)), 17)
+def beacons(devices):
+    """Once it has been answered, each packet of a talk is a check-in."""
+
+    def burst(n, turn):
+        return exchange(device(n % devices), server(n), (port(n), 8000))[: 1 if turn else 2]
+
+    return _in_rounds(burst, 17, PACE * 6 // 5)
 
 
 def pings(rounds):
@@ -195,9 +211,9 @@ def pings(rounds):
 
     def burst(n, turn):
         client, other = device(n % 199), server(n)
-        return ip(client, other, 1, b"\x08" + bytes(7)), ip(other, client, 1, bytes(600 + turn))
+        return ip(client, other, 1, b"\x08" + bytes(9)), ip(other, client, 1, bytes(600 + turn))
 
-    return _in_rounds(burst, rounds)
+    return _in_rounds(burst, rounds, PACE * 2 // 3)
 
 
 def syn_flood():
@@ -215,6 +231,7 @@ KINDS = {
     "hellos": partial(claims, _hello),
     "requests": partial(claims, _request),
     "leases": leases,
+    "one phone's new MACs": changing_macs,
     "announcements": announcements,
     "ARP from new MACs": partial(arp, 1 << 24),
     "ARP from new addresses": partial(arp, 500),
@@ -227,7 +244,8 @@ KINDS = {
     "new pairs that ping": partial(pings, 1),
     "ping tunnels": partial(pings, 4),
     "DNS tunnels": tunnels,
-    "beacons": beacons,
+    "beacons of 15 devices": partial(beacons, 15),
+    "beacons of 300 devices": partial(beacons, 300),
 }
 
 

@@ -7,7 +7,7 @@ import struct
 from functools import partial
 from typing import Any
 
-from nidsd.daemon.config.schema import Config
+from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.beacons.rhythm import Rhythm, rhythm_of
 from nidsd.daemon.detection.beacons.trigger import RepeatedContacts
 from nidsd.daemon.detection.detector import Behaviour, Change, Detector, evidence_of
@@ -48,7 +48,8 @@ class Beacons(Detector):
         self.prepare(config)(0)
 
     def prepare(self, config: Config) -> Change:
-        quiet = [one for one in load_info(config.model).quiet if one.family == BEACON]
+        channels = [] if config.model == NO_MODEL else load_info(config.model).quiet
+        quiet = [one for one in channels if one.family == BEACON]
 
         def change(now: int) -> None:
             self._quiet = quiet
@@ -85,6 +86,7 @@ class Beacon:
 
     def __init__(self, peer: Peer, peers: Any, rhythm: Rhythm, is_new: bool | None) -> None:
         self._peer, self._peers, self._rhythm, self._is_new = peer, peers, rhythm, is_new
+        self._flow = peer.flow()  # a domain may have many addresses, and a record names one
         self._as_of: object = None
 
     def evidence(self) -> Evidence:
@@ -120,7 +122,7 @@ class Beacon:
         )
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
-            peer.flow(),
+            self._flow,
             Details("rhythm", summary, DOUBT, rank, fields=partial(_fields, peer.check_ins())),
             (start, last),
             flows=peer.watched,

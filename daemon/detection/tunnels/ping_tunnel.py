@@ -13,6 +13,7 @@ from cython.cimports.nidsd.features.packets.batches import hash_host
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
+from nidsd.daemon.detection.tunnels.room import has_room
 from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.units import MINUTE
@@ -74,10 +75,11 @@ class PingTunnels(Detector):
         key: uint64_t = hash_host(hash_host(self._seed, contact.host), contact.host + 1)
         pairs: Recent = self._pairs
         echoes: Echoes = pairs.get(key)
+        shares: Shares = self.inventory.servers.shares
+        share: cython.int = shares.of_sender(contact)
         if echoes is None or contact.time - echoes.last > QUIET:
-            shares: Shares = self.inventory.servers.shares
             echoes, forgotten = burst, pairs.forgotten
-            pairs.put_for(shares.of_sender(contact), key, echoes, ECHOES_BYTES)
+            pairs.put_for(share, key, echoes, ECHOES_BYTES)
             shares.discards["pings_full"] += pairs.forgotten - forgotten
         echoes.last = contact.time
         echoes.packets += contact.packets[0]
@@ -85,7 +87,7 @@ class PingTunnels(Detector):
         if len(echoes.reply_sizes) < LEAST_BURSTS:
             echoes.reply_sizes.add(contact.bytes[1] // contact.packets[1])
         holds = len(echoes.reply_sizes) == LEAST_BURSTS and echoes.size >= LEAST_BYTES
-        if holds and not self.open_under(key):
+        if holds and not self.open_under(key) and has_room(self, key, share):
             self.open(Behaviour(key, "tunnel", partial(_evidence, echoes), QUIET, is_lead=False))
 
 
