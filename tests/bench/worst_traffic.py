@@ -206,14 +206,15 @@ def beacons(devices):
     return _in_rounds(burst, 17, PACE * 6 // 5)
 
 
-def pings(rounds):
-    """Four uneven bursts make an alert."""
+def pings(rounds, repeats):
+    """Four uneven bursts make an alert, if the pairs are so few that their table holds them."""
 
     def burst(n, turn):
         client, other = device(n % 199), server(n)
-        return ip(client, other, 1, b"\x08" + bytes(9)), ip(other, client, 1, bytes(600 + turn))
+        request = ip(client, other, 1, b"\x08" + bytes(9))
+        return [request, ip(other, client, 1, bytes(600 + turn))] * repeats
 
-    return _in_rounds(burst, rounds, PACE * 2 // 3)
+    return _in_rounds(burst, rounds, PACE * 3 // 5 // repeats)
 
 
 def syn_flood():
@@ -241,8 +242,8 @@ KINDS = {
     "new peers of one device": partial(new_peers, 1),
     "new peers of 500 devices": partial(new_peers, 500),
     "named peers": named_peers,
-    "new pairs that ping": partial(pings, 1),
-    "ping tunnels": partial(pings, 4),
+    "new pairs that ping": partial(pings, 1, 1),
+    "ping tunnels": partial(pings, 5, 2),
     "DNS tunnels": tunnels,
     "beacons of 15 devices": partial(beacons, 15),
     "beacons of 300 devices": partial(beacons, 300),
