@@ -206,7 +206,6 @@ class Devices:
 
 @cython.cfunc
 def is_own_address(sender: uint64_t) -> cython.bint:
-    is_anothers: cython.bint = senders.device_of(sender) != 0 or senders.has(
-        sender, senders.IMPOSTOR
-    )
-    return senders.has(sender, senders.OWNER) or not is_anothers
+    if senders.has(sender, senders.OWNER):
+        return True
+    return not (senders.device_of(sender) or senders.has(sender, senders.IMPOSTOR))

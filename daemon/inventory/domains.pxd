@@ -22,13 +22,13 @@ cdef bint is_top_level(const char* label, int size) except -1
 
 cdef inline uint64_t hash_letters(uint64_t seed, const char* letters, int size) noexcept:
     # Not Python's, which differs from run to run. Each word goes in twice, so that none can be
-    # chosen to give another name's hash.
-    cdef uint64_t value = seed + size, word
+    # chosen to give another name's hash. The CPU works on two words at once.
+    cdef uint64_t even = seed + size, odd = ~seed, word
     cdef int at
     for at in range(size // 8):
         memcpy(&word, letters + 8 * at, 8)
-        value = scramble(value ^ word) + word
+        even, odd = odd, scramble(even ^ word) + word
     word = 0
     for at in range(size // 8 * 8, size):
         word = word << 8 | <unsigned char>letters[at]
-    return scramble(scramble(value ^ word) + word)
+    return scramble(scramble(scramble(even ^ word) + word) ^ odd)

@@ -67,9 +67,8 @@ class ServerNames:
         for address, domain, _ in sorted(domains, key=lambda row: row[2]):
             server: Host = host_from(ip_address(address))
             name: Name = self.name_of(domain)
-            self.by_use.put_for(
-                NOBODY, hash_host(self.seed, cython.address(server)), name, name.size
-            )
+            key: uint64_t = hash_host(self.seed, cython.address(server))
+            self.by_use.put_for(NOBODY, key, name, name.size)
 
     def take_unsaved(self) -> list[tuple[str, str, int]]:
         unsaved, self.unsaved, self.unsaved_size = self.unsaved, [], 0

@@ -9,7 +9,7 @@ import sys
 
 from xopen import xopen
 
-from tests.messages import AAAA, end, lookup
+from tests.messages import AAAA, DAY, end, lookup
 from tests.paths import DEMO, SHARED
 from tests.traffic import START, Sent, conversation, in_order, pcap, tcp
 
@@ -65,12 +65,16 @@ def write_scanners(path, scanners=100_000, ports=20):
 
 
 def write_frames(path, frames, pace):
-    """At so many a second."""
+    """At so many a second. None stands for a day's silence."""
+    start = START
     with path.open("wb") as file:
         file.write(pcap([]))
         for number, frame in enumerate(frames):
             second, fraction = divmod(number * 10**6 // pace, 10**6)
-            file.write(RECORD.pack(START + second, fraction, len(frame), len(frame)) + frame)
+            if frame is None:
+                start += DAY
+            else:
+                file.write(RECORD.pack(start + second, fraction, len(frame), len(frame)) + frame)
 
 
 def pour(path, times, pipe):

@@ -130,6 +130,14 @@ def new_peers(devices):
         yield from exchange(device(n % devices), server(n), (port(n), 443))
 
 
+def settled(kind):
+    """The first device has kept to its habits for six days."""
+    for _ in range(6):
+        yield from handshake(device(0), server(0), (port(0), 443))
+        yield None
+    yield from kind()
+
+
 def new_devices():
     for n in count():
         yield from handshake(device(n), server(n), (port(n), 443))
@@ -241,6 +249,7 @@ KINDS = {
     "new addresses of 8,000 devices": partial(new_addresses, 8000),
     "new peers of one device": partial(new_peers, 1),
     "new peers of 500 devices": partial(new_peers, 500),
+    "new peers of a settled device": partial(settled, partial(new_peers, 1)),
     "named peers": named_peers,
     "new pairs that ping": partial(pings, 1, 1),
     "ping tunnels": partial(pings, 5, 2),
