@@ -22,6 +22,7 @@ from nidsd.features.units import END_OF_TIME, MINUTE, SECOND
 from nidsd.models.info import Family
 
 ALERT_GATHERING = SECOND // 2  # before the first report, so that it has some evidence
+SCAN_GATHERING = SECOND  # a probe that was answered is judged that long after it closed
 LEAD_GATHERING = MINUTE  # in which most that will become an alert have
 EVICTION_INTERVAL = SECOND // 10  # for each rank, so that forged sources cannot make work
 LONE_SOURCE_SHARE = 0.8  # of a crowd's packets; the rest are bystanders, so it is a `dos`
@@ -107,7 +108,8 @@ class Incident(Detection):
         self._rule = table.families[hit.family]
         self.family, self.severity = self._rule.name, self._rule.severity
         self.is_lead, self.is_suppressed = hit.rank == LEAD_RANK, hit.suppressed
-        self.gathering = LEAD_GATHERING if self.is_lead else ALERT_GATHERING
+        gathering = SCAN_GATHERING if self.family == "portscan" else ALERT_GATHERING
+        self.gathering = LEAD_GATHERING if self.is_lead else gathering
         self._votes = 0  # that `_latest` is of
         self._latest: Evidence | None = None
         table.by_key[hit.key] = self
