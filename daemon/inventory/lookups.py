@@ -23,7 +23,7 @@ from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
 from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 
-MAX_QUESTIONS = 16_384  # that await an answer: 8 MB, which fewer with long names fill too
+MAX_QUESTIONS = 8192  # that await an answer: 4 MB, which fewer with long names fill too
 MAX_ASKED = 65_536  # that are remembered by their hashes: 3 MB
 QUESTION_BYTES = cython.declare(cython.int, 224)  # without its name
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))

@@ -14,7 +14,7 @@ cdef class Peers:
     cdef readonly dict by_server
     cdef readonly list unsaved, gone
     cdef readonly Py_ssize_t count
-    cdef Py_ssize_t size, removed
+    cdef Py_ssize_t size, room, removed
     cdef readonly uint64_t evicted
 
     cdef Peer of_contact(self, Device device, Sighting* contact, Name name, int end, int64_t now)

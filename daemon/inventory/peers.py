@@ -19,10 +19,12 @@ from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.records import PeerRecord
 
-MAX_PEERS = 65_536  # in 72 MB; those with long names fill that sooner
-PEER_BYTES = cython.declare(cython.int, 1100)  # with its places in the dictionaries
+MAX_BYTES = 36 << 20  # of all peers: about 40,000, or fewer with long names
+MAX_PEERS = 65_536  # of a state, which is loaded whole even if it takes more
+PEER_BYTES = cython.declare(cython.int, 940)  # with its places in the dictionaries
 USUAL_SERVER = cython.declare(cython.int, 40)  # letters, which those bytes include
 MAX_OF_A_DEVICE = 1024
+MOST_IN_A_TUPLE = cython.declare(cython.int, 8)  # peers of one server; a dictionary is larger
 MAX_COMPARED = 64  # peers of one server
 MAX_FOUND = 16_384
 MAX_REMOVED = cython.declare(cython.int, 4096)  # that `found` and `unsaved` may keep alive
@@ -45,11 +47,13 @@ class Peers:
 
     def __init__(self, names: ServerNames) -> None:
         self.names, self.found = names, Recent(MAX_FOUND)
-        self.by_server = dict[str, dict[Any, None]]()
+        self.by_server = dict[str, Any]()
         self.unsaved, self.gone = list[Any](), list[Gone]()
         self.count = self.size = self.removed = 0
+        self.room = MAX_BYTES
 
     def load(self, records: Iterable[PeerRecord], devices: Mapping[str, Any]) -> None:
+        self.room = max(self.room, MAX_PEERS * (PEER_BYTES + USUAL_SERVER))
         for one in records:
             server: uint64_t = self.names.hash_of(one.server) if one.is_named else 0
             if one.server and not one.is_named:
@@ -61,6 +65,7 @@ class Peers:
                     Peer(device, one.server, one.protocol, one.port, key, 0)
                 )
                 peer.restore(one)
+        self.room = max(self.size, MAX_BYTES)
 
     def hand_over(self, former: Device, device: Device) -> None:
         """The device's own are few, so it takes the other's dictionary."""
@@ -124,10 +129,16 @@ class Peers:
     def add(self, peer: Peer) -> Peer:
         if len(peer.device.peers) >= MAX_OF_A_DEVICE:
             self.evict(list(peer.device.peers.values()))
-        if self.size + size_of(peer) > MAX_PEERS * PEER_BYTES:
+        if self.size + size_of(peer) > self.room:
             self.evict([one for some in self.by_server.values() for one in some])
         peer.device.peers[peer.key] = peer
-        self.by_server.setdefault(peer.server, {})[peer] = None
+        others = self.by_server.get(peer.server, ())
+        if len(others) < MOST_IN_A_TUPLE:
+            self.by_server[peer.server] = (*others, peer)
+        elif isinstance(others, tuple):
+            self.by_server[peer.server] = dict.fromkeys([*others, peer])
+        else:
+            others[peer] = None
         self.count += 1
         self.size += size_of(peer)
         return peer
@@ -153,12 +164,16 @@ class Peers:
             self.evicted += 1
 
     def remove(self, peer: Peer) -> None:
-        others: dict[Any, None] = self.by_server[peer.server]
-        del peer.device.peers[peer.key], others[peer]
-        if not others:
+        others = self.by_server[peer.server]
+        if len(others) == 1:
             del self.by_server[peer.server]
-        elif has_halved(others):
-            self.by_server[peer.server] = dict(others.items())
+        elif isinstance(others, tuple) or has_halved(others):
+            rest = [one for one in others if one is not peer]
+            is_small: cython.bint = len(rest) < MOST_IN_A_TUPLE
+            self.by_server[peer.server] = tuple(rest) if is_small else dict.fromkeys(rest)
+        else:
+            del others[peer]
+        del peer.device.peers[peer.key]
         if has_halved(peer.device.peers):
             peer.device.peers = dict(peer.device.peers.items())
         peer.is_gone = True

@@ -29,11 +29,13 @@ from cython.cimports.nidsd.features.native.primitives import SECOND, prefetch
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
-# Each table holds so many names of the usual size, or fewer long ones, in 9 MB. That of the
-# answers is twice as large.
-MAX_NAMES, USUAL_NAME_BYTES = 32_768, 232
+# A table holds so many names of the usual size, or fewer long ones. Each such name takes 280 bytes.
+USUAL_NAME_BYTES = 232
+MAX_NAMES = 32_768  # of servers in use: 9 MB
+MAX_ANSWERS = 2 * MAX_NAMES  # an address takes two places, which share a name: 11 MB
+MAX_LATEST = 16_384  # that have been read, and that flows have claimed: 5 MB each
 NAME_BYTES = cython.declare(cython.int, 192)  # without its letters
-MAX_UNSAVED_BYTES = cython.declare(cython.int, 4 << 20)  # past this, a name waits for its next use
+MAX_UNSAVED_BYTES = cython.declare(cython.int, 2 << 20)  # past this, a name waits for its next use
 TAGS = cython.declare(uint64_t, 1 << 19)  # 2 MB; a later one may take an earlier one's place
 MAX_NEW_TAGS = cython.declare(uint32_t, 16_384)  # of a share in an hour, lest it wipe the others'
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
@@ -55,8 +57,8 @@ class ServerNames:
     def __init__(self, seed: int) -> None:
         self.seed, self.answered = seed, Block(TAGS * cython.sizeof(uint32_t))
         self.shares, usual = Shares(seed), USUAL_NAME_BYTES
-        self.names, self.by_flow = Recent(MAX_NAMES, usual), Recent(MAX_NAMES, usual)
-        self.by_answer, self.by_use = Recent(2 * MAX_NAMES, usual), Recent(MAX_NAMES, usual)
+        self.names, self.by_flow = Recent(MAX_LATEST, usual), Recent(MAX_LATEST, usual)
+        self.by_answer, self.by_use = Recent(MAX_ANSWERS, usual), Recent(MAX_NAMES, usual)
         self.unsaved, self.unsaved_size, self.hour = list[tuple[str, str, int]](), 0, 0
 
     @property

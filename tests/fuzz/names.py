@@ -21,9 +21,11 @@ INPUTS_PER_PIPELINE = 400
 SMALL_TABLES = {
     "nidsd.daemon.inventory.devices.MAX_DEVICES": 16,
     "nidsd.daemon.inventory.devices.MAX_ADDRESSES": 2,
-    "nidsd.daemon.inventory.peers.MAX_PEERS": 32,
+    "nidsd.daemon.inventory.peers.MAX_BYTES": 32 * 940,
     "nidsd.daemon.inventory.peers.MAX_OF_A_DEVICE": 8,
     "nidsd.daemon.inventory.server_names.MAX_NAMES": 8,
+    "nidsd.daemon.inventory.server_names.MAX_ANSWERS": 16,
+    "nidsd.daemon.inventory.server_names.MAX_LATEST": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
