@@ -95,7 +95,7 @@ class Lookups:
         )
         if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
-        if question.server.text and not (has(asker, IMPOSTOR) and has(asker, INSIDE)):
+        if question.server.text and not has(asker, IMPOSTOR):
             self.servers.take_answer(one, question.server, question.share, not is_from_outside)
         if question.name is None or question.is_answered:
             return
