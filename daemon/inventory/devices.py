@@ -51,7 +51,7 @@ class Devices:
 
     def load(self, records: Records) -> None:
         """Of two claims to an address, the later stands."""
-        for record in sorted(records.devices, key=lambda record: -record.last_seen)[:MAX_DEVICES]:
+        for record in sorted(records.devices, key=lambda record: -record.last_active)[:MAX_DEVICES]:
             device: Device = self.by_id.get(record.id)
             if device is None:
                 mac: uint64_t = parse_mac(record.id) or 0
@@ -122,6 +122,7 @@ class Devices:
                 return None
             self.room -= not is_real
             device = self.add(id, mac, host, now)
+            device.last_active = self.run_time
         if is_owner:
             self.bind(device, host, now)
         return device
@@ -153,7 +154,7 @@ class Devices:
             if device is not spared:
                 share: cython.int = self.peers.names.shares.find(device.key)
                 size: cython.int = DEVICE_BYTES + ADDRESS_BYTES * len(device.addresses)
-                worth: uint64_t = worth_of(device.hours, device.contacts, device.last_seen)
+                worth: uint64_t = worth_of(device.hours, device.contacts, device.last_active)
                 eviction.add(device, share, size, worth)
         for device in eviction.choose(eviction.total // 8):
             self.displace(device)

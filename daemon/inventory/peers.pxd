@@ -33,6 +33,6 @@ cdef inline uint64_t channel_of(uint64_t seed, const Sighting* contact, int end)
     return key if end else scramble(key ^ client.high ^ client.low)
 
 
-cdef inline uint64_t worth_of(uint64_t periods, uint64_t contacts, int64_t last_seen) noexcept:
+cdef inline uint64_t worth_of(uint64_t periods, uint64_t contacts, int64_t last_active) noexcept:
     # Of a peer or a device: by the days or hours in which it was seen, and then by the others.
-    return min(periods, 0xFFFFF) << 40 | min(contacts, 10) << 36 | <uint64_t>max(last_seen, 0) >> 18
+    return min(periods, 0xFFFFF) << 40 | min(contacts, 10) << 36 | <uint64_t>max(last_active, 0) >> 18

@@ -20,7 +20,7 @@ cdef class ServerNames:
     cdef uint64_t seed
     cdef readonly Shares shares
     cdef Recent names, by_flow, by_answer, by_use
-    cdef list unsaved
+    cdef readonly list unsaved
     cdef Py_ssize_t unsaved_size
     cdef Block answered         # tags of domains, and of each with its addresses
     cdef ByShare new_tags       # in this hour

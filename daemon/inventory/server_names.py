@@ -72,8 +72,9 @@ class ServerNames:
             key: uint64_t = hash_host(self.seed, cython.address(server))
             self.by_use.put_for(NOBODY, key, name, name.size)
 
-    def take_unsaved(self) -> list[tuple[str, str, int]]:
-        unsaved, self.unsaved, self.unsaved_size = self.unsaved, [], 0
+    def take_unsaved(self, most: int) -> list[tuple[str, str, int]]:
+        unsaved, self.unsaved = self.unsaved[:most], self.unsaved[most:]
+        self.unsaved_size -= sum([NAME_BYTES + len(domain) for _, domain, _ in unsaved])
         return unsaved
 
     def hash_in(self, note: cython.pointer[Note]) -> uint64_t:
