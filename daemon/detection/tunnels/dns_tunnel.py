@@ -30,6 +30,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.detection.tunnels.room import has_room
 from nidsd.daemon.findings.detection import Details, Evidence
+from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.units import HOUR, MINUTE, SECOND
 
@@ -41,7 +42,8 @@ SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections t
 # It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
 QUIET_GAPS, LEAST_QUIET, MOST_QUIET = 10, 10 * MINUTE, 6 * HOUR
 MAX_VISITS = 64  # to a domain, that are looked at
-MAX_CHANNELS = 8192  # in 12 MB; or 24 MB, if the latest name of each is as long as can be
+MAX_CHANNELS = 8192  # in 14 MB, which fewer with long names fill too
+CHANNEL_BYTES = cython.declare(cython.int, 1500)  # with its latest question, but for the name
 MAX_PASSING = 16_384  # hashes of names that a resolver may be about to pass on, in 2 MB
 PASSING = cython.declare(int64_t, 10 * SECOND)  # in which it does so, with its retries
 # Of a name, which a resolver that minimises its questions asks for first.
@@ -65,6 +67,7 @@ class DnsTunnels(Detector):
     def __init__(self, config: Config, seed: int = 0) -> None:
         super().__init__(config, seed)
         self._channels: dict[int, Any] = {}
+        self._room = MAX_CHANNELS * (CHANNEL_BYTES + USUAL_NAME_BYTES)
         self._passing, self._seed = Recent(MAX_PASSING, ASKER_BYTES), seed
 
     def on_question(self, question: Question) -> None:
@@ -73,18 +76,22 @@ class DnsTunnels(Detector):
             return
         channel: Channel = self._channels.get(question.channel)
         if channel is not None and channel.find(question):  # of another type, or address
+            self._room += size_of(channel)
             channel.choose_example(question)
+            self._room -= size_of(channel)
             return
         shape: Shape = shape_of(question.name, size)
         now: int64_t = self.inventory.now
         if is_passed_on(self._passing, self._seed, question, shape.is_encoded, now):
             return
         if channel is None:
-            if len(self._channels) >= MAX_CHANNELS:
-                self._evict(now)
             channel = self._channels[question.channel] = Channel(now)
+        self._room += size_of(channel)
         channel.take_question(question, shape, now)
+        self._room -= size_of(channel)
         self._watch(channel)
+        if self._room < 0:
+            self._evict(now)
 
     def on_answer(self, answer: Answer) -> None:
         channel: Channel = self._channels.get(answer.question.channel)
@@ -101,9 +108,9 @@ class DnsTunnels(Detector):
         channel: Channel
         for key, channel in self._channels.items():
             worth = cython.cast(uint64_t, max(channel.weight_at(now), 0) * 2.0**32)
-            eviction.add(key, channel.latest.share, 1, worth)
+            eviction.add(key, channel.latest.share, size_of(channel), worth)
         for key in (chosen := eviction.choose(eviction.total // 2)):
-            del self._channels[key]
+            self._room += size_of(self._channels.pop(key))
         self.inventory.servers.shares.discards["channels_full"] += len(chosen)
 
     def _watch(self, channel: Channel) -> None:
@@ -152,6 +159,11 @@ class DnsTunnels(Detector):
         )
         server = question.name, question.domain or None
         self.open(Behaviour(question.channel, "tunnel", evidence, quiet, bool(doubt), server))
+
+
+@cython.cfunc
+def size_of(channel: Channel) -> cython.int:
+    return 0 if channel.latest is None else CHANNEL_BYTES + channel.latest.server.size
 
 
 @cython.cfunc
