@@ -12,6 +12,7 @@ cdef enum Rule:     # what the Public Suffix List says of an ending
     WILDCARD = 2    # any label before it is public too
     EXCEPTION = 4   # to a wildcard
 
+ctypedef const char* Letters
 ctypedef char Text[4 * <int>MAX_NAME]  # a server's name, in which each byte may be escaped
 
 

@@ -9,6 +9,7 @@ from cython.cimports.nidsd.daemon.inventory.domains import (
     EXCEPTION,
     PUBLIC,
     WILDCARD,
+    Letters,
     Text,
     hash_letters,
     letters_of,
@@ -55,7 +56,7 @@ def device_text(name: bytes) -> str:
     text: str = name.rstrip(b"\0").removesuffix(b".local").decode("utf-8", "replace")
     if len(text) == 36 and _ONE_TIME_NAME.fullmatch(text):
         return ""
-    text, parts = text[:MAX_DEVICE_NAME], []
+    text, parts = text[:MAX_DEVICE_NAME], list[str]()
     start: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t = 0
     letter: cython.Py_UCS4
@@ -90,7 +91,7 @@ def domain_of(name: str) -> str:
     """The registered domain; under an ending that is not public, two plain labels; or nothing."""
     if not name.isascii():
         raise ValueError("a server's name must be escaped")
-    letters: cython.p_const_char = letters_of(name)
+    letters: Letters = letters_of(name)
     size: cython.int = len(name)
     public: cython.int = public_labels(letters, size)
     start: cython.int = size + 1
@@ -102,12 +103,12 @@ def domain_of(name: str) -> str:
     return domain if public or _PLAIN_DOMAIN.fullmatch(domain) else ""
 
 
-def is_top_level(label: cython.p_const_char, size: cython.int) -> cython.bint:
+def is_top_level(label: Letters, size: cython.int) -> cython.bint:
     return rules_of(label, size) > 0
 
 
 @cython.cfunc
-def public_labels(letters: cython.p_const_char, size: cython.int) -> cython.int:
+def public_labels(letters: Letters, size: cython.int) -> cython.int:
     """How many labels at its end are public. The longest ending that has a rule decides."""
     if letters[0] == ord(".") or strstr(letters, b".."):
         return 0
@@ -126,7 +127,7 @@ def public_labels(letters: cython.p_const_char, size: cython.int) -> cython.int:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def label_before(letters: cython.p_const_char, start: cython.int) -> cython.int:
+def label_before(letters: Letters, start: cython.int) -> cython.int:
     """The start of the label before the one that starts here."""
     start -= 1
     while start and letters[start - 1] != ord("."):
@@ -136,7 +137,7 @@ def label_before(letters: cython.p_const_char, start: cython.int) -> cython.int:
 
 @cython.cfunc
 @cython.exceptval(-2)
-def rules_of(ending: cython.p_const_char, size: cython.int) -> cython.int:
+def rules_of(ending: Letters, size: cython.int) -> cython.int:
     """-1 if no rule ends so."""
     global _endings
     if _endings is None:

@@ -13,7 +13,7 @@ from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory.shares import OWN_SHARES, POOLS, SHARES
 from cython.cimports.nidsd.features.flows.senders import OWNER, has, mac_of
 from cython.cimports.nidsd.features.flows.sightings import Sighting
-from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.native.primitives import SECOND, Int64s, scramble
 from cython.cimports.nidsd.features.native.tags import way_of
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
@@ -99,7 +99,7 @@ class Eviction:
         room: uint64_t = self.total - min(excess, self.total)
         level: uint32_t = fair_level(self.held, room)
         worths = np.asarray(self.standings)[0, : len(self.items)]
-        order: cython.Py_ssize_t[::1] = worths.argsort(kind="stable")
+        order: Int64s = worths.argsort(kind="stable").astype(np.int64, copy=False)
         chosen = []
         rank: cython.Py_ssize_t
         for rank in range(len(self.items)):

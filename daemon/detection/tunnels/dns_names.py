@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape
 from cython.cimports.nidsd.daemon.inventory.domains import (
+    Letters,
     Text,
     hash_letters,
     is_top_level,
@@ -28,14 +29,14 @@ _HASH = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|[a-z2-7]{26}|[a-z2-7
 
 def shape_of(name: str, size: cython.int) -> Shape:
     """Of its first `size` letters."""
-    letters: cython.p_const_char = letters_of(name)
+    letters: Letters = letters_of(name)
     shape: Shape = Shape(size, False, 0, False, False)
     encoded = cython.declare(Text)
     count: cython.int = 0
     names_a_host: cython.bint = False
     start: cython.int = 0
     while start < size:
-        label: cython.p_const_char = letters + start
+        label: Letters = letters + start
         length: cython.int = 0
         while start + length < size and label[length] != ord("."):
             length += 1
@@ -57,7 +58,7 @@ def shape_of(name: str, size: cython.int) -> Shape:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def is_encoded(label: cython.p_const_char, size: cython.int) -> cython.bint:
+def is_encoded(label: Letters, size: cython.int) -> cython.bint:
     """Machines' names are long too, but are made of parts with hyphens between them."""
     if size < SHORTEST_ENCODED_LABEL:
         return False
@@ -72,7 +73,7 @@ def is_encoded(label: cython.p_const_char, size: cython.int) -> cython.bint:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def is_service(label: cython.p_const_char, size: cython.int) -> cython.bint:
+def is_service(label: Letters, size: cython.int) -> cython.bint:
     if not 1 < size <= LONGEST_SERVICE or label[0] != ord("_"):
         return False
     at: cython.int

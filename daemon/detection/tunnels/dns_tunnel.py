@@ -21,7 +21,7 @@ from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
     Channel,
 )
 from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape, shape_of
-from cython.cimports.nidsd.daemon.inventory.domains import hash_letters, letters_of
+from cython.cimports.nidsd.daemon.inventory.domains import Letters, hash_letters, letters_of
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.shares import Eviction
@@ -178,8 +178,8 @@ def is_passed_on(
     passing: Recent, seed: uint64_t, question: Question, is_encoded: cython.bint, now: int64_t
 ) -> cython.bint:
     """By a resolver, or through NAT. A resolver may ask for the name's endings first."""
-    name: cython.p_const_char = letters_of(question.name)
-    end: cython.p_const_char = name + len(question.name)
+    name: Letters = letters_of(question.name)
+    end: Letters = name + len(question.name)
     key: uint64_t = hash_letters(seed, name, end - name)
     is_minimised: cython.bint = question.name.startswith("_.")
     asker: Asker = passing.get(
