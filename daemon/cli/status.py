@@ -12,7 +12,7 @@ from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import fields_in, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.state import mutes, views
-from nidsd.daemon.state.access import is_in_use, opened
+from nidsd.daemon.state.access import ask_for_news, is_in_use, opened
 from nidsd.daemon.state.sensors import Sensor, fleet
 from nidsd.daemon.wording import counted, duration
 from nidsd.features.errors import UsageError
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     folder, now, most = state_folder(flags), wall_clock(), IN_JSON if flags.json else SHOWN
     is_running, scope = is_in_use(folder), views.Scope(now, flags.site)
+    ask_for_news(folder)
     with opened(folder) as state:
         sensors, hub = fleet(state, now, is_running)
         current = views.open_incidents(state, scope, -1 if flags.json else OPEN_SHOWN)

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
@@ -20,7 +21,7 @@ from nidsd.daemon.console.guard import Guard
 from nidsd.daemon.console.pages import NotFoundError, Page, Visit
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
-from nidsd.daemon.state.access import is_in_use, opened
+from nidsd.daemon.state.access import ask_for_news, is_in_use, opened
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.daemon.state.sensors import fleet
 from nidsd.features.errors import NidsdError, UsageError
@@ -111,7 +112,9 @@ class Console:
                     advice = f"This page fills when nidsd runs with --state {self._folder}"
                     return self._render(_problem("There is no state yet", advice), 503)
             return self._render(_problem("The state cannot be read", error), 503)
-        return self._render(page, status, **known, fields=fields, **more)
+        response = self._render(page, status, **known, fields=fields, **more)
+        response.background = BackgroundTask(ask_for_news, self._folder)  # for the next refresh
+        return response
 
     def _render(self, page: Page, status: int, **more: object) -> Response:
         usual = {"now": wall_clock(), "sensors": None, "hub": None, "chosen": "", "refreshes": True}

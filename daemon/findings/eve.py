@@ -81,6 +81,7 @@ def _own_fields(event: "Event", incident_id: str) -> dict[str, Any]:
         "end_reason": "muted" if event.is_muted else None,
         "direction": finding.direction,
         "verified": event.evidence.verified,
+        "forged": finding.flow.is_forged or None,
         "src_device": _device(names.source),
         "dest_device": _device(names.target),
         "domain": names.domain,

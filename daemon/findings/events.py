@@ -1,5 +1,6 @@
 """What the outputs are given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -40,6 +41,7 @@ class Event:
     model: ModelName
     is_muted: bool = False  # which is why it ends
     withheld: Withheld | None = None  # a sum of findings; the other fields are of the largest
+    gather: Callable[[], Evidence | None] | None = None  # a slow lead's evidence, at any moment
 
     @cached_property
     def record(self) -> Record:

@@ -116,6 +116,4 @@ class Policy:
         if not self._rules:
             return False
         subject = subject_of(event.record, [port for port, _ in event.evidence.top_ports])
-        if event.finding.flow.is_forged:  # a rule for an address is not for one who borrows it
-            subject = subject._replace(sources=None, device=subject.device[1:])
         return any(rule.covers(subject) for rule in self._rules)

@@ -169,6 +169,9 @@ class OwnFields(Part):
             "`src_ip` completed a TCP handshake with the right number. If not, it may be forged."
         )
     )
+    forged: Literal[True] | None = Field(
+        default=None, description="`src_device` has sent it from an address that is not its own."
+    )
     src_device: Device | None = None
     dest_device: Device | None = None
     domain: str | None = Field(

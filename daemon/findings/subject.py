@@ -14,12 +14,13 @@ network_in = lru_cache(16_384)(ip_network)
 def subject_of(record: Record, ports: Sequence[int] = ()) -> Subject:
     """The policy gives `ports`, since it knows more of them than a record shows."""
     own, evidence = record.nidsd, record.nidsd.evidence
-    device = [record.src_ip, *((own.src_device.id, own.src_device.label) if own.src_device else ())]
+    device = [own.src_device.id, own.src_device.label] if own.src_device else []
+    device += [] if own.forged else [record.src_ip]  # a rule for an address is not for its forger
     ports = ports or [top.port for top in evidence.top_ports]
     return Subject(
         own.attack,
         protocol_number(record.proto),
-        _span(evidence.src_network, record.src_ip, evidence.sources),
+        None if own.forged else _span(evidence.src_network, record.src_ip, evidence.sources),
         _span(evidence.dest_network, record.dest_ip, evidence.targets),
         ports if evidence.ports == len(ports) else None,
         device if evidence.sources == 1 else (),

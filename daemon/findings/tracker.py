@@ -116,10 +116,11 @@ class Tracker:
             return
         if not tracked.finding or not self._policy.has_started(tracked.finding):
             tracked.finding = self._finding_of(tracked, evidence)
-        news = now - tracked.skew, tracked.finding, evidence, tracked.detection.model
-        self._policy.apply(
-            Event("end" if is_last else "update", *news), tracked.detection.votes_lost
-        )
+        detection = tracked.detection
+        news = now - tracked.skew, tracked.finding, evidence, detection.model
+        gather = detection.evidence if detection.is_slow and detection.is_lead else None
+        event = Event("end" if is_last else "update", *news, gather=gather)
+        self._policy.apply(event, detection.votes_lost)
 
     def _finding_of(self, tracked: Tracked, evidence: Evidence) -> Finding:
         """Its names are as the inventory has them at this moment."""

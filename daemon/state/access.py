@@ -3,10 +3,11 @@
 import fcntl
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from nidsd.daemon.state.database import Database, connect, is_disk_full, pragma, reader_of
+from nidsd.daemon.state import pulse
+from nidsd.daemon.state.database import Database, connect, is_disk_full, is_hub, pragma, reader_of
 from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, VERSION
 from nidsd.features.errors import NidsdError
 
@@ -43,6 +44,16 @@ def _writer_of(path: Path) -> sqlite3.Connection:
         connection.close()
         raise NidsdError(f"{path}: an earlier nidsd is running on it; restart that first")
     return Database(connection).connection
+
+
+def ask_for_news(folder: Path) -> None:
+    """Have a running sensor bring its open leads up to date. That takes under a second."""
+    with suppress(NidsdError):
+        with opened(folder) as state:
+            has_leads = state.execute("SELECT 1 FROM findings WHERE is_open AND is_lead").fetchone()
+            is_worth_it = has_leads and not is_hub(state) and is_in_use(folder)
+        if is_worth_it:
+            pulse.ask(folder)
 
 
 def is_in_use(folder: Path) -> bool:

@@ -189,11 +189,11 @@ class Database:
 
 def device_in(row: Sequence[Any]) -> DeviceRecord:
     addresses, habits = tuple(row[5].split()), Habits(*row[10:17])
-    return DeviceRecord._make([*row[:5], addresses, *row[6:10], habits, None, row[18]])
+    return DeviceRecord._make([*row[:5], addresses, *row[6:10], habits, row[19], row[18]])
 
 
 def _row_of_device(one: DeviceRecord) -> Sequence[object]:
-    return *one[:5], " ".join(one.addresses), *one[6:10], *one.habits, one.last_active
+    return *one[:5], " ".join(one.addresses), *one[6:10], *one.habits, one.last_active, one.via
 
 
 def _set_page_size(connection: sqlite3.Connection, wanted: int, file_bytes: int) -> None:

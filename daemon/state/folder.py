@@ -82,6 +82,12 @@ class Folder:
             with suppress(OSError):  # the row among the sensors says the same, less often
                 pulse.give(self._lock, latest)
 
+    def is_asked(self) -> bool:
+        """Any thread may call it."""
+        with suppress(OSError):
+            return (lock := self._lock) is not None and pulse.is_asked(lock)
+        return False
+
     def note_deleted(self) -> None:
         """`tidy` will leave no trace of what has expired."""
         self._has_deleted = True

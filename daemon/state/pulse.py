@@ -1,12 +1,14 @@
 """A running writer's latest word on itself, which other processes read at no cost to the disk.
 
 Each number is the length of a range that the writer has locked in the lock file. The kernel keeps
-locks in memory, shows them to any reader, and drops them when the writer dies.
+locks in memory, shows them to any reader, and drops them when the writer dies. A reader asks for
+news in the same way, by a lock of its own.
 """
 
 import fcntl
 import os
 import struct
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +17,8 @@ from nidsd.daemon.state.schema import LOCK_NAME
 
 FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length and process
 SPACING = 1 << 58  # of the ranges
+ASKING = 16 * SPACING  # the byte that a reader locks
+ASKING_SECONDS = 0.6  # in which a live sensor notices, and writes
 
 
 class Pulse(NamedTuple):
@@ -40,6 +44,16 @@ def of(folder: Path) -> Pulse | None:
         lengths = [_call(file.fileno(), fcntl.F_OFD_GETLK, fcntl.F_RDLCK, at, 1) for at in starts]
         return Pulse._make(length - 1 for length in lengths) if all(lengths) else None
     return None
+
+
+def ask(folder: Path) -> None:
+    with suppress(OSError), (folder / LOCK_NAME).open("rb") as file:
+        _call(file.fileno(), fcntl.F_OFD_SETLK, fcntl.F_RDLCK, ASKING, 1)
+        time.sleep(ASKING_SECONDS)
+
+
+def is_asked(descriptor: int) -> bool:
+    return bool(_call(descriptor, fcntl.F_OFD_GETLK, fcntl.F_WRLCK, ASKING, 1))
 
 
 def _call(descriptor: int, command: int, kind: int, start: int, length: int) -> int:

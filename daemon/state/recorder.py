@@ -7,6 +7,7 @@ incident's start goes to the state before the log, and its end after the log.
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from nidsd.daemon.findings.events import Event
@@ -41,6 +42,7 @@ class Recorder(Sink):
         """`is_logged` says whether the alert log has written all that it was given."""
         self._writer, self._is_live, self._is_logged = writer, is_live, is_logged
         self._taken_at, self._gaps, self._is_refilling = 0.0, 0, False
+        self._gathered_at = 0.0
         # By the findings' serials. The policy keeps the events of open ones anyway.
         self._open: dict[str, Latest] = {}
         self._held: dict[str, Latest] = {}
@@ -81,6 +83,8 @@ class Recorder(Sink):
         inventory = self._inventory
         if self._is_live:
             inventory.count_time()
+            if time.monotonic() > self._gathered_at + NEWS_SECONDS and self._writer.is_asked:
+                self._gather_leads()
         if self._ends:
             self._save_ends(self._is_logged())
         if self._gaps != self._writer.gaps:
@@ -134,6 +138,17 @@ class Recorder(Sink):
         ends, overdue = self._ends, time.monotonic() - LOG_SECONDS
         while ends and (are_logged or len(ends) > MAX_ENDS or ends[0][0] < overdue):
             self._writer.add_finding(ends.popleft()[1])
+
+    def _gather_leads(self) -> None:
+        """Their reviews are many minutes apart, to spare the disk while nobody looks."""
+        self._gathered_at = time.monotonic()
+        for serial, (raised, event, _) in self._open.items():
+            if event.gather and (evidence := event.gather()) and evidence != event.evidence:
+                moment = max(event.time, evidence.last - event.finding.skew)
+                update = replace(event, state="update", time=moment, evidence=evidence)
+                self._open[serial] = Latest(raised, update, self._run_time())
+                self._save(self._open[serial], False)
+        self._writer.hurry(0)
 
     def _save_all_again(self) -> None:
         self._gaps, self._is_refilling = self._writer.gaps, True

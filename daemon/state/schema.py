@@ -162,6 +162,7 @@ MIGRATIONS = {
     CREATE INDEX findings_by_age ON findings (last_active) WHERE last_active NOT NULL;
     ALTER TABLE devices ADD last_active INTEGER;
     UPDATE devices SET last_active = last_seen WHERE sensor IS NULL;
+    ALTER TABLE devices ADD via TEXT;   -- the MAC on its frames, if that is a repeater's
     ALTER TABLE peers ADD first_active INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE peers ADD last_active INTEGER NOT NULL DEFAULT 0;
     UPDATE peers SET first_active = first_seen, last_active = last_seen WHERE device NOT LIKE '%@%';

@@ -111,6 +111,11 @@ class StateWriter:
         """Whether it should be given time before it is given more."""
         return self._waiting.is_crowded and not self._fault
 
+    @property
+    def is_asked(self) -> bool:
+        """Whether someone is about to look at the open leads."""
+        return self._folder.is_asked()
+
     def start(self, patience: float | None) -> None:
         """Returns after the first try to read it, or after so many seconds."""
         self._thread.start()

@@ -153,6 +153,16 @@ def test_a_host_that_plays_both_ends_cannot_have_an_outsider_banned(replay, has_
     assert not alert["nidsd"]["verified"]
 
 
+def test_a_later_mute_of_an_address_does_not_hide_its_forgers_lead(replay, nidsd, tmp_path):
+    few = probes(20, CAMERA, SERVER, 15)
+    (lead,) = replay(morning() + lease(8, ROGUE, "rogue") + own(ROGUE, few))
+    assert (lead["event_type"], lead["nidsd"]["forged"]) == ("lead", True)
+    state = "--state", tmp_path / "state"
+    assert nidsd("mute", "--src", CAMERA, *state).status == 0
+    with closing(sqlite3.connect(tmp_path / "state/nidsd.db")) as database:
+        assert database.execute("SELECT mute FROM findings").fetchall() == [(None,)]
+
+
 def test_no_request_renames_another_device(replay, devices):
     swap = [dhcp_request(10, LAPTOP, b"rogue", 5), dhcp_request(11, ROGUE, b"laptop", 6)]
     replay(morning() + sent_by(ROGUE, swap) + honest([dhcp_ack(10.1, LAPTOP, LAPTOP, xid=5)]))

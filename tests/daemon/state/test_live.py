@@ -1,10 +1,12 @@
 """The state while live: through a crash, a lock and a full disk."""
 
+import json
 import random
 import signal
 import sqlite3
 import time
 from contextlib import closing, contextmanager
+from datetime import datetime
 
 import pytest
 from scapy.layers.dns import DNS, DNSQR, DNSRR
@@ -124,6 +126,25 @@ def test_after_a_kill_incidents_end_names_stay_and_nothing_usual_is_new(
     assert peers() == {peer: count + 4 for peer, count in usual.items()} | {
         ("cloud1.test", 8080): 1
     }
+
+
+@pytest.mark.needs("nginx")
+def test_status_has_a_beacons_latest_check_in(office, nidsd, tmp_path):
+    start_nginx(cloud := office.lab.wan_host("cloud"))
+    state, leads = tmp_path / "state", tmp_path / "leads.json"
+    sensor = office.watch("--state", state, "--leads", leads)
+    for _ in range(22):
+        fetch(office.client, cloud.ipv4)
+        latest = time.time()
+        time.sleep(0.7)
+    sensor.wait_for(leads.read_text, "a lead")
+    time.sleep(CONTACT_SECONDS)
+    (lead,) = json.loads(nidsd("status", "--state", state, "--json").stdout)["leads"]
+    evidence = lead["nidsd"]["evidence"]
+    assert evidence["flows"] == 22
+    assert datetime.fromisoformat(evidence["last_seen"]).timestamp() == pytest.approx(
+        latest, abs=0.6
+    )
 
 
 @contextmanager
