@@ -158,7 +158,7 @@ def test_a_later_mute_of_an_address_does_not_hide_its_forgers_lead(replay, nidsd
     (lead,) = replay(morning() + lease(8, ROGUE, "rogue") + own(ROGUE, few))
     assert (lead["event_type"], lead["nidsd"]["forged"]) == ("lead", True)
     state = "--state", tmp_path / "state"
-    assert nidsd("mute", "--src", CAMERA, *state).status == 0
+    assert nidsd("mute", f"src={CAMERA}", *state).status == 0
     with closing(sqlite3.connect(tmp_path / "state/nidsd.db")) as database:
         assert database.execute("SELECT mute FROM findings").fetchall() == [(None,)]
 
