@@ -20,7 +20,7 @@ from cython.cimports.nidsd.features.names.notes import Note
 from nidsd.daemon.escaping import strictly_printable
 
 MAX_DEVICE_NAME = 63
-MAX_ESCAPES = cython.declare(cython.int, 4)  # in a device's name, which is cut before any more
+MAX_ESCAPES = cython.declare(cython.int, 8)  # in a device's name, which is cut before any more
 MAX_ENDINGS = 1 << 20  # a hundred times as many as the list has
 LONGEST_PLAIN_DOMAIN = 40
 _PLAIN_DOMAIN = re.compile(r"[a-z0-9_-]{1,23}\.[a-z][a-z0-9-]{0,15}")

@@ -122,7 +122,7 @@ class Beacon:
         )
         summary = "; ".join([seen, *filter(reasons.get, reasons)])
         return evidence_of(
-            self._flow,
+            self._flow._replace(interface=peer.flow().interface),
             Details("rhythm", summary, DOUBT, rank, fields=partial(_fields, peer.check_ins())),
             (start, last),
             flows=peer.watched,

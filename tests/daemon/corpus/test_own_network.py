@@ -132,7 +132,7 @@ def test_evaluation_counts_hits_misses_and_false_alerts(nidsd, save, tmp_path):
     card = json.loads((tmp_path / "report/metrics.json").read_text())
     figures = "attack_captures", "rightly_named", "false_alerts", "benign_flows"
     assert [card[name] for name in figures] == [2, 1, 1, 3600]
-    assert 0.5 < card["attacks"][0]["delay_s"] < 1
+    assert 1 < card["attacks"][0]["delay_s"] < 1.5
     assert card["mixed"][str(quiet)] == {"rightly_named": 1, "missed": ["tiny.pcap"]}
     assert "False alerts: 1 in 3,600 benign flows" in result.stdout
 

@@ -50,7 +50,7 @@ def served():
         port = free.getsockname()[1]
     command = NIDSD, "--pcap", "-", "--metrics", f"127.0.0.1:{port}"
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        process.stdin.write(pcap(scan()))
+        process.stdin.write(pcap(scan(ports=600)))
         process.stdin.flush()
         server = Served(process, port)
         wait_until(server.has_alerted, "the scan's alert", 90)
