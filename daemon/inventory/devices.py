@@ -24,7 +24,7 @@ from nidsd.daemon.inventory.stations import MAX_ALL_ADDRESSES
 from nidsd.daemon.inventory.vendors import LOCAL_BIT
 from nidsd.features.addresses import Address, mac_text, parse_mac
 
-MAX_DEVICES = 8192  # in 25 MB, with all their addresses
+MAX_DEVICES = 8192  # in 23 MB, with all their addresses
 DEVICE_BYTES = cython.declare(cython.int, 2000)  # at most, with its name and its dictionaries
 ADDRESS_BYTES = cython.declare(cython.int, 260)
 # Devices and addresses that may be forged are taken at this rate, after a first burst.

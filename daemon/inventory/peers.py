@@ -19,7 +19,7 @@ from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.records import PeerRecord
 
-MAX_BYTES = 32_000_000  # of all peers: 34,000, or fewer with long names
+MAX_BYTES = 30_000_000  # of all peers: 32,000, or fewer with long names
 MAX_PEERS = 65_536  # of a state, which is loaded whole even if it takes more
 PEER_BYTES = cython.declare(cython.int, 940)  # with its places in the dictionaries
 USUAL_SERVER = cython.declare(cython.int, 40)  # letters, which those bytes include

@@ -12,12 +12,12 @@ from cython.cimports.nidsd.daemon.inventory.shares import NOBODY, SHARES, Evicti
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 
-# A station takes up to 1,300 bytes, with its dictionary, and a binding 200: 19 MB in all.
+# A station takes up to 1,300 bytes, with its dictionary, and a binding 200: 17 MB in all.
 MAX_STATIONS = 8192
 SENIORS = cython.declare(cython.int, 1024)  # the first stations, which no newcomer displaces
 RETIREMENT = cython.declare(int64_t, 7 * 86_400 * cython.cast(int64_t, SECOND))  # of a silent one
 MAX_ADDRESSES = 16  # of one; a laptop has a few IPv6 addresses for each day of the last week
-MAX_ALL_ADDRESSES = 32_768
+MAX_ALL_ADDRESSES = 24_576
 MAX_FAR_ADDRESSES = 8192  # besides those
 # MACs that may be made up are taken at this rate, after a first burst.
 NEW_PER_SECOND = cython.declare(cython.double, 2)

@@ -13,7 +13,7 @@ from cython.cimports.nidsd.features.native.primitives import scramble
 
 from nidsd.features.units import HOUR
 
-MAX_DOMAINS = 65_536  # of all devices, by their hashes: 3 MB
+MAX_DOMAINS = 32_768  # of all devices, by their hashes: 2 MB
 
 
 @cython.final
