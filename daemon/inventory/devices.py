@@ -168,8 +168,9 @@ class Devices:
             self.unsaved = [one for one in self.unsaved if not one.is_gone]
 
     def remove(self, device: Device) -> None:
-        for address in list(device.addresses):
-            self.unbind(device, address)
+        for address in device.addresses:
+            release(self, address)
+        device.addresses.clear()
         for peer in list(device.peers.values()):
             self.peers.remove(peer)
         del self.by_id[device.id]
@@ -192,10 +193,8 @@ class Devices:
         return self.touch(device)
 
     def unbind(self, device: Device, address: Address) -> None:
-        host: Host = host_from(address)
-        key: uint64_t = hash_host(self.seed, cython.address(host))
-        del device.addresses[address], self.by_address[key]
-        self.found.put(key, None)
+        del device.addresses[address]
+        release(self, address)
         self.touch(device)
 
     def touch(self, device: Device) -> cython.int:
@@ -203,6 +202,14 @@ class Devices:
             device.is_unsaved = True
             self.unsaved.append(device)
         return 0
+
+
+@cython.cfunc
+def release(self: Devices, address: Address) -> None:
+    host: Host = host_from(address)
+    key: uint64_t = hash_host(self.seed, cython.address(host))
+    del self.by_address[key]
+    self.found.put(key, None)
 
 
 @cython.cfunc

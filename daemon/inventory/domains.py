@@ -17,8 +17,6 @@ from cython.cimports.nidsd.daemon.inventory.domains import (
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.features.names.notes import Note
 
-from nidsd.daemon.escaping import strictly_printable
-
 MAX_DEVICE_NAME = 63
 MAX_ESCAPES = cython.declare(cython.int, 4)  # in a device's name, which is cut before any more
 MAX_ENDINGS = 1 << 20  # a hundred times as many as the list has
@@ -64,7 +62,7 @@ def device_text(name: bytes) -> str:
         if not letter.isprintable():
             if len(parts) == MAX_ESCAPES:
                 break
-            parts.append(text[start:end] + strictly_printable(letter))
+            parts.append(text[start:end] + ascii(letter)[1:-1])
             start = end + 1
         end += 1
     return ("".join(parts) + text[start:end]).strip()
