@@ -24,7 +24,7 @@ from nidsd.daemon.inventory.stations import MAX_ALL_ADDRESSES
 from nidsd.daemon.inventory.vendors import LOCAL_BIT
 from nidsd.features.addresses import Address, mac_text, parse_mac
 
-MAX_DEVICES = 8192  # in 25 MB, with all their addresses
+MAX_DEVICES = 8192  # in 23 MB, with all their addresses
 DEVICE_BYTES = cython.declare(cython.int, 2000)  # at most, with its name and its dictionaries
 ADDRESS_BYTES = cython.declare(cython.int, 260)
 # Devices and addresses that may be forged are taken at this rate, after a first burst.
@@ -168,8 +168,9 @@ class Devices:
             self.unsaved = [one for one in self.unsaved if not one.is_gone]
 
     def remove(self, device: Device) -> None:
-        for address in list(device.addresses):
-            self.unbind(device, address)
+        for address in device.addresses:
+            release(self, address)
+        device.addresses.clear()
         for peer in list(device.peers.values()):
             self.peers.remove(peer)
         del self.by_id[device.id]
@@ -192,10 +193,8 @@ class Devices:
         return self.touch(device)
 
     def unbind(self, device: Device, address: Address) -> None:
-        host: Host = host_from(address)
-        key: uint64_t = hash_host(self.seed, cython.address(host))
-        del device.addresses[address], self.by_address[key]
-        self.found.put(key, None)
+        del device.addresses[address]
+        release(self, address)
         self.touch(device)
 
     def touch(self, device: Device) -> cython.int:
@@ -203,6 +202,14 @@ class Devices:
             device.is_unsaved = True
             self.unsaved.append(device)
         return 0
+
+
+@cython.cfunc
+def release(self: Devices, address: Address) -> None:
+    host: Host = host_from(address)
+    key: uint64_t = hash_host(self.seed, cython.address(host))
+    del self.by_address[key]
+    self.found.put(key, None)
 
 
 @cython.cfunc
