@@ -6,7 +6,7 @@ from ipaddress import ip_address
 import pytest
 
 from tests.deploy.container import run
-from tests.messages import end, lease, lookup, visit, with_macs
+from tests.messages import LAPTOP, end, lease, lookup, visit, with_macs
 from tests.paths import ROOT
 from tests.running import records_in
 from tests.traffic import Sent, conversation, in_order, pcap, pcapng, scan, tcp, udp
@@ -189,7 +189,8 @@ def test_text_that_imitates_a_record_changes_nothing(replay, picked):
         label = text[:60].replace(".", "-").replace(":", "=")  # with a colon, it is never shown
         packets += lookup(1, f"{label}.com", SERVER)
         packets += visit(2, SERVER) + forged_scan(BYSTANDER, SERVER)
-        by_name = replay(with_macs(packets, {SERVER: MAC, "0.0.0.0": MAC}))
+        macs = {SERVER: MAC, "0.0.0.0": MAC, LAPTOP: "02:00:00:00:00:66"}
+        by_name = replay(with_macs(packets, macs))
         by_interface = replay(pcapng(in_order(packets), name=text))
         alerts = [one for one in by_name + by_interface if one["event_type"] == "alert"]
         assert [one["src_ip"] for one in alerts] == [BYSTANDER, OUTSIDER] * 2
