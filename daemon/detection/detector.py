@@ -70,6 +70,11 @@ class Detector(Listener):
         detection.number = next(self.share.numbers)
         self.tracker.open(self.share, detection, self.inventory.now, self.inventory.skew)
 
+    def has_room(self, key: Hashable, share: int) -> bool:
+        """For a finding under this key, of a source with this share of the inventory's tables."""
+        is_free = key in self.share.open or len(self.share.open) < self.share.capacity
+        return is_free or self.inventory.servers.shares.may_displace(share, self.inventory.now)
+
     def open_under(self, key: Hashable) -> Detection | None:
         return self.share.open[key].detection if key in self.share.open else None
 

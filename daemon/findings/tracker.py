@@ -11,6 +11,7 @@ from functools import partial
 from itertools import count
 from operator import attrgetter
 from typing import Any
+from weakref import ref
 
 from nidsd.daemon.findings.detection import Detection, Evidence
 from nidsd.daemon.findings.events import Event, Finding
@@ -68,9 +69,9 @@ class Tracker:
             self._report(earlier, earlier.detection.evidence(), now, is_last=True)
         tracked = share.open[detection.key] = Tracked(detection, now, skew)
         if detection.gathering:
-            self.at(share, now + detection.gathering, partial(self._review, share, tracked))
+            self.at(share, now + detection.gathering, partial(self._review, share, ref(tracked)))
         else:
-            self._review(share, tracked, now)
+            self._review(share, ref(tracked), now)
 
     def make_room(self, share: Share, now: int) -> None:
         """End one early, if there is no room for another. A source that has many gives its own."""
@@ -92,17 +93,18 @@ class Tracker:
         """Call the task with that time, once all traffic up to it has been taken."""
         self.inventory.timers.add(time, (share.order, next(share.numbers)), task)
 
-    def _review(self, share: Share, tracked: Tracked, now: int) -> None:
-        detection = tracked.detection
-        if share.open.get(detection.key) is not tracked:
+    def _review(self, share: Share, due_one: ref[Tracked], now: int) -> None:
+        """The timer's reference is weak, so that it keeps nothing that has ended alive."""
+        if not (tracked := due_one()) or share.open.get(tracked.detection.key) is not tracked:
             return
+        detection = tracked.detection
         evidence, ends_at = detection.evidence(), detection.ends_at()
         if now >= ends_at:
             self._end(share, tracked, evidence, now)
             return
         self._report(tracked, evidence, now, is_last=False)
         due = min(now + _interval(detection, now - tracked.opened), ends_at)
-        self.at(share, due, partial(self._review, share, tracked))
+        self.at(share, due, partial(self._review, share, ref(tracked)))
 
     def _end(self, share: Share, tracked: Tracked, evidence: Evidence | None, now: int) -> None:
         self._report(tracked, evidence, now, is_last=True)

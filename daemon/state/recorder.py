@@ -102,6 +102,7 @@ class Recorder(Sink):
         self._save_ends(True)
         while self._held:
             self._save(self._held.pop(next(iter(self._held))))
+        self._wait_for_room()
         while self._take_inventory():
             self._wait_for_room()
 

@@ -21,6 +21,8 @@ from cython.cimports.nidsd.features.packets.hosts import address_in
 
 from nidsd.features.flow_key import FlowKey
 
+MAX_SIGHTINGS, MAX_NOTES = 8192, 2048  # of a batch: 2.5 MB, and two threads have three batches
+
 
 @cython.final
 @cython.cclass
@@ -29,7 +31,8 @@ class Sightings:
 
     def __init__(self, snapshots: int) -> None:
         """It takes about as long to fill as a batch of so many snapshots."""
-        self.capacity, self.note_capacity = 4 * snapshots, 2 * snapshots
+        self.capacity = min(4 * snapshots, MAX_SIGHTINGS)
+        self.note_capacity = min(2 * snapshots, MAX_NOTES)
         items: Block = Block(self.capacity * cython.sizeof(Sighting))
         texts: Block = Block(self.note_capacity * cython.sizeof(Note))
         self.blocks = [items, texts]

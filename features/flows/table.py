@@ -165,7 +165,7 @@ class FlowTable:
 
     def exchange(self, rows: Snapshots, observations: Snapshots, sightings: Sightings) -> None:
         """Fill these batches from now on."""
-        if min(rows.capacity, observations.capacity, sightings.note_capacity) < self.rows.capacity:
+        if min(rows.capacity, observations.capacity) < self.rows.capacity:
             raise ValueError("the batches are too small")
         self.rows, self.observations, self.sightings = rows, observations, sightings
         self.rows.slots = self.observations.slots = slots_for(self.store.capacity)

@@ -71,6 +71,8 @@ class Beacons(Detector):
             return
         if any(_is_on(channel, peer.flow()) for channel in self._quiet):
             return
+        if not self.has_room(peer, self.inventory.servers.shares.find(peer.device.key)):
+            return
         peer.is_reported = True
         peers.touch(peer)
         siblings = (one for one in peer.device.peers.values() if one.server == peer.server)

@@ -7,6 +7,7 @@ from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.detection.novelty.missing import MissingDomains, asker_of
 from nidsd.daemon.detection.novelty.trigger import LargeUploads
 from nidsd.daemon.findings.detection import Details
+from nidsd.daemon.inventory.device import FEW_PEERS
 from nidsd.daemon.inventory.devices import MAX_DEVICES
 from nidsd.daemon.inventory.listener import Answer, Device, Peer
 from nidsd.daemon.wording import counted, size
@@ -17,6 +18,7 @@ from nidsd.features.units import DAY, HOUR
 BURST = 12  # new servers, or missing domains, in an hour; a gadget's change of cloud brings fewer
 MISSING_FACTOR = 3  # times the most missing domains in an earlier hour, which some ask by habit
 MAX_MISSING = 1000  # domains of one device that are told apart
+MOST_PEERS = 2 * FEW_PEERS  # past this it has been reported, and each further peer costs much
 FIRST_HIGH_PORT = 1024
 SEVERAL_HIGH_PORTS = 5  # a device that has used as many picks them as it goes, as for calls
 DOUBT = "an update of its firmware, or a new use by its owner, looks like this too"
@@ -48,7 +50,7 @@ class Novelties(Detector):
 
     def on_new_peer(self, peer: Peer) -> None:
         device = peer.device
-        if not device.is_settled:
+        if not device.is_settled or len(device.peers) > MOST_PEERS:
             return
         others = [one for one in device.peers.values() if one is not peer]
         if peer.protocol in protocols.WITH_PORTS and _is_new_service(peer, others):

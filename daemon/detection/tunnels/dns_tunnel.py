@@ -28,7 +28,6 @@ from cython.cimports.nidsd.daemon.inventory.shares import Eviction
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
-from nidsd.daemon.detection.tunnels.room import has_room
 from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 from nidsd.daemon.wording import counted, duration, size
@@ -150,7 +149,7 @@ class DnsTunnels(Detector):
 
     def _report(self, channel: Channel, doubt: str) -> None:
         question: Question = channel.latest
-        if not has_room(self, question.channel, question.share):
+        if not self.has_room(question.channel, question.share):
             return
         gaps = QUIET_GAPS * (channel.last - channel.start) // channel.questions
         quiet, evidence = (

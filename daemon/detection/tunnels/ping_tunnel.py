@@ -13,7 +13,6 @@ from cython.cimports.nidsd.features.packets.batches import hash_host
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
-from nidsd.daemon.detection.tunnels.room import has_room
 from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.wording import counted, duration, size
 from nidsd.features.units import MINUTE
@@ -87,7 +86,7 @@ class PingTunnels(Detector):
         if len(echoes.reply_sizes) < LEAST_BURSTS:
             echoes.reply_sizes.add(contact.bytes[1] // contact.packets[1])
         holds = len(echoes.reply_sizes) == LEAST_BURSTS and echoes.size >= LEAST_BYTES
-        if holds and not self.open_under(key) and has_room(self, key, share):
+        if holds and not self.open_under(key) and self.has_room(key, share):
             self.open(Behaviour(key, "tunnel", partial(_evidence, echoes), QUIET, is_lead=False))
 
 
