@@ -1,5 +1,6 @@
 """The stages from frames to snapshots of flows, joined."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from nidsd.features.units import HOUR
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
+EARLY_SLOTS = 16_384  # that keep details while no row is wanted; all of them would take 70 MB
 LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
 FORGETTING = HOUR  # longer than anything is remembered
 
@@ -61,7 +63,7 @@ class FlowMeter:
     def subscribe(self, needs: Needs, names: bool = True, may_change: bool = False) -> None:
         """`may_change` if rows may be asked for later, of flows that are open by then."""
         table = self.table
-        table.wants_details = may_change or Needs.ROWS in needs
+        table.detailed = sys.maxsize if Needs.ROWS in needs else EARLY_SLOTS * may_change
         table.wants_rows = Needs.ROWS in needs
         table.wants_observations = Needs.OBSERVATIONS in needs
         table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it

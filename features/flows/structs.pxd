@@ -86,6 +86,11 @@ cdef struct Burst:          # what the last contact of a flow has covered
     uint32_t bytes[2]       # the client's and the server's
     uint32_t packets[2]
 
+cdef enum Row:
+    NO_ROW                  # the flow began with a packet that the row rules leave out
+    BARE_ROW                # it is counted, but its details are not kept, so it is not given out
+    WHOLE_ROW
+
 cdef struct Flow:           # five cache lines
     Tuple tuple
     int64_t start           # steady time
@@ -102,7 +107,7 @@ cdef struct Flow:           # five cache lines
     uint8_t icmp_type       # of the first packet
     uint8_t icmp_code
     uint8_t hops            # its hop limit
-    uint8_t has_row         # false if it began with a packet that the row rules leave out
+    uint8_t row             # a Row
     uint8_t has_extension
     uint8_t row_waits       # for its last observation
     uint8_t pool            # a store.Pool

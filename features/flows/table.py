@@ -46,7 +46,14 @@ from cython.cimports.nidsd.features.flows.store import (
     FlowStore,
     find_flow,
 )
-from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Details, Extension, Flow
+from cython.cimports.nidsd.features.flows.structs import (
+    BARE_ROW,
+    ESTABLISHED,
+    WHOLE_ROW,
+    Details,
+    Extension,
+    Flow,
+)
 from cython.cimports.nidsd.features.flows.time_wait import (
     CLIENT,
     CLOSED,
@@ -92,7 +99,7 @@ class FlowTable:
     wants_sightings = cython.declare(cython.bint, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
-    wants_details = cython.declare(cython.bint, visibility="public")  # rows need them
+    detailed = cython.declare(int64_t, visibility="public")  # slots that keep details, for rows
     wants_framing = cython.declare(cython.bint, visibility="public")
     # A row then comes out with its flow's last observation, and so can be given the verdict.
     defers_rows = cython.declare(cython.bint, visibility="public")
@@ -116,7 +123,7 @@ class FlowTable:
         self.rows = Snapshots(batch_size + SNAPSHOTS_PER_STEP - 1)
         self.observations = Snapshots(self.rows.capacity)
         self.sightings, self.names = Sightings(self.rows.capacity), names
-        self.wants_rows = self.wants_details = True
+        self.wants_rows, self.detailed = True, slots_for(capacity)
         self.store = FlowStore(capacity)
         self.time_wait = TimeWaitTable(capacity * TIME_WAIT_PER_FLOW)
         delays = [(later - age) * SECOND for age, later in pairwise((0, *OBSERVATION_AGES))]
@@ -135,7 +142,7 @@ class FlowTable:
         first: cython.pointer[Packet] = packets.items + start
         end: cython.pointer[Packet] = packets.items + min(stop, packets.count)
         packet = next_run = first
-        details: cython.pointer[Details] = self.details if self.wants_details else cython.NULL
+        details: cython.pointer[Details] = self.details if self.wants_rows else cython.NULL
         with cython.nogil:
             while packet < end:  # type: ignore[operator]
                 if packet == next_run:
@@ -255,7 +262,7 @@ class FlowTable:
         self.store.is_idle[flow.slot] = False
         if self.wants_sightings:
             self.sight(flow, packet)
-        if self.wants_details and flow.pool != ROWLESS:
+        if flow.row == WHOLE_ROW and flow.pool != ROWLESS:
             add_details(self.details + flow.slot, flow, packet)
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
             add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
@@ -369,13 +376,13 @@ class FlowTable:
         flow.icmp_type = packet.icmp_type
         flow.icmp_code = packet.icmp_code
         flow.hops = packet.hops
-        flow.has_row = pool != ROWLESS
+        flow.row = (pool != ROWLESS) * (WHOLE_ROW if flow.slot < self.detailed else BARE_ROW)
         flow.forward = answers_syn if marks & CLOSED else (marks & FORWARD != 0) ^ packet.direction
         if answers_syn or not opens(packet):
             flow.client = (marks & CLIENT != 0) ^ packet.direction
         if marks & WAS_ESTABLISHED and not opens(packet):
             flow.conversation.handshake = ESTABLISHED
-        if self.wants_details:
+        if flow.row == WHOLE_ROW:
             memset(self.details + flow.slot, 0, cython.sizeof(Details))
         if self.wants_framing or packet.outer.version:
             flow.has_extension = True
@@ -418,10 +425,10 @@ class FlowTable:
     def finish_row(
         self, flow: cython.pointer[Flow], marks: cython.int, until: int64_t
     ) -> cython.void:
-        if self.defers_rows:
+        if self.defers_rows and flow.row == WHOLE_ROW:
             flow.row_waits = True
             self.deferred[flow.slot] = flow[0]
-        elif self.wants_rows:
+        elif self.wants_rows and flow.row == WHOLE_ROW:
             self.rows.add(flow, self.now, True, True, 0)
         self.finished += 1
         entry: cython.pointer[TimeWaitEntry] = self.time_wait.add(flow.hash, self.now)

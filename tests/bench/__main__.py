@@ -6,11 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import console, disk, files, fleet, live
+from tests.bench import console, disk, files, fleet, hostile, live
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "names", "console", "fleet", "disk", "live")
+PARTS = ("gateway", "library", "flood", "scanners", "names", "hostile")
+PARTS += ("console", "fleet", "disk", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -55,6 +56,8 @@ with tempfile.TemporaryDirectory() as folder:
         write_names(capture)
         files.against_ndpi(capture, flags.rounds)
         files.scale("names", capture)
+    if "hostile" in flags.only:
+        hostile.run(Path(folder), flags.rounds)
     if "console" in flags.only:
         console.run(Path(folder) / "state", flags.rounds)
     if "fleet" in flags.only:

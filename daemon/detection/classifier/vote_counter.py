@@ -40,7 +40,7 @@ from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.facts.structs import Facts
 from cython.cimports.nidsd.features.flows.senders import IMPOSTOR, mac_of, mark
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.flows.structs import Flow, Sent, accepted
+from cython.cimports.nidsd.features.flows.structs import WHOLE_ROW, Flow, Sent, accepted
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import (
     SECOND,
@@ -187,7 +187,7 @@ class VoteCounter:
         view: Floats = chosen
         at: cython.Py_ssize_t
         for at in range(snapshots.count):
-            view[0, at] = snapshots.items[at].final and snapshots.items[at].flow.has_row
+            view[0, at] = snapshots.items[at].final and snapshots.items[at].flow.row == WHOLE_ROW
             view[1, at] = snapshots.items[at].row >= 0
         classes, scores = np.asarray(self.so_far)[:, : snapshots.count]
         return [(classes[which].astype(np.uint8), scores[which]) for which in chosen > 0]
@@ -215,7 +215,7 @@ class VoteCounter:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
                 elif snapshot.facts.pattern == structs.ARP:
                     self.judge(snapshot, cython.NULL)
-                if snapshot.final and snapshot.flow.has_row:
+                if snapshot.final and snapshot.flow.row:
                     self.flows[self.state_of(snapshot).attack] += 1
                 if self.keeps_verdicts:
                     self.so_far[0, at] = self.state_of(snapshot).attack

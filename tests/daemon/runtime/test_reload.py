@@ -108,6 +108,19 @@ def test_a_quiet_incident_ends_under_the_name_of_the_model_then_in_force(service
     assert [records[at]["nidsd"]["model"]["name"] for at in (0, -1)] == ["gateway", "next"]
 
 
+def test_past_the_early_slots_it_gets_no_row_rather_than_a_wrong_one(
+    service, tmp_path, flows, monkeypatch
+):
+    monkeypatch.setattr("nidsd.features.meter.EARLY_SLOTS", 1)
+    packets, later = conversation(), conversation(9, "10.0.0.7:5000")
+    service.reload(flows=None)
+    service.see(packets[:5])
+    service.reload(flows="late.csv")
+    service.see(packets[5:] + later)
+    service.stop()
+    assert read_rows((tmp_path / "late.csv").read_text()) == flows(pcap(later))
+
+
 def test_a_flow_that_began_with_no_flow_file_gets_a_whole_row(service, tmp_path, flows):
     packets = conversation(turns=(100, 200, 300, 400))
     service.reload(flows=None)
