@@ -19,7 +19,7 @@ from nidsd.features.units import HOUR
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
-EARLY_SLOTS = 16_384  # that keep details while no row is wanted; all of them would take 70 MB
+EARLY_SLOTS = 16_384  # that keep details while no row is wanted, in case a reload asks for rows
 LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
 FORGETTING = HOUR  # longer than anything is remembered
 

@@ -16,6 +16,7 @@ MAX_INTERFACES = 64
 MAX_URLS = 8
 MAX_LABEL = 80
 # A large batch keeps the detectors' code in the cache. A row, with its text, takes far more memory.
+LIVE_MAX_FLOWS = 100_000  # so that the service stays under 450 MB with every table full
 REPLAY_BATCH_SIZE, LIVE_BATCH_SIZE, ROW_BATCH_SIZE = 23_040, 7680, 960
 # A reload cannot change these.
 FIXED_AT_START = (
@@ -206,10 +207,11 @@ class Config(BaseModel):
     user: Text | None = setting(
         None, "NAME", "When started as root to capture, become this user, with CAP_NET_RAW alone."
     )
-    max_flows: int = setting(
-        DEFAULT_MAX_FLOWS,
+    max_flows: int | None = setting(
+        None,
         "N",
-        "Flows open at once; each takes up to 750 bytes.",
+        f"Flows open at once: by default {DEFAULT_MAX_FLOWS} in replay, and {LIVE_MAX_FLOWS} live."
+        " Each takes up to 750 bytes.",
         ge=16,
         le=1 << 24,
     )
@@ -292,6 +294,10 @@ class Config(BaseModel):
     @property
     def opens_tunnels(self) -> bool:
         return not self.iface if self.tunnels is None else self.tunnels
+
+    @property
+    def flow_capacity(self) -> int:
+        return self.max_flows or (LIVE_MAX_FLOWS if self.iface else DEFAULT_MAX_FLOWS)
 
     @property
     def flows_in_a_batch(self) -> int:

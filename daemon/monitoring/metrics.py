@@ -93,7 +93,7 @@ def _inventory(inventory: InventoryStats) -> Iterator[Metric]:
     yield counter("name_messages", text, inventory.messages, "result")
     yield gauge("devices", "Devices that are known.", inventory.devices)
     yield gauge("peers", "Pairs of a device and a server's port that are known.", inventory.peers)
-    text = "Devices and peers that found no room, or were forgotten to make it."
+    text = "Entries that found no room in a table, or were forgotten to make it."
     yield counter("inventory_discards", text, inventory.discards, "reason")
 
 

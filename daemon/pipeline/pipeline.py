@@ -49,7 +49,7 @@ class Pipeline:
         self._worker = BatchWorker(self._consume)
         self.meter = FlowMeter(
             self._worker.submit if config.thread_count > 1 else self._consume,
-            max_flows=config.max_flows,
+            max_flows=config.flow_capacity,
             batch_size=config.flows_in_a_batch,
             seed=seed,
             alter=alter,

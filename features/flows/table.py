@@ -20,7 +20,7 @@ from itertools import pairwise
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
-from cython.cimports.nidsd.features.flows import observation, prefetching
+from cython.cimports.nidsd.features.flows import observation, prefetching, structs
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
 from cython.cimports.nidsd.features.flows.counters import add_packet
 from cython.cimports.nidsd.features.flows.details import add_details, add_framing
@@ -46,14 +46,7 @@ from cython.cimports.nidsd.features.flows.store import (
     FlowStore,
     find_flow,
 )
-from cython.cimports.nidsd.features.flows.structs import (
-    BARE_ROW,
-    ESTABLISHED,
-    WHOLE_ROW,
-    Details,
-    Extension,
-    Flow,
-)
+from cython.cimports.nidsd.features.flows.structs import WHOLE_ROW, Details, Extension, Flow
 from cython.cimports.nidsd.features.flows.time_wait import (
     CLIENT,
     CLOSED,
@@ -376,12 +369,14 @@ class FlowTable:
         flow.icmp_type = packet.icmp_type
         flow.icmp_code = packet.icmp_code
         flow.hops = packet.hops
-        flow.row = (pool != ROWLESS) * (WHOLE_ROW if flow.slot < self.detailed else BARE_ROW)
+        flow.row = (pool != ROWLESS) * (
+            WHOLE_ROW if flow.slot < self.detailed else structs.BARE_ROW
+        )
         flow.forward = answers_syn if marks & CLOSED else (marks & FORWARD != 0) ^ packet.direction
         if answers_syn or not opens(packet):
             flow.client = (marks & CLIENT != 0) ^ packet.direction
         if marks & WAS_ESTABLISHED and not opens(packet):
-            flow.conversation.handshake = ESTABLISHED
+            flow.conversation.handshake = structs.ESTABLISHED
         if flow.row == WHOLE_ROW:
             memset(self.details + flow.slot, 0, cython.sizeof(Details))
         if self.wants_framing or packet.outer.version:
@@ -433,7 +428,7 @@ class FlowTable:
         self.finished += 1
         entry: cython.pointer[TimeWaitEntry] = self.time_wait.add(flow.hash, self.now)
         entry.until = until
-        entry.marks = marks | WAS_ESTABLISHED * (flow.conversation.handshake == ESTABLISHED)
+        entry.marks = marks | WAS_ESTABLISHED * (flow.conversation.handshake == structs.ESTABLISHED)
         entry.marks |= FORWARD * (flow.forward ^ flow.direction)
         entry.marks |= CLIENT * (flow.client ^ flow.direction)
         entry.strays = 0

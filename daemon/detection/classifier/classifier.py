@@ -131,7 +131,7 @@ class Classifier(Detector):
 
     def _begin_counting(self) -> None:
         info, config, self.needs = self._model.info, self._config, self._inputs.layout.needs
-        sizes = len(_families_of(info)), slots_for(config.max_flows)
+        sizes = len(_families_of(info)), slots_for(config.flow_capacity)
         self._counter = VoteCounter(info.classes, *sizes, self._seed, config.flow_verdicts)
         self._incidents = Incidents(self._counter, self._serials)
         self.share.capacity = self._counter.incidents.capacity
