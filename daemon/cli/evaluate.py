@@ -131,8 +131,8 @@ def _on_captures(flags: argparse.Namespace, captures: list[Capture], config: Con
         if flags.cross_validate
         else {"model": load_model(config.model).title}
     )
-    resolved |= config.model_dump(mode="json", by_alias=True, include={"suppress"})
-    resolved["max_flows"] = config.flow_capacity
+    config = config.model_copy(update={"max_flows": config.flow_capacity})
+    resolved |= config.model_dump(mode="json", by_alias=True, include={"suppress", "max_flows"})
     results.write_metrics(flags, card, card["by_class"], resolved)
 
 

@@ -22,6 +22,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.nidsd.daemon.inventory import link
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
+from cython.cimports.nidsd.daemon.inventory.shares import SHARES
 from cython.cimports.nidsd.daemon.inventory.stations import Binding, Station, Stations
 from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.senders import has, mac_of, mark
@@ -300,7 +301,8 @@ class Link:
         is_local &= not (mac and has(one.mac[0], senders.ROUTED))
         if not note.count:
             if self.requests.get(key) is None or mac == note.mac:
-                self.requests.put(key, (mac, is_local, note.name[: note.size]))
+                share: cython.int = scramble(self.stations.seed + mac) % SHARES
+                self.requests.put_for(share, key, (mac, is_local, note.name[: note.size]), 0)
             one.mac[0] = note.mac | mark(senders.DEVICE)
             is_own: cython.bint = mac == note.mac or (not mac and is_local)
             return (

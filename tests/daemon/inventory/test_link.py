@@ -163,6 +163,14 @@ def test_a_later_mute_of_an_address_does_not_hide_its_forgers_lead(replay, nidsd
         assert database.execute("SELECT mute FROM findings").fetchall() == [(None,)]
 
 
+def test_a_flood_of_requests_does_not_displace_anothers(replay):
+    flood = [dhcp_request(1 + n / 20_000, ROGUE, xid=n) for n in range(10_000)]
+    frames = sent_by(LAPTOP, [dhcp_request(0.9, LAPTOP, b"laptop")]) + sent_by(ROGUE, flood)
+    frames += sent_by(GATEWAY, [dhcp_ack(1.9, LAPTOP, LAPTOP)])
+    (alert,) = replay(frames + honest(probes(9, OUTSIDER, LAPTOP, 100)))
+    assert alert["nidsd"]["dest_device"]["name"] == "laptop"
+
+
 def test_no_request_renames_another_device(replay, devices):
     swap = [dhcp_request(10, LAPTOP, b"rogue", 5), dhcp_request(11, ROGUE, b"laptop", 6)]
     replay(morning() + sent_by(ROGUE, swap) + honest([dhcp_ack(10.1, LAPTOP, LAPTOP, xid=5)]))
