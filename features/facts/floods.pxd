@@ -7,8 +7,7 @@ from nidsd.features.flows.structs cimport Flow
 cdef enum:
     LEVELS = 3              # a source, the crowd on its target, and the prefix; each the next one's child
 
-cdef struct Load:
-    uint64_t key
+cdef struct Load:           # half a cache line
     int64_t time
     float load              # 1 is a flood
     float from_home         # the part that sources at home make
@@ -27,6 +26,7 @@ cdef class Floods:
     cdef readonly Trackers trackers
     cdef Thresholds needs
     cdef Load copies[<int>LEVELS]  # of the latest loads, since one claim may displace another
+    cdef uint64_t keys[<int>LEVELS]
     cdef (Load*) pair, crowd, prefix
 
     cdef void count(self, Flow* flow, Endpoints* ends, ContextCounts* context, Facts* facts) noexcept nogil

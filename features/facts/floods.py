@@ -160,7 +160,8 @@ class Floods:
     def blame(
         self, load: cython.pointer[Load], harm: Harm, facts: cython.pointer[Facts]
     ) -> cython.void:
-        facts.pattern, facts.key, facts.by_target = harm.pattern, load.key, load != self.pair
+        facts.pattern, facts.by_target = harm.pattern, load != self.pair
+        facts.key = self.keys[load - self.pair]
         factor: cython.float = self.needs.CROWD_FACTOR
         factor *= factor if load == self.prefix else 1
         facts.gain = harm.shared / factor if facts.by_target else harm.weight
@@ -175,13 +176,13 @@ class Floods:
         copy.from_afar *= left
         copy.passed_up *= left
         copy.is_own &= copy.load >= ENDED_LOAD
-        copy.key, copy.time = key, now
+        self.keys[copy - self.pair], copy.time = key, now
 
     def write_back(self) -> cython.void:
         at: cython.int
         for at in range(LEVELS):
             copy: cython.pointer[Load] = self.pair + at
-            place: cython.p_void = self.trackers.claim(copy.key, copy.time)
+            place: cython.p_void = self.trackers.claim(self.keys[at], copy.time)
             cython.cast(cython.pointer[Load], place)[0] = copy[0]
             if copy.load > KEPT_LOAD:
                 self.trackers.keep(place, copy.time, KEPT_SECONDS)

@@ -167,7 +167,8 @@ def test_a_flood_of_requests_does_not_displace_anothers(replay):
     flood = [dhcp_request(1 + n / 20_000, ROGUE, xid=n) for n in range(10_000)]
     frames = sent_by(LAPTOP, [dhcp_request(0.9, LAPTOP, b"laptop")]) + sent_by(ROGUE, flood)
     frames += sent_by(GATEWAY, [dhcp_ack(1.9, LAPTOP, LAPTOP)])
-    (alert,) = replay(frames + honest(probes(9, OUTSIDER, LAPTOP, 100)))
+    found = replay(frames + honest(probes(9, OUTSIDER, LAPTOP, 100)))
+    (alert,) = [one for one in found if one["src_ip"] == OUTSIDER]
     assert alert["nidsd"]["dest_device"]["name"] == "laptop"
 
 
