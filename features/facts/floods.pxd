@@ -7,12 +7,12 @@ from nidsd.features.flows.structs cimport Flow
 cdef enum:
     LEVELS = 3              # a source, the crowd on its target, and the prefix; each the next one's child
 
-cdef struct Load:           # half a cache line
-    int64_t time
+cdef struct Load:           # half a cache line; the four that decay are one aligned vector
     float load              # 1 is a flood
     float from_home         # the part that sources at home make
     float from_afar         # the part that has come through a router, from outside
     float passed_up         # the part that the parent has counted too
+    int64_t time
     bint is_own             # the load is an incident of its own, and no part of its parent
 
 cdef struct Harm:           # what one observation adds
