@@ -30,5 +30,7 @@ def test_a_first_alert_comes_at_once_whatever_another_host_has_raised(nidsd, sav
 
 
 def test_one_mac_cannot_fill_the_table_of_incidents(nidsd, save):
-    frames = sent_by(ROGUE, decoys(1300, 0.005, 45)) + honest(probes(17, LAPTOP, SERVER))
-    assert LAPTOP in scanners_in(nidsd, save, frames)
+    real, no_cap = honest(probes(16, LAPTOP, SERVER, 30)), ("--max-alerts-per-minute", 9999)
+    alone = scanners_in(nidsd, save, real, *no_cap)
+    beside = scanners_in(nidsd, save, real + sent_by(ROGUE, decoys(1300, 0.005, 45)), *no_cap)
+    assert beside[LAPTOP]["timestamp"] == alone[LAPTOP]["timestamp"]
