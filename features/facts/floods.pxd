@@ -26,7 +26,8 @@ cdef class Floods:
     cdef readonly Trackers trackers
     cdef Thresholds needs
     cdef Load copies[<int>LEVELS]  # of the latest loads, since one claim may displace another
-    cdef uint64_t keys[<int>LEVELS]
+    cdef uint64_t own_keys[<int>LEVELS]
+    cdef uint64_t* keys            # of the copies
     cdef (Load*) pair, crowd, prefix
 
     cdef void count(self, Flow* flow, Endpoints* ends, ContextCounts* context, Facts* facts) noexcept nogil

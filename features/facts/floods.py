@@ -64,7 +64,7 @@ class Floods:
     def __init__(self, needs: Thresholds) -> None:
         self.trackers = Trackers(TRACKERS, cython.sizeof(Load))
         self.needs = needs
-        self.pair = self.copies  # type: ignore[attr-defined]
+        self.pair, self.keys = self.copies, self.own_keys  # type: ignore[attr-defined]
         self.crowd, self.prefix = self.pair + 1, self.pair + 2
 
     def count(
