@@ -123,7 +123,8 @@ def alerts(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
-    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "max_flows": max_flows}
+    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels}
+    settings["max_flows"] = max_flows or 0  # so that None is refused too
     settings |= {"names": names, "approximate_inputs": approximate_inputs}
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     config = _config(
@@ -198,7 +199,7 @@ def _flow_config(
         model=model,
         approximate_inputs=approximate_inputs,
         tunnels=tunnels,
-        max_flows=max_flows,
+        max_flows=max_flows or 0,  # so that None is refused too
         batch_size=BATCH_ROWS,
     )
 

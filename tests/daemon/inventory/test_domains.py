@@ -53,5 +53,5 @@ def test_a_devices_name_is_printable_and_short(name):
     assert device_text(name).isprintable() and len(device_text(name)) < 100
 
 
-def test_a_devices_name_is_cut_before_its_fifth_escape():
-    assert device_text(b"a\1b\2\3\4c\5d") == r"a\x01b\x02\x03\x04c"
+def test_a_devices_name_is_cut_before_its_ninth_escape():
+    assert device_text(b"a" + b"\1" * 8 + b"c\2d") == "a" + r"\x01" * 8 + "c"
