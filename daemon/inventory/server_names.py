@@ -128,6 +128,8 @@ class ServerNames:
 
     def take_claim(self, one: cython.pointer[Sighting]) -> cython.int:
         """An encrypted hello may show a cover name. Nobody looks that up, unlike a real one."""
+        if not one.note.size:
+            return 0
         share: cython.int = self.shares.of_sender(one)
         name: Name = self.name_in(one.note, share)
         if one.note.is_alias == notes.COVER_NAME and not name.was_answered:

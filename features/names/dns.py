@@ -2,7 +2,7 @@
 """DNS messages (RFC 1035, 9460), and the host names of multicast DNS (RFC 6762)."""
 
 import cython
-from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.stdint import int64_t, uint32_t
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.primitives import scramble
@@ -90,6 +90,7 @@ def read_mdns(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
 def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
     """From after its name, where ten bytes must be."""
     kind: cython.int = u16(cursor, 0)
+    lifetime: uint32_t = 0 if u8(cursor, 4) & 0x80 else u32(cursor, 4)  # RFC 2181, section 8
     size: cython.int = u16(cursor, 8)
     cursor.at += 10
     note.is_alias |= kind == CNAME
@@ -98,6 +99,7 @@ def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
     version: cython.int = version_of(kind, size)
     end: int64_t = cursor.at + size
     if kind == note.type and version:
+        note.lifetime = min(note.lifetime, lifetime) if note.count else lifetime
         if not lacks(cursor, size) and note.count < notes.MAX_ADDRESSES:
             note.addresses[note.count], note.version = address_at(cursor, version), version
             note.count += 1

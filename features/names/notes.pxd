@@ -8,13 +8,26 @@ cdef enum Kind:
     NOTHING
     QUESTION
     ANSWER
-    SERVER_NAME     # in a TLS hello or an HTTP request
+    SERVER_NAME     # a hello or an HTTP request; `size` is 0 if it names no server
     LEASE           # DHCP: a MAC, and its name or its new address
     ANNOUNCEMENT    # mDNS: a name and its address
     CONTACT         # a sighting that has no note
     # What a parser may answer besides.
     INCOMPLETE
     MALFORMED
+
+cdef enum Opening:  # `type` of a SERVER_NAME
+    NO_OPENING
+    TLS_HELLO
+    QUIC_HELLO
+    HTTP_GET
+    HTTP_POST
+    HTTP_HEAD
+    HTTP_PUT
+    HTTP_OPTIONS
+    HTTP_DELETE
+    HTTP_PATCH
+    HTTP_CONNECT
 
 cdef enum:          # `is_alias` of a SERVER_NAME that need not be the name of the flow's server
     COVER_NAME = 1  # the hello has an encrypted one inside, or feigns one, or its end is unread
@@ -27,10 +40,11 @@ cdef enum:
 cdef struct Note:
     uint32_t serial
     uint32_t data_size      # of an answer's records of the type that was asked for
+    uint32_t lifetime       # the least TTL of an answer's addresses, in seconds; 0 without any
     uint64_t data_hash
     uint64_t mac
     uint16_t identifier
-    uint16_t type
+    uint16_t type           # of a DNS question, or an Opening
     uint8_t kind
     uint8_t response_code
     uint8_t is_alias        # an answer has a CNAME; for a SERVER_NAME, see above
@@ -43,7 +57,7 @@ cdef struct Note:
 
 
 cdef inline void clear(Note* note) noexcept nogil:
-    note.data_size = note.data_hash = note.mac = note.identifier = note.type = 0
+    note.data_size = note.lifetime = note.data_hash = note.mac = note.identifier = note.type = 0
     note.response_code = note.is_alias = note.size = note.count = note.version = note.hints = 0
 
 

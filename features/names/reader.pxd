@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
 from nidsd.features.names.partials cimport Partials, may_continue
+from nidsd.features.names.web cimport method_of
 from nidsd.features.packets cimport wire
 from nidsd.features.packets.batches cimport Packet
 from nidsd.features.packets.cursor cimport Cursor, lacks, u8, u16, u32
@@ -65,8 +66,4 @@ cdef inline int protocol_in_tcp(Cursor cursor, const Packet* packet, bint is_cut
         return TLS if u8(cursor, 0) == 0x16 else HTTP
     if u16(cursor, 0) == 0x1603:
         return TLS
-    # GET, POST, HEAD, PUT, OPTIONS, DELETE, PATCH and CONNECT.
-    return HTTP if u32(cursor, 0) in (
-        0x47455420, 0x504F5354, 0x48454144, 0x50555420,
-        0x4F505449, 0x44454C45, 0x50415443, 0x434F4E4E,
-    ) else NONE
+    return HTTP if method_of(u32(cursor, 0)) else NONE

@@ -64,16 +64,17 @@ class NameReader:
             outcome: cython.int = self.join(cursor, packet, protocol, note)
         else:
             outcome = parse(cursor, protocol, note, False)
-        is_waiting: cython.bint = outcome == notes.NOTHING
-        outcome = note.kind or outcome  # a hello's name does not wait for its end
+        if note.kind and note.size and outcome:
+            outcome = note.kind
         self.malformed += outcome == notes.MALFORMED
         self.cut_short += outcome == notes.INCOMPLETE
+        self.read_count += notes.NOTHING < outcome < notes.CONTACT
+        outcome = note.kind or outcome  # a hello's name does not wait for its end
         if not notes.NOTHING < outcome < notes.CONTACT:
             return 0
         note.kind, note.serial, self.times[place] = outcome, self.serial, packet.time
         self.serial += 1
         self.unchecked -= self.unchecked > 0
-        self.read_count += not is_waiting
         return note.serial
 
     def free_place(self) -> cython.size_t:
@@ -149,9 +150,9 @@ def parse(
     """`may_wait` if a further segment can be joined to this."""
     notes.clear(note)
     if protocol == reader.TLS:
-        return read_hello(cursor, note)
+        return keep_opening(read_hello(cursor, note), note, may_wait)
     if protocol == reader.HTTP:
-        return read_request(cursor, note)
+        return keep_opening(read_request(cursor, note), note, may_wait)
     if protocol == reader.MDNS:
         return read_mdns(cursor, note)
     if protocol == reader.DHCP:
@@ -162,3 +163,17 @@ def parse(
     cursor.at += 2
     outcome: cython.int = read_dns(cursor, note)
     return notes.INCOMPLETE if goes_on and outcome == notes.ANSWER and not note.count else outcome
+
+
+@cython.cfunc
+@cython.nogil
+def keep_opening(
+    outcome: cython.int, note: cython.pointer[Note], may_wait: cython.bint
+) -> cython.int:
+    """A hello or a request whose name will never be read still gives a note, without one."""
+    is_lost: cython.bint = outcome == notes.MALFORMED or (
+        outcome == notes.INCOMPLETE and not may_wait
+    )
+    if is_lost and note.type and not note.kind:
+        note.kind, note.size, note.is_alias = notes.SERVER_NAME, 0, notes.COVER_NAME
+    return outcome

@@ -24,6 +24,7 @@ def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
     end: cython.int = 4 + number(cursor, hello, 3)
     if end >> 16 or number(cursor, hello, 1) != 3:  # an encrypted handshake begins with any byte
         return hello.failure or notes.NOTHING
+    note.type = notes.TLS_HELLO
     skip(cursor, hello, 1 + 32)  # the minor version and the random
     skip(cursor, hello, number(cursor, hello, 1))  # the session
     skip(cursor, hello, number(cursor, hello, 2))  # the ciphers
@@ -40,8 +41,8 @@ def read_hello(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
             note.is_alias = notes.COVER_NAME
         elif kind == SERVER_NAME and not note.size:
             read_server_name(cursor, hello, size, note)
-    if not note.size:
-        return hello.failure or notes.NOTHING
+    if hello.failure and not note.size:
+        return hello.failure
     note.kind = notes.SERVER_NAME
     if hello.failure or following + 4 <= end:
         note.is_alias = notes.COVER_NAME
