@@ -1,6 +1,7 @@
 """IP and MAC addresses, between Python's objects or text and the numbers that the tables hold."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from socket import inet_ntoa
@@ -25,6 +26,15 @@ def network_around(version: int, high: int, low: int, host_bits: int) -> Network
 
 def network_of(host: Address) -> Network:
     return network_around(host.version, *halves(host), 0)
+
+
+def least_network(hosts: Collection[Address]) -> Network | None:
+    """The least that holds them all. None if they are of both versions."""
+    first, *others = hosts
+    if any(one.version != first.version for one in others):
+        return None
+    host_bits = max((int(one) ^ int(first)).bit_length() for one in hosts)
+    return network_around(first.version, *halves(first), host_bits)
 
 
 def halves(address: Address) -> tuple[int, int]:

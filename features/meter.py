@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nidsd.features.flows.sightings import Sightings
 from nidsd.features.flows.snapshots import Snapshots
+from nidsd.features.flows.store import DETAILED_SLOTS
 from nidsd.features.flows.table import FlowTable
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Frames, Packets
@@ -19,7 +20,6 @@ from nidsd.features.units import HOUR
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
-EARLY_SLOTS = 16_384  # that keep details while no row is wanted, in case a reload asks for rows
 LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
 FORGETTING = HOUR  # longer than anything is remembered
 
@@ -63,7 +63,9 @@ class FlowMeter:
     def subscribe(self, needs: Needs, names: bool = True, may_change: bool = False) -> None:
         """`may_change` if rows may be asked for later, of flows that are open by then."""
         table = self.table
-        table.detailed = sys.maxsize if Needs.ROWS in needs else EARLY_SLOTS * may_change
+        table.wants_endings = Needs.ENDINGS in needs
+        some = DETAILED_SLOTS * (may_change or table.wants_endings)
+        table.detailed = sys.maxsize if Needs.ROWS in needs else some
         table.wants_rows = Needs.ROWS in needs
         table.wants_observations = Needs.OBSERVATIONS in needs
         table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it

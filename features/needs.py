@@ -14,3 +14,4 @@ class Needs(Flag):
     TIMELINE = auto()
     SIGHTINGS = auto()  # contacts, and names unless the settings forbid
     SERVER_NAMES = auto()  # of each row and observation
+    ENDINGS = auto()  # among the sightings

@@ -11,6 +11,7 @@ MAX_FEATURES = 4096
 MAX_NAME = 200
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Mode = Literal["with_names", "without_names"]
 
 
 class Metadata(BaseModel):
@@ -50,6 +51,14 @@ class QuietChannel(Metadata):
     up_to: float | None = Field(default=None, gt=0)  # the strength of the facts
 
 
+class Thresholds(Metadata):
+    """The log-odds from which a peer is a beacon if it is regular, a lead, or part of an alert."""
+
+    beacon: float
+    lead: float
+    alert: float
+
+
 class Architecture(Metadata):
     """A model's structure: its name, the code that runs it, and that code's settings."""
 
@@ -79,13 +88,15 @@ class ModelInfo(Metadata):
     classes: list[Name] = Field(min_length=2, max_length=MAX_CLASSES)  # the first is benign
     families: list[Family]
     quiet: list[QuietChannel] = Field(default=[], max_length=MAX_QUIET)
+    thresholds: dict[Mode, Thresholds] = {}  # of a peer model
     training: Training
     scores: dict[str, JsonValue] = {}
 
     def stored_fields(self) -> dict[str, Any]:
         """As a file of its format has them."""
         since_2: Any = {"quiet": True, "families": {"__all__": {"trusts_counts"}}}
-        return self.model_dump(mode="json", exclude=since_2 if self.format_version == 1 else None)
+        unused = (since_2 if self.format_version == 1 else {}) | {"thresholds": True}
+        return self.model_dump(mode="json", exclude=None if self.thresholds else unused)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

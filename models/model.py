@@ -31,7 +31,7 @@ class Model:
                 raise ValueError(f"{name} does not fit the features")
         self._scorer = scorer_for(info.architecture, tensors, self.preparation)
         self._raw = self._scorer.raw_scores if isinstance(self._scorer, RawScorer) else None
-        if self._scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
+        if self.scores(np.zeros((1, inputs), np.float32)).shape != (1, len(info.classes)):
             raise ValueError("the weights do not fit the classes")
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -61,7 +61,7 @@ class Model:
         """
         if self._raw:
             return self._raw(rows, True)
-        scores = self._scores(rows, position)
+        scores = self.scores(rows, position)
         scores = np.ascontiguousarray(scores.T)  # numpy is slow on short rows
         scores -= scores.max(axis=0)
         np.exp(scores, out=scores)
@@ -77,12 +77,13 @@ class Model:
         """How far the log-odds of `attack` over benign fall when each input in turn is average."""
         variants = np.repeat(row[np.newaxis], len(row) + 1, axis=0)
         np.fill_diagonal(variants, self.preparation.undo(np.zeros(len(row), dtype=np.float32)))
-        scores = self._scores(variants)
+        scores = self.scores(variants)
         odds = scores[:, attack] - scores[:, 0]
         falls: Floats = odds[-1] - odds[:-1]
         return falls
 
-    def _scores(self, rows: Numbers, position: int = 0) -> Floats:
+    def scores(self, rows: Numbers, position: int = 0) -> Floats:
+        """The logarithms of the probabilities, but for a constant in each row."""
         if self._raw:
             return self._raw(rows)
         first = position % BLOCK_ROWS

@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser, only=("iface", "pcap", "filter", "model", "approximate_inputs", "suppress"))
+    add_flags(
+        parser,
+        only=("iface", "pcap", "filter", "model", "peer_model", "approximate_inputs", "suppress"),
+    )
     add = parser.add_argument
     add("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
     text = "How long to listen to an interface; Ctrl-C ends it sooner. Default: 3600."
@@ -32,7 +35,8 @@ def run(flags: argparse.Namespace) -> None:
     # The service may be running with the same configuration, so its outputs are left alone.
     config = load_config(flags, os.environ).without_outputs()
     config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
-    check_model_path(flags.out, filter(None, [*config.pcap, config.model, config.settings_file]))
+    inputs = *config.pcap, config.model, config.peer_model, config.settings_file
+    check_model_path(flags.out, filter(None, inputs))
     calibration = Calibration(load_model(config.model))
     if config.iface:
         from nidsd.daemon.runtime.live import capture

@@ -27,6 +27,8 @@ from nidsd.models.training.recipe import (
 
 log = logging.getLogger(__name__)
 
+FEATURE_SETS = "gateway", "lycos", "peers"
+
 
 def add_data(parser: argparse.ArgumentParser, kinds: str) -> None:
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help=kinds)
@@ -114,8 +116,11 @@ def read_dataset(
 
 
 def add_features(parser: argparse.ArgumentParser) -> None:
-    text = "What to compute from captures: with host context (the default), or the 78 alone."
-    parser.add_argument("--features", choices=("gateway", "lycos"), default="gateway", help=text)
+    text = "What to compute from captures: flows with host context (the default), the 78 Lycos"
+    text += " features alone, or the inputs of a model of peers."
+    parser.add_argument("--features", choices=FEATURE_SETS, default="gateway", help=text)
+    text = "What a model of peers is not trained on when it is tested. Default: family."
+    parser.add_argument("--hold-out", choices=("family", "origin"), default="family", help=text)
 
 
 def whole_number(text: str) -> int:

@@ -30,7 +30,7 @@ TryAll = partial[dict[object, Outcome]]  # takes a capture and a model
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_data(parser, "labels.csv files that list captures, or labelled flow tables.")
-    add_flags(parser, only=("model", "approximate_inputs", "suppress", "max_flows"))
+    add_flags(parser, only=("model", "peer_model", "approximate_inputs", "suppress", "max_flows"))
     text = "Also try each attack with this capture mixed in. May be repeated."
     parser.add_argument("--background", action="append", default=[], metavar="PCAP", help=text)
     text = "Also try each attack with this capture's busiest client at the attacker's address."
@@ -48,7 +48,13 @@ def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ)
     results.prepare(flags)
     captures = common.captures_in(flags.data)
-    if captures:
+    if flags.peer_model or flags.features == "peers":
+        from nidsd.daemon.cli import peers
+
+        if _trials(flags):
+            raise UsageError("--background, --desktop and --each-witness are for a model of flows")
+        peers.evaluate(flags, captures, config)
+    elif captures:
         _on_captures(flags, captures, config)
     elif flags.cross_validate or _trials(flags):
         raise UsageError("those options are for captures; for tables, see nidsd train --protocol")

@@ -35,7 +35,7 @@ REPORT_TABLES = (
     "mse",
     "losses",
 )
-FILE_FLAGS = {"config", "model", "parent", "background", "desktop"}
+FILE_FLAGS = {"config", "model", "peer_model", "parent", "background", "desktop"}
 
 
 def prepare(flags: argparse.Namespace, model: Path | None = None) -> None:
@@ -56,7 +56,7 @@ def inputs_of(flags: argparse.Namespace) -> list[Path]:
     """The files that a command reads, but for the captures that a labels.csv lists."""
     from nidsd.models.datasets.files import files_in
 
-    named = [getattr(flags, key, None) for key in ("config", "model", "parent")]
+    named = [getattr(flags, key, None) for key in ("config", "model", "peer_model", "parent")]
     return [
         *(file for path in flags.data for file in files_in(path)),
         *map(Path, filter(None, named)),

@@ -13,6 +13,7 @@ from nidsd.models.model import Model
 from nidsd.models.model_file import load_model, save_model
 from nidsd.models.training.recipe import (
     CAPTURE_SCHEDULE,
+    PEER_SCHEDULE,
     TABLE_SCHEDULE,
     TRAINERS,
     Recipe,
@@ -49,17 +50,21 @@ def run(flags: argparse.Namespace) -> None:
     results.prepare(flags, out)
     captures = common.captures_in(flags.data)
     recipe = _recipe(flags, bool(captures))
-    model = (
-        _on_captures(flags, out.stem, captures, recipe)
-        if captures
-        else _on_tables(flags, out, recipe)
-    )
+    if recipe.parent.info.thresholds if recipe.parent else flags.features == "peers":
+        from nidsd.daemon.cli import peers
+
+        model = peers.train(flags, out.stem, captures, recipe)
+    elif captures:
+        model = _on_captures(flags, out.stem, captures, recipe)
+    else:
+        model = _on_tables(flags, out, recipe)
     save_model(model, out)
     log.info("wrote %s, with the classes %s", out, ", ".join(model.info.classes))
 
 
 def _recipe(flags: argparse.Namespace, on_captures: bool) -> Recipe:
-    recipe = common.recipe_of(flags, CAPTURE_SCHEDULE if on_captures else TABLE_SCHEDULE)
+    schedule = PEER_SCHEDULE if flags.features == "peers" else CAPTURE_SCHEDULE
+    recipe = common.recipe_of(flags, schedule if on_captures else TABLE_SCHEDULE)
     if flags.group and flags.protocol:
         raise UsageError("--group is a protocol of its own, so it takes no --protocol")
     if on_captures and (flags.group or flags.protocol):

@@ -28,7 +28,7 @@ HUB_SETTINGS = (
     *("nats", "nats_ca", "nats_plain", "state", "state_mib"),
     *("notify", "notify_severity", "sensor", "metrics"),
 )
-DEFAULT_MODEL, NO_MODEL = "gateway", "none"
+DEFAULT_MODEL, DEFAULT_PEER_MODEL, NO_MODEL = "gateway", "peers", "none"
 STANDARD_OUTPUTS = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
 
 DeviceLabel = tuple[str, str]
@@ -99,6 +99,11 @@ class Config(BaseModel):
         DEFAULT_MODEL,
         "NAME|PATH",
         "A shipped model's name or a model file; or none, to find no scans, floods or guessing.",
+    )
+    peer_model: Text = setting(
+        DEFAULT_PEER_MODEL,
+        "NAME|PATH",
+        "The model that finds infected devices; or none, to find no bots, shells or beacons.",
     )
     approximate_inputs: bool = setting(
         False, "", "Run a model whose training table has columns that no correct tool reproduces."

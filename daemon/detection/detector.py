@@ -55,6 +55,12 @@ class Detector(Listener):
         """Go on through the batch, up to the first timer. Returns whether to be called again."""
         return False
 
+    def on_sign(self, origin: int) -> None:
+        """The tracker's `signs` have a new one for the device whose flows have this origin."""
+
+    def catch_up(self, now: int) -> None:
+        """Do what waits for a timer, since the traffic has ended."""
+
     def prepare(self, config: Config) -> Change:
         """Check new settings, and change nothing yet. Raises NidsdError to refuse them."""
         return lambda now: None

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 def detectors_for(config: Config, seed: int = 0) -> list[Detector]:
     check_without_a_model(config)
     classes = WITHOUT_A_MODEL if config.model == NO_MODEL else CLASSES
-    names = [name for one in classes for name in CLASSES[one].detectors]
+    unwanted = ["bot"] if config.peer_model == NO_MODEL else []
+    names = [name for one in classes if one not in unwanted for name in CLASSES[one].detectors]
     return [resolve_name(f"{__package__}.{name}")(config, seed) for name in names]
 
 

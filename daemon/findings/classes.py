@@ -25,9 +25,9 @@ class AttackClass(NamedTuple):
 
 _ROWS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 CLASSES = {name: AttackClass(**row) for name, row in _ROWS.items()}
-# Those that a sensor finds whatever its model is. The classifier's row comes first.
-WITHOUT_A_MODEL = [name for name, row in CLASSES.items() if row.detectors][1:]
 SENSOR_CLASSES = [name for name in CLASSES if not name.startswith("shared_")]  # the rest: a hub's
+# Those that a sensor finds whatever its model of flows is. The classifier's rows come first.
+WITHOUT_A_MODEL = SENSOR_CLASSES[SENSOR_CLASSES.index("tunnel") :]
 
 
 def attack_class(name: str) -> AttackClass:

@@ -66,6 +66,7 @@ class Detection(ABC):
     gathering = 0  # the time before its first report
     is_slow = True  # its evidence grows over hours, so it is reviewed less often
     is_of_one_peer = True  # so the name that its flows give may stand for them all
+    is_sign = True  # of an infection, if it is an alert of a device at home
     is_suppressed = False  # a rule covers each of its flows
     model = ModelName()
     server: tuple[str, str | None] | None = None  # a name and a domain, in place of the example's

@@ -79,6 +79,9 @@ class Policy:
     def has_started(self, finding: Finding) -> bool:
         return finding.serial in self._started
 
+    def is_muted(self, report: Event) -> bool:
+        return report.finding.is_suppressed or self._is_covered(report)
+
     def write_sums_before(self, now: int) -> None:
         """Those sums of withheld findings that have fallen due."""
         if now > self._tallies.next_due:

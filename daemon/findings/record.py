@@ -82,7 +82,13 @@ class EvidenceFields(Part):
     )
     check_ins: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
         default=None,
-        description="A beacon's latest: the seconds since the first of them, and the bytes.",
+        description="A peer's latest: the seconds since the first of them, and the bytes.",
+    )
+    servers: list[str] | None = Field(
+        default=None, description="An infected device's suspect domains and addresses; at most 16."
+    )
+    signs: list[str] | None = Field(
+        default=None, description="What else an infected device has done within the hour."
     )
     packets: Count = Field(description="Sent by the attackers.")
     bytes: Count = Field(description="Of transport payload, sent by the attackers.")

@@ -17,6 +17,7 @@ from nidsd.daemon.findings.detection import Detection, Evidence
 from nidsd.daemon.findings.events import Event, Finding
 from nidsd.daemon.findings.policy import Policy
 from nidsd.daemon.findings.record import Direction
+from nidsd.daemon.findings.signs import Signs
 from nidsd.features.units import HOUR, MINUTE
 
 # The time to a finding's next review is its age over this: a tenth, or a quarter for a slow one.
@@ -58,7 +59,7 @@ class Tracker:
     inventory: Any
 
     def __init__(self, policy: Policy, sensor: str, interface_name: Callable[[int], str]) -> None:
-        self.evicted = 0
+        self.evicted, self.signs = 0, Signs()
         self._policy, self._sensor, self._interface_name = policy, sensor, interface_name
 
     def open(self, share: Share, detection: Detection, now: int, skew: int) -> None:
@@ -84,10 +85,14 @@ class Tracker:
             least = max(chosen, key=attrgetter("detection.eviction_order"))
             self._end(share, least, least.detection.evidence(), now)
 
+    def end(self, share: Share, key: Hashable, now: int) -> None:
+        if tracked := share.open.get(key):
+            self._end(share, tracked, tracked.detection.evidence(), now)
+
     def end_all(self, share: Share, now: int) -> None:
         """Leads go first, while the alerts that may explain them are still open."""
         for tracked in sorted(share.open.values(), key=lambda one: not one.detection.is_lead):
-            self._end(share, tracked, tracked.detection.evidence(), now)
+            self.end(share, tracked.detection.key, now)
 
     def at(self, share: Share, time: int, task: Callable[[int], None]) -> None:
         """Call the task with that time, once all traffic up to it has been taken."""
@@ -123,6 +128,9 @@ class Tracker:
         gather = detection.evidence if detection.is_slow and detection.is_lead else None
         event = Event("end" if is_last else "update", *news, gather=gather)
         self._policy.apply(event, detection.votes_lost)
+        if detection.is_sign and not detection.is_lead and evidence.example.is_from_inside:
+            is_muted = self._policy.is_muted(event)
+            self.signs.note_alert(tracked.finding.serial, detection.attack, evidence, is_muted)
 
     def _finding_of(self, tracked: Tracked, evidence: Evidence) -> Finding:
         """Its names are as the inventory has them at this moment."""

@@ -14,5 +14,6 @@ cdef class Contacts:
     cdef list listeners, triggers
 
     cdef take(self, Sighting* contact, int64_t now)
+    cdef take_ending(self, Sighting* one)
     cdef add_contact(self, Device device, Sighting* contact, int end, bint is_outside, int64_t now)
     cdef bint seems_reversed(self, Sighting* contact) noexcept

@@ -27,6 +27,9 @@ class Contacts:
         self.devices, self.peers = devices, devices.peers
         self.servers, self.listeners = servers, listeners
         self.triggers = list(filter(None, [listener.trigger() for listener in listeners]))
+        trigger: Trigger
+        for trigger in self.triggers:
+            trigger.servers = servers
 
     def take(self, contact: cython.pointer[Sighting], now: int64_t) -> None:
         if not contact.opened and self.seems_reversed(contact):
@@ -45,6 +48,13 @@ class Contacts:
             self.add_contact(client, contact, 0, not has(contact.mac[1], INSIDE), now)
         if server is not None and not server.is_gone:
             self.add_contact(server, contact, 1, not has(contact.mac[0], INSIDE), now)
+
+    def take_ending(self, one: cython.pointer[Sighting]) -> None:
+        peer: Peer = self.peers.found.get(one.hash)
+        trigger: Trigger
+        if peer is not None and not peer.is_gone:
+            for trigger in self.triggers:
+                trigger.on_ending(peer, one.ending)
 
     def add_contact(
         self,
@@ -71,6 +81,8 @@ class Contacts:
             if name is not None and self.servers.was_looked_up:
                 self.servers.note_use(contact.host + 1, name, self.devices.run_time)
         peer: Peer = self.peers.of_contact(device, contact, name, end, now)
+        if not end:
+            self.peers.found.put_for(self.servers.shares.find(device.key), contact.hash, peer, 0)
         peer.add(contact, end, now)
         peer.is_outside = is_outside
         peer.was_looked_up |= name is not None and self.servers.was_looked_up

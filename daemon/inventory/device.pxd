@@ -42,7 +42,7 @@ cdef class Peer:
     cdef public int days
     cdef readonly uint64_t watched          # contacts since this start
     cdef readonly int64_t watched_since
-    cdef uint64_t next_look
+    cdef readonly object profile            # what the peer model reads, once it has had a contact
     cdef bint is_unsaved, is_gone
     cdef Sighting latest
     cdef int64_t starts[<int>CHECK_INS]

@@ -27,6 +27,7 @@ from cython.cimports.nidsd.features.packets.batches import (
 from cython.cimports.nidsd.features.packets.hosts import host_from
 
 from nidsd.daemon.inventory.changes import changes_of, record_of
+from nidsd.daemon.inventory.device import LEARNING_DAYS
 from nidsd.daemon.inventory.domains import device_text, is_serial
 from nidsd.daemon.inventory.link import Link
 from nidsd.daemon.inventory.listener import Listener
@@ -38,6 +39,7 @@ from nidsd.features.flow_key import FlowKey
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 # A longer gap in a capture is taken for a jump of its clock, and counts as an hour of run time.
 LONGEST_SILENCE = cython.declare(int64_t, 7 * 24 * HOUR)
+NEW_SERVER_AGE = 7 * 24 * HOUR  # a slow rhythm takes days to show
 
 
 @cython.final
@@ -150,6 +152,12 @@ class Inventory:
             name.domain or None if name is not None else None,
         )
 
+    def is_new_server(self, peer: Peer) -> bool:
+        """Whether no device used it until lately. During the learning time, none is new."""
+        since = self.peers.use_of_server(peer)[1]
+        is_learnt = since - self.devices.began >= LEARNING_DAYS * 24 * HOUR
+        return is_learnt and peer.last_active - since < NEW_SERVER_AGE
+
     def begin(self, batch: FlowBatch, names_flows: bool) -> None:
         """The link must have read the batch. Call `advance` until all is taken, then `end`."""
         self.sightings, self.taken = batch.sightings, 0
@@ -211,6 +219,8 @@ class Inventory:
     def take_one(self, one: cython.pointer[Sighting], now: int64_t) -> None:
         if one.kind == notes.CONTACT:
             self.contacts.take(one, now)
+        elif one.kind == notes.ENDING:
+            self.contacts.take_ending(one)
         elif one.kind == notes.QUESTION:
             self.lookups.take_question(one)
         elif one.kind == notes.ANSWER:

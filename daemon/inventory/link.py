@@ -115,7 +115,8 @@ class Link:
             prefetch(cython.address(one[AHEAD].host))
             marked_rows = self.mark_flows(rows, marked_rows, one.snapshots[0], link.NOTHING)
             marked = self.mark_flows(observations, marked, one.snapshots[1], link.CLAIM)
-            self.take(one)
+            if one.kind != notes.ENDING:
+                self.take(one)
         self.mark_flows(rows, marked_rows, rows.count, link.NOTHING)
         self.mark_flows(observations, marked, observations.count, link.CLAIM)
 

@@ -10,7 +10,7 @@ from nidsd.features.packets.batches cimport Address
 
 cdef class Peers:
     cdef ServerNames names
-    cdef Recent found           # lately, by `channel_of`; it is quicker than a device's dictionary
+    cdef Recent found           # lately: by `channel_of`, for speed, and by their flows' hashes
     cdef readonly dict by_server
     cdef readonly list unsaved, gone
     cdef readonly Py_ssize_t count

@@ -19,14 +19,14 @@ from cython.cimports.nidsd.features.packets.hosts import host_from, text_of
 
 from nidsd.daemon.inventory.records import PeerRecord
 
-MAX_BYTES = 30_000_000  # of all peers: 32,000, or fewer with long names
+MAX_BYTES = 49_000_000  # of all peers: 32,000, or fewer with long names
 MAX_PEERS = 65_536  # of a state, which is loaded whole even if it takes more
-PEER_BYTES = cython.declare(cython.int, 940)  # with its places in the dictionaries
+PEER_BYTES = cython.declare(cython.int, 1540)  # with its profile, and in the dictionaries
 USUAL_SERVER = cython.declare(cython.int, 40)  # letters, which those bytes include
 MAX_OF_A_DEVICE = 1024
 MOST_IN_A_TUPLE = cython.declare(cython.int, 8)  # peers of one server; a dictionary is larger
 MAX_COMPARED = 64  # peers of one server
-MAX_FOUND = 16_384
+MAX_FOUND = 32_768
 MAX_REMOVED = cython.declare(cython.int, 4096)  # that `found` and `unsaved` may keep alive
 MAX_GONE = cython.declare(cython.int, 32_768)  # the state prunes any further ones by itself
 

@@ -76,7 +76,7 @@ class PeerRecord(NamedTuple):
     contacts: int
     sent: int
     received: int
-    is_reported: bool  # as a beacon
+    is_reported: bool  # in a lead or an alert of the peer model
     first_active: int = 0
     last_active: int = 0
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.shares cimport ByShare, Shares
@@ -14,6 +14,9 @@ cdef class Name:
     cdef int64_t saved
     cdef int size               # in bytes, with its texts
     cdef bint was_answered
+    cdef uint32_t lifetime      # the longest that an answer has given it, in seconds
+    cdef uint8_t addresses      # the most in one answer
+    cdef uint8_t is_alias
 
 
 cdef class ServerNames:

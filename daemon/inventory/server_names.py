@@ -106,6 +106,11 @@ class ServerNames:
         note: cython.pointer[Note] = one.note
         asker: uint64_t = hash_host(~self.seed, one.host + 1)
         name.was_answered |= note.count + note.hints > 0
+        name.lifetime, name.addresses = (
+            max(name.lifetime, note.lifetime),
+            max(name.addresses, note.count),
+        )
+        name.is_alias |= note.is_alias != 0
         if one.time // HOUR != self.hour:
             self.hour = one.time // HOUR
             memset(self.new_tags, 0, cython.sizeof(self.new_tags))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cython
 from cython.cimports.nidsd.daemon.inventory.device import Peer
 from cython.cimports.nidsd.features.flows.sightings import Sighting
+from cython.cimports.nidsd.features.flows.structs import Ending
 
 
 @cython.cclass
@@ -21,3 +22,6 @@ class Trigger:
         self, peer: Peer, contact: cython.pointer[Sighting], end: cython.int
     ) -> None:
         """Once the contact has been added to a peer, whose device is that end of it."""
+
+    def on_ending(self, peer: Peer, ending: cython.pointer[Ending]) -> None:
+        """For a flow whose client is the peer's device, if a detector needs ENDINGS."""

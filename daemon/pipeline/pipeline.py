@@ -9,6 +9,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.policy import Policy
+from nidsd.daemon.findings.signs import Signs
 from nidsd.daemon.findings.tracker import Tracker
 from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.daemon.inventory.records import Records
@@ -105,6 +106,8 @@ class Pipeline:
         self.meter.finish()
         self._worker.wait()
         for detector in self._detectors:
+            detector.catch_up(self.meter.table.now)
+        for detector in self._detectors:
             self._tracker.end_all(detector.share, self.meter.table.now)
         self._policy.write_sums_before(END_OF_TIME)
         for sink in self._sinks:
@@ -157,6 +160,7 @@ class Pipeline:
     def _begin_inventory(self) -> None:
         listeners = [one for one in self._detectors if Needs.SIGHTINGS in one.needs]
         self._inventory = self._tracker.inventory = Inventory(listeners, self._seed)
+        self._tracker.signs = Signs([detector.on_sign for detector in self._detectors])
         for order, detector in enumerate(self._detectors):
             detector.tracker, detector.inventory = self._tracker, self._inventory
             detector.share.order = order

@@ -42,6 +42,7 @@ def refuse_clashes(config: Config, captures: Iterable[str]) -> None:
         raise UsageError(f"{sharing[-1]} and {sharing[0]} cannot share standard output{advice}")
     inputs: list[PathName | None] = [
         config.model,
+        config.peer_model,
         config.flow_labels,
         config.settings_file,
         config.nats_ca,

@@ -17,7 +17,8 @@ def reload(old: Config, wanted: Config, source: LiveSource, assembly: Assembly) 
     """All of it, or on an error none of it. Returns the settings that are now in force."""
     fixed = {key: getattr(old, key) for key in FIXED_AT_START}
     config = wanted.model_copy(update=fixed)
-    if (config.model == NO_MODEL) != (old.model == NO_MODEL):
+    pairs = (config.model, old.model), (config.peer_model, old.peer_model)
+    if any((new == NO_MODEL) != (was == NO_MODEL) for new, was in pairs):
         raise NidsdError("a change between a model and none takes a restart")
     check_without_a_model(config)
     check_outputs(config)

@@ -78,7 +78,8 @@ cdef inline void add_to_turn(
     elif party != conversation.speaker:
         end_turn(conversation, now)
     conversation.turn_bytes += min(size, ~conversation.turn_bytes)
-    conversation.last_payload, conversation.has_burst = now, True
+    conversation.last_payload = now
+    conversation.burst_speaker = conversation.burst_speaker or 1 + party
     conversation.peer[party].bytes += size
     if conversation.turns <= 2:
         conversation.peer[party].first_turn = conversation.turn_bytes

@@ -1,8 +1,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.flows.senders cimport ROUTED
-from nidsd.features.flows.structs cimport Flow
-from nidsd.features.names.notes cimport Note
+from nidsd.features.flows.structs cimport A_NAME, AN_ADDRESS, Details, Ending, Flow
+from nidsd.features.names.notes cimport SERVER_NAME, Note
 from nidsd.features.native.memory cimport Block
 from nidsd.features.native.primitives cimport SECOND
 from nidsd.features.packets.batches cimport Host, Packet
@@ -25,6 +25,7 @@ cdef struct Sighting:       # end 0 is a contact's client, or the sender of a no
     uint32_t packets[2]
     uint32_t snapshots[2]   # how many rows, and observations, of the batch came before it
     Note* note
+    Ending* ending          # of an ENDING, which has only this, its time and its hash
     uint16_t port[2]
     uint16_t interface
     uint8_t kind
@@ -32,26 +33,38 @@ cdef struct Sighting:       # end 0 is a contact's client, or the sender of a no
     uint8_t icmp_type
     uint8_t opened          # the flow began with its handshake, so the client is certain
     uint8_t verified
+    uint8_t speaker         # the end that began a contact
 
 
 cdef class Sightings:
     cdef list blocks
     cdef Sighting* items
     cdef Note* notes
+    cdef Ending* endings
     cdef readonly Py_ssize_t count, capacity, note_count, note_capacity
+    cdef readonly Py_ssize_t ending_count, ending_capacity
 
     cdef Sighting* add_note(self, Packet* packet, Note* note) noexcept nogil
     cdef Sighting* add_announcement(self, Packet* request) noexcept nogil
     cdef Sighting* add_contact(self, Flow* flow) noexcept nogil
+    cdef Sighting* add_ending(self, Flow* flow, Details* details) noexcept nogil
 
 
 cdef inline bint has_burst(const Flow* flow) noexcept nogil:
     # Whether there is payload that no contact has covered.
-    return flow.conversation.has_burst
+    return flow.conversation.burst_speaker != 0
 
 
 cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
     return now - flow.start - flow.conversation.last_payload > SECOND
+
+
+cdef inline void note_opening(Flow* flow, const Note* note) noexcept nogil:
+    # No top-level domain ends in a digit.
+    if note.kind == SERVER_NAME and not flow.conversation.opening:
+        flow.conversation.opening = note.type
+        if note.size:
+            flow.conversation.claim = AN_ADDRESS if c'0' <= note.name[note.size - 1] <= c'9' else A_NAME
 
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
@@ -64,6 +77,7 @@ cdef inline void reverse(Sighting* contact) noexcept nogil:
     contact.mac[0], contact.mac[1] = contact.mac[1], contact.mac[0]
     contact.bytes[0], contact.bytes[1] = contact.bytes[1], contact.bytes[0]
     contact.packets[0], contact.packets[1] = contact.packets[1], contact.packets[0]
+    contact.speaker ^= 1
 
 
 cdef object flow_key_of(Sighting* sighting)

@@ -1,16 +1,17 @@
 # cython: legacy_implicit_noexcept=True
-"""The third stream of the flow table: contacts and notes, in order of time.
+"""The third stream of the flow table: contacts, notes and endings, in order of time.
 
 A contact is one burst of payload in a flow, which a pause of a second or the flow's end closes. So
 a check-in is one contact, whether it has a connection of its own or shares a long one. A flow that
-nobody answers gives none for its first burst, so a forged flood gives none at all.
+nobody answers gives none for its first burst, so a forged flood gives none at all. An ending is a
+copy of a flow that has given contacts, with its row, after the last of them.
 """
 
 import cython
 from cython.cimports.libc.stdint import uint32_t
 from cython.cimports.nidsd.features.flows import sightings
 from cython.cimports.nidsd.features.flows.sightings import Sighting
-from cython.cimports.nidsd.features.flows.structs import Flow, accepted
+from cython.cimports.nidsd.features.flows.structs import Details, Ending, Flow, accepted
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
 from cython.cimports.nidsd.features.native.memory import Block
@@ -21,7 +22,8 @@ from cython.cimports.nidsd.features.packets.hosts import address_in
 
 from nidsd.features.flow_key import FlowKey
 
-MAX_SIGHTINGS, MAX_NOTES = 8192, 2048  # of a batch: 2.5 MB, and two threads have three batches
+# Of a batch: 4 MB, and two threads have three batches.
+MAX_SIGHTINGS, MAX_NOTES, MAX_ENDINGS = 8192, 2048, 2048
 
 
 @cython.final
@@ -35,13 +37,16 @@ class Sightings:
         self.note_capacity = min(2 * snapshots, MAX_NOTES)
         items: Block = Block(self.capacity * cython.sizeof(Sighting))
         texts: Block = Block(self.note_capacity * cython.sizeof(Note))
-        self.blocks = [items, texts]
+        self.ending_capacity = min(2 * snapshots, MAX_ENDINGS)
+        endings: Block = Block(self.ending_capacity * cython.sizeof(Ending))
+        self.blocks = [items, texts, endings]
+        self.endings = cython.cast(cython.pointer[Ending], endings.start)
         self.items = cython.cast(cython.pointer[Sighting], items.start)
         self.notes = cython.cast(cython.pointer[Note], texts.start)
         self.clear()
 
     def clear(self) -> None:
-        self.count = self.note_count = 0
+        self.count = self.note_count = self.ending_count = 0
 
     def add_note(
         self, packet: cython.pointer[Packet], note: cython.pointer[Note]
@@ -74,7 +79,7 @@ class Sightings:
         one: cython.pointer[Sighting] = self.items + self.count
         prefetch_all(one + 2, cython.sizeof(Sighting))
         is_first: cython.bint = not flow.burst.packets[0] and not flow.burst.packets[1]
-        flow.conversation.has_burst = False
+        one.speaker, flow.conversation.burst_speaker = flow.conversation.burst_speaker - 1, 0
         party: cython.int
         for party in range(2):
             side: cython.int = party ^ flow.client
@@ -96,6 +101,20 @@ class Sightings:
         one.interface, one.opened = flow.interface, flow.syn > 0
         one.verified = flow.conversation.verified
         self.count += 1
+        return one
+
+    def add_ending(
+        self, flow: cython.pointer[Flow], details: cython.pointer[Details]
+    ) -> cython.pointer[Sighting]:
+        """`details` may be NULL."""
+        one: cython.pointer[Sighting] = self.items + self.count
+        one.kind, one.skew, one.hash = notes.ENDING, flow.skew, flow.hash
+        one.ending = self.endings + self.ending_count
+        one.ending.flow, one.ending.has_details = flow[0], details != cython.NULL
+        if details:
+            one.ending.details = details[0]
+        self.count += 1
+        self.ending_count += 1
         return one
 
 

@@ -10,6 +10,9 @@ cdef enum Pool:
     ROWLESS     # its row is done, or it never had one; only the detector reads on
     POOLS
 
+cdef enum:
+    LOW_SLOTS = 16384   # are taken before any other. They alone keep details, unless rows are wanted.
+
 cdef struct Entry:
     uint32_t hash
     uint32_t slot
@@ -22,7 +25,8 @@ cdef class FlowStore:
     cdef Link* links
     cdef uint8_t* is_idle   # by slot: its timer has nothing to do, so need not fetch the flow
     cdef Queue pools[<int>POOLS]
-    cdef uint32_t mask, widest_mask, first_free, highest_slot
+    cdef uint32_t mask, widest_mask, highest_slot
+    cdef uint32_t first_free[2]     # of the low slots, and of the others
     cdef readonly uint64_t serial
     cdef readonly uint32_t capacity, spare
 

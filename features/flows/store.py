@@ -5,7 +5,13 @@ import cython
 from cython.cimports.libc.stdint import uint8_t, uint32_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows.queues import Link, join, leave
-from cython.cimports.nidsd.features.flows.store import CONFIRMED, ROWLESS, UNCONFIRMED, Entry
+from cython.cimports.nidsd.features.flows.store import (
+    CONFIRMED,
+    LOW_SLOTS,
+    ROWLESS,
+    UNCONFIRMED,
+    Entry,
+)
 from cython.cimports.nidsd.features.flows.structs import Flow
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import prefetch
@@ -14,6 +20,7 @@ from cython.cimports.nidsd.features.packets.batches import Packet
 from nidsd.features.native.memory import power_of_two_above
 
 FIRST_ENTRIES = 1024
+DETAILED_SLOTS = LOW_SLOTS  # for Python
 
 
 def slots_for(capacity: int) -> int:
@@ -43,7 +50,8 @@ class FlowStore:
         self.links = cython.cast(cython.pointer[Link], links.start)
         self.index = cython.cast(cython.pointer[Entry], index.start)
         self.mask, self.widest_mask = min(entries, FIRST_ENTRIES) - 1, entries - 1
-        self.first_free = self.highest_slot = self.serial = 0
+        self.first_free = [0, 0]
+        self.highest_slot = self.serial = 0
 
     @property
     def count(self) -> int:
@@ -51,10 +59,10 @@ class FlowStore:
 
     def add(self, packet: cython.pointer[Packet], pool: cython.int) -> cython.pointer[Flow]:
         """An empty record for the packet's tuple. The pool must have room: see `next_to_evict`."""
-        slot: uint32_t = self.first_free
+        slot: uint32_t = self.first_free[0] or self.first_free[1]
         if slot:  # the slot freed last is the likeliest to be in cache
-            self.first_free = self.links[slot].after
-            prefetch(self.links + self.first_free)
+            self.first_free[slot >= LOW_SLOTS] = self.links[slot].after
+            prefetch(self.links + self.links[slot].after)
         else:
             self.highest_slot += 1
             slot = self.highest_slot
@@ -123,5 +131,5 @@ class FlowStore:
         self.index[hole].slot = 0
 
         leave(cython.address(self.pools[flow.pool]), self.links, flow.slot)
-        self.links[flow.slot].after = self.first_free
-        self.first_free = flow.slot
+        self.links[flow.slot].after = self.first_free[flow.slot >= LOW_SLOTS]
+        self.first_free[flow.slot >= LOW_SLOTS] = flow.slot

@@ -43,6 +43,11 @@ cdef enum Handshake:
     OFFERED
     ESTABLISHED
 
+cdef enum Claim:            # what a hello or a request calls its server
+    NO_CLAIM
+    AN_ADDRESS
+    A_NAME
+
 cdef struct Peer:           # the client or the server of a conversation
     uint64_t bytes          # by sequence numbers: without retransmissions, but with any gaps
     uint32_t sequence       # the highest so far
@@ -70,7 +75,9 @@ cdef struct Conversation:   # handshake, turns and close: the same however segme
     uint8_t first_flags
     uint8_t bare_syn        # without options, which no TCP stack sends
     uint8_t window_shut     # by the client
-    uint8_t has_burst       # there are new bytes that no contact has covered
+    uint8_t burst_speaker   # 1 + who began the bytes that no contact has covered; 0 if none
+    uint8_t opening         # the Opening of its first hello or request
+    uint8_t claim           # and the Claim in that
 
 cdef struct Observed:       # the flow as it was when last observed
     uint64_t bytes          # the client's
@@ -128,7 +135,11 @@ cdef struct Flow:           # five cache lines
     Sent sent[2]
 
 # What follows is kept apart from the flow, so that it costs nothing unless it is used.
+cdef enum:
+    FIRST_TURNS = 8
+
 cdef struct Details:        # of its row
+    uint16_t turns[<int>FIRST_TURNS]    # the bytes in each, at most 65,535
     Side side[2]
     RunningStats gaps
     uint32_t fin
@@ -138,6 +149,11 @@ cdef struct Details:        # of its row
     uint32_t ece
     RunningStats active
     RunningStats idle
+
+cdef struct Ending:         # a flow that has given a contact, as it ends
+    Flow flow
+    Details details
+    bint has_details
 
 cdef struct Framing:        # of one side, for the cicflowmeter layout
     RunningStats frames

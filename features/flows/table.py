@@ -23,7 +23,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.features.flows import observation, prefetching, structs
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
 from cython.cimports.nidsd.features.flows.counters import add_packet
-from cython.cimports.nidsd.features.flows.details import add_details, add_framing
+from cython.cimports.nidsd.features.flows.details import add_details, add_framing, add_turn
 from cython.cimports.nidsd.features.flows.rules import (
     closes,
     confirms,
@@ -37,10 +37,12 @@ from cython.cimports.nidsd.features.flows.sightings import (
     has_burst,
     has_paused,
     marked_mac,
+    note_opening,
 )
 from cython.cimports.nidsd.features.flows.snapshots import Snapshots
 from cython.cimports.nidsd.features.flows.store import (
     CONFIRMED,
+    LOW_SLOTS,
     ROWLESS,
     UNCONFIRMED,
     FlowStore,
@@ -90,6 +92,7 @@ class FlowTable:
     observations = cython.declare(Snapshots, visibility="readonly")
     sightings = cython.declare(Sightings, visibility="readonly")
     wants_sightings = cython.declare(cython.bint, visibility="public")
+    wants_endings = cython.declare(cython.bint, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
     detailed = cython.declare(int64_t, visibility="public")  # slots that keep details, for rows
@@ -182,7 +185,9 @@ class FlowTable:
             self.steps_left = min(
                 (self.rows.capacity - most) // SNAPSHOTS_PER_STEP,
                 self.rows.strays.capacity - self.rows.strays.count,
-                (self.sightings.capacity - self.sightings.count) // (SNAPSHOTS_PER_STEP + 2),
+                (self.sightings.capacity - self.sightings.count) // (2 * SNAPSHOTS_PER_STEP + 2),
+                (self.sightings.ending_capacity - self.sightings.ending_count)
+                // SNAPSHOTS_PER_STEP,
                 self.sightings.note_capacity - self.sightings.note_count,
             )
             if not self.steps_left:
@@ -261,6 +266,8 @@ class FlowTable:
             add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
         add_packet(flow, packet)
         add_to_conversation(flow, packet)
+        if packet.payload and flow.row == WHOLE_ROW:
+            add_turn(self.details + flow.slot, flow)
         if flow.pool != ROWLESS and closes(packet):
             self.close(flow, packet.time + TIME_WAIT)
             return
@@ -283,6 +290,7 @@ class FlowTable:
                 flow.burst.start = max(packet.time - flow.start, 0)
         note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
         if note:
+            note_opening(flow, note)
             self.place_sighting(self.sightings.add_note(packet, note))
 
     @cython.cfunc
@@ -438,6 +446,10 @@ class FlowTable:
     def forget(self, flow: cython.pointer[Flow]) -> cython.void:
         if self.wants_sightings:
             self.close_burst(flow, True)
+        if self.wants_endings and flow.burst.packets[0] and structs.accepted(flow):
+            is_whole: cython.bint = flow.row == WHOLE_ROW and flow.slot < LOW_SLOTS
+            details = self.details + flow.slot if is_whole else cython.NULL
+            self.place_sighting(self.sightings.add_ending(flow, details))
         if self.wants_observations:
             observation.observe(flow, self.now, True, self.observations)
         if flow.row_waits and self.wants_rows:

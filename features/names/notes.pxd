@@ -11,7 +11,8 @@ cdef enum Kind:
     SERVER_NAME     # a hello or an HTTP request; `size` is 0 if it names no server
     LEASE           # DHCP: a MAC, and its name or its new address
     ANNOUNCEMENT    # mDNS: a name and its address
-    CONTACT         # a sighting that has no note
+    CONTACT         # these two sightings have no note
+    ENDING
     # What a parser may answer besides.
     INCOMPLETE
     MALFORMED

@@ -25,18 +25,14 @@ def lycos_features(snapshots: Snapshots) -> NDArray[np.float64]:
     index: cython.Py_ssize_t
     with cython.nogil:
         for index in range(snapshots.count):
-            put_flow(cython.address(view[index, 0]), snapshots.items + index)
+            row: cython.pointer[Snapshot] = snapshots.items + index
+            put_flow(cython.address(view[index, 0]), cython.address(row.flow), row.details)
     return features
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
 def put_flow(
-    out: cython.pointer[cython.double], row: cython.pointer[Snapshot]
+    out: cython.pointer[cython.double], flow: cython.pointer[Flow], details: cython.pointer[Details]
 ) -> cython.pointer[cython.double]:
-    flow: cython.pointer[Flow] = cython.address(row.flow)
-    details: cython.pointer[Details] = row.details
     forward: cython.pointer[Side] = cython.address(details.side[flow.forward])
     backward: cython.pointer[Side] = cython.address(details.side[1 - flow.forward])
     out = put_whole_flow(out, flow, forward, backward)
@@ -165,7 +161,8 @@ def _check_names() -> None:
     blank: Snapshots = Snapshots(1)
     row: Doubles = np.empty((1, MAX_COLUMNS))
     start: cython.pointer[cython.double] = cython.address(row[0, 0])
-    check_columns("Lycos", put_flow(start, blank.items) - start, LYCOS_FEATURES)
+    end = put_flow(start, cython.address(blank.items.flow), blank.items.details)
+    check_columns("Lycos", end - start, LYCOS_FEATURES)
 
 
 _check_names()

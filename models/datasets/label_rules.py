@@ -40,6 +40,8 @@ class LabelRule(BaseModel):
     label: str = Field(min_length=1)
     origin: str = ""
     technique: str = ""
+    family: str = ""  # of malware
+    year: str = ""
     proto: Annotated[list[Protocol], BeforeValidator(_words)] = []
     attacker: Networks = []
     attacker_port: Ports = []

@@ -1,4 +1,7 @@
-"""Finds a device with settled habits doing something new. Each kind is reported once a day."""
+"""Finds a device with settled habits doing something new. Each kind is reported once a day.
+
+Of any other device, such as a PC, it finds only a large upload to a new server.
+"""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +10,7 @@ from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.detection.novelty.missing import MissingDomains, asker_of
 from nidsd.daemon.detection.novelty.trigger import LargeUploads
 from nidsd.daemon.findings.detection import Details
+from nidsd.daemon.findings.signs import Sign
 from nidsd.daemon.inventory.device import FEW_PEERS
 from nidsd.daemon.inventory.devices import MAX_DEVICES
 from nidsd.daemon.inventory.listener import Answer, Device, Peer
@@ -22,6 +26,7 @@ MOST_PEERS = 2 * FEW_PEERS  # past this it has been reported, and each further p
 FIRST_HIGH_PORT = 1024
 SEVERAL_HIGH_PORTS = 5  # a device that has used as many picks them as it goes, as for calls
 DOUBT = "an update of its firmware, or a new use by its owner, looks like this too"
+UPLOAD_DOUBT = "a backup, or a video sent to a service that nobody here has used, looks the same"
 RANKS = {"new_service": 0.55, "new_servers": 0.65, "missing_names": 0.7, "large_upload": 0.7}
 
 
@@ -83,16 +88,30 @@ class Novelties(Detector):
         began = lately.began.setdefault("missing_names", self.inventory.now)
         device.most_missing = max(device.most_missing, lately.missing)
         least = max(BURST, MISSING_FACTOR * lately.usual_missing)
-        if device.is_settled and lately.missing >= least:
-            domains = counted(lately.missing, "domain")
+        if lately.missing < least:
+            return
+        domains = counted(lately.missing, "domain")
+        sign = Sign(self.inventory.now, f"asked for {domains} that do not exist")
+        self.tracker.signs.note(question.flow.origin, "missing_names", sign)
+        if device.is_settled:
             seen = (
                 f"it asked for {domains} that do not exist within an hour, such as {question.name}"
             )
             self._report(device, "missing_names", seen, question.flow, began)
 
-    def _on_large_upload(self, peer: Peer) -> None:
+    def _on_large_upload(self, peer: Peer, is_to_it_alone: bool) -> None:
         device = peer.device
-        if device.is_settled:
+        if is_to_it_alone and not device.is_settled and self.inventory.is_new_server(peer):
+            seen = f"it sent {size(peer.sent)} to {peer.server}, which is new to this network"
+            details, flow = (
+                Details("large_upload", seen, UPLOAD_DOUBT, RANKS["large_upload"]),
+                peer.flow(),
+            )
+            counts = {"flows": peer.watched, "packets": peer.packets, "sent": peer.sent}
+            span = peer.watched_since, self.inventory.now
+            evidence = evidence_of(flow, details, span, **counts, verified=peer.is_verified())
+            self.open(Behaviour(peer, "novelty", lambda: evidence, quiet=0))
+        elif device.is_settled and not is_to_it_alone:
             seen = (
                 f"it sent {size(device.sent_this_hour)} out within an hour, the latest to"
                 f" {peer.server or 'a client'}, and never more than {size(device.most_sent)} before"

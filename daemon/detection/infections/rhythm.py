@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.nidsd.daemon.detection.beacons.rhythm import Values
+from cython.cimports.nidsd.daemon.detection.infections.rhythm import Values
 from cython.cimports.nidsd.daemon.inventory.device import CheckIns, Peer
 from cython.cimports.nidsd.features.native.primitives import SECOND
 

@@ -1,0 +1,1 @@
+"""Training and scoring the model of peers on labelled captures."""
