@@ -10,7 +10,9 @@ from nidsd.models.preprocessing import Floats
 
 # The shares of benign peers that may pass. Few are regular, so few of the former become leads.
 BEACON_RATE, LEAD_RATE = 0.03, 0.006
-ALERT_MARGIN = 0.25  # log-odds above the benign device that comes nearest to an alert
+# An alert needs these log-odds above the mean of the benign devices that come nearest to one. The
+# very nearest would not do, since one odd program, or one wrong label, would then decide.
+NEAREST_DEVICES, ALERT_MARGIN = 3, 0.5
 
 
 def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:
@@ -19,7 +21,10 @@ def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:
         return EVEN_ODDS
     peers = _greatest(odds, benign.groups(benign.peer))
     beacon, lead = np.quantile(peers, [1 - BEACON_RATE, 1 - LEAD_RATE])
-    nearest = max([lead, *odds[benign.goes_on], *_second_servers(benign, odds)])
+    servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
+    is_second = _greatest(odds, servers)[servers] < _greatest(odds, devices)[devices]
+    with_facts = _greatest(np.where(benign.goes_on | is_second, odds, -np.inf), devices)
+    nearest = np.sort(with_facts.clip(min=lead))[-NEAREST_DEVICES:].mean()
     return Thresholds(beacon=beacon, lead=lead, alert=nearest + ALERT_MARGIN)
 
 
@@ -27,10 +32,3 @@ def _greatest(odds: Floats, groups: Indices) -> Floats:
     greatest = np.full(groups.max() + 1, -np.inf, dtype=np.float32)
     np.maximum.at(greatest, groups, odds)
     return greatest
-
-
-def _second_servers(benign: Examples, odds: Floats) -> Floats:
-    """The scores of all servers but each device's most suspect one."""
-    servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
-    of_server = _greatest(odds, servers)[servers]
-    return of_server[of_server < _greatest(odds, devices)[devices]]

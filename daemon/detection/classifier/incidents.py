@@ -18,7 +18,7 @@ from nidsd.daemon.detection.classifier.vote_counter import (
 from nidsd.daemon.detection.classifier.votes_in_words import Explain, Votes, evidence_in
 from nidsd.daemon.findings.detection import Detection, Evidence, ModelName
 from nidsd.features.addresses import Address
-from nidsd.features.units import END_OF_TIME, MINUTE, SECOND
+from nidsd.features.units import DAY, END_OF_TIME, MINUTE, SECOND
 from nidsd.models.info import Family
 
 ALERT_GATHERING = SECOND // 2  # before the first report, so that it has some evidence
@@ -27,6 +27,7 @@ LEAD_GATHERING = MINUTE  # in which most that will become an alert have
 EVICTION_INTERVAL = SECOND // 10  # for each rank, so that forged sources cannot make work
 LONE_SOURCE_SHARE = 0.8  # of a crowd's packets; the rest are bystanders, so it is a `dos`
 MAX_RELATED = 8  # incidents of one host that another is compared with
+MAX_HABITS = 4096  # 1 MB; the oldest goes first
 
 
 class Incidents:
@@ -39,6 +40,7 @@ class Incidents:
         self.counter, self.serials = counter, serials
         self.by_key: dict[int, Incident] = {}
         self.keys_by_host: defaultdict[Address, list[int]] = defaultdict(list)
+        self._habits: dict[tuple[int, int], int] = {}  # when each last came, by key and origin
         self._lost_votes = 0  # as of the last report
         self._ranks: Counter[int] = Counter()
         self._evicted_at = dict.fromkeys(range(1, LEAD_RANK + 1), 0)
@@ -72,6 +74,13 @@ class Incidents:
             if not self.keys_by_host[host]:
                 del self.keys_by_host[host]
         self._admit()
+
+    def is_habit(self, key: tuple[int, int], time: int) -> bool:
+        """Notes it. A job that the model dislikes may run each hour, and is worth only one look."""
+        earlier, self._habits[key] = self._habits.pop(key, time), time
+        if len(self._habits) > MAX_HABITS:
+            del self._habits[next(iter(self._habits))]
+        return 0 < time - earlier <= 2 * DAY
 
     def newly_lost_votes(self) -> int:
         before, self._lost_votes = self._lost_votes, self.counter.lost_votes
@@ -110,6 +119,8 @@ class Incident(Detection):
         self.is_lead, self.is_suppressed = hit.rank == LEAD_RANK, hit.suppressed
         gathering = SCAN_GATHERING if self.family == "portscan" else ALERT_GATHERING
         self.gathering = LEAD_GATHERING if self.is_lead else gathering
+        is_a_guess = self.is_lead and not hit.has_facts
+        self._is_habit = is_a_guess and table.is_habit((hit.key, self.origin), hit.time)
         self._votes = 0  # that `_latest` is of
         self._latest: Evidence | None = None
         table.by_key[hit.key] = self
@@ -138,7 +149,7 @@ class Incident(Detection):
         self._table.remove(self)
 
     def _is_news(self, votes: Votes) -> bool:
-        if self.is_lead and not is_worth_a_look(votes):
+        if self._is_habit or (self.is_lead and not is_worth_a_look(votes)):
             return False
         if not self.is_lead and self.hit.has_facts:
             return True

@@ -125,3 +125,30 @@ def test_it_must_be_well_over_the_devices_own_most(leads, kind, make, usual, und
 def test_a_kind_is_reported_once_a_day(leads, hours, found):
     packets = visit(noon(6), STRANGER, 6667) + visit(noon(6) + hours * HOUR, STRANGER, 25)
     assert len(leads(gadget(8) + packets)) == found
+
+
+def pc(days):
+    """It meets too many new servers each day to be settled."""
+    return [
+        p
+        for day in range(days)
+        for n in range(12)
+        for p in visit(day * DAY, f"192.0.{day}.{n + 1}")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("days", "server", "turns", "found"),
+    [
+        (5, CLOUD, (50_000, 0) * 2100, 1),
+        (5, CLOUD, (50_000, 0) * 1900, 0),
+        (2, CLOUD, (50_000, 0) * 2100, 0),
+        (5, "192.0.0.1", (50_000, 0) * 2100, 0),
+        (5, "192.168.1.8", (50_000, 0) * 2100, 0),
+        (5, CLOUD, (50_000, 20_000) * 2100, 0),
+    ],
+    ids=["large", "smaller", "while learning", "to a known server", "at home", "two-way"],
+)
+def test_a_pcs_large_upload_to_a_new_server_is_a_lead(leads, days, server, turns, found):
+    packets = pc(days) + visit(days * DAY, server, turns=turns)
+    assert kinds(leads(packets, "--peer-model", "none")) == ["large_upload"] * found

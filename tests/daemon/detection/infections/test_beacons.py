@@ -5,10 +5,11 @@ from itertools import accumulate
 import pytest
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.beacons.beacon import Beacons
+from nidsd.daemon.detection.infections.infections import Infections
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from tests.correlating import Events, seconds
 from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, check_ins, end, lookup, visit
+from tests.peer_models import HARMLESS, by_port
 from tests.running import feed
 from tests.traffic import conversation, in_order, tcp, udp
 
@@ -50,17 +51,21 @@ def test_a_device_and_a_server_give_one_lead_whatever_the_ports_and_pauses(leads
 
 
 def test_a_lead_ends_a_day_after_its_last_check_in_however_long_its_period():
-    with Pipeline(Config(threads=1), [Beacons(Config())], [events := Events()]) as pipeline:
+    with Pipeline(
+        Config(threads=1), [Infections(Config(peer_model=by_port()))], [events := Events()]
+    ) as pipeline:
         feed(pipeline.meter, in_order(check_ins(period=20 * DAY)))
         pipeline.finish()
     assert [event.state for event in events] == ["start", "end"]
-    assert seconds(events[1]) - seconds(events[0]) == pytest.approx(DAY, abs=9)
+    assert seconds(events[1]) == pytest.approx(16 * 20 * DAY + DAY, abs=9)
 
 
 def test_an_open_lead_follows_its_check_ins_and_its_servers_other_users():
     own = check_ins() + check_ins(HOUR)
     other = visit(2 * HOUR - 60, STRANGER, client="192.168.1.77")
-    with Pipeline(Config(), [Beacons(Config())], [events := Events()]) as pipeline:
+    with Pipeline(
+        Config(), [Infections(Config(peer_model=by_port()))], [events := Events()]
+    ) as pipeline:
         feed(pipeline.meter, in_order(own, other))
         pipeline.finish()
     start, *_, update, last = (event.evidence for event in events)
@@ -73,7 +78,9 @@ def test_the_filter_is_for_the_address_that_the_lead_names():
     for n in range(60):
         server = f"198.51.100.{n + 1}"
         packets += lookup(60 * n, "many.example.com", server) + visit(60 * n + 1, server)
-    with Pipeline(Config(), [Beacons(Config())], [events := Events()]) as pipeline:
+    with Pipeline(
+        Config(), [Infections(Config(peer_model=by_port()))], [events := Events()]
+    ) as pipeline:
         feed(pipeline.meter, packets)
         pipeline.finish()
     records = [event.record for event in events]
@@ -81,12 +88,19 @@ def test_the_filter_is_for_the_address_that_the_lead_names():
     assert all(f"== {one.dest_ip} " in one.nidsd.evidence.filter for one in records)
 
 
-def test_a_new_and_nameless_server_ranks_above_an_old_named_one(leads):
+def test_the_model_ranks_them_and_drops_the_harmless(leads):
+    packets = check_ins(server=CLOUD) + check_ins(1, port=80)
+    first, second = leads(packets + check_ins(2, "198.51.100.77", port=HARMLESS))
+    assert [one["evidence"]["top_ports"][0]["port"] for one in (first, second)] == [443, 80]
+    assert 0.5 > first["rank"] > second["rank"]
+    assert first["model"]["name"] == "by-port"
+
+
+def test_a_lead_says_whether_its_server_is_new_and_nameless(leads):
     packets = lookup(0, "push.maker.com", CLOUD) + check_ins(1, CLOUD) + check_ins(5 * DAY)
-    old, new = leads(packets)
-    assert (old["domain"], "domain" in new) == ("maker.com", False)
-    assert old["rank"] + 0.25 < new["rank"] <= 1
-    assert "new to this network" in new["evidence"]["summary"]
+    old, new = (lead["evidence"]["summary"] for lead in leads(packets))
+    assert old.endswith("; no other device uses it")
+    assert new.endswith("is new to this network; no other device uses it; no name led to it")
 
 
 def visits(gaps, sizes, client=LAPTOP):
