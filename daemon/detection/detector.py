@@ -100,7 +100,7 @@ class Behaviour(Detection):
     def __post_init__(self) -> None:
         self.family, self.eviction_order = self.attack, (self.is_lead, 0)
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> Evidence | None:
         evidence = self._latest = self.gather()
         self.serial = f"{self.number} {self.attack} {evidence.details.facts}"
         self.origin = evidence.example.origin

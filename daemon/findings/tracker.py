@@ -94,7 +94,7 @@ class Tracker:
         for tracked in sorted(share.open.values(), key=lambda one: not one.detection.is_lead):
             self.end(share, tracked.detection.key, now)
 
-    def at(self, share: Share, time: int, task: Callable[[int], None]) -> None:
+    def at(self, share: Share, time: int, task: Callable[[int], object]) -> None:
         """Call the task with that time, once all traffic up to it has been taken."""
         self.inventory.timers.add(time, (share.order, next(share.numbers)), task)
 

@@ -1,6 +1,5 @@
 """Runs labelled captures through the daemon's own stages, to make a row of each look at a peer."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
@@ -88,16 +87,22 @@ class Gatherer(Looks):
     def __init__(self, config: Config, capture: Capture) -> None:
         super().__init__(config)
         self.looks: list[Look] = []
-        self._capture, self._is_told_names, self._numbers = capture, config.names, Counter[Any]()
+        self._capture, self._is_told_names, self._numbers = (
+            capture,
+            config.names,
+            dict[object, int](),
+        )
 
     def judge(self, peers: list[Peer], rows: Floats, reads_names: bool) -> None:
         for peer, row in zip(peers, rows, strict=True):
             rule = rule_number(self._capture, peer.flow())
             if name := rule >= 0 and class_for(self._capture.rules[rule]):
-                keys = peer, peer.device, peer.server
-                own = (self._numbers.setdefault(key, len(self._numbers)) for key in keys)
+                own = self._number(peer), self._number(peer.device), self._number(peer.server)
                 label = CLASSES.index(name)
                 self.looks.append(Look(row, label, rule, self._is_told_names, *own, goes_on(peer)))
+
+    def _number(self, key: object) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
 
 
 def examples_of(captures: Sequence[Capture], progress: Progress) -> Examples:

@@ -9,6 +9,10 @@ cdef enum:          # the sizes of the groups in input_names.py
     OPENING_INPUTS = 7
     SERVER_INPUTS = 14
 
+ctypedef int Columns[<int>LYCOS_INPUTS]
+ctypedef double LycosRow[78]
+ctypedef float Shares[<int>OPENING_INPUTS]    # room for any group of them
+
 cdef struct Spread:     # of log(1 + value)
     float mean
     float variance

@@ -4,8 +4,14 @@ import cython
 from cython.cimports.libc.math import logf
 from cython.cimports.libc.stdint import uint32_t
 from cython.cimports.libc.string import strchr
-from cython.cimports.nidsd.daemon.detection.infections.profile import LYCOS_INPUTS, Spread
-from cython.cimports.nidsd.daemon.inventory.domains import letters_of
+from cython.cimports.nidsd.daemon.detection.infections.profile import (
+    LYCOS_INPUTS,
+    Columns,
+    LycosRow,
+    Shares,
+    Spread,
+)
+from cython.cimports.nidsd.daemon.inventory.domains import Letters, letters_of
 from cython.cimports.nidsd.daemon.inventory.server_names import Name
 from cython.cimports.nidsd.features.flows import structs
 from cython.cimports.nidsd.features.flows.sightings import Sighting
@@ -18,7 +24,7 @@ from nidsd.daemon.detection.infections.input_names import LYCOS_COLUMNS
 
 MEMORY = cython.declare(uint32_t, 16)  # a new value weighs at least one part in so many
 LONGEST_COMMAND = cython.declare(uint32_t, 256)  # bytes that a person types, with TLS around them
-COLUMNS = cython.declare(cython.int[63], LYCOS_COLUMNS)
+COLUMNS = cython.declare(Columns, LYCOS_COLUMNS)
 
 
 @cython.final
@@ -30,6 +36,9 @@ class Profile:
     A command is a contact in which the server sends a few bytes, and the device answers.
     """
 
+    def __init__(self) -> None:
+        self.last_start = self.sent = 0
+
     def add_contact(self, contact: cython.pointer[Sighting]) -> cython.void:
         sent, received = contact.bytes[0], contact.bytes[1]
         is_command: cython.bint = contact.speaker and sent > 0 and received <= LONGEST_COMMAND
@@ -40,9 +49,9 @@ class Profile:
         weight: cython.float = weight_of(self.contacts)
         follow(self.of_contacts, sent, weight)
         follow(self.of_contacts + 1, received, weight)
-        shares = cython.declare(
-            cython.float[4], [contact.speaker, is_command, not received, not sent]
-        )
+        shares = cython.declare(Shares)
+        shares[0], shares[1] = contact.speaker, is_command
+        shares[2], shares[3] = not received, not sent
         follow_all(self.contact_shares, shares, 4, weight)
         self.commands += is_command
         self.last_start, self.sent = contact.start, self.sent + sent
@@ -59,7 +68,7 @@ class Profile:
         follow(self.of_connections + 2, talk.turns, weight)
         follow(self.of_connections + 3, talk.longest_wait / 1e3, weight)
         same: cython.float = talk.peer[0].same_turns + talk.peer[1].same_turns
-        shares = cython.declare(cython.float[7])
+        shares = cython.declare(Shares)
         shares[0] = talk.first_speaker != device
         shares[1], shares[2] = talk.closer == 1 + device, talk.closer == 2 - device
         shares[3] = talk.peer[device].closed & wire.TCP_RST != 0
@@ -81,7 +90,7 @@ class Profile:
         flow: cython.pointer[Flow] = cython.address(ending.flow)
         # The flow has lingered after its row, and the device is the forward side.
         flow.last, flow.forward = ending.details.gaps.sum, flow.client ^ device
-        row = cython.declare(cython.double[78])
+        row = cython.declare(LycosRow)
         put_flow(row, flow, cython.address(ending.details))
         self.rows += 1
         weight: cython.float = weight_of(self.rows)
@@ -97,7 +106,7 @@ class Profile:
 
     def describe_server(self, name: Name, was_looked_up: cython.bint) -> cython.int:
         """`label` is the domain's own, before its public ending."""
-        domain: cython.p_const_char = letters_of(name.domain)
+        domain: Letters = letters_of(name.domain)
         label: cython.int = 0
         digits: cython.float = 0
         vowels: cython.float = 0
@@ -155,7 +164,10 @@ def follow(
 @cython.cfunc
 @cython.exceptval(check=False)
 def follow_all(
-    means: cython.p_float, values: cython.p_float, count: cython.int, weight: cython.float
+    means: cython.pointer[cython.float],
+    values: cython.pointer[cython.float],
+    count: cython.int,
+    weight: cython.float,
 ) -> cython.void:
     at: cython.int
     for at in range(count):

@@ -94,7 +94,9 @@ def is_housekeeping(peer: Peer) -> cython.bint:
 
 
 @cython.cfunc
-def put_peer(out: cython.p_float, peer: Peer, reads_names: cython.bint) -> cython.p_float:
+def put_peer(
+    out: cython.pointer[cython.float], peer: Peer, reads_names: cython.bint
+) -> cython.pointer[cython.float]:
     profile: Profile = peer.profile
     at: cython.int
     for at in range(sizes.LYCOS_INPUTS):
@@ -127,8 +129,8 @@ def put_peer(out: cython.p_float, peer: Peer, reads_names: cython.bint) -> cytho
 
 @cython.cfunc
 def put_spreads(
-    out: cython.p_float, spreads: cython.pointer[Spread], count: cython.int
-) -> cython.p_float:
+    out: cython.pointer[cython.float], spreads: cython.pointer[Spread], count: cython.int
+) -> cython.pointer[cython.float]:
     at: cython.int
     for at in range(count):
         out[at] = expf(spreads[at].mean) - 1
@@ -138,8 +140,11 @@ def put_spreads(
 
 @cython.cfunc
 def put_all(
-    out: cython.p_float, values: cython.p_float, count: cython.int, are_known: cython.bint
-) -> cython.p_float:
+    out: cython.pointer[cython.float],
+    values: cython.pointer[cython.float],
+    count: cython.int,
+    are_known: cython.bint,
+) -> cython.pointer[cython.float]:
     at: cython.int
     for at in range(count):
         out[at] = values[at] * are_known
@@ -150,7 +155,7 @@ def _check_names() -> None:
     blank: Peer = Peer(Device("", 0, 0, 0), "", 0, 0, 0, 0)
     blank.profile = Profile()
     row: Floats = np.empty((1, MAX_COLUMNS), dtype=np.float32)
-    start: cython.p_float = cython.address(row[0, 0])
+    start: cython.pointer[cython.float] = cython.address(row[0, 0])
     check_columns("peer", put_peer(start, blank, True) - start, PEER_FEATURES)
 
 
