@@ -41,6 +41,7 @@ cdef struct Note:
     uint32_t serial
     uint32_t data_size      # of an answer's records of the type that was asked for
     uint32_t lifetime       # the least TTL of an answer's addresses, in seconds; 0 without any
+    uint32_t offer_size     # in bytes, of a whole hello's Offer; see `offer_in`
     uint64_t data_hash
     uint64_t mac
     uint16_t identifier
@@ -57,12 +58,22 @@ cdef struct Note:
 
 
 cdef inline void clear(Note* note) noexcept nogil:
-    note.data_size = note.lifetime = note.data_hash = note.mac = note.identifier = note.type = 0
+    note.data_size = note.lifetime = note.offer_size = 0
+    note.data_hash = note.mac = note.identifier = note.type = 0
     note.response_code = note.is_alias = note.size = note.count = note.version = note.hints = 0
 
 
+cdef inline uint8_t* offer_in(const Note* note) noexcept nogil:
+    # A hello has no addresses, so its Offer (tls.pxd) takes all the room after its name.
+    return <uint8_t*>note + (<const char*>note.name - <const char*>note) + note.size
+
+
+cdef inline size_t room_for_offer(const Note* note) noexcept nogil:
+    return <uint8_t*>(note + 1) - offer_in(note)
+
+
 cdef inline void copy(Note* into, const Note* note) noexcept nogil:
-    memcpy(into, note, <const char*>note.name - <const char*>note + note.size)
+    memcpy(into, note, offer_in(note) - <uint8_t*>note + note.offer_size)
     memcpy(into.addresses, note.addresses, (note.count + note.hints) * sizeof(Address))
 
 

@@ -34,10 +34,13 @@ cdef class Partials:
     cdef uint8_t* messages  # for each: its bytes, and then whether each of those has come
     cdef Cursor joined
 
+    cdef Partial* of_stream(self, Packet* packet, int direction) noexcept nogil
+    cdef bint is_answer(self, Packet* packet) noexcept nogil
+    cdef int64_t place_of(self, Partial* partial) noexcept nogil
     cdef Partial* continued_by(self, Packet* packet) noexcept nogil
     cdef uint32_t take_opening(self, Packet* packet) noexcept nogil
     cdef Partial* begin(self, Packet* packet, uint32_t start) noexcept nogil
-    cdef bint add(self, Partial* partial, Cursor segment, Packet* packet) noexcept nogil
+    cdef bint add(self, Partial* partial, Cursor segment, int64_t offset, int64_t time) noexcept nogil
 
 
 cdef inline size_t first_way(const Packet* packet) noexcept nogil:

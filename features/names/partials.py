@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Messages that TCP has cut, joined from segments that come in any order, or more than once.
+"""Messages that TCP or QUIC has cut, joined from segments that come in any order, or repeat.
 
 A segment that comes before its message's first is known by lying just past its client's SYN. A
 message that has been read stays until its place is needed, so a copy of a segment reads the same.
@@ -31,16 +31,33 @@ class Partials:
         self.joined = Cursor()
         self.joined.data = self.block.mapping
 
-    def continued_by(self, packet: cython.pointer[Packet]) -> cython.pointer[Partial]:
-        """The message in which the segment begins, or NULL."""
+    def of_stream(
+        self, packet: cython.pointer[Packet], direction: cython.int
+    ) -> cython.pointer[Partial]:
+        """The message of the packet's flow in that direction, or NULL."""
         ways: cython.pointer[Partial] = self.tables.partials + partials.first_way(packet)
         way: cython.int
         for way in range(WAYS):
-            offset: uint32_t = partials.first_byte_of(packet) - ways[way].start
-            reach: uint32_t = MAX_MESSAGE if ways[way].is_awaited else ways[way].end
-            if ways[way].stream == packet.hash + packet.direction and offset < reach:
+            if ways[way].stream == packet.hash + direction:
                 return ways + way
         return cython.NULL
+
+    def is_answer(self, packet: cython.pointer[Packet]) -> cython.bint:
+        """Whether the other end of its flow has lately sent a part of a message."""
+        other: cython.pointer[Partial] = self.of_stream(packet, 1 - packet.direction)
+        return other != cython.NULL and -PATIENCE < packet.time - other.time < PATIENCE
+
+    def place_of(self, partial: cython.pointer[Partial]) -> int64_t:
+        return partial - cython.address(self.tables.partials[0])
+
+    def continued_by(self, packet: cython.pointer[Packet]) -> cython.pointer[Partial]:
+        """The message in which the segment begins, or NULL."""
+        partial: cython.pointer[Partial] = self.of_stream(packet, packet.direction)
+        if not partial:
+            return cython.NULL
+        offset: uint32_t = partials.first_byte_of(packet) - partial.start
+        reach: uint32_t = MAX_MESSAGE if partial.is_awaited else partial.end
+        return partial if offset < reach else cython.NULL
 
     def take_opening(self, packet: cython.pointer[Packet]) -> uint32_t:
         """How many bytes are missing before this, if it is its client's first segment to come."""
@@ -66,17 +83,16 @@ class Partials:
         return ways + way
 
     def add(
-        self, partial: cython.pointer[Partial], segment: Cursor, packet: cython.pointer[Packet]
+        self, partial: cython.pointer[Partial], segment: Cursor, offset: int64_t, time: int64_t
     ) -> cython.bint:
         """The segment must begin within the message. False if it lies beyond a gap."""
-        offset: int64_t = cython.cast(uint32_t, partials.first_byte_of(packet) - partial.start)
         size: int64_t = min(segment.captured_end - segment.at, MAX_MESSAGE - offset)
-        place: int64_t = (partial - cython.address(self.tables.partials[0])) * 2 * MAX_MESSAGE
+        place: int64_t = self.place_of(partial) * 2 * MAX_MESSAGE
         has_come: cython.pointer[uint8_t] = self.messages + place + MAX_MESSAGE
         memcpy(self.messages + place + offset, bytes_at(segment, size), size)
         memset(has_come + partial.end, 0, max(offset - partial.end, 0))
         memset(has_come + offset, 1, size)
-        partial.end, partial.time = max(partial.end, offset + size), packet.time
+        partial.end, partial.time = max(partial.end, offset + size), time
         if offset > partial.size:
             return False
         gap = cython.cast(

@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
 from nidsd.features.names.partials cimport Partials, may_continue
+from nidsd.features.names.quic cimport LEAST_DATAGRAM, Initials, is_initial
 from nidsd.features.names.web cimport method_of
 from nidsd.features.packets cimport wire
 from nidsd.features.packets.batches cimport Packet
@@ -15,6 +16,7 @@ cdef enum Protocol:
     DHCP
     TLS
     HTTP
+    QUIC
     UNKNOWN     # a segment that begins no message, but may belong to one
 
 
@@ -26,11 +28,13 @@ cdef class NameReader:
     cdef uint32_t serial, first_serial
     cdef uint32_t unchecked # places of the ring that are taken next, even if their notes wait
     cdef Partials partials
+    cdef Initials initials
     cdef readonly uint64_t read_count, malformed, cut_short, overtaken
 
     cdef uint32_t read(self, Cursor cursor, Packet* packet, int protocol) noexcept nogil
     cdef size_t free_place(self) noexcept nogil
     cdef int join(self, Cursor cursor, Packet* packet, int protocol, Note* note) noexcept nogil
+    cdef int join_quic(self, Cursor cursor, Packet* packet, Note* note) noexcept nogil
     cdef Note* note_of(self, uint32_t serial) noexcept nogil
 
 
@@ -44,9 +48,11 @@ cdef inline bint may_name_after(int first_byte) noexcept nogil:
 
 cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* packet) noexcept nogil:
     # For every packet with a payload, at which the cursor stands. It is NONE unless one of the
-    # three `may_` tests holds.
+    # three `may_` tests holds, or a datagram has a version of QUIC.
     cdef int sender = packet.tuple.port[0], receiver = packet.tuple.port[1]
     if packet.tuple.protocol == wire.IP_UDP:
+        if packet.payload >= LEAST_DATAGRAM and is_initial(cursor):
+            return QUIC
         if sender == 53 or receiver == 53:
             return DNS
         return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE

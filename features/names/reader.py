@@ -17,6 +17,7 @@ from cython.cimports.nidsd.features.names.partials import (
     Partials,
     first_byte_of,
 )
+from cython.cimports.nidsd.features.names.quic import Initials
 from cython.cimports.nidsd.features.names.tls import read_hello
 from cython.cimports.nidsd.features.names.web import read_request
 from cython.cimports.nidsd.features.native.memory import Block
@@ -33,13 +34,14 @@ SURE_START = cython.declare(cython.int, 32)  # bytes after which a parser knows 
 class NameReader:
     """The parsers of names, the messages that are not whole yet, and the latest notes."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
         ring: Block = Block(RING * cython.sizeof(Note))
         times: Block = Block(RING * cython.sizeof(int64_t))
         self.blocks = [ring, times]
         self.ring = cython.cast(cython.pointer[Note], ring.start)
         self.times = cython.cast(cython.pointer[int64_t], times.start)
         self.partials = Partials()
+        self.initials = Initials(self.partials, seed)
         self.serial = self.first_serial = 1
         self.taken_time = self.unchecked = 0
         self.read_count = self.malformed = self.cut_short = self.overtaken = 0
@@ -47,7 +49,7 @@ class NameReader:
     def counts(self) -> dict[str, int]:
         """Messages, by what came of them."""
         lost = {"malformed": self.malformed, "cut_short": self.cut_short, "late": self.overtaken}
-        return {"read": self.read_count, **lost}
+        return {"read": self.read_count, **lost, "over_cap": self.initials.over_cap}
 
     def rewind(self) -> None:
         """When no packet waits. Most of the ring is then never touched."""
@@ -62,6 +64,8 @@ class NameReader:
         note.serial = note.kind = 0
         if packet.tuple.protocol == wire.IP_TCP:
             outcome: cython.int = self.join(cursor, packet, protocol, note)
+        elif protocol == reader.QUIC:
+            outcome = self.join_quic(cursor, packet, note)
         else:
             outcome = parse(cursor, protocol, note, False)
         if note.kind and note.size and outcome:
@@ -116,7 +120,7 @@ class NameReader:
             if outcome == notes.INCOMPLETE and (is_sure or not is_after_gap):
                 if not may_wait:
                     return outcome
-                self.partials.add(self.partials.begin(packet, sequence), cursor, packet)
+                self.partials.add(self.partials.begin(packet, sequence), cursor, 0, packet.time)
                 return notes.NOTHING
             if not is_after_gap or notes.NOTHING < outcome < notes.CONTACT:
                 return outcome
@@ -124,13 +128,27 @@ class NameReader:
             return notes.NOTHING
         if not partial:
             partial = self.partials.begin(packet, sequence - missing)
-        if not self.partials.add(partial, cursor, packet):
+        offset: uint32_t = sequence - partial.start
+        if not self.partials.add(partial, cursor, offset, packet.time):
             return notes.NOTHING
         may_wait = is_whole and partial.size < MAX_MESSAGE
         protocol = reader.protocol_in_tcp(self.partials.joined, packet, False)
         outcome = parse(self.partials.joined, protocol, note, may_wait) if protocol else 0
         partial.is_awaited = may_wait and outcome == notes.INCOMPLETE
         return notes.NOTHING if partial.is_awaited else outcome
+
+    def join_quic(
+        self, cursor: Cursor, packet: cython.pointer[Packet], note: cython.pointer[Note]
+    ) -> cython.int:
+        """The same for a datagram."""
+        failure: cython.int = self.initials.read(cursor, packet)
+        partial: cython.pointer[Partial] = self.initials.partial
+        if not partial:
+            return failure
+        may_wait: cython.bint = partial.size < MAX_MESSAGE
+        outcome: cython.int = parse(self.partials.joined, reader.QUIC, note, may_wait)
+        partial.is_awaited = may_wait and outcome == notes.INCOMPLETE
+        return failure if partial.is_awaited else outcome
 
     def note_of(self, serial: uint32_t) -> cython.pointer[Note]:
         """NULL if later notes have taken its place."""
@@ -149,8 +167,8 @@ def parse(
 ) -> cython.int:
     """`may_wait` if a further segment can be joined to this."""
     notes.clear(note)
-    if protocol == reader.TLS:
-        return keep_opening(read_hello(cursor, note), note, may_wait)
+    if protocol in (reader.TLS, reader.QUIC):
+        return keep_opening(read_hello(cursor, note, protocol == reader.QUIC), note, may_wait)
     if protocol == reader.HTTP:
         return keep_opening(read_request(cursor, note), note, may_wait)
     if protocol == reader.MDNS:

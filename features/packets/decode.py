@@ -72,7 +72,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.fragments = Fragments()
-        self.names = NameReader()
+        self.names = NameReader(seed)
         plain.fill_hints(cython.address(self.hints))
         self.opens_tunnels = True
         self.subframe = self.next_subframe = 0

@@ -2,6 +2,7 @@
 # UDP. It gives what the decoder's steps would, in few instructions.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from nidsd.features.names.quic cimport is_version
 from nidsd.features.names.reader cimport may_name_after, may_name_at
 from nidsd.features.native.primitives cimport be16, be32, be64
 from nidsd.features.packets cimport steps, wire
@@ -79,6 +80,7 @@ cdef inline int read_transport(
     elif protocol == wire.IP_UDP:
         if captured < start + 8 or (hint & TUNNEL and steps.inside_udp(sender, receiver)):
             return -1
+        hint |= NAME * is_version(be32(head + start + 9))
         packet.sequence = packet.acknowledged = packet.flags = packet.window = 0
     else:
         return -1

@@ -21,6 +21,9 @@ IPV4, IPV6, PPPOE, TAGS = 0x0800, 0x86DD, 0x8864, (0x8100, 0x88A8, 0x9100)
 MAX_TAGS = 2  # besides the one that the kernel has taken off
 TCP, UDP, IPV6_EXTENSIONS = 6, 17, (0, 43, 44, 51, 60)
 TCP_PORTS, UDP_PORTS = (53,), (53, 5353, 67, 68)
+UDP_HEADER = 8
+QUIC_FORM = 0xB0  # the bits of the first byte that give the header's form and the packet's type
+QUIC_INITIALS = {1: 0x80, 0x6B3343CF: 0x90}  # those bits, by version
 PUSH = 0x08
 TLS_HANDSHAKE, TLS_DATA = 0x1603, 0x170303
 SERVER_HELLO = 0x0200  # its type, and the top of its length
@@ -92,7 +95,8 @@ def _transport() -> list[Step | str]:
     return [
         Step(bpf.JUMP_IF_EQUAL, TCP, "tcp"),
         Step(bpf.JUMP_IF_EQUAL, UDP, otherwise="cut"),
-        *_keep_ports(UDP_PORTS, otherwise="cut"),
+        *_keep_ports(UDP_PORTS),
+        *_quic(),
         "tcp",
         *_keep_ports(TCP_PORTS),
         Step(bpf.LOAD_U16_AT_X, 12),
@@ -102,6 +106,20 @@ def _transport() -> list[Step | str]:
         Step(bpf.ADD_X),
         Step(bpf.A_TO_X),
     ]
+
+
+def _quic() -> list[Step | str]:
+    """An Initial packet can be decrypted only if it is whole."""
+    lines: list[Step | str] = [Step(bpf.LOAD_U32_AT_X, UDP_HEADER + 1)]
+    for version, bits in QUIC_INITIALS.items():
+        lines += [
+            Step(bpf.JUMP_IF_EQUAL, version, otherwise=f"not QUIC {version}"),
+            Step(bpf.LOAD_U8_AT_X, UDP_HEADER),
+            Step(bpf.AND, QUIC_FORM),
+            Step(bpf.JUMP_IF_EQUAL, bits, "keep", "cut"),
+            f"not QUIC {version}",
+        ]
+    return [*lines, Step(bpf.JUMP, then="cut")]
 
 
 def _tcp_payload() -> list[Step | str]:
@@ -130,9 +148,9 @@ def _keep_if_version(at: int) -> list[Step]:
     return [Step(bpf.LOAD_U16_AT_X, at), Step(bpf.JUMP_IF_EQUAL, HELLO_VERSION, "keep")]
 
 
-def _keep_ports(ports: tuple[int, ...], otherwise: str = "") -> list[Step]:
+def _keep_ports(ports: tuple[int, ...]) -> list[Step]:
     sender, receiver = Step(bpf.LOAD_U16_AT_X, 0), Step(bpf.LOAD_U16_AT_X, 2)
-    return [sender, *_if_among(ports, "keep"), receiver, *_if_among(ports, "keep", otherwise)]
+    return [sender, *_if_among(ports, "keep"), receiver, *_if_among(ports, "keep")]
 
 
 def _if_among(values: tuple[int, ...], then: str, otherwise: str = "") -> list[Step]:

@@ -1,16 +1,19 @@
 """The names of devices and servers, learned live from real programs."""
 
 import json
+import socket
 import sys
 
 import pytest
 
+from tests.features.names.quic_packets import V1, V2, initials
 from tests.lab import LAN, Lab
 from tests.lab.actors import greeter
 from tests.lab.dhcp import leasing, mac_of, take_lease
 from tests.lab.office import NEEDS, Office
 from tests.lab.sensor import Sensor
 from tests.lab.servers import ZONE, start_dnsmasq, start_nginx
+from tests.messages import long_hello
 from tests.running import pick, read_rows
 
 pytestmark = pytest.mark.needs(*NEEDS, "dnsmasq")
@@ -126,6 +129,15 @@ def test_names_deep_in_long_messages_reach_the_flow_file(offloads, tmp_path):
                 port, offset = map(int, said.stdout.split())
                 assert offset > least_offset
                 expected[address, port] = name
+        for address, family, version in [
+            (server.ipv4, socket.AF_INET, V1),
+            (server.ipv6, socket.AF_INET6, V2),
+        ]:
+            name = f"quic-{version}.{ZONE}"
+            with client.entered(), socket.socket(family, socket.SOCK_DGRAM) as sender:
+                for datagram in initials(long_hello(name.encode())[5:], version=version):
+                    sender.sendto(datagram, (address, 443))
+                expected[address, sender.getsockname()[1]] = name
 
         def fetch(address, path, *options):
             quiet = "--silent", "--output", "/dev/null", "--write-out", "%{local_port}"

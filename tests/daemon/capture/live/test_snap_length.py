@@ -33,8 +33,8 @@ def tcp(size, start=b"", flags="A", sport=40000, dport=8443, **fields):
     return header / start.ljust(size, b"x")
 
 
-def udp(size, sport, dport):
-    return UDP(sport=sport, dport=dport) / bytes(size)
+def udp(size, sport, dport, start=b""):
+    return UDP(sport=sport, dport=dport) / start.ljust(size, b"\0")
 
 
 CASES = {
@@ -43,7 +43,11 @@ CASES = {
     "mDNS": (udp(1400, 5353, 5353), KEPT),
     "a DHCP request": (udp(548, 68, 67), KEPT),
     "a relayed DHCP reply": (udp(548, 67, 67), KEPT),
-    "QUIC": (udp(1250, 40000, 443), CUT),
+    "a QUIC Initial": (udp(1250, 40000, 443, b"\xc3\0\0\0\1"), KEPT),
+    "one of version 2, greased": (udp(1250, 40000, 8443, b"\x9f\x6b\x33\x43\xcf"), KEPT),
+    "a QUIC handshake": (udp(1250, 443, 40000, b"\xe3\0\0\0\1"), CUT),
+    "early data in version 2": (udp(1250, 40000, 443, b"\xe3\x6b\x33\x43\xcf"), CUT),
+    "QUIC data": (udp(1250, 40000, 443, b"\x43\0\0\0\1"), CUT),
     "a short datagram": (udp(600, 40000, 5000), CUT),
     "a ping": (ICMP() / bytes(1000), CUT),
     "DNS in TCP": (tcp(1448, sport=53, dport=40000), KEPT),
