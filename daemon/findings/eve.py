@@ -86,6 +86,8 @@ def _own_fields(event: "Event", incident_id: str) -> dict[str, Any]:
         "dest_device": _device(names.target),
         "domain": names.domain,
         "server_name": names.server_name,
+        "ja4": names.ja4,
+        "http_method": names.http_method,
         "rank": round(details.rank, 4) if finding.is_lead else None,
         "doubt": details.doubt if finding.is_lead else None,
         "withheld": event.withheld,

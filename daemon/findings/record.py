@@ -10,6 +10,7 @@ from nidsd.models.info import MAX_NAME
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SEVERITIES = (1, 2, 3)
+JA4 = "^[a-z][0-9a-z]{2}[di][0-9]{4}[0-9A-Za-z]{2}(_[0-9a-f]{12}){2}$"
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
@@ -179,6 +180,16 @@ class OwnFields(Part):
     )
     server_name: str | None = Field(
         default=None, description="The whole name. For a tunnel, one of those that were asked for."
+    )
+    ja4: str | None = Field(
+        default=None,
+        pattern=JA4,
+        description="The JA4 fingerprint of the TLS or QUIC hello that `src_ip` sent in this flow.",
+    )
+    http_method: str | None = Field(
+        default=None,
+        pattern="^[A-Z]{1,16}$",
+        description="Of the latest plain HTTP request that `src_ip` had sent in this flow.",
     )
     rank: float | None = Field(
         default=None,

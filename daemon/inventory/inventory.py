@@ -13,6 +13,7 @@ from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
+from cython.cimports.nidsd.daemon.inventory.openings import Openings
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.daemon.inventory.timers import Timers
@@ -49,6 +50,7 @@ class Inventory:
     devices = cython.declare(Devices, visibility="readonly")
     peers = cython.declare(Peers, visibility="readonly")
     servers = cython.declare(ServerNames, visibility="readonly")
+    openings = cython.declare(Openings, visibility="readonly")
     timers = cython.declare(Timers, visibility="readonly")
     now = cython.declare(int64_t, visibility="readonly")
     skew = cython.declare(int64_t, visibility="readonly")
@@ -66,6 +68,7 @@ class Inventory:
     def __init__(self, listeners: Sequence[Listener], seed: int) -> None:
         self.timers, self.servers = Timers(), ServerNames(seed)
         self.link, self.peers = Link(seed), Peers(self.servers)
+        self.openings = Openings(self.servers.shares)
         self.devices = Devices(self.peers, seed)
         self.contacts = Contacts(self.devices, self.servers, list(listeners))
         self.lookups = Lookups(self.servers, list(listeners))
@@ -148,6 +151,7 @@ class Inventory:
             self.devices.target_name(flow.server),
             name.text or None if name is not None else None,
             name.domain or None if name is not None else None,
+            *self.openings.describe(flow.hash, cython.address(client)),
         )
 
     def begin(self, batch: FlowBatch, names_flows: bool) -> None:
@@ -211,12 +215,14 @@ class Inventory:
     def take_one(self, one: cython.pointer[Sighting], now: int64_t) -> None:
         if one.kind == notes.CONTACT:
             self.contacts.take(one, now)
+            self.openings.find(one.hash, one.host)  # which keeps it fresh
         elif one.kind == notes.QUESTION:
             self.lookups.take_question(one)
         elif one.kind == notes.ANSWER:
             self.lookups.take_answer(one)
         elif one.kind == notes.SERVER_NAME:
             self.servers.take_claim(one)
+            self.openings.take(one)
         elif one.kind == notes.LEASE:
             self.take_lease(one, now)
         elif one.kind == notes.ANNOUNCEMENT:

@@ -30,6 +30,8 @@ class Names(NamedTuple):
     target: DeviceName | None = None
     server_name: str | None = None
     domain: str | None = None
+    ja4: str | None = None  # of the source's hello
+    http_method: str | None = None  # of its latest request
 
 
 class Habits(NamedTuple):

@@ -151,6 +151,7 @@ def inventory_stats(meter: FlowMeter, inventory: Inventory) -> InventoryStats:
         "peers_full": peers.evicted,
         "link_full": inventory.link.stations.evicted,
         "names_full": inventory.servers.forgotten,
+        "openings_full": inventory.openings.by_flow.forgotten,
         **inventory.servers.shares.discards,
     }
     return InventoryStats(meter.decoder.names.counts(), len(devices.by_id), peers.count, discards)

@@ -156,3 +156,13 @@ def test_it_says_when_the_state_is_locked(console):
         answer = console.as_owner("/")
     assert (answer.status, "locked" in answer.text) == (503, True)
     assert console.as_owner("/").status == 200
+
+
+def test_a_finding_shows_its_fingerprint_and_its_method_if_it_has_them(console, sql):
+    [(id,)], ja4 = sql("SELECT min(id) FROM findings"), "t13d1516h2_8daaf6152771_e5627efa2ab1"
+    assert not re.search("JA4|HTTP method", console.as_owner(f"/findings/{id}").text)
+    changed = "json_set(record, '$.nidsd.ja4', ?, '$.nidsd.http_method', 'CONNECT')"
+    sql(f"UPDATE findings SET record = {changed}", ja4)
+    page = console.as_owner(f"/findings/{id}").text
+    assert "<dt>HTTP method<dd>CONNECT" in page
+    assert f"<dt>JA4<dd><code>{ja4}</code>" in page

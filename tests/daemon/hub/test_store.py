@@ -43,3 +43,15 @@ def test_a_jump_of_its_clock_deletes_nothing_and_it_still_hears_its_sensors(tmp_
         hub.store.close()
     assert query(tmp_path, "SELECT count(DISTINCT sensor) FROM devices") == [(3,)]
     assert query(tmp_path, "SELECT packets FROM sensors WHERE name = 'site0'") == [(2,)]
+
+
+def test_a_hub_keeps_a_fingerprint_and_a_method_but_no_other_text_in_their_place(tmp_path):
+    hub, message = Direct(tmp_path), finding("beacon")
+    fields = {"ja4": "q13d0311h3_55b375c5d22e_5a1f323ef56d", "http_method": "POST"}
+    for key, text in fields.items():
+        message["record"]["nidsd"] |= fields | {key: f"{text}\n"}
+        assert hub.take("north", message) == "invalid"
+    message["record"]["nidsd"] |= fields
+    hub.take("north", message)
+    [(record,)] = hub.rows("SELECT record FROM findings")
+    assert fields.items() <= json.loads(record)["nidsd"].items()
