@@ -1,6 +1,7 @@
 """Any bytes as a message with a name, into an inventory and a state that many inputs share."""
 
 import json
+import re
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -8,6 +9,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.beacons.beacon import Beacons
 from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
+from nidsd.daemon.findings.record import JA4
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
@@ -15,6 +17,7 @@ from nidsd.daemon.state.changes import Changes, row_of
 from nidsd.daemon.state.database import Database
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
+from tests.features.names.quic_packets import V1, V2, initial
 from tests.traffic import ETHERNET, conversation, ethertype, tcp, udp
 
 INPUTS_PER_PIPELINE = 400
@@ -26,6 +29,7 @@ SMALL_TABLES = {
     "nidsd.daemon.inventory.server_names.MAX_NAMES": 8,
     "nidsd.daemon.inventory.server_names.MAX_ANSWERS": 16,
     "nidsd.daemon.inventory.server_names.MAX_LATEST": 8,
+    "nidsd.daemon.inventory.openings.MAX_OPENINGS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
@@ -49,6 +53,24 @@ def _segments(port, order=(0, 1, 2)):
     return cut_up
 
 
+def _quic_frames(client, server, message, cut):
+    """No mutation survives decryption, so the frames are encrypted here, in two packets."""
+    version, first_id = (V1, V2)[cut % 2], bytes([cut] * (cut % 21))
+    packets = [
+        initial(frames, cut + number, version=version, first_id=first_id, size=0)
+        for number, frames in enumerate([message[:cut], message[cut:]])
+    ]
+    datagrams = [b"".join(packets)] if cut & 2 else packets
+    sent = [udp(0, client, f"{server}:443", one.ljust(1200, b"\0")) for one in datagrams]
+    return [*sent, udp(0, f"{server}:443", client)]
+
+
+def _quic_datagram(client, server, message, cut):
+    """Padded to the size of a client's, and at times cut short as by a snap length."""
+    packet = udp(0, client, f"{server}:443", message.ljust(1200, b"\0"))
+    return [packet._replace(ip=packet.ip[: 28 + len(message)]) if cut % 2 else packet]
+
+
 CARRIERS = {
     "dns": _exchange,
     "dns in tcp": _segments(53),
@@ -58,6 +80,8 @@ CARRIERS = {
         udp(0, client[:-4] + "5353", "224.0.0.251:5353", message)
     ],
     "web out of order": _segments(443, (2, 0, 2, 1, 0)),
+    "quic frames": _quic_frames,
+    "quic datagram": _quic_datagram,
 }
 
 
@@ -82,6 +106,15 @@ class Keeper(Sink):
         assert len(batch.row_names) == batch.rows.count
         assert "".join(batch.row_names).isprintable()
         self.changes.add_records(self.inventory.take_changes())
+
+    def fingerprints(self):
+        """Few inputs lead to a finding, so this asks what one would of each peer's latest flow."""
+        peers = [
+            one for host in self.inventory.devices.by_id.values() for one in host.peers.values()
+        ]
+        found = {self.inventory.names_of(peer.flow(), True).ja4 for peer in peers} - {None}
+        assert all(re.fullmatch(JA4, ja4) for ja4 in found), found
+        return found
 
     def check(self):
         """What was saved piece by piece is what the inventory holds."""
@@ -123,6 +156,7 @@ class Names:
                 pipeline.finish()
                 stats = pipeline.stats()
             self._keeper.check()
+            self._reached.update(f"ja4 {ja4[0]}" for ja4 in self._keeper.fingerprints())
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()

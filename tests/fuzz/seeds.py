@@ -1,6 +1,7 @@
 """Valid inputs for the fuzzer to start from."""
 
-from tests.features.names.messages import HTTPS, announcement, binding, in_records
+from tests.features.names.messages import HTTPS, announcement, binding, in_records, offering
+from tests.features.names.quic_packets import ACK, ACK_WITH_ECN, PING, V1, V2, crypto, initial
 from tests.fuzz.names import CARRIERS
 from tests.fuzz.pipeline import Settings
 from tests.fuzz.script import EXCHANGES, Step, Varies
@@ -50,10 +51,20 @@ def name_seeds():
         b"GET http://u:p@example.com:80/ HTTP/1.1\r\n",
         b"CONNECT a.test:443 HTTP/1.1\r\n",
     ]
+    offer = offering()[5:]
+    pieces = crypto(offer, 90), ACK_WITH_ECN, bytes(3), crypto(offer, 0, 99), b"\x1c\0\0\0"
+    coalesced = [initial(frames, version=V2, token=b"token", size=0) for frames in pieces[::3]]
     messages = {
         "dns": answers,
         "dns in tcp": [len(answer).to_bytes(2) + answer for answer in answers[:1]],
-        "web": [hello("example.com"), b"GET / HTTP/1.1\r\nHost: example.com:80\r\n\r\n"],
+        "web": [
+            hello("example.com"),
+            offering(),
+            b"GET / HTTP/1.1\r\nHost: example.com:80\r\n\r\n",
+        ],
+        # The first nine bytes go in a packet of their own.
+        "quic frames": [ACK + PING * 2 + crypto(offer), crypto(offer, 0, 6) + b"".join(pieces)],
+        "quic datagram": [initial(crypto(offer), version=V1, size=0), b"".join(coalesced)],
         "web out of order": [in_records(encrypted, 20), *to_proxies],
         "dhcp": [dhcp("00:00:00:00:00:02", b"pi", address) for address in (None, "192.168.1.17")],
         "mdns": [announcement(("pi.local", "fe80::1"), ("pi.local", "192.168.1.17"))],

@@ -30,7 +30,7 @@ def test_every_cut_and_some_mutations_of_each_message(tmp_path):
                 changed[at] = pick.choice([pick.choice(EDGES), pick.randrange(256)])
             target(bytes(changed))
     target.names.renew()
-    aims = "names read", "names malformed", "tunnels", "devices_full", "peers_full"
+    aims = "names read", "names malformed", "tunnels", "devices_full", "peers_full", "ja4 q"
     assert all(target.reached[aim] for aim in aims), target.reached
 
 
