@@ -169,7 +169,9 @@ class Config(BaseModel):
         None, "PATH", "After a replay, write this HTML page; - is standard output."
     )
     names: bool = setting(
-        True, "", "Read the names in DNS, TLS hellos, HTTP, DHCP and mDNS. If off, headers alone."
+        True,
+        "",
+        "Read the names in DNS, TLS and QUIC hellos, HTTP, DHCP and mDNS. If off, headers alone.",
     )
     device_labels: list[Annotated[DeviceLabel, PlainValidator(_device_label)]] = setting(
         [],

@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.flows.senders cimport ROUTED
 from nidsd.features.flows.structs cimport A_NAME, AN_ADDRESS, Details, Ending, Flow
-from nidsd.features.names.notes cimport SERVER_NAME, Note
+from nidsd.features.names.notes cimport COVER_NAME, SERVER_NAME, Note
 from nidsd.features.native.memory cimport Block
 from nidsd.features.native.primitives cimport SECOND
 from nidsd.features.packets.batches cimport Host, Packet
@@ -13,6 +13,9 @@ cdef extern from *:
     """
     # Every system starts its hop limit at one of these.
     const uint8_t* INITIAL_HOPS "nidsd_initial_hops"
+
+cdef extern from "ctype.h":
+    int isdigit(int letter) nogil
 
 cdef struct Sighting:       # end 0 is a contact's client, or the sender of a note
     int64_t time            # steady; never less than that of the sighting before
@@ -60,11 +63,12 @@ cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
 
 
 cdef inline void note_opening(Flow* flow, const Note* note) noexcept nogil:
-    # No top-level domain ends in a digit.
-    if note.kind == SERVER_NAME and not flow.conversation.opening:
+    # One whose name was cut off says nothing. No top-level domain ends in a digit.
+    cdef bint is_cut = not note.size and note.is_alias == COVER_NAME
+    if note.kind == SERVER_NAME and not is_cut and not flow.conversation.opening:
         flow.conversation.opening = note.type
         if note.size:
-            flow.conversation.claim = AN_ADDRESS if c'0' <= note.name[note.size - 1] <= c'9' else A_NAME
+            flow.conversation.claim = AN_ADDRESS if isdigit(note.name[note.size - 1]) else A_NAME
 
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:
