@@ -1,17 +1,20 @@
 """The inputs of a peer model, by group. Stored models read them, so none may change its meaning.
 
 A size or a time is a geometric mean, and a `spread` is the deviation of its logarithm. A share is
-of connections or of contacts. All follow the latest 16 most closely.
+of connections or of contacts. All follow the latest 16 most closely. `span` and `period` are in
+seconds. Other times are in quarters of a second, so that their logarithm hides a round trip.
 """
 
 from nidsd.features.rows.lycos_names import LYCOS_FEATURES
 
-# These tell ports, operating systems and years apart, or are nearly always 0.
-_LEFT_OUT = "_port", "_prot", "_hdr_", "_win_", "_urg", "_cwr", "_ece", "_var"
+# These tell ports, operating systems, years and distances apart, or are nearly always 0.
+_LEFT_OUT = "_port", "_prot", "_hdr_", "_win_", "_per_s", "_rate", "_urg", "_cwr", "_ece", "_var"
+_TIMES = "duration", "iat", "active", "idle"
 LYCOS_COLUMNS = [
     at for at, name in enumerate(LYCOS_FEATURES) if not any(part in name for part in _LEFT_OUT)
 ]
 LYCOS = tuple(f"lycos_{LYCOS_FEATURES[at]}" for at in LYCOS_COLUMNS)
+ARE_TIMES = [any(part in name for part in _TIMES) for name in LYCOS]
 # The client's are odd. If the server speaks first, the first is empty.
 TURNS = (*(f"turn_{n}" for n in range(1, 9)), *(f"turn_{n}_spread" for n in range(1, 9)))
 CONNECTIONS = (

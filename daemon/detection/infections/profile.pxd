@@ -5,7 +5,7 @@ from nidsd.features.flows.sightings cimport Sighting
 from nidsd.features.flows.structs cimport FIRST_TURNS, Ending
 
 cdef enum:          # the sizes of the groups in input_names.py
-    LYCOS_INPUTS = 63
+    LYCOS_INPUTS = 57
     OPENING_INPUTS = 7
     SERVER_INPUTS = 14
 

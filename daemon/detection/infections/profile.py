@@ -20,11 +20,13 @@ from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.rows.lycos import put_flow
 
-from nidsd.daemon.detection.infections.input_names import LYCOS_COLUMNS
+from nidsd.daemon.detection.infections.input_names import ARE_TIMES, LYCOS_COLUMNS
 
 MEMORY = cython.declare(uint32_t, 16)  # a new value weighs at least one part in so many
 LONGEST_COMMAND = cython.declare(uint32_t, 256)  # bytes that a person types, with TLS around them
+QUARTER = cython.declare(cython.double, 250_000)  # of a second
 COLUMNS = cython.declare(Columns, LYCOS_COLUMNS)
+UNITS = cython.declare(Columns, [int(QUARTER) if is_time else 1 for is_time in ARE_TIMES])
 
 
 @cython.final
@@ -43,7 +45,7 @@ class Profile:
         sent, received = contact.bytes[0], contact.bytes[1]
         is_command: cython.bint = contact.speaker and sent > 0 and received <= LONGEST_COMMAND
         if self.contacts:
-            gap: cython.float = abs(contact.start - self.last_start) / 1e3
+            gap: cython.float = abs(contact.start - self.last_start) / QUARTER
             follow(self.of_contacts + 2, gap, weight_of(self.contacts))
         self.contacts += 1
         weight: cython.float = weight_of(self.contacts)
@@ -66,7 +68,7 @@ class Profile:
         follow(self.of_connections, talk.peer[device].bytes, weight)
         follow(self.of_connections + 1, talk.peer[1 - device].bytes, weight)
         follow(self.of_connections + 2, talk.turns, weight)
-        follow(self.of_connections + 3, talk.longest_wait / 1e3, weight)
+        follow(self.of_connections + 3, talk.longest_wait / QUARTER, weight)
         same: cython.float = talk.peer[0].same_turns + talk.peer[1].same_turns
         shares = cython.declare(Shares)
         shares[0] = talk.first_speaker != device
@@ -96,7 +98,7 @@ class Profile:
         weight: cython.float = weight_of(self.rows)
         at: cython.int
         for at in range(LYCOS_INPUTS):
-            self.lycos[at] += weight * (logf(1 + row[COLUMNS[at]]) - self.lycos[at])
+            self.lycos[at] += weight * (logf(1 + row[COLUMNS[at]] / UNITS[at]) - self.lycos[at])
         if is_begun(flow):
             self.begun_rows += 1
             skipped: cython.int = flow.conversation.first_speaker != device

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.infections.input_names import DETAILS, LYCOS, NAMES, PEER_FEATURES
+from nidsd.daemon.detection.infections.input_names import (
+    ARE_TIMES,
+    DETAILS,
+    LYCOS,
+    NAMES,
+    PEER_FEATURES,
+)
 from nidsd.daemon.detection.infections.looks import Looks
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from tests.messages import CLOUD, LAPTOP, STRANGER, end, hello, lookup, visit
@@ -34,7 +40,8 @@ def has(look, **values):
 def test_the_lycos_inputs_are_the_geometric_means_of_the_flows_rows():
     packets = visit(0, CLOUD, turns=(99, 3000, 50, 7)) + visit(30, CLOUD, turns=(999, 10))
     rows, names = rows_of(packets), [name.removeprefix("lycos_") for name in LYCOS]
-    means = np.expm1(np.log1p([[row[name] for name in names] for row in rows]).mean(axis=0))
+    values = [[row[name] for name in names] for row in rows] / np.where(ARE_TIMES, 250_000, 1)
+    means = np.expm1(np.log1p(values).mean(axis=0))
     has(looks(packets)[-1], **dict(zip(LYCOS, means, strict=True)), flows=2, span=30)
 
 
