@@ -110,7 +110,7 @@ join_fleet() {
 
 # A missing interface is waited for, but these would keep the new version from starting.
 check_settings() {
-    if grep -E '^PROBLEM +(settings|model|notify)' <("$fresh/bin/nidsd" doctor --config "$1"); then
+    if grep -E '^PROBLEM +(settings|model|list|notify)' <("$fresh/bin/nidsd" doctor --config "$1"); then
         fail "mend that, and run this again; the installed version is unchanged"
     fi
 }

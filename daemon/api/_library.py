@@ -118,6 +118,7 @@ def alerts(
     approximate_inputs: bool = False,
     home_networks: Iterable[str] | None = None,
     suppress: Iterable[str] = (),
+    threat_list: PathName | Iterable[PathName] = (),
     names: bool = True,
     tunnels: bool = True,
     max_flows: int = DEFAULT_MAX_FLOWS,
@@ -126,6 +127,7 @@ def alerts(
     settings: dict[str, object] = {"filter": filter, "tunnels": tunnels}
     settings["max_flows"] = max_flows or 0  # so that None is refused too
     settings |= {"names": names, "approximate_inputs": approximate_inputs}
+    settings["threat_list"] = _listed(threat_list)
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     config = _config(
         captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings

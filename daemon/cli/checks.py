@@ -5,6 +5,7 @@ import os
 import socket
 import sqlite3
 import stat
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -26,12 +27,16 @@ from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.state.database import check, connect
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.daemon.state.writer import explain
-from nidsd.daemon.wording import size
+from nidsd.daemon.wording import duration, size
 from nidsd.features.errors import NidsdError
 from nidsd.models.model_file import load_model
 
+HIDDEN_FROM_THE_SERVICE = "/home", "/root", "/run/user", "/tmp", "/var/tmp"  # by its sandbox
 
-def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, Callable[[], str]]]:
+
+def checks_for(
+    config: Config, send_test: bool = False, is_service: bool = False
+) -> Iterator[tuple[str, Callable[[], str]]]:
     """In the order of a start, so that files are checked as the user who would open them."""
     if not config.is_hub:
         yield "input", partial(_input, config)
@@ -45,6 +50,9 @@ def checks_for(config: Config, send_test: bool = False) -> Iterator[tuple[str, C
         yield "filter", partial(_filter, config.filter, config)
     if not config.is_hub:
         yield "model", partial(_model, config)
+        counts: list[int] = []
+        for list_path in dict.fromkeys(config.threat_list):
+            yield "list", partial(_threat_list, list_path, counts, is_service)
     for name, path in {
         "alerts": config.alerts,
         "leads": config.leads,
@@ -124,11 +132,24 @@ def _filter(expression: str, config: Config) -> str:
 
 
 def _model(config: Config) -> str:
-    detectors_for(config)
+    detectors_for(config.model_copy(update={"threat_list": []}))
     if config.model == NO_MODEL:
         return "none, so no scans, floods or guessing are found"
     model = load_model(config.model)
     return f"{model.title}: {', '.join(model.info.classes)}"
+
+
+def _threat_list(path: str, counts: list[int], is_service: bool) -> str:
+    """`counts` are the entries of the lists before it."""
+    from nidsd.daemon.detection.threats.files import MAX_ENTRIES, read_list
+
+    is_hidden = any(map(Path(path).resolve().is_relative_to, HIDDEN_FROM_THE_SERVICE))
+    if is_service and (is_hidden or not Path(path).is_absolute()):
+        raise NidsdError(f"the service cannot see {path}; keep it in /var/lib/nidsd-lists")
+    found = read_list(path, path, MAX_ENTRIES - sum(counts), seed=0)
+    counts.append(found.table.count)
+    age = f"it is {duration(time.time() - found.modified)} old"
+    return "; ".join(filter(None, [f"{path}: {found.summary}", found.doubt, age]))
 
 
 def _log_file(config: Config, text: str) -> str:

@@ -32,7 +32,8 @@ def run(flags: argparse.Namespace) -> int:
         return 1
     config = configure()
     config = config.model_copy(update={"user": config.user or unit.user})
-    results = [_passes(*check) for check in checks_for(config, flags.send_test)]
+    checks = checks_for(config, flags.send_test, is_service=bool(unit.user))
+    results = [_passes(*check) for check in checks]
     return 0 if all(results) else 1
 
 

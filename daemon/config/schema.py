@@ -14,6 +14,7 @@ DEFAULT_METRICS, HUB_METRICS = "127.0.0.1:9788", "127.0.0.1:9790"
 PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"]
 MAX_INTERFACES = 64
 MAX_URLS = 8
+MAX_LISTS = 64
 MAX_LABEL = 80
 # A large batch keeps the detectors' code in the cache. A row, with its text, takes far more memory.
 LIVE_MAX_FLOWS = 100_000  # so that the service stays under 450 MB with every table full
@@ -196,6 +197,13 @@ class Config(BaseModel):
         " dest=10.1.0.0/16 proto=tcp port=22,8000-8100'; also device= and domain=. Any part may"
         " be left out.",
         max_length=MAX_RULES,
+    )
+    threat_list: list[Text] = setting(
+        [],
+        "PATH",
+        "Raise an alert when a device contacts an address, a network or a name in this file."
+        " Live, it is read again when it changes.",
+        max_length=MAX_LISTS,
     )
     max_alerts_per_minute: int = setting(
         60,

@@ -14,6 +14,7 @@ from nidsd.daemon.outputs.router import Router
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
+from nidsd.daemon.runtime.threat_lists import ListKeeper
 from nidsd.daemon.state.changes import SensorRow
 from nidsd.daemon.state.health import problems_between
 
@@ -44,7 +45,8 @@ class Assembly:
         self._notifier: Notifier | None = None
         self._last_stats: Stats | None = None
         with ExitStack() as closing:
-            self.router = Router(config)
+            self.router, self.lists = Router(config), ListKeeper(config, detectors, seed)
+            closing.callback(self.lists.close)
             if config.state or config.publish:
                 folder = Path(config.state or closing.enter_context(TemporaryDirectory()))
                 closing.callback(self._make_state(folder).close)
@@ -72,6 +74,7 @@ class Assembly:
         if self._state:
             self._state.start(START_SECONDS if self._config.iface else None)
         self.follow_state()
+        self.lists.start()
         if self._notifier:
             self._notifier.start()
         if self._publisher:
@@ -83,6 +86,7 @@ class Assembly:
             return
         if saved := self._state.take_saved():
             self.pipeline.load(saved)
+            self.lists.check_known_peers()
         if left_open := self._state.take_left_open():
             self._recorder.end_after_crash(left_open, self.router.write_alert)
         self.pipeline.edit(*self._state.edits)
@@ -90,12 +94,16 @@ class Assembly:
     def reconfigure(self, config: Config) -> None:
         """All of it, or on an error none of it."""
         apply = self.pipeline.prepare(config)
+        change_lists = self.lists.prepare(config)
         apply(self.router.prepare(config))
+        change_lists()
         if self._notifier:
             self._notifier.severity = config.notify_severity
 
     def note_health(self, stats: Stats) -> None:
-        problems = "\n".join(problems_between(self._last_stats or stats, stats))
+        problems = "\n".join(
+            [*problems_between(self._last_stats or stats, stats), *self.lists.problems()]
+        )
         self._last_stats, backlog = stats, stats.publish.backlog if stats.publish else 0
         times = wall_clock() - (uptime() - self._started), wall_clock()
         row = SensorRow(self._config.sensor_name, *times, stats.packets.read, problems, backlog)

@@ -21,7 +21,6 @@ from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.monitoring.logs import log_to
-from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.monitoring.summary import log_summary
 from nidsd.daemon.outputs.destination import Lines
@@ -30,6 +29,7 @@ from nidsd.daemon.outputs.writers import QueuedWriter
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats
 from nidsd.daemon.runtime.assembly import Assembly
+from nidsd.daemon.runtime.list_metrics import MetricsWithLists
 from nidsd.daemon.runtime.output_checks import check_outputs, check_spool
 from nidsd.daemon.runtime.privileges import drop_privileges, hand_over
 from nidsd.daemon.runtime.reload import reload
@@ -117,7 +117,8 @@ class Service:
         self._source.check()
         self._assembly.open()
         self._tend_state()
-        with server.serving(Metrics(self.stats), self._is_healthy) if server else nullcontext():
+        metrics = MetricsWithLists(self.stats, self._assembly.lists)
+        with server.serving(metrics, self._is_healthy) if server else nullcontext():
             if server:
                 log.info("metrics at http://%s/metrics", server.endpoint)
             self._notifier.ready(f"Watching with the model {self._model_title()}")

@@ -45,6 +45,7 @@ def refuse_clashes(config: Config, captures: Iterable[str]) -> None:
         config.flow_labels,
         config.settings_file,
         config.nats_ca,
+        *config.threat_list,
         *captures,
     ]
     inputs += [Path(config.state, FILE_NAME)] if config.state else []
