@@ -46,7 +46,6 @@ class Assembly:
         self._last_stats: Stats | None = None
         with ExitStack() as closing:
             self.router, self.lists = Router(config), ListKeeper(config, detectors, seed)
-            closing.callback(self.lists.close)
             if config.state or config.publish:
                 folder = Path(config.state or closing.enter_context(TemporaryDirectory()))
                 closing.callback(self._make_state(folder).close)
@@ -60,7 +59,9 @@ class Assembly:
                 closing.callback(self._notifier.close)
             closing.enter_context(self.router)
             pipeline = Pipeline(config, detectors, sinks, interface_name, seed=seed)
-            self.pipeline, self._closing = closing.enter_context(pipeline), closing.pop_all()
+            self.pipeline = closing.enter_context(pipeline)
+            closing.callback(self.lists.close)
+            self._closing = closing.pop_all()
 
     def __enter__(self) -> Self:
         return self

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.detection.threats.findings import BY_ADDRESS
 from nidsd.daemon.detection.threats.listed import LISTED, MAX_REPORTED, ThreatLists
-from nidsd.daemon.detection.threats.stored import History
+from nidsd.daemon.detection.threats.stored import ANY_DEVICE, History
 from nidsd.features.errors import NidsdError
 
 if TYPE_CHECKING:
@@ -35,15 +36,13 @@ class ListKeeper:
 
     def __init__(self, config: Config, detectors: Sequence[Detector], seed: int) -> None:
         self._detector = next((one for one in detectors if isinstance(one, ThreatLists)), None)
-        self.lists: dict[str, ThreatList] = self._detector.lists if self._detector else {}
+        self.lists = self._detector.take_lists() if self._detector else {}
         self.reads = Counter(applied=0, refused=0)
         self._config, self._seed = config, seed
         self._failing: dict[str, Stamp] = {}  # the versions that were refused
         self._is_reloaded = self._is_check_due = self._is_closed = False
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
-        if self._detector:
-            self._detector.lists = {}  # it would keep the first versions alive
 
     def start(self) -> None:
         for one in self.lists.values():
@@ -160,14 +159,14 @@ def _history_in(folder: Path) -> History:
         for domain, address in state.execute(query, [MAX_ADDRESSES]):
             addresses.setdefault(domain, []).append(address)
         query = (
-            "SELECT src_device, dest_ip, domain, is_lead FROM findings WHERE class = ?"
-            " ORDER BY is_lead, last_seen DESC LIMIT ?"
+            "SELECT src_device, dest_ip, domain, is_lead, json_extract(record, ?) FROM findings"
+            " WHERE class = ? ORDER BY is_lead, last_seen DESC LIMIT ?"
         )
-        rows = state.execute(query, [LISTED, MAX_REPORTED // 2])
-        findings = [
-            (device, server, bool(is_lead))
-            for device, *servers, is_lead in rows
-            for server in filter(None, servers)
-        ]
+        findings = []
+        values = "$.nidsd.evidence.facts", LISTED, MAX_REPORTED // 3
+        for device, address, domain, is_lead, facts in state.execute(query, values):
+            subject = address if facts == BY_ADDRESS else domain
+            pairs = (device, address), (device, domain), (ANY_DEVICE, subject)
+            findings += [(*pair, bool(is_lead)) for pair in pairs if pair[1]]
         return History(addresses, findings)
     return History()

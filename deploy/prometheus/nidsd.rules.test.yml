@@ -214,6 +214,18 @@ tests:
           - exp_labels: {instance: gw, result: refused, severity: warning}
             exp_annotations:
               summary: gw refused its new settings; run nidsd doctor
+  - name: a threat list that stays unreadable
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_threat_lists_failing{instance="gw"}', values: 0 1x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: NidsdThreatListRefused}
+      - eval_time: 17m
+        alertname: NidsdThreatListRefused
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw cannot read a threat list; run nidsd doctor
   - name: changes that the state lost
     interval: 1m
     input_series:

@@ -102,6 +102,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refused its new settings; run nidsd doctor"
+      - alert: NidsdThreatListRefused
+        expr: nidsd_threat_lists_failing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read a threat list; run nidsd doctor"
   - name: nidsd-fleet
     rules:
       - alert: NidsdNotPublishing

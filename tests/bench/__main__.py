@@ -6,12 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import console, disk, files, fleet, hostile, live
+from tests.bench import console, disk, files, fleet, hostile, lists, live
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
 PARTS = ("gateway", "library", "flood", "scanners", "names", "hostile")
-PARTS += ("console", "fleet", "disk", "live")
+PARTS += ("console", "fleet", "disk", "lists", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -67,8 +67,8 @@ with tempfile.TemporaryDirectory() as folder:
         disk.run(Path(folder) / "disk")
     elif "disk" in flags.only:
         print("\nThe disk part needs root, so it is left out.")
-if "live" in flags.only:
-    if os.geteuid() == 0:
-        live.run()
-    else:
-        print("\nThe live part needs root, so it is left out.")
+for name, part in {"lists": lists, "live": live}.items():
+    if name in flags.only and os.geteuid() == 0:
+        part.run()
+    elif name in flags.only:
+        print(f"\nThe {name} part needs root, so it is left out.")

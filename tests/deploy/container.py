@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 PACKAGES = "systemd,systemd-sysv,dbus,python3-venv,libpcap0.8,logrotate,iproute2,nmap"
-PACKAGES += ",nats-server,openssl,sudo"
+PACKAGES += ",nats-server,openssl,sudo,curl"
 UNIT = """
 [Unit]
 After=basic.target

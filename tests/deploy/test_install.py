@@ -61,6 +61,9 @@ def test_the_service_lives_its_whole_life_under_a_real_systemd(bundle, tmp_path)
     shutil.make_archive(tree / "root/nidsd", "gztar", bundle.parent)
     manual = (ROOT / "docs/fleet.md").read_text().partition("## Set it up")[2].partition("\n## ")[0]
     (tree / "root/manual.sh").write_text("".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)))
+    page = (ROOT / "docs/threat-lists.md").read_text()
+    for unit, path in re.findall(r"```ini\n(# /(\S+)\n.*?)```", page, re.DOTALL):
+        (tree / path).write_text(unit)
     output = boot_and_run(tree, Path(__file__).with_name("in_container.sh"))
     assert (tree / "root/passed").exists(), output[-4000:]
     shutil.rmtree(tree)

@@ -183,4 +183,6 @@ def _summary(entries: Entries) -> str:
 def _doubt(reader: Reader, entries: Entries) -> str:
     if reader.unclear:
         return f"{counted(reader.unclear, 'line')} not understood, such as {reader.first_unclear}"
+    if reader.needs_end and not reader.has_end:
+        return "it may be cut short: it lacks its publisher's closing line"
     return "it has nothing to match" if entries.left_out and not entries.table.count else ""

@@ -12,6 +12,7 @@ from nidsd.features import protocols
 from nidsd.features.flow_key import FlowKey
 
 MAX_PORTS = 16  # of one server, that are told apart
+BY_ADDRESS, BY_NAME, BY_LOOK_UP = "address", "name", "lookup"  # the facts of its records
 UNCERTAIN_RANK, LOOK_UP_RANK = 0.9, 0.8
 LOOK_UP_DOUBT = "no contact followed, and a browser or a mail filter looks up names that it sees"
 
@@ -49,10 +50,11 @@ class Contacts:
         way = f"on {protocol} port {flow.server_port}" if flow.server_port else f"by {protocol}"
         seen = f"{counted(self.count, 'exchange')} with {server} {way}"
         summary = f"{seen}, {_whereabouts(listing, server)}{self.earlier}"
+        facts = BY_NAME if listing.is_name else BY_ADDRESS
         ports = tuple(one for one in self.packets.most_common(MAX_PORTS) if one[0])
         return evidence_of(
             flow,
-            Details("contact", summary, self.doubt, UNCERTAIN_RANK if self.doubt else 1),
+            Details(facts, summary, self.doubt, UNCERTAIN_RANK if self.doubt else 1),
             (self.start, self.last),
             flows=self.count,
             packets=self.packets.total(),
@@ -76,7 +78,7 @@ class LookUps:
     def evidence(self) -> Evidence:
         whereabouts = _whereabouts(self.listing, self.name)
         summary = f"it looked up {self.name}, {whereabouts}; {self.outcome}"
-        details = Details("lookup", summary, LOOK_UP_DOUBT, LOOK_UP_RANK)
+        details = Details(BY_LOOK_UP, summary, LOOK_UP_DOUBT, LOOK_UP_RANK)
         span = self.start, self.last
         return evidence_of(
             self.flow, details, span, flows=self.count, packets=self.count, answered=0

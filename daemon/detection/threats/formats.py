@@ -68,6 +68,7 @@ class Reader:
         self.understood = self.unclear = 0  # lines or objects
         self.first_unclear = ""
         self.expects_end = self.has_end = False  # the last line by which some publishers close it
+        self.needs_end = False  # every export of its kind has that line
         self._entries, self._number = entries, 0
         self._columns: list[str] = []
         self._delimiter, self._is_zone = ",", False
@@ -88,10 +89,10 @@ class Reader:
                 raise FormatError(f"line {self._number:,} is longer than {MAX_LINE:,} letters")
             if text[0] in "#;!" or text.startswith(("//", "[Adblock", '"#')):
                 self._read_comment(text)
-            elif self._read_line(line.rstrip("\n") if self._columns else text):
+            elif self._read_line(line if self._columns else text):
                 self.understood += 1
             elif not (self._read_header(text) or self._is_filler(text)):
-                if self.understood and not line.endswith("\n"):
+                if (self.understood or self._columns) and not line.endswith("\n"):
                     raise FormatError(f"it is cut short, in line {self._number:,}: {text[:60]!r}")
                 self._note_unclear(text)
 
@@ -110,6 +111,7 @@ class Reader:
         self.has_end |= bool(_END.match(text))
         if not self.understood:
             self.expects_end |= bool(_TITLE_OF_THOSE_WITH_ENDS.search(text))
+            self.needs_end |= "Feodo Tracker" in text or "ThreatFox IOCs: recent" in text
             if not text.startswith("#types"):
                 self._read_header(text.removeprefix("#fields").lstrip("# \t"), least=3)
 
@@ -130,7 +132,8 @@ class Reader:
         if self._columns:
             cells = _cells(text, self._delimiter)
             if len(cells) > 1 or text.lstrip().startswith('"'):
-                return self._read_record(dict(zip(self._columns, cells, strict=False)))
+                is_whole = text.endswith("\n") or len(cells) >= len(self._columns)
+                return is_whole and self._read_record(dict(zip(self._columns, cells, strict=False)))
             text = text.strip()  # lists may have been joined
         if text.startswith(("||", "@@")):
             return self._read_adblock(text)
@@ -141,7 +144,10 @@ class Reader:
         if "#" in text or " " in text or "\t" in text:
             text = _COMMENT.sub("", text)
         words = _SEPARATORS.split(text.rstrip(",; \t"))
-        return self._entries.add(words[0]) if len(words) == 1 else self._read_words(words, text)
+        if self._entries.add(words[0]) if len(words) == 1 else self._read_words(words, text):
+            return True
+        is_path_or_hash = text.startswith("/") or _HASH.fullmatch(words[0])
+        return bool(is_path_or_hash) and self._entries.leave_out(OTHER_KIND)
 
     def _read_words(self, words: list[str], text: str) -> bool:
         first, second = words[:2]
@@ -231,7 +237,8 @@ class Reader:
         except (ValueError, RecursionError):
             return self._note_unclear(text)
         record = {_key(key): str(value) for key, value in fields.items() if value is not None}
-        self.expects_end |= "sblid" in record
+        if "sblid" in record:
+            self.expects_end = self.needs_end = True
         if record.get("type") == "metadata":
             self.has_end = True
         elif self._read_record(record):
@@ -247,7 +254,7 @@ def _cells(text: str, delimiter: str) -> list[str]:
     if text.count('"') % 2 and '\\"' not in text and delimiter != "\t":
         return []
     (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in cells]
+    return [cell.strip().strip('"') for cell in cells]  # a spreadsheet doubles ThreatFox's quotes
 
 
 @lru_cache(256)

@@ -14,7 +14,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Behaviour, Change, Detector
 from nidsd.daemon.detection.threats.findings import Contacts, LookUps
 from nidsd.daemon.detection.threats.kinds import LOOK_UP, Match
-from nidsd.daemon.detection.threats.stored import WHO_BEGAN, History, stored_match
+from nidsd.daemon.detection.threats.stored import ANY_DEVICE, WHO_BEGAN, History, stored_match
 from nidsd.daemon.detection.threats.table import Table
 from nidsd.daemon.detection.threats.trigger import ListedContacts, first_moment, outcome_of
 from nidsd.daemon.inventory.domains import domain_of
@@ -46,11 +46,11 @@ class Listed(Behaviour):
 
 
 class ThreatLists(Detector):
-    """The detector of `listed`. `lists` are those that it read at the start, by their paths."""
+    """The detector of `listed`."""
 
     def __init__(self, config: Config, seed: int = 0) -> None:
         super().__init__(config, seed)
-        self.lists: dict[str, ThreatList] = {}
+        self._first_lists: dict[str, ThreatList] = {}
         self._is_live = bool(config.iface)
         self._trigger = ListedContacts(self._on_contact)
         self._offers: deque[tuple[Sequence[Table], History]] = deque(maxlen=1)
@@ -65,8 +65,8 @@ class ThreatLists(Detector):
         if config.threat_list:
             from nidsd.daemon.detection.threats.files import read_lists
 
-            self.lists = read_lists(config.threat_list, seed)
-            self.offer([one.table for one in self.lists.values()], History())
+            self._first_lists = read_lists(config.threat_list, seed)
+            self.offer([one.table for one in self._first_lists.values()], History())
 
     def prepare(self, config: Config) -> Change:
         def change(now: int) -> None:
@@ -77,6 +77,11 @@ class ThreatLists(Detector):
                 self._use(())
 
         return change
+
+    def take_lists(self) -> "dict[str, ThreatList]":
+        """Those that it read when it was made, by their paths."""
+        lists, self._first_lists = self._first_lists, {}
+        return lists
 
     def offer(self, tables: Sequence[Table], history: History) -> None:
         """It may be called from any thread. They are in force from the next batch on."""
@@ -197,6 +202,7 @@ class ThreatLists(Detector):
     def _note_as_reported(self, peer: Peer, match: Match, found: Listed) -> None:
         _put(self._keys, (peer.device.id, match.flow.server), found.key, MAX_RECENT)
         self._remember(peer.device.id, peer.server, found.is_lead)
+        self._remember(ANY_DEVICE, _subject(peer, match), found.is_lead)
         if not found.is_lead and not peer.is_reported:
             peer.is_reported = True
             self.inventory.peers.touch(peer)
@@ -210,7 +216,7 @@ class ThreatLists(Detector):
             self._remember(*finding)
         devices = self.inventory.devices.by_id.values()
         self._check = deque(peer for device in devices for peer in device.peers.values())
-        earlier = {server for _, server in self._reported}
+        earlier = {server for device, server in self._reported if device == ANY_DEVICE}
         if self._check:
             self.tracker.at(
                 self.share, start, partial(self._check_some, self._check, history, earlier)
@@ -239,7 +245,7 @@ class ThreatLists(Detector):
         servers = {peer.server, str(match.flow.server)}
         has_alert = any(self._reported.get((peer.device.id, one)) is False for one in servers)
         # A peer keeps `is_reported` when its phone takes a new MAC, and so a new id.
-        if has_alert or (servers & earlier and (doubt or peer.is_reported)):
+        if has_alert or (_subject(peer, match) in earlier and (doubt or peer.is_reported)):
             return
         key, skew = self._key_of(peer, match), self.inventory.skew
         if (found := self._found(key)) and (doubt or not found.is_lead):
@@ -249,6 +255,10 @@ class ThreatLists(Detector):
         contacts.add(match, peer.contacts, peer.last_seen + skew, peer.is_verified())
         contacts.note_as_earlier(peer.last_seen)
         self._open(key, peer, contacts)
+
+
+def _subject(peer: Peer, match: Match) -> str:
+    return peer.server if match.listing.is_name else str(match.flow.server)
 
 
 def _put(table: dict[Any, Any], key: Hashable, value: object, most: int) -> None:

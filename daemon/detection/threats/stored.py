@@ -15,7 +15,8 @@ from nidsd.features import protocols
 from nidsd.features.addresses import Address
 from nidsd.features.flow_key import DEVICE, INSIDE, FlowKey
 
-DNS_PORT = 53
+DNS_PORT, FIRST_UNPRIVILEGED_PORT, FIRST_EPHEMERAL_PORT = 53, 1024, 32_768
+ANY_DEVICE = ""  # in a finding: its server is the address, or the domain, by which it was listed
 WHO_BEGAN = "nidsd has not seen which of the two began it"
 WHICH_NAME = "the state has only the domain, which another device's look-up may have given"
 WHICH_ADDRESS = (
@@ -34,11 +35,10 @@ def stored_match(
     peer: Peer, trigger: ListedContacts, peers: Any, history: History
 ) -> tuple[Match, str] | None:
     """With its doubt, if it has one."""
-    if not peer.received:
+    if not (peer.sent and peer.received):
         return None
     if not peer.is_named:
-        found = _by_address(peer, trigger, [peer.server])
-        return None if peer.watched else found
+        return None if peer.watched else _by_address(peer, trigger, [peer.server])
     addresses = history.addresses.get(peer.server, ())
     if found := _by_address(peer, trigger, addresses):
         users = peers.by_server[peer.server]
@@ -59,12 +59,19 @@ def _by_address(
     for address in map(ip_address, addresses):
         if not (listing := trigger.listing_of_address(address, peer.port, not peer.is_named)):
             continue
-        if listing.has_port or peer.protocol == protocols.TCP:
+        is_tcp = peer.protocol == protocols.TCP
+        if listing.has_port:
             return _match(peer, listing, address), ""
-        # One exchange may be a probe and its answer, and a resolver asks for its clients.
-        if peer.contacts > 1 and peer.port != DNS_PORT:
-            return _match(peer, listing, address), WHO_BEGAN
+        # A resolver asks for its clients, and one exchange of datagrams may be a probe's.
+        if peer.port != DNS_PORT and (is_tcp or peer.contacts > 1):
+            return _match(peer, listing, address), WHO_BEGAN * (not is_tcp or _may_be_inbound(peer))
     return None
+
+
+def _may_be_inbound(peer: Peer) -> bool:
+    """The later flows of a long connection to a high port may pass for the device's own."""
+    least = FIRST_EPHEMERAL_PORT if peer.port < FIRST_UNPRIVILEGED_PORT else FIRST_UNPRIVILEGED_PORT
+    return any(not one.server and one.port >= least for one in peer.device.peers.values())
 
 
 def _match(peer: Peer, listing: Listing, server: Address) -> Match:

@@ -124,6 +124,8 @@ def test_each_format_lists_its_servers_however_it_is_saved(read, name):
         ("https://code.example@c2.evil.example/", C2),
         ("10.0.0.0/8\n100.64.0.0/10\n0.0.0.0/0\n::/0\n224.0.0.0/3", []),
         ("100.0.0.0/8", []),
+        (f"/gate.php\n{'ab' * 16}", []),
+        ('id,ioc_value,ioc_type\n1," ""c2.evil.example"""," ""domain"""', C2),
     ],
 )
 def test_an_entry_lists_what_it_says_and_no_more(read, line, servers):
@@ -160,6 +162,7 @@ def test_an_unclear_line_lists_nothing_and_is_named(read, line):
         ("Too many requests\n", "no list of addresses or names; see line 1: 'Too many"),
         ('{"query_status": "unknown_auth_key"}', "unknown_auth_key"),
         (exports.FEODO[:-30], "cut short, in line 8"),
+        (exports.FEODO.partition(',"8080"')[0], "cut short, in line 8"),
         (exports.DROP[:80], "cut short"),
         (exports.FEODO_JSON[:-3], "cut short"),
         ("198.51.100.9\n198.51.", "cut short, in line 2"),
@@ -185,6 +188,7 @@ def test_an_export_may_be_empty_but_may_not_lose_its_closing_line(read):
         assert read(export, had_end=True).has_end
         with pytest.raises(NidsdError, match="lacks the closing line"):
             read("".join(export.splitlines(True)[:-1]), had_end=True)
+        assert "may be cut short" in read("".join(export.splitlines(True)[:-1])).doubt
     assert read(exports.PLAIN, had_end=True).table.count == 5
 
 

@@ -268,6 +268,8 @@ STORED = {
     "inbound": (NEITHER["inbound"], []),
     "a probe": (NEITHER["a udp probe from a low port"], []),
     "unanswered": (NEITHER["unanswered udp"], []),
+    "probes that are reset": (NEITHER["probes that are reset"], []),
+    "inbound, with flows that seem outbound": (NEITHER["inbound and long"], [("lead", LAPTOP)]),
 }
 
 

@@ -1,0 +1,60 @@
+"""A million listed servers, read again while nidsd captures a load on a veth pair of the lab."""
+
+import random
+import re
+import sys
+import time
+from ipaddress import IPv6Address
+from pathlib import Path
+
+from tests.bench.live import CROWD, SENDER, mixed
+from tests.lab import Lab
+from tests.lab.sensor import Sensor
+from tests.traffic import ethertype, pcap
+
+ENTRIES, PACE, SECONDS = 1_000_000, 300_000, 25
+HEADER = '# "first_seen_utc","ioc_id","ioc_value","ioc_type","threat_type","malware_printable"\n'
+LINES = {
+    "addresses": lambda number: f"{IPv6Address(0x20010DB8 << 96 | number << 40 | 1)}\n",
+    "a hosts file": lambda number: f"0.0.0.0 host{number}.some-long-domain-{number}.example\n",
+    "ThreatFox's CSV": lambda number: (
+        HEADER * (not number) + f'"2026-01-02 03:04:05", "{number}",'
+        f' "192.0.2.{number % 256}:{1 + number // 256}", "ip:port", "botnet_cc", "Made Up"\n'
+    ),
+}
+
+
+def megabytes(sensor, kind):
+    status = Path(f"/proc/{sensor.process.pid}/status").read_text()
+    return int(re.search(rf"{kind}:\s*(\d+)", status)[1]) * 1024 / 1e6
+
+
+def run():
+    with Lab(time_limit=600) as lab:
+        sender = lab.lan_host("sender", owns=[str(CROWD)])
+        sender.add_veth("out0", lab.gateway, "in0")
+        sender.ip("link set out0 up")
+        lab.gateway.ip("link set in0 up")
+        load, path = sender.folder / "load.pcap", sender.folder / "list"
+        # Addressed to no card, so the gateway sees the frames and forwards none.
+        packets = mixed(random.Random(0), lab.wan_host("server").ipv4)
+        load.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+        print("\n| list | start, s | reading again, s | packets/s | dropped | MB at rest | peak |")
+        print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+        for name, line in {"none": None, **LINES}.items():
+            path.write_text("".join(map(line, range(ENTRIES))) if line else "")
+            began = time.monotonic()
+            sensor = Sensor(lab.gateway, "in0", *("--threat-list", path) * bool(line))
+            start, rest = time.monotonic() - began, megabytes(sensor, "VmRSS")
+            sending = sender.start(sys.executable, "-S", SENDER, "out0", load, PACE, SECONDS)
+            time.sleep(2)
+            began = time.monotonic()
+            if line:
+                path.touch()
+                sensor.wait_for(lambda s=sensor: s.process.stderr.count("entries") > 1, "it", 90)
+            reading = time.monotonic() - began
+            assert sending.wait() == 0
+            rate, dropped = int(sending.stdout) / SECONDS, sensor.metric("nidsd_kernel_drops_total")
+            figures = f"{start:.1f} | {reading:.1f} | {rate:,.0f} | {dropped:,.0f} | {rest:.0f}"
+            print(f"| {name} | {figures} | {megabytes(sensor, 'VmHWM'):.0f} |", flush=True)
+            sensor.stop()
