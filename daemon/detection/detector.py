@@ -32,7 +32,7 @@ class ModelStats(NamedTuple):
 
 
 class Detector(Listener):
-    """A finder of attacks. It reads no file but its model, and no clock but the traffic's.
+    """A finder of attacks. It reads only its own model or lists, and only the traffic's clock.
 
     With SIGHTINGS in `needs` it gets the inventory's events. With ROWS or OBSERVATIONS it gets each
     batch of flows, in `begin` and `read`.

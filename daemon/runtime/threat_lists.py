@@ -167,6 +167,6 @@ def _history_in(folder: Path) -> History:
         for device, address, domain, is_lead, facts in state.execute(query, values):
             subject = address if facts == BY_ADDRESS else domain
             pairs = (device, address), (device, domain), (ANY_DEVICE, subject)
-            findings += [(*pair, bool(is_lead)) for pair in pairs if pair[1]]
+            findings += [(who, server, bool(is_lead)) for who, server in pairs if server]
         return History(addresses, findings)
     return History()

@@ -21,6 +21,7 @@ LINES = {
         HEADER * (not number) + f'"2026-01-02 03:04:05", "{number}",'
         f' "192.0.2.{number % 256}:{1 + number // 256}", "ip:port", "botnet_cc", "Made Up"\n'
     ),
+    "JSON on one line": lambda number: f'{{"ioc_value": "host{number}.example", "tags": null}}',
 }
 
 

@@ -135,28 +135,28 @@ sed -i -E 's|https://\S+/|http://127.0.0.1:8001/|' /etc/systemd/system/nidsd-lis
 test -z "$(systemd-analyze verify /etc/systemd/system/nidsd-lists.{service,timer} 2>&1)"
 systemctl daemon-reload
 systemctl start nidsd-lists.service
-echo "threat_list = ['$lists/feodo.csv']" >>$config
+echo "threat_list = ['$lists/ipblocklist.csv']" >>$config
 systemctl reload nidsd
-eventually "journalctl -u nidsd | grep -q 'feodo.csv: 1 entry'"
-echo 198.51.100.10 >>published/ipblocklist.csv && rm published/drop_v4.json
-systemctl start nidsd-lists.service
-eventually "journalctl -u nidsd | grep -q 'feodo.csv: 2 entries'"
-test -s $lists/drop_v4.json
+eventually "journalctl -u nidsd | grep -q 'ipblocklist.csv: 1 entry'"
+echo 198.51.100.10 >>published/ipblocklist.csv && echo '<html>' >published/drop_v4.json
+if systemctl start nidsd-lists.service; then exit 1; fi
+eventually "journalctl -u nidsd | grep -q 'ipblocklist.csv: 2 entries'"
+grep -qx 198.51.100.9 $lists/drop_v4.json
 nidsd doctor --config $config | grep '^ok *list'
-cp $lists/feodo.csv /tmp
-(nidsd doctor --config $config --threat-list /tmp/feodo.csv || true) | grep 'service cannot see'
+cp $lists/ipblocklist.csv /tmp
+(nidsd doctor --config $config --threat-list /tmp/ipblocklist.csv || true) | grep 'service cannot see'
 kill $!
 
 # Started by hand as root, it gives root up and still follows a device that is made again.
-nidsd --iface near --user nidsd --metrics off --threat-list $lists/feodo.csv 2>by-hand.log &
+nidsd --iface near --user nidsd --metrics off --threat-list $lists/ipblocklist.csv 2>by-hand.log &
 for life in 1 2; do
     ip link add near up type veth peer name far && ip link set far up
     eventually "[ \$(grep -c 'near: capturing' by-hand.log) = $life ]"
     ip link delete near
     eventually "tail -n 1 by-hand.log | grep -q 'no such interface'"
 done
-touch $lists/feodo.csv
-eventually "[ \$(grep -c 'feodo.csv: 2 entries' by-hand.log) = 2 ]"
+touch $lists/ipblocklist.csv
+eventually "[ \$(grep -c 'ipblocklist.csv: 2 entries' by-hand.log) = 2 ]"
 grep -q 'CapPrm:.0*2000$' /proc/$!/status
 grep -qP "^Uid:(\t$(id -u nidsd)){4}$" /proc/$!/status
 kill $! && wait $!

@@ -24,7 +24,7 @@ from nidsd.features.errors import NidsdError
 log = logging.getLogger(__name__)
 
 MAX_ENTRIES = 4_000_000  # of all lists: 60 MB
-MAX_TEXT = 1 << 30  # letters of one list, once it is unpacked
+MAX_TEXT, MAX_LINES = 1 << 30, 100_000_000  # of one list, once it is unpacked
 LETTERS_AT_ONCE, LINE_COST = 8192, 100  # between pauses; a line costs as much as so many letters
 
 Stamp = tuple[int, ...]  # which changes whenever a file does
@@ -85,7 +85,7 @@ def read_list(
 ) -> ThreatList:
     """`pause` is called every few dozen lines. `had_end` is of its last version."""
     entries = Entries(Table(name, room, seed))
-    reader = Reader(entries)
+    reader = Reader(entries, pause)
     try:
         with ExitStack() as closing:
             file = closing.enter_context(_open(path))
@@ -138,7 +138,7 @@ def _text_of(file: io.BufferedReader, closing: ExitStack) -> IO[str]:
 
 def _lines(text: IO[str], pause: Callable[[], None]) -> Iterator[str]:
     letters = work = 0
-    while True:
+    for _ in range(MAX_LINES):
         try:
             line = text.readline(MAX_LINE)
         except Exception as error:
@@ -148,10 +148,11 @@ def _lines(text: IO[str], pause: Callable[[], None]) -> Iterator[str]:
         yield line
         letters, work = letters + len(line), work + len(line) + LINE_COST
         if letters > MAX_TEXT:
-            raise FormatError(f"it has over {MAX_TEXT >> 30} GB of text")
+            break
         if work > LETTERS_AT_ONCE:
             work = 0
             pause()
+    raise FormatError(f"it has over {MAX_TEXT >> 30} GB of text, or {MAX_LINES:,} lines")
 
 
 def _damage(error: Exception) -> Exception:

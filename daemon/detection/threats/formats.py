@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -20,6 +20,7 @@ from nidsd.daemon.detection.threats.entries import (
 from nidsd.daemon.detection.threats.table import is_bogon
 
 MAX_LINE = 65_536  # letters of a line, or of a JSON object
+OBJECTS_AT_ONCE = 32
 # The names of columns and of JSON's keys, in lower case and without separators; the best first.
 TYPED_VALUES = "iocvalue", "indicator", "ioc", "value"  # which may be a file's name or its hash
 VALUES = (
@@ -64,12 +65,13 @@ class FormatError(Exception):
 class Reader:
     """One list's text on its way into `entries`."""
 
-    def __init__(self, entries: Entries) -> None:
+    def __init__(self, entries: Entries, pause: Callable[[], None]) -> None:
+        """`pause` is called among the objects of a long line of JSON."""
         self.understood = self.unclear = 0  # lines or objects
         self.first_unclear = ""
         self.expects_end = self.has_end = False  # the last line by which some publishers close it
         self.needs_end = False  # every export of its kind has that line
-        self._entries, self._number = entries, 0
+        self._entries, self._pause, self._number = entries, pause, 0
         self._columns: list[str] = []
         self._delimiter, self._is_zone = ",", False
 
@@ -224,6 +226,8 @@ class Reader:
                 while part := _UP_TO_A_BRACE.match(text, at):
                     if part[1] == "}" and is_innermost:
                         self._read_object("{" + part[0])
+                        if not (self.understood + self.unclear) % OBJECTS_AT_ONCE:
+                            self._pause()
                     at, is_innermost = part.end(), part[1] == "{"
                     depth += 1 if is_innermost else -1
             if len(text := text[at:]) > MAX_LINE:

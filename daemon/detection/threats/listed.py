@@ -171,6 +171,7 @@ class ThreatLists(Detector):
             and not (found.is_lead and match.is_certain)
         ):
             found.counts.add(match, 1, now, peer.is_verified())
+            found.server = _server_of(match) or found.server  # a rule may cover only another name
             self._note_as_reported(peer, match, found)
         elif self._has_room(key, peer, match):
             contacts = Contacts(match, match.start, now, "" if match.is_certain else WHO_BEGAN)
@@ -182,7 +183,11 @@ class ThreatLists(Detector):
         device, listing = peer.device.id, match.listing
         key: Hashable = device, listing.entry if listing.is_name else str(match.flow.server)
         other = self._found(self._keys.get((device, match.flow.server)))
-        return other.key if other and not other.is_lead else key
+        if not other or other.is_lead or (other.server and listing.is_name):
+            return key
+        if (look_up := self.share.open.get(key)) and not look_up.finding:
+            del self.share.open[key]  # it was waiting for this contact
+        return other.key
 
     def _has_room(self, key: Hashable, peer: Peer, match: Match) -> bool:
         """Leads never keep an alert out."""
@@ -192,8 +197,7 @@ class ThreatLists(Detector):
 
     def _open(self, key: Hashable, peer: Peer, contacts: Contacts) -> None:
         match = contacts.match
-        server = (match.name, domain_of(match.name) or None) if match.listing.is_name else None
-        is_lead = bool(contacts.doubt)
+        is_lead, server = bool(contacts.doubt), _server_of(match)
         found = Listed(key, LISTED, contacts.evidence, QUIET, is_lead, server, counts=contacts)
         found.is_of_one_peer = False  # so that no name in a hello can put it under a mute
         self._note_as_reported(peer, match, found)
@@ -255,6 +259,10 @@ class ThreatLists(Detector):
         contacts.add(match, peer.contacts, peer.last_seen + skew, peer.is_verified())
         contacts.note_as_earlier(peer.last_seen)
         self._open(key, peer, contacts)
+
+
+def _server_of(match: Match) -> tuple[str, str | None] | None:
+    return (match.name, domain_of(match.name) or None) if match.listing.is_name else None
 
 
 def _subject(peer: Peer, match: Match) -> str:

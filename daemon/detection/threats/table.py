@@ -1,6 +1,7 @@
 """One list's entries, as seeded 64-bit hashes: 15 bytes for each, whatever its length."""
 
 from ipaddress import ip_network
+from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import UINT64_MAX, uint8_t, uint16_t, uint64_t
@@ -42,7 +43,7 @@ class Table:
 
     def __init__(self, name: str, room: int, seed: int) -> None:
         self.name, self.seed, self.count, self.kinds = name, seed, 0, 0
-        self.lengths = [[0] * 130] * 2
+        self.lengths: Any = [[0] * 130] * 2
         self.numbers, self.labels, self.all_lengths = {"": 0}, [""], set[tuple[int, int]]()
         self.allocate(room)
 
@@ -79,8 +80,8 @@ class Table:
                     self.keys[slot], self.label_numbers[slot] = keys[at], numbers[at]
                     self.count += 1
         for version in 4, 6:
-            lengths = [bits for bits, its in sorted(self.all_lengths) if its == version]
-            for at, bits in enumerate(reversed(lengths)):
+            found = [bits for bits, its in sorted(self.all_lengths) if its == version]
+            for at, bits in enumerate(reversed(found)):
                 self.lengths[version == 6][at] = bits
 
     def allocate(self, slots: uint64_t) -> cython.int:

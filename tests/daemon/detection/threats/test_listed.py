@@ -93,6 +93,9 @@ OWN_CONTACTS = {
     "a name and an address": lookup(0, C2, STRANGER)
     + greeting(1, STRANGER, C2)
     + greeting(5, STRANGER, "www.example"),
+    "an address and then a name": visit(0, STRANGER)
+    + lookup(20, C2, STRANGER)
+    + greeting(21, STRANGER, C2),
     "a name with two addresses": lookup(0, C2, CLOUD, "192.0.2.7")
     + visit(1, CLOUD)
     + visit(2, "192.0.2.7"),
@@ -229,6 +232,13 @@ def test_rules_and_mutes_cover_it_but_a_hello_cannot_borrow_one(found, nidsd, tm
     state = "--state", tmp_path / "state"
     assert nidsd("mute", found(packets, *state)[1]["nidsd"]["incident_id"], *state).status == 0
     assert servers(*state) == [STRANGER]
+
+
+@pytest.mark.parametrize("listing", ["*.evil.example", f"www.evil.example\n{C2}"])
+def test_a_rule_for_one_name_does_not_hide_another_at_its_address(found, listing):
+    packets = greeting(0, CLOUD, "www.evil.example") + greeting(5, CLOUD, C2)
+    (alert,) = found(packets, "--suppress", "domain=www.evil.example", listing=listing)
+    assert alert["nidsd"]["server_name"] == C2
 
 
 def test_an_incident_ends_after_a_quiet_day(found):
