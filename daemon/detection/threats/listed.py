@@ -165,13 +165,11 @@ class ThreatLists(Detector):
     def _on_contact(self, peer: Peer, match: Match) -> None:
         key, now = self._key_of(peer, match), self.inventory.now
         found = self._found(key)
-        if (
-            found
-            and isinstance(found.counts, Contacts)
-            and not (found.is_lead and match.is_certain)
-        ):
+        is_outgrown = found and found.is_lead and match.is_certain
+        if found and isinstance(found.counts, Contacts) and not is_outgrown:
             found.counts.add(match, 1, now, peer.is_verified())
-            found.server = _server_of(match) or found.server  # a rule may cover only another name
+            if found.server:  # a rule may cover the name that opened it, and not this one
+                found.server = _server_of(match) or found.server
             self._note_as_reported(peer, match, found)
         elif self._has_room(key, peer, match):
             contacts = Contacts(match, match.start, now, "" if match.is_certain else WHO_BEGAN)

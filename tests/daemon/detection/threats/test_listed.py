@@ -95,7 +95,8 @@ OWN_CONTACTS = {
     + greeting(5, STRANGER, "www.example"),
     "an address and then a name": visit(0, STRANGER)
     + lookup(20, C2, STRANGER)
-    + greeting(21, STRANGER, C2),
+    + greeting(21, STRANGER, C2)
+    + greeting(25, STRANGER, C2),
     "a name with two addresses": lookup(0, C2, CLOUD, "192.0.2.7")
     + visit(1, CLOUD)
     + visit(2, "192.0.2.7"),
