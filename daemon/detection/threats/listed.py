@@ -32,7 +32,7 @@ QUIET = DAY  # that ends an incident; a bot may check in only a few times a day
 LOOK_UP_QUIET = 3 * HOUR  # that ends a lead; the inventory gives a repeated question once an hour
 AWAITING_CONTACT = 10 * SECOND  # after a look-up, before it is a lead
 PASSING = 2 * SECOND  # within which a resolver passes a question on
-# Live, the known peers are checked so many at a time, which holds capture up for about 1 ms.
+# Live, the known peers are checked so many at a time, so that capture never waits for all.
 PEERS_AT_ONCE, BETWEEN_CHECKS = 256, SECOND // 50
 MAX_REPORTED = 32_768  # pairs of a device and a server: 8 MB
 MAX_RECENT = 2048  # listed names that await an answer, and addresses of open incidents: 2 MB each
