@@ -10,6 +10,7 @@ from nidsd.models.info import MAX_NAME
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SEVERITIES = (1, 2, 3)
+JA4 = "^[a-z][0-9a-z]{2}[di][0-9]{4}[0-9A-Za-z]{2}(_[0-9a-f]{12}){2}$"
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
@@ -82,7 +83,13 @@ class EvidenceFields(Part):
     )
     check_ins: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
         default=None,
-        description="A beacon's latest: the seconds since the first of them, and the bytes.",
+        description="A peer's latest: the seconds since the first of them, and the bytes.",
+    )
+    servers: list[str] | None = Field(
+        default=None, description="An infected device's suspect domains and addresses; at most 16."
+    )
+    signs: list[str] | None = Field(
+        default=None, description="What else an infected device has done within the hour."
     )
     packets: Count = Field(description="Sent by the attackers.")
     bytes: Count = Field(description="Of transport payload, sent by the attackers.")
@@ -179,6 +186,16 @@ class OwnFields(Part):
     )
     server_name: str | None = Field(
         default=None, description="The whole name. For a tunnel, one of those that were asked for."
+    )
+    ja4: str | None = Field(
+        default=None,
+        pattern=JA4,
+        description="The JA4 fingerprint of the TLS or QUIC hello that `src_ip` sent in this flow.",
+    )
+    http_method: str | None = Field(
+        default=None,
+        pattern="^[A-Z]{1,16}$",
+        description="Of the latest plain HTTP request that `src_ip` had sent in this flow.",
     )
     rank: float | None = Field(
         default=None,

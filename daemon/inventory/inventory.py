@@ -13,6 +13,7 @@ from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
+from cython.cimports.nidsd.daemon.inventory.openings import Openings
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.daemon.inventory.timers import Timers
@@ -27,6 +28,7 @@ from cython.cimports.nidsd.features.packets.batches import (
 from cython.cimports.nidsd.features.packets.hosts import host_from
 
 from nidsd.daemon.inventory.changes import changes_of, record_of
+from nidsd.daemon.inventory.device import LEARNING_DAYS
 from nidsd.daemon.inventory.domains import device_text, is_serial
 from nidsd.daemon.inventory.link import Link
 from nidsd.daemon.inventory.listener import Listener
@@ -38,6 +40,7 @@ from nidsd.features.flow_key import FlowKey
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 # A longer gap in a capture is taken for a jump of its clock, and counts as an hour of run time.
 LONGEST_SILENCE = cython.declare(int64_t, 7 * 24 * HOUR)
+NEW_SERVER_AGE = 7 * 24 * HOUR  # a slow rhythm takes days to show
 
 
 @cython.final
@@ -49,6 +52,7 @@ class Inventory:
     devices = cython.declare(Devices, visibility="readonly")
     peers = cython.declare(Peers, visibility="readonly")
     servers = cython.declare(ServerNames, visibility="readonly")
+    openings = cython.declare(Openings, visibility="readonly")
     timers = cython.declare(Timers, visibility="readonly")
     now = cython.declare(int64_t, visibility="readonly")
     skew = cython.declare(int64_t, visibility="readonly")
@@ -66,6 +70,7 @@ class Inventory:
     def __init__(self, listeners: Sequence[Listener], seed: int) -> None:
         self.timers, self.servers = Timers(), ServerNames(seed)
         self.link, self.peers = Link(seed), Peers(self.servers)
+        self.openings = Openings(self.servers.shares)
         self.devices = Devices(self.peers, seed)
         self.contacts = Contacts(self.devices, self.servers, list(listeners))
         self.lookups = Lookups(self.servers, list(listeners))
@@ -148,7 +153,14 @@ class Inventory:
             self.devices.target_name(flow.server),
             name.text or None if name is not None else None,
             name.domain or None if name is not None else None,
+            *self.openings.describe(flow.hash, cython.address(client)),
         )
+
+    def is_new_server(self, peer: Peer) -> bool:
+        """Whether no device used it until lately. During the learning time, none is new."""
+        since = self.peers.use_of_server(peer)[1]
+        is_learnt = since - self.devices.began >= LEARNING_DAYS * 24 * HOUR
+        return is_learnt and peer.last_active - since < NEW_SERVER_AGE
 
     def begin(self, batch: FlowBatch, names_flows: bool) -> None:
         """The link must have read the batch. Call `advance` until all is taken, then `end`."""
@@ -211,12 +223,16 @@ class Inventory:
     def take_one(self, one: cython.pointer[Sighting], now: int64_t) -> None:
         if one.kind == notes.CONTACT:
             self.contacts.take(one, now)
+            self.openings.find(one.hash, one.host)  # which keeps it fresh
+        elif one.kind == notes.ENDING:
+            self.contacts.take_ending(one)
         elif one.kind == notes.QUESTION:
             self.lookups.take_question(one)
         elif one.kind == notes.ANSWER:
             self.lookups.take_answer(one)
         elif one.kind == notes.SERVER_NAME:
             self.servers.take_claim(one)
+            self.openings.take(one)
         elif one.kind == notes.LEASE:
             self.take_lease(one, now)
         elif one.kind == notes.ANNOUNCEMENT:

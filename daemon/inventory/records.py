@@ -30,6 +30,8 @@ class Names(NamedTuple):
     target: DeviceName | None = None
     server_name: str | None = None
     domain: str | None = None
+    ja4: str | None = None  # of the source's hello
+    http_method: str | None = None  # of its latest request
 
 
 class Habits(NamedTuple):
@@ -76,7 +78,7 @@ class PeerRecord(NamedTuple):
     contacts: int
     sent: int
     received: int
-    is_reported: bool  # as a beacon
+    is_reported: bool  # in a lead or an alert of the peer model
     first_active: int = 0
     last_active: int = 0
 

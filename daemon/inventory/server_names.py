@@ -106,6 +106,11 @@ class ServerNames:
         note: cython.pointer[Note] = one.note
         asker: uint64_t = hash_host(~self.seed, one.host + 1)
         name.was_answered |= note.count + note.hints > 0
+        name.lifetime, name.addresses = (
+            max(name.lifetime, note.lifetime),
+            max(name.addresses, note.count),
+        )
+        name.is_alias |= note.is_alias != 0
         if one.time // HOUR != self.hour:
             self.hour = one.time // HOUR
             memset(self.new_tags, 0, cython.sizeof(self.new_tags))
@@ -128,6 +133,8 @@ class ServerNames:
 
     def take_claim(self, one: cython.pointer[Sighting]) -> cython.int:
         """An encrypted hello may show a cover name. Nobody looks that up, unlike a real one."""
+        if not one.note.size:
+            return 0
         share: cython.int = self.shares.of_sender(one)
         name: Name = self.name_in(one.note, share)
         if one.note.is_alias == notes.COVER_NAME and not name.was_answered:

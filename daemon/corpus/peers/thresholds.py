@@ -1,0 +1,34 @@
+"""Chooses a peer model's thresholds by how benign peers score. No infection has a say."""
+
+import numpy as np
+
+from nidsd.daemon.corpus.peers.examples import Examples
+from nidsd.daemon.detection.infections.peer_model import EVEN_ODDS
+from nidsd.models.datasets.dataset import Indices
+from nidsd.models.info import Thresholds
+from nidsd.models.preprocessing import Floats
+
+# The shares of benign peers that may pass. Few are regular, so few of the former become leads.
+BEACON_RATE, LEAD_RATE = 0.03, 0.006
+# An alert needs these log-odds above the mean of the benign devices that come nearest to one. The
+# very nearest would not do, since one odd program, or one wrong label, would then decide.
+NEAREST_DEVICES, ALERT_MARGIN = 3, 0.5
+
+
+def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:
+    """`odds` should come from models that were not trained on these looks."""
+    if not len(odds):
+        return EVEN_ODDS
+    peers = _greatest(odds, benign.groups(benign.peer))
+    beacon, lead = np.quantile(peers, [1 - BEACON_RATE, 1 - LEAD_RATE])
+    servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
+    is_second = _greatest(odds, servers)[servers] < _greatest(odds, devices)[devices]
+    with_facts = _greatest(np.where(benign.goes_on | is_second, odds, -np.inf), devices)
+    nearest = np.sort(with_facts.clip(min=lead))[-NEAREST_DEVICES:].mean()
+    return Thresholds(beacon=beacon, lead=lead, alert=nearest + ALERT_MARGIN)
+
+
+def _greatest(odds: Floats, groups: Indices) -> Floats:
+    greatest = np.full(groups.max() + 1, -np.inf, dtype=np.float32)
+    np.maximum.at(greatest, groups, odds)
+    return greatest
