@@ -10,7 +10,7 @@ from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.link import Link
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
-from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
+from cython.cimports.nidsd.daemon.inventory.server_names import Name
 from cython.cimports.nidsd.daemon.inventory.trigger import Trigger
 from cython.cimports.nidsd.features.flows.senders import IMPOSTOR, INSIDE, has
 from cython.cimports.nidsd.features.flows.sightings import Sighting, Sightings
@@ -41,7 +41,6 @@ class ListedContacts(Trigger):  # type: ignore[misc]
     """It fires with the peer and its Match. Give it each batch in `begin`, before the inventory."""
 
     tables: list[Any]
-    servers: ServerNames
     link: Link
     openers: Recent  # by a flow's hash, whether it began inside
     forged: Recent  # by a flow's hash, the time at which someone else first gave it a name

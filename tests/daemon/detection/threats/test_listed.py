@@ -3,6 +3,7 @@
 import pytest
 
 import nidsd as library
+from nidsd.daemon.state.access import opened
 from tests.daemon.detection.threats import exports
 from tests.messages import (
     AAAA,
@@ -305,10 +306,11 @@ def test_a_restart_repeats_no_alert_but_a_new_contact_is_one(found, tmp_path):
     assert who(found(visit(3 * HOUR, STRANGER), *state, **listing)) == [("alert", LAPTOP)]
 
 
-def test_a_server_that_was_a_beacon_is_still_an_alert(found, tmp_path):
+def test_a_peer_that_has_had_a_lead_is_still_an_alert(found, tmp_path):
     state = "--state", tmp_path / "state"
-    found(check_ins(), *state, listing=None)
-    assert found.records[0]["nidsd"]["class"] == "beacon"
+    found(visit(0, STRANGER), *state, listing=None)
+    with opened(state[1], to_write=True) as database:
+        assert database.execute("UPDATE peers SET is_told = 1").rowcount == 1
     assert who(found(ELSEWHERE, *state)) == [("alert", LAPTOP)]
 
 
