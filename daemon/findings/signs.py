@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from nidsd.daemon.findings.classes import attack_class
-from nidsd.daemon.findings.detection import Evidence
+from nidsd.daemon.findings.events import Event
 from nidsd.features.addresses import Address, Network, is_narrow
 from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import HOUR
@@ -19,6 +19,7 @@ class Sign(NamedTuple):
 
     time: int
     words: str  # they follow "it"; empty if the owner has muted it
+    ends_at: int = 0  # of its incident, unless more happens
     network: Network | None = None
     targets: tuple[Address, ...] = ()
     ports: tuple[int, ...] = ()  # empty if there are many
@@ -43,27 +44,28 @@ class Signs:
             for listener in self._listeners:
                 listener(origin)
 
-    def note_alert(self, serial: str, attack: str, evidence: Evidence, is_muted: bool) -> None:
+    def note_alert(self, report: Event, ends_at: int, is_muted: bool) -> None:
+        evidence, title = report.evidence, attack_class(report.finding.attack).title
         sign = Sign(
             evidence.last,
-            "" if is_muted else f"raised an alert for {attack_class(attack).title}",
+            "" if is_muted else f"raised an alert for {title}",
+            ends_at,
             evidence.target_network if is_narrow(evidence.target_network) else None,
             tuple(host for host, _ in evidence.top_targets[:FEW]),
             tuple(port for port, _ in evidence.top_ports) if evidence.ports <= FEW else (),
         )
-        self.note(evidence.example.origin, serial, sign)
+        self.note(evidence.example.origin, report.finding.serial, sign)
 
     def words_for(self, origin: int, now: int) -> list[str]:
-        return list(dict.fromkeys(one.words for one in self._of(origin, now) if one.words))
+        signs = self._by_origin.get(origin, {}).values()
+        words = (one.words for one in signs if one.words and now - one.time < LIFETIME)
+        return list(dict.fromkeys(words))
 
     def explain(self, flow: FlowKey, now: int) -> bool:
         """Whether an alert, muted or not, is about this flow."""
         return any(
-            (flow.server in one.targets or (one.network and flow.server in one.network))
+            now <= one.ends_at
+            and (flow.server in one.targets or (one.network and flow.server in one.network))
             and (flow.server_port in one.ports or not one.ports)
-            for one in self._of(flow.origin, now)
+            for one in self._by_origin.get(flow.origin, {}).values()
         )
-
-    def _of(self, origin: int, now: int) -> list[Sign]:
-        signs = self._by_origin.get(origin, {}).values()
-        return [one for one in signs if now - one.time < LIFETIME]

@@ -129,8 +129,7 @@ class Tracker:
         event = Event("end" if is_last else "update", *news, gather=gather)
         self._policy.apply(event, detection.votes_lost)
         if detection.is_sign and not detection.is_lead and evidence.example.is_from_inside:
-            is_muted = self._policy.is_muted(event)
-            self.signs.note_alert(tracked.finding.serial, detection.attack, evidence, is_muted)
+            self.signs.note_alert(event, detection.ends_at(), self._policy.is_muted(event))
 
     def _finding_of(self, tracked: Tracked, evidence: Evidence) -> Finding:
         """Its names are as the inventory has them at this moment."""

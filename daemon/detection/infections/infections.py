@@ -13,7 +13,12 @@ from nidsd.daemon.detection.infections.findings import MAX_SERVERS, Infection, L
 from nidsd.daemon.detection.infections.looks import Looks
 from nidsd.daemon.detection.infections.peer_model import PeerModel
 from nidsd.daemon.detection.infections.silence import Silence
-from nidsd.daemon.detection.infections.suspect import Suspect, goes_on, regular_rhythm
+from nidsd.daemon.detection.infections.suspect import (
+    Suspect,
+    goes_on,
+    is_devices_doing,
+    regular_rhythm,
+)
 from nidsd.daemon.findings.detection import ModelName
 from nidsd.daemon.findings.signs import LIFETIME
 from nidsd.daemon.inventory.listener import Peer
@@ -67,7 +72,8 @@ class Infections(Looks):
             attack = self._model.model.info.classes[classes[at]]
             rank = _logistic((its - least.lead) / RANK_SCALE)
             suspect = Suspect(peer, peer.flow(), attack, _logistic(its), rank)
-            if self._is_news(suspect) and not (its >= least.alert and self._accuse(suspect)):
+            is_sure = its >= least.alert and is_devices_doing(peer)
+            if self._is_news(suspect) and not (is_sure and self._accuse(suspect)):
                 self._lead(suspect)
 
     def on_sign(self, origin: int) -> None:

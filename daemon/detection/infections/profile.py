@@ -33,7 +33,7 @@ UNITS = cython.declare(Columns, [int(QUARTER) if is_time else 1 for is_time in A
 @cython.no_gc
 @cython.cclass
 class Profile:
-    """A connection is a flow whose start was seen; a long one has a flow for each two minutes.
+    """A connection is a flow that the device began; a long one has a flow for each two minutes.
 
     A command is a contact in which the server sends a few bytes, and the device answers.
     """
@@ -79,8 +79,8 @@ class Profile:
         follow_all(self.connection_shares, shares, 6, weight)
         if ending.has_details:
             self.add_row(ending, device)
-        self.connections += is_begun(flow)
-        if is_begun(flow) or not self.connections:
+        self.connections += is_begun(flow, device)
+        if is_begun(flow, device) or not self.connections:
             shares[0], shares[1] = talk.opening == notes.TLS_HELLO, talk.opening == notes.QUIC_HELLO
             shares[2], shares[3] = talk.opening == notes.HTTP_GET, talk.opening == notes.HTTP_POST
             shares[4] = talk.opening > notes.HTTP_POST
@@ -99,7 +99,7 @@ class Profile:
         at: cython.int
         for at in range(LYCOS_INPUTS):
             self.lycos[at] += weight * (logf(1 + row[COLUMNS[at]] / UNITS[at]) - self.lycos[at])
-        if is_begun(flow):
+        if is_begun(flow, device):
             self.begun_rows += 1
             skipped: cython.int = flow.conversation.first_speaker != device
             for at in range(FIRST_TURNS):
@@ -142,9 +142,9 @@ class Profile:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def is_begun(flow: cython.pointer[Flow]) -> cython.bint:
-    """UDP shows no start, so each of its flows counts."""
-    return flow.syn > 0 or flow.tuple.protocol != wire.IP_TCP
+def is_begun(flow: cython.pointer[Flow], device: cython.int) -> cython.bint:
+    """By the device. UDP shows no start, so each flow counts in which the device spoke first."""
+    return not device and (flow.syn > 0 or flow.tuple.protocol != wire.IP_TCP)
 
 
 @cython.cfunc

@@ -30,6 +30,11 @@ class Suspect:
         return self.peer.profile.last_start
 
 
+def is_devices_doing(peer: Peer) -> bool:
+    """If not, an outsider may have begun it, and must not be able to frame the device."""
+    return peer.profile.connections > 0
+
+
 def goes_on(peer: Peer) -> bool:
     profile = peer.profile
     is_often = profile.connections >= LEAST_CONNECTIONS or profile.contacts >= LEAST_CONTACTS

@@ -108,10 +108,10 @@ def test_a_quiet_incident_ends_under_the_name_of_the_model_then_in_force(service
     assert [records[at]["nidsd"]["model"]["name"] for at in (0, -1)] == ["gateway", "next"]
 
 
-def test_past_the_early_slots_it_gets_no_row_rather_than_a_wrong_one(
+def test_past_the_detailed_slots_it_gets_no_row_rather_than_a_wrong_one(
     service, tmp_path, flows, monkeypatch
 ):
-    monkeypatch.setattr("nidsd.features.meter.EARLY_SLOTS", 1)
+    monkeypatch.setattr("nidsd.features.meter.DETAILED_SLOTS", 1)
     packets, later = conversation(), conversation(9, "10.0.0.7:5000")
     service.reload(flows=None)
     service.see(packets[:5])

@@ -9,7 +9,7 @@ from tests.correlating import Events
 from tests.messages import CLOUD, DAY, HOUR, LAPTOP, STRANGER, end, lookup, visit
 from tests.peer_models import DOUBTFUL, HARMLESS, SURE, by_port
 from tests.running import feed
-from tests.traffic import conversation, in_order, pcap, scan, tcp
+from tests.traffic import conversation, in_order, pcap, scan, tcp, udp
 
 THIRD = "192.0.2.33"
 
@@ -144,6 +144,18 @@ def test_calibration_quiets_that_server_alone(nidsd, records, save, tmp_path):
 
 def test_an_infection_alerts_again_after_it_has_ended(records):
     assert started(records(calls(4, gap=9) + calls(4, DAY, gap=9))) == [ALERT, ALERT]
+
+
+def test_an_outsider_who_probes_a_device_from_a_low_port_cannot_frame_it(records):
+    ends = end(STRANGER, SURE), end(LAPTOP, 51820)
+    probes = [udp(9 * n + way / 99, *ends[:: 1 - 2 * way], 99) for n in range(40) for way in (0, 1)]
+    assert {kind for kind, *_ in started(records(probes))} == {"lead"}
+
+
+def test_a_listed_server_has_one_alert_however_slowly_it_is_called(records, save):
+    packets = calls(12, gap=3 * HOUR)
+    found = records(packets, "--threat-list", save(STRANGER + "\n", "list.txt"))
+    assert started(found) == [("alert", "listed", STRANGER)]
 
 
 def test_a_client_from_outside_is_nobodys_peer(records):
