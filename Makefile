@@ -11,7 +11,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 LAB ?= build/lab
 CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes simplified
 
-.PHONY: demo test lint bench model peers wheel bundle clean
+.PHONY: demo test lint bench model peer-model peers wheel bundle clean
 
 demo: .venv/program
 	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
@@ -37,6 +37,14 @@ model: .venv/tools
 	$(BIN)/nidsd train $(CAPTURES) --out models/shipped/gateway.safetensors
 	$(BIN)/nidsd evaluate $(CAPTURES) --cross-validate --each-witness --desktop $(DESKTOP) \
 		--report build/model-card
+
+# The same for the model of peers. It needs no DESKTOP.
+PEER_CAPTURES = $(PUBLIC) $(LAB)-peers/labels.csv
+peer-model: .venv/tools
+	$(if $(PUBLIC),,$(error give PUBLIC; see docs/peer-model-card.md))
+	$(BIN)/python -m tests.lab $(LAB)-peers --set peers --missing
+	$(BIN)/nidsd train $(PEER_CAPTURES) --features peers --out models/shipped/peers.safetensors \
+		--report build/peer-model-card
 
 # The programs that nidsd is compared with. cicflowmeter needs Python 3.12.
 PEER_PYTHON ?= python3.12

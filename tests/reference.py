@@ -88,6 +88,7 @@ METRICS = """
 Every series exists from the start, with the value 0. The series of the state exist only if you set
 `state`, and those of publishing only if you set `publish`. A [hub](fleet.md) has the `nidsd_hub_*`
 series, and those of the state and of notifications. The usual `process_*` metrics are there too.
+[Threat lists](threat-lists.md#when-a-list-changes) have four more.
 To count all the packets that arrived, add `nidsd_kernel_drops_total` to `nidsd_packets_total`.
 
 | metric | type | labels | meaning |

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nidsd.daemon.config.loading import config_of
-from nidsd.daemon.config.schema import DEFAULT_MODEL, Config, LayoutName
+from nidsd.daemon.config.schema import DEFAULT_MODEL, DEFAULT_PEER_MODEL, NO_MODEL, Config, LayoutName
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.findings.events import Event
@@ -115,6 +115,7 @@ def alerts(
     *,
     filter: str | None = None,
     model: PathName = DEFAULT_MODEL,
+    peer_model: PathName = DEFAULT_PEER_MODEL,
     approximate_inputs: bool = False,
     home_networks: Iterable[str] | None = None,
     suppress: Iterable[str] = (),
@@ -124,7 +125,7 @@ def alerts(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
-    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels}
+    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "peer_model": peer_model}
     settings["max_flows"] = max_flows or 0  # so that None is refused too
     settings |= {"names": names, "approximate_inputs": approximate_inputs}
     settings["threat_list"] = _listed(threat_list)
@@ -199,6 +200,7 @@ def _flow_config(
         flow_labels=labels,
         filter=expression,
         model=model,
+        peer_model=NO_MODEL,
         approximate_inputs=approximate_inputs,
         tunnels=tunnels,
         max_flows=max_flows or 0,  # so that None is refused too
