@@ -8,7 +8,13 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nidsd.daemon.config.loading import config_of
-from nidsd.daemon.config.schema import DEFAULT_MODEL, DEFAULT_PEER_MODEL, NO_MODEL, Config, LayoutName
+from nidsd.daemon.config.schema import (
+    DEFAULT_MODEL,
+    DEFAULT_PEER_MODEL,
+    NO_MODEL,
+    Config,
+    LayoutName,
+)
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.findings.events import Event

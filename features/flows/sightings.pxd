@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.flows.senders cimport ROUTED
-from nidsd.features.flows.structs cimport A_NAME, AN_ADDRESS, Details, Ending, Flow
+from nidsd.features.flows.structs cimport A_NAME, AN_ADDRESS, CUT_OFF, NO_CLAIM, Details, Ending, Flow
 from nidsd.features.names.notes cimport COVER_NAME, SERVER_NAME, Note
 from nidsd.features.native.memory cimport Block
 from nidsd.features.native.primitives cimport SECOND
@@ -63,12 +63,13 @@ cdef inline bint has_paused(const Flow* flow, int64_t now) noexcept nogil:
 
 
 cdef inline void note_opening(Flow* flow, const Note* note) noexcept nogil:
-    # One whose name was cut off says nothing. No top-level domain ends in a digit.
-    cdef bint is_cut = not note.size and note.is_alias == COVER_NAME
-    if note.kind == SERVER_NAME and not is_cut and not flow.conversation.opening:
-        flow.conversation.opening = note.type
-        if note.size:
-            flow.conversation.claim = AN_ADDRESS if isdigit(note.name[note.size - 1]) else A_NAME
+    if note.kind != SERVER_NAME or (flow.conversation.opening and flow.conversation.claim != CUT_OFF):
+        return
+    flow.conversation.opening = note.type
+    if not note.size:
+        flow.conversation.claim = CUT_OFF if note.is_alias == COVER_NAME else NO_CLAIM
+    else:  # no top-level domain ends in a digit
+        flow.conversation.claim = AN_ADDRESS if isdigit(note.name[note.size - 1]) else A_NAME
 
 
 cdef inline uint64_t marked_mac(const Packet* packet) noexcept nogil:

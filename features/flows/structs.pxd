@@ -47,6 +47,7 @@ cdef enum Claim:            # what a hello or a request calls its server
     NO_CLAIM
     AN_ADDRESS
     A_NAME
+    CUT_OFF                 # the capture lacks that part
 
 cdef struct Peer:           # the client or the server of a conversation
     uint64_t bytes          # by sequence numbers: without retransmissions, but with any gaps

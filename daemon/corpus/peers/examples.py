@@ -12,7 +12,7 @@ from nidsd.daemon.corpus.mixing import play
 from nidsd.daemon.corpus.workers import run_all
 from nidsd.daemon.detection.infections.input_names import PEER_FEATURES
 from nidsd.daemon.detection.infections.looks import Looks
-from nidsd.daemon.detection.infections.suspect import BOT, SHELL, goes_on
+from nidsd.daemon.detection.infections.suspect import BOT, SHELL, goes_on, regular_rhythm
 from nidsd.daemon.inventory.listener import Peer
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.progress import Progress
@@ -54,6 +54,7 @@ class Examples:
     device: Indices
     server: Indices
     goes_on: NDArray[np.bool_]
+    is_regular: NDArray[np.bool_]
 
     @property
     def reads_names(self) -> NDArray[np.bool_]:
@@ -79,6 +80,7 @@ class Look(NamedTuple):
     device: int
     server: int
     goes_on: bool
+    is_regular: bool
 
 
 class Gatherer(Looks):
@@ -98,8 +100,8 @@ class Gatherer(Looks):
             rule = rule_number(self._capture, peer.flow())
             if name := rule >= 0 and class_for(self._capture.rules[rule]):
                 own = self._number(peer), self._number(peer.device), self._number(peer.server)
-                label = CLASSES.index(name)
-                self.looks.append(Look(row, label, rule, self._is_told_names, *own, goes_on(peer)))
+                label, facts = CLASSES.index(name), (goes_on(peer), bool(regular_rhythm(peer)))
+                self.looks.append(Look(row, label, rule, self._is_told_names, *own, *facts))
 
     def _number(self, key: object) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

@@ -8,8 +8,7 @@ from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Thresholds
 from nidsd.models.preprocessing import Floats
 
-# The shares of benign peers that may pass. Few are regular, so few of the former become leads.
-BEACON_RATE, LEAD_RATE = 0.03, 0.006
+LEAD_RATE, BEACON_RATE = 0.005, 0.25  # of benign peers that may pass: of all, and of the regular
 # An alert needs these log-odds above the mean of the benign devices that come nearest to one. The
 # very nearest would not do, since one odd program, or one wrong label, would then decide.
 NEAREST_DEVICES, ALERT_MARGIN = 3, 0.5
@@ -20,7 +19,9 @@ def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:
     if not len(odds):
         return EVEN_ODDS
     peers = _greatest(odds, benign.groups(benign.peer))
-    beacon, lead = np.quantile(peers, [1 - BEACON_RATE, 1 - LEAD_RATE])
+    regular = _greatest(np.where(benign.is_regular, odds, -np.inf), benign.groups(benign.peer))
+    lead, regular = np.quantile(peers, 1 - LEAD_RATE), regular[np.isfinite(regular)]
+    beacon = min(np.quantile(regular, 1 - BEACON_RATE), lead) if len(regular) else lead
     servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
     is_second = _greatest(odds, servers)[servers] < _greatest(odds, devices)[devices]
     with_facts = _greatest(np.where(benign.goes_on | is_second, odds, -np.inf), devices)

@@ -13,6 +13,7 @@ from nidsd.daemon.corpus.peers.folds import PeerFolds
 from nidsd.daemon.corpus.peers.thresholds import thresholds_for
 from nidsd.daemon.detection.infections.input_names import DETAILS, PEER_FEATURES
 from nidsd.daemon.detection.infections.peer_model import PeerModel
+from nidsd.daemon.detection.infections.suspect import BOT
 from nidsd.features.errors import NidsdError
 from nidsd.models.datasets.capture_labels import LAB
 from nidsd.models.datasets.dataset import Dataset, Indices
@@ -28,6 +29,7 @@ CROWDED_SHARE = 0.05  # without their details, as flows are while the table is c
 # So many looks at a peer, peers in a capture or captures of a family count as this power of one.
 LOOKS_POWER, BENIGN_PEERS_POWER, SERVERS_POWER, CAPTURES_POWER = 0.25, 0.75, 0.3, 0.5
 OWN_TRAFFIC_WEIGHT = 3  # of an infected host's benign peers, which are the best counter-examples
+LAB_BOT_WEIGHT = 6  # beyond their share, since the lab's are the only check-ins over TLS 1.3
 VALIDATION_ROWS = 1000  # they only show progress, since the last epoch is kept
 
 
@@ -105,6 +107,7 @@ class Trainer:
         weights = _damped(weights, _numbers(np.column_stack([side for side, _ in sides])), 0)
         for side, share in sides:
             weights *= np.where(side, share, 1 - share)
+        weights[is_lab & (examples.labels == CLASSES.index(BOT))] *= LAB_BOT_WEIGHT
         return weights
 
     @staticmethod

@@ -13,7 +13,7 @@ from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.server_names import Name
 from cython.cimports.nidsd.daemon.inventory.trigger import Trigger
 from cython.cimports.nidsd.features.flows.sightings import Sighting
-from cython.cimports.nidsd.features.flows.structs import FIRST_TURNS, Ending
+from cython.cimports.nidsd.features.flows.structs import CUT_OFF, FIRST_TURNS, Ending
 from cython.cimports.nidsd.features.native.primitives import SECOND, Floats
 from cython.cimports.nidsd.features.packets import wire
 
@@ -61,7 +61,8 @@ class Profiles(Trigger):  # type: ignore[misc]
             return
         profile: Profile = cython.cast(Profile, peer.profile)
         profile.add_ending(ending, ending.flow.tuple.port[1 - ending.flow.client] != peer.port)
-        self.reads_names |= ending.flow.conversation.opening != 0
+        is_cut: cython.bint = ending.flow.conversation.claim == CUT_OFF
+        self.reads_names |= ending.flow.conversation.opening != 0 and not is_cut
         if profile.flows >= profile.next_look and not profile.is_due:
             step: uint32_t = 1
             while 4 * step <= profile.flows and step < MOST_BETWEEN_LOOKS:

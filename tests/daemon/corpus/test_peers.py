@@ -113,5 +113,5 @@ def test_an_alerts_threshold_is_set_by_the_benign_devices_that_have_a_fact():
     odds = np.float32([9, 4, 6, 2, 8, *[-5] * 2000])
     devices, zeros = np.array([0, 0, *range(1, 2004)]), np.zeros(2005, int)
     own, goes_on = np.arange(2005), np.isin(np.arange(2005), [2, 3])
-    least = thresholds_for(Examples(*[zeros] * 5, own, devices, own, goes_on), odds)
-    assert (least.lead, least.alert) == (-5, 4.5)
+    least = thresholds_for(Examples(*[zeros] * 5, own, devices, own, goes_on, goes_on), odds)
+    assert (least.beacon, least.lead, least.alert) == (-5, -5, 4.5)
