@@ -8,18 +8,25 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.lab import LabError
-from tests.lab.scenarios import COLUMNS, SCENARIOS, record_scenario
+from tests.lab.scenarios import COLUMNS, PEER_SCENARIOS, SCENARIOS, record_scenario
+
+SETS = {
+    "attacks": {"only": list(SCENARIOS), "seeds": range(6), "seconds": 40, "jobs": 16},
+    "peers": {"only": list(PEER_SCENARIOS), "seeds": range(12), "seconds": 200, "jobs": 9},
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m tests.lab", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="Gets the captures and their labels.csv, which is added to.")
-    add("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), metavar="SCENARIO")
-    add("--seeds", nargs="+", type=int, default=range(6), metavar="N", help="Default: 0 to 5.")
+    add("--set", choices=SETS, default="attacks", help="Default: attacks.")
+    add("--only", nargs="+", choices=SCENARIOS | PEER_SCENARIOS, metavar="SCENARIO")
+    add("--seeds", nargs="+", type=int, metavar="N", help="Default: 0 to 5, or to 11 for peers.")
     add("--missing", action="store_true", help="Keep the captures that labels.csv lists.")
-    add("--seconds", type=int, default=40, help="Of each scenario. Default: 40.")
-    add("--jobs", type=int, default=16, help="Scenarios at once. Default: 16.")
+    add("--seconds", type=int, help="Of each scenario. Default: 40, or about 200 for peers.")
+    add("--jobs", type=int, help="Scenarios at once. Default: 16, or 9 for peers.")
+    parser.set_defaults(**SETS[parser.parse_args().set])
     flags = parser.parse_args()
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     labels = flags.folder / "labels.csv"

@@ -63,6 +63,7 @@ class Lab:
     nat: hide the LAN's IPv4 addresses behind the gateway's WAN address. IPv6 stays routed.
     loss: the share of forwarded packets, from 0 to 1, that the gateway drops in each direction.
     delay_ms, jitter_ms: added to each direction of the gateway's WAN link.
+    mirror: let the gateway's LAN interface see what LAN hosts say to each other, too.
     time_limit: seconds after which a background process is killed, unless it sets its own.
     """
 
@@ -76,6 +77,7 @@ class Lab:
         loss: float = 0,
         delay_ms: float = 0,
         jitter_ms: float = 0,
+        mirror: bool = False,
         time_limit: float = 300,
     ) -> None:
         if not 0 <= loss <= 1:
@@ -87,6 +89,7 @@ class Lab:
         self._loss = loss
         self._delay_ms = delay_ms
         self._jitter_ms = jitter_ms
+        self._mirror = mirror
         self._time_limit = time_limit
         self._free_numbers = {LAN: list(HOST_NUMBERS), WAN: list(HOST_NUMBERS)}
         self._owned: list[Prefix] = []
@@ -131,6 +134,8 @@ class Lab:
 
         self._add_bridge(LAN.name)
         self._add_bridge(WAN.name)
+        if self._mirror:  # a bridge that remembers no address sends every frame to every port
+            self._switch.ip(f"link set {LAN.name} type bridge ageing_time 0")
         uplink = WAN.name
         if self._delay_ms:
             uplink = "uplink"

@@ -28,3 +28,9 @@ def start_responder(host, fail_delay=0, ports="1-65535"):
     chosen = f"meta l4proto {{ tcp, udp }} th dport {{ {ports} }} th dport != {MAIL_PORT}"
     host.add_rule("nat", "prerouting priority dstnat", f"{chosen} redirect to :{PORT}")
     return server
+
+
+def command_of(actor, **order):
+    """The command line of an actor that takes its order as an argument."""
+    python = "env", f"PYTHONPATH={ROOT}", sys.executable, "-S"
+    return [*python, "-m", f"tests.lab.actors.{actor}", json.dumps(order, default=str)]

@@ -20,9 +20,12 @@ from tests.lab.scenarios import (
     transfers,
     web,
 )
+from tests.lab.scenarios.peer_scene import PeerScene
+from tests.lab.scenarios.peers import PEER_SCENARIOS
 from tests.lab.scenarios.scene import SCENARIOS, Scene
 
 __all__ = [
+    "PEER_SCENARIOS",
     "SCENARIOS",
     "busy_hosts",
     "datagrams",
@@ -45,11 +48,12 @@ COLUMNS = ("file", "label", "technique", "origin", *ANY_FLOW)
 
 def record_scenario(name: str, seed: int, folder: Path, seconds: int) -> list[dict[str, str]]:
     """Write the capture under `folder`, and return its rows for a labels.csv there."""
-    scenario = SCENARIOS[name]
+    scenario = (SCENARIOS | PEER_SCENARIOS)[name]
+    new_scene = PeerScene if name in PEER_SCENARIOS else Scene
     file = f"{scenario.kind}/{name}-{seed}.pcap.gz"
     (folder / scenario.kind).mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(suffix=".pcap") as raw:
-        scene = Scene(scenario, seed, Path(raw.name), seconds)
+        scene = new_scene(scenario, seed, Path(raw.name), seconds)
         with scene.lab:
             scenario.play(scene)
         with gzip.open(folder / file, "wb", compresslevel=1) as packed:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from tests.lab import LAN, WAN, Host, Lab, record
 from tests.lab.actors.cast import start_player
 
-SNAP_LENGTH = 128
 SCENARIOS = {}
 
 
@@ -43,13 +42,21 @@ class Crowd(NamedTuple):
 class Scene(random.Random):
     """The seed's lowest bit turns offloads on, the next NAT; every third seed is IPv6."""
 
+    snap_length = 128
+
     def __init__(self, scenario, seed, path, seconds):
         super().__init__(f"{scenario.name} {seed}")
         self.seconds = seconds
         self.number = seed
-        self.six = seed % 3 == 2 and not scenario.nat
         self.rules = []
         self._path = path
+        self._names = (f"host{number}" for number in itertools.count())
+        self._blocks = itertools.count(1)
+        self._draw_conditions(scenario)
+
+    def _draw_conditions(self, scenario):
+        seed = self.number
+        self.six = seed % 3 == 2 and not scenario.nat
         nat = scenario.nat or (scenario.outbound and bool(seed & 2))
         self._side = WAN if nat else self.choice([LAN, WAN])
         delay = 0 if scenario.fast else self.choice([0, 2, 10, 30, 80])
@@ -59,10 +66,8 @@ class Scene(random.Random):
             loss=self.choice([0, 0, 0.002, 0.02]),
             delay_ms=delay,
             jitter_ms=delay / 10,
-            time_limit=2 * seconds + 240,
+            time_limit=2 * self.seconds + 240,
         )
-        self._names = (f"host{number}" for number in itertools.count())
-        self._blocks = itertools.count(1)
 
     def around(self, least, most):
         """A number spread evenly over the orders of magnitude."""
@@ -109,7 +114,7 @@ class Scene(random.Random):
         )
 
     def label(self, label, attacker, victim, **columns):
-        """`columns` are further ones of labels.csv: proto, victim_port and scored."""
+        """`columns` are more of labels.csv: proto, victim_port, scored and technique."""
         self.rules.append({"label": label, "attacker": attacker, "victim": victim, **columns})
 
     def start(self, host, *command, **options):
@@ -123,7 +128,7 @@ class Scene(random.Random):
     def recording(self, side=None):
         """Yields a list for the processes to wait for. One that fails spoils the scene."""
         interface = (side or self._side).interface
-        with record(self.lab.gateway, interface, self._path, snap_length=SNAP_LENGTH):
+        with record(self.lab.gateway, interface, self._path, snap_length=self.snap_length):
             processes = []
             yield processes
             for process in processes:
