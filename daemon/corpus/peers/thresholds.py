@@ -8,10 +8,10 @@ from nidsd.models.datasets.dataset import Indices
 from nidsd.models.info import Thresholds
 from nidsd.models.preprocessing import Floats
 
-LEAD_RATE, BEACON_RATE = 0.005, 0.25  # of benign peers that may pass: of all, and of the regular
+LEAD_RATE, BEACON_RATE = 0.005, 1 / 3  # of benign peers that may pass: of all, and of the regular
 # An alert needs these log-odds above the mean of the benign devices that come nearest to one. The
 # very nearest would not do, since one odd program, or one wrong label, would then decide.
-NEAREST_DEVICES, ALERT_MARGIN = 3, 0.5
+NEAREST_DEVICES, ALERT_MARGIN = 3, 0.75
 
 
 def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:

@@ -37,7 +37,7 @@ class Lead(Behaviour):
 
     def __init__(self, suspect: Suspect, inventory: Any, signs: Signs) -> None:
         self._suspect, self._inventory, self._signs = suspect, inventory, signs
-        self._rhythm = regular_rhythm(suspect.peer)
+        self._rhythm = None if suspect.attack == SHELL else regular_rhythm(suspect.peer)
         self._as_of: object = None
         self.is_taken_up = False
         attack = BEACON if self._rhythm else suspect.attack
@@ -58,7 +58,10 @@ class Lead(Behaviour):
         suspect, peer = self._suspect, self._suspect.peer
         is_lone = self._inventory.peers.use_of_server(peer)[0] == 1
         if (as_of := (peer.contacts, is_lone)) != self._as_of:
-            self._as_of, self._rhythm = as_of, regular_rhythm(peer) or self._rhythm
+            self._as_of, self._rhythm = (
+                as_of,
+                self._rhythm and (regular_rhythm(peer) or self._rhythm),
+            )
             seen = _traffic(peer, self._rhythm)
             reasons = {
                 f"the model takes it for {_kind(suspect)}": self.attack != BEACON,
@@ -101,9 +104,8 @@ class Infection(Behaviour):
         last = max(one.last for one in suspects)
         servers = list(dict.fromkeys(one.peer.server for one in suspects))
         signs = self._signs.words_for(first.flow.origin, last)
-        parts = [
-            f"it seems to have {_kind(first)}: {_traffic(first.peer, regular_rhythm(first.peer))}"
-        ]
+        rhythm = None if first.attack == SHELL else regular_rhythm(first.peer)
+        parts = [f"it seems to have {_kind(first)}: {_traffic(first.peer, rhythm)}"]
         if more := servers[1:]:
             named = ", ".join(more[:SERVERS_NAMED]) + " and more" * (len(more) > SERVERS_NAMED)
             parts.append(f"its traffic with {named} is suspect too")

@@ -14,10 +14,12 @@ from nidsd.daemon.detection.infections.looks import Looks
 from nidsd.daemon.detection.infections.peer_model import PeerModel
 from nidsd.daemon.detection.infections.silence import Silence
 from nidsd.daemon.detection.infections.suspect import (
+    MONITORED,
     Suspect,
     goes_on,
     is_devices_doing,
     regular_rhythm,
+    servers_in_step,
 )
 from nidsd.daemon.findings.detection import ModelName
 from nidsd.daemon.findings.signs import LIFETIME
@@ -67,10 +69,10 @@ class Infections(Looks):
             peer, its = peers[at], float(odds[at])
             if its < least.alert and peer.is_reported:
                 continue
-            if its < least.lead and not regular_rhythm(peer):
+            rank = _logistic((its - least.lead) / RANK_SCALE)
+            if its < least.lead and not (rank := rank * self._beacon_weight(peer)):
                 continue
             attack = self._model.model.info.classes[classes[at]]
-            rank = _logistic((its - least.lead) / RANK_SCALE)
             suspect = Suspect(peer, peer.flow(), attack, _logistic(its), rank)
             is_sure = its >= least.alert and is_devices_doing(peer)
             if self._is_news(suspect) and not (is_sure and self._accuse(suspect)):
@@ -81,6 +83,13 @@ class Infections(Looks):
         if origin in self._sure:
             self.tracker.at(self.share, self.inventory.now, lambda now: self._try_alert(origin))
 
+    def _beacon_weight(self, peer: Peer) -> float:
+        """Of a peer that the model only half suspects. It is 0 if that is to give no lead."""
+        if not (regular_rhythm(peer) and self._has_room(peer, peer)):
+            return 0
+        others = servers_in_step(peer)
+        return 0 if others >= MONITORED else 1 / (1 + others)
+
     def _is_news(self, suspect: Suspect) -> bool:
         peer, flow = suspect.peer, suspect.flow
         if peer.is_named and self.inventory.peers.use_of_server(peer)[0] >= SEVERAL_DEVICES:
@@ -90,11 +99,13 @@ class Infections(Looks):
         )
 
     def _lead(self, suspect: Suspect) -> None:
-        peer = suspect.peer
+        peer, origin = suspect.peer, suspect.flow.origin
         if not peer.is_reported and self._has_room(peer, peer):
             self._mark(peer)
+            # An alert is about its own ports, so it does not stand for this lead as a lead would.
+            accused = self._sure.get(origin, ()) if self.open_under(origin) else ()
             siblings = (one for one in peer.device.peers.values() if one.server == peer.server)
-            if sum(one.is_reported for one in siblings) == 1:
+            if not any(one.is_reported for one in siblings if one not in (peer, *accused)):
                 self._open(Lead(suspect, self.inventory, self.tracker.signs))
 
     def _accuse(self, suspect: Suspect) -> bool:

@@ -41,6 +41,11 @@ class Profile:
     def __init__(self) -> None:
         self.last_start = self.sent = 0
 
+    @property
+    def pace(self) -> float:
+        """The logarithm of the gap between its contacts."""
+        return self.of_contacts[2].mean
+
     def add_contact(self, contact: cython.pointer[Sighting]) -> cython.void:
         sent, received = contact.bytes[0], contact.bytes[1]
         is_command: cython.bint = contact.speaker and sent > 0 and received <= LONGEST_COMMAND

@@ -12,6 +12,7 @@ from nidsd.daemon.corpus.peers.folds import PeerFolds
 from nidsd.daemon.corpus.peers.thresholds import thresholds_for
 from nidsd.models.datasets.capture_labels import read_labels
 from nidsd.models.model_file import load_info
+from tests.daemon.detection.infections.test_infections import shell
 from tests.messages import CLOUD, LAPTOP, STRANGER, hello, lookup, visit
 from tests.paths import DEMO
 from tests.peer_models import SURE, by_port
@@ -84,9 +85,9 @@ def test_cross_validation_needs_infections_outside_each_fold(nidsd, labels):
 
 
 def test_fine_tuning_quiets_a_kind_of_traffic_and_keeps_the_thresholds(nidsd, save, tmp_path):
-    capture, out = save(pcap(in_order(browsing(1), infection()))), tmp_path / "own.safetensors"
+    capture, out = save(pcap(in_order(browsing(1), shell(20)))), tmp_path / "own.safetensors"
     labels = save("file,label\ncapture.pcap,benign", "labels.csv")
-    assert classes_in(nidsd("--pcap", capture, "--leads", "-")) == ["bot"]
+    assert classes_in(nidsd("--pcap", capture, "--leads", "-")) == ["shell"]
     assert nidsd("train", labels, "--from", "peers", "--out", out).status == 0
     assert classes_in(nidsd("--pcap", capture, "--leads", "-", "--peer-model", out)) == []
     assert load_info(out).thresholds == load_info("peers").thresholds
@@ -114,4 +115,4 @@ def test_an_alerts_threshold_is_set_by_the_benign_devices_that_have_a_fact():
     devices, zeros = np.array([0, 0, *range(1, 2004)]), np.zeros(2005, int)
     own, goes_on = np.arange(2005), np.isin(np.arange(2005), [2, 3])
     least = thresholds_for(Examples(*[zeros] * 5, own, devices, own, goes_on, goes_on), odds)
-    assert (least.beacon, least.lead, least.alert) == (-5, -5, 4.5)
+    assert (least.beacon, least.lead, least.alert) == (-5, -5, 4.75)

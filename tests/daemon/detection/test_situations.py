@@ -1,11 +1,15 @@
 """Situations on a LAN, from other hands, in which it matters who is who. None is trained on."""
 
+import gzip
 import sqlite3
+import struct
 from contextlib import closing
 
 import pytest
 
+from tests.messages import DAY, habits
 from tests.paths import SHARED
+from tests.traffic import START, pcap
 
 pytestmark = pytest.mark.needs("shared")
 FOLDER = SHARED / "situations"
@@ -56,3 +60,51 @@ def test_an_encrypted_hello_has_the_name_that_was_looked_up(flows):
     rows = flows(FOLDER / "encrypted-hello-has-a-cover-name.pcap.gz", "--flow-names")
     names = [row["server_name"] for row in rows if row["dst_port"] == 443]
     assert sorted(names) == [f"www.site{number}.example" for number in range(3)]
+
+
+def findings_in(nidsd, *names):
+    captures = [FOLDER / f"{name}.pcap.gz" for name in names]
+    records = nidsd("-r", *captures, "--leads", "-").records
+    return [one for one in records if one["nidsd"]["state"] == "start"]
+
+
+def kind(record):
+    return record["event_type"], record["nidsd"]["class"], record["src_ip"]
+
+
+def test_reverse_shells_are_found(nidsd):
+    assert list(map(kind, findings_in(nidsd, "reverse-shell"))) == [
+        ("alert", "shell", "192.168.1.12")
+    ]
+    (short,) = findings_in(nidsd, "reverse-shell-short")
+    assert kind(short)[1:] == ("shell", "192.168.1.11")
+
+
+@pytest.mark.parametrize("beside", [(), ("reverse-shell",)])
+def test_each_check_in_over_https_is_found(nidsd, beside):
+    found = findings_in(nidsd, "https-checkin", *beside)
+    callers = sorted(one["src_ip"] for one in found if one["dest_port"] == 443)
+    assert callers == ["192.168.1.12", "192.168.1.13"]
+
+
+def test_no_lead_of_a_monitor_outranks_those_check_ins(nidsd):
+    monitors, check_ins = (
+        [one["nidsd"]["rank"] for one in findings_in(nidsd, name) if one["event_type"] == "lead"]
+        for name in ("monitoring", "https-checkin")
+    )
+    assert max(monitors, default=0) < min(check_ins)
+
+
+@pytest.mark.parametrize("name", ["uptime-monitor", "reverse-lookups-of-the-subnet"])
+def test_a_scheduled_job_gives_at_most_one_lead(nidsd, name):
+    assert [one["event_type"] for one in findings_in(nidsd, name)] in ([], ["lead"])
+
+
+def test_a_large_upload_is_a_lead_once_the_learning_time_is_over(nidsd, save):
+    capture = FOLDER / "upload-300mb.pcap.gz"
+    (began,) = struct.unpack_from("<I", gzip.decompress(capture.read_bytes()), 24)
+    earlier = save(pcap(habits(4, began - START - 5 * DAY)))
+    assert findings_in(nidsd, "upload-300mb") == []
+    (lead,) = nidsd("-r", earlier, capture, "--leads", "-").records
+    assert kind(lead) == ("lead", "novelty", "192.168.1.13")
+    assert "to dropzone.test, which is new to this network" in lead["nidsd"]["evidence"]["summary"]

@@ -89,7 +89,7 @@ def test_the_filter_is_for_the_address_that_the_lead_names():
 
 
 def test_the_model_ranks_them_and_drops_the_harmless(leads):
-    packets = check_ins(server=CLOUD) + check_ins(1, port=80)
+    packets = check_ins(server=CLOUD, period=40) + check_ins(1, port=80)
     first, second = leads(packets + check_ins(2, "198.51.100.77", port=HARMLESS))
     assert [one["evidence"]["top_ports"][0]["port"] for one in (first, second)] == [443, 80]
     assert 0.5 > first["rank"] > second["rank"]
@@ -101,6 +101,14 @@ def test_a_lead_says_whether_its_server_is_new_and_nameless(leads):
     old, new = (lead["evidence"]["summary"] for lead in leads(packets))
     assert old.endswith("; no other device uses it")
     assert new.endswith("is new to this network; no other device uses it; no name led to it")
+
+
+@pytest.mark.parametrize(("servers", "part"), [(2, 1 / 2), (4, 1 / 4), (5, None)])
+def test_a_device_that_calls_many_servers_in_step_is_a_monitor(leads, servers, part):
+    (alone,) = leads(check_ins())
+    found = leads([p for n in range(servers) for p in check_ins(n, f"198.51.100.{n + 1}")])
+    due = [pytest.approx(alone["rank"] * part, abs=1e-3)] * servers if part else []
+    assert [lead["rank"] for lead in found] == due
 
 
 def visits(gaps, sizes, client=LAPTOP):

@@ -25,6 +25,11 @@ def shell(commands, at=0, gap=5):
     return conversation(at, end(LAPTOP), end(STRANGER, SURE), (0, *turns), waits)[:-3]
 
 
+def kept_alive(count):
+    waits = dict.fromkeys(range(2, 2 * count, 2), 9)
+    return conversation(0, end(LAPTOP), end(STRANGER, SURE), (40, 12) * count, waits)
+
+
 def started(records):
     starts = (one for one in records if one["nidsd"]["state"] == "start")
     return [(one["event_type"], one["nidsd"]["class"], one["dest_ip"]) for one in starts]
@@ -45,10 +50,20 @@ LEAD, ALERT = ("lead", "bot", STRANGER), ("alert", "bot", STRANGER)
         (calls(9, gap=1), [LEAD]),
         (calls(12, port=DOUBTFUL), [LEAD]),
         (calls(12, port=HARMLESS), []),
-        (shell(7), [("lead", "shell", STRANGER)]),
-        (shell(8), [("alert", "shell", STRANGER)]),
+        (shell(5), [("lead", "shell", STRANGER)]),
+        (shell(6), [("alert", "shell", STRANGER)]),
+        (kept_alive(12), [LEAD]),
     ],
-    ids=["brief", "goes on", "a burst", "doubtful", "harmless", "brief shell", "shell"],
+    ids=[
+        "brief",
+        "goes on",
+        "a burst",
+        "doubtful",
+        "harmless",
+        "brief shell",
+        "shell",
+        "kept alive",
+    ],
 )
 def test_an_alert_needs_a_sure_verdict_and_a_fact(records, packets, due):
     assert started(records(packets)) == due
@@ -92,6 +107,11 @@ def test_one_alert_lists_all_servers_of_a_device(records):
 def test_one_suspect_server_does_not_hide_another(records):
     packets = calls(1, port=DOUBTFUL) + calls(1, 9, CLOUD, DOUBTFUL) + calls(4, 20, THIRD, gap=9)
     assert {server for *_, server in started(records(packets))} == {STRANGER, CLOUD, THIRD}
+
+
+def test_a_shell_does_not_hide_check_ins_with_the_same_server(records):
+    found = started(records(shell(9) + calls(20, 99, port=443)))
+    assert found == [("alert", "shell", STRANGER), ("lead", "beacon", STRANGER)]
 
 
 SIGNS = {
