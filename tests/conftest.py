@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from nidsd.daemon.cli.main import main
 from tests.paths import SHARED
+from tests.peer_models import only_beacons
 from tests.running import Result, read_rows
 
 # Servers and network tools lie there, and a user's PATH may lack them.
@@ -61,6 +62,12 @@ def nidsd(capfd):
         return Result(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def any_beacon(monkeypatch):
+    """For a test that needs a lead, whatever the shipped model makes of made-up traffic."""
+    monkeypatch.setenv("NIDSD_PEER_MODEL", only_beacons())
 
 
 @pytest.fixture

@@ -88,6 +88,7 @@ def test_a_new_state_has_the_tables_and_indexes_of_a_released_one_brought_up_to_
     assert shape(Database.in_memory()) == shape(Database(stored))
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_a_calibration_keeps_its_hash_and_its_quiet_channels(nidsd, save, old, tmp_path):
     model = old / "calibrated.safetensors"
     assert load_model(model).hash == "27cf56460715"

@@ -136,4 +136,5 @@ cdef inline int at_udp_port(int port) noexcept nogil:
 
 cdef inline int inside_udp(int sender, int receiver) noexcept nogil:
     cdef int inside = at_udp_port(receiver) or at_udp_port(sender)
-    return inside or (TZSP if receiver == wire.PORT_TZSP else DONE)  # clients draw this port too
+    # Clients draw this port too, and a service such as DNS then answers to it.
+    return inside or (TZSP if receiver == wire.PORT_TZSP and sender >= 1024 else DONE)

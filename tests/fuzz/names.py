@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.beacons.beacon import Beacons
+from nidsd.daemon.detection.infections.infections import Infections
 from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
 from nidsd.daemon.findings.record import JA4
@@ -160,7 +160,7 @@ class Names:
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
-        detectors = [kind(config) for kind in (DnsTunnels, Beacons, Novelties)]
+        detectors = [kind(config) for kind in (DnsTunnels, Infections, Novelties)]
         self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
 
     def _feed(self, packet, mac):

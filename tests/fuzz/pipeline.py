@@ -17,6 +17,7 @@ from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.errors import InputError
 from nidsd.features.rows.layouts import LAYOUTS
+from tests.peer_models import only_beacons
 
 SMALL_TABLES = {
     "nidsd.features.context.history.KEYS": 1024,
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
             flows="flows.jsonl" if self.flows & 16 else "flows.csv",
             flow_verdicts=bool(self.flows & 32) and not (reads_rows and layout == "gateway"),
             model="lycos78" if reads_rows else "gateway",
+            peer_model=only_beacons() if self.model & 64 else "peers",
             suppress=["src=10.0.0.0/28"] if self.model & 16 else [],
             max_alerts_per_minute=1 if self.model & 32 else 60,
         )

@@ -97,7 +97,7 @@ SCRIPTS = {
     "alerts of ddos": script(step("syn", 180, CROWD, client=201, pace=9), flows=0x22),
     "alerts of bruteforce": script(step("ssh login", 20, NEW_PORT, port=1, pace=21), flows=0x23),
     "leads": script(step("request", 40, NEW_PORT, size=60, pace=18), extra=2),
-    "leads of beacon": script(step("request", 20, NEW_PORT, size=60, pace=25), extra=2),
+    "leads of beacon": script(step("request", 20, NEW_PORT, size=60, pace=25), model=64, extra=2),
     "updates": script(scan(varies=Varies.IPV6, pace=22), extra=2),
     "rows": script(*(step(name, 8, CROWD, size=8) for name in EXCHANGES), model=1, flows=0x20),
     "copies": script(scan(files=3), scan(3, Varies.WITH_THE_LAST, files=6)),

@@ -43,6 +43,9 @@ class Lead(Behaviour):
         attack = BEACON if self._rhythm else suspect.attack
         super().__init__(suspect.peer, attack, self._gather, _quiet_of(self._rhythm))
 
+    def follow(self, later: Suspect) -> None:
+        self._suspect.score, self._suspect.rank = later.score, later.rank
+
     def evidence(self) -> Evidence | None:
         if self._as_of is None:
             self.is_taken_up |= self._signs.explain(self._suspect.flow, self._suspect.last)
@@ -57,7 +60,7 @@ class Lead(Behaviour):
         """Most reviews find that nothing has changed."""
         suspect, peer = self._suspect, self._suspect.peer
         is_lone = self._inventory.peers.use_of_server(peer)[0] == 1
-        if (as_of := (peer.contacts, is_lone)) != self._as_of:
+        if (as_of := (peer.contacts, is_lone, suspect.rank)) != self._as_of:
             self._as_of, self._rhythm = (
                 as_of,
                 self._rhythm and (regular_rhythm(peer) or self._rhythm),

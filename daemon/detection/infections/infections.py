@@ -67,13 +67,16 @@ class Infections(Looks):
         marked = np.flatnonzero(odds >= least.beacon).tolist()
         for at in sorted(marked, key=lambda at: -odds[at]):
             peer, its = peers[at], float(odds[at])
-            if its < least.alert and peer.is_reported:
+            lead = self.open_under(peer)
+            if its < least.alert and peer.is_reported and not lead:
                 continue
             rank = _logistic((its - least.lead) / RANK_SCALE)
             if its < least.lead and not (rank := rank * self._beacon_weight(peer)):
                 continue
             attack = self._model.model.info.classes[classes[at]]
             suspect = Suspect(peer, peer.flow(), attack, _logistic(its), rank)
+            if isinstance(lead, Lead):
+                lead.follow(suspect)
             is_sure = its >= least.alert and is_devices_doing(peer)
             if self._is_news(suspect) and not (is_sure and self._accuse(suspect)):
                 self._lead(suspect)

@@ -68,13 +68,14 @@ def test_calibration_quiets_the_channels_that_it_saw_and_no_other(nidsd, save, t
     assert alerts(scan(ports=45, target="10.0.0.3")) == 1
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_a_calibrated_poller_is_no_lead_even_when_faster(nidsd, save, tmp_path):
     def leads(rate, *options):
         polls = [conversation(n / rate, f"10.0.0.5:{1024 + n}") for n in range(60 * rate)]
         path = save(pcap(in_order(*polls)))
         return path, nidsd("--pcap", path, "--leads", "-", *options).records
 
-    path, (_, lead) = leads(5)
+    path, (lead, _) = leads(5)
     assert (lead["event_type"], lead["nidsd"]["class"]) == ("lead", "repetition")
     assert nidsd("calibrate", "--pcap", path, "--out", tmp_path / "site").status == 0
     assert leads(15, "--model", tmp_path / "site")[1] == []

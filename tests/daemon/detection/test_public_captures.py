@@ -1,4 +1,6 @@
-"""Tunnels, beacons and novelty on real traffic."""
+"""Tunnels, infections and novelty on real traffic."""
+
+import json
 
 import pytest
 
@@ -12,16 +14,20 @@ def test_public_tunnels_alert():
 
 
 @pytest.mark.needs("shared")
-def test_public_beacons_are_leads_alone_and_on_a_devices_eighth_day():
-    rules = scores.rules("beacon")
-    assert sum(scores.place_alone(rule) in (1, 2, 3) for rule in rules) >= 13
-    devices = scores.DEVICES * len(rules)
-    assert sum(map(bool, map(scores.place_on_day_8, rules, devices))) >= 15
+def test_the_shipped_peer_model_still_knows_its_training_captures(nidsd, tmp_path):
+    """It would not if an input changed its meaning. The model's card has the held-out figures."""
+    labels = [SHARED / name / "labels.csv" for name in ("infected", "everyday")]
+    assert nidsd("evaluate", *labels, "--peer-model", "peers", "--report", tmp_path).status == 0
+    card = json.loads((tmp_path / "metrics.json").read_text())["with_names"]
+    (infected,), (benign,) = card["infected_by_folder"], card["benign_by_folder"]
+    assert infected["found"] >= 0.7 * infected["captures"]
+    assert infected["alerted"] >= 0.3 * infected["captures"]
+    assert (benign["false_alerts"], benign["all_leads"] <= 25) == (0, True)
 
 
 @pytest.mark.needs("shared")
 def test_public_benign_traffic_raises_no_such_alert_and_clean_devices_few_leads():
     found = {path: scores.findings(path) for path in SHARED.glob("[cn]a*/benign/*")}
     assert len(found) == 49
-    assert not any(scores.alerts_of(events, "tunnel", "beacon") for events in found.values())
+    assert not any(scores.alerts_of(events, "tunnel") for events in found.values())
     assert sum(len(scores.leads_of(found[device])) for device in scores.DEVICES) <= 20

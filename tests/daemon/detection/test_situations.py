@@ -42,6 +42,7 @@ def test_a_forged_hello_does_not_bring_its_server_under_a_rule(nidsd):
     assert alert["nidsd"]["class"] == "portscan"
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_a_phone_with_a_new_mac_each_night_is_one_device_with_one_lead(nidsd, tmp_path):
     capture = FOLDER / "phone-changes-mac-nightly.pcap.gz"
     records = nidsd("-r", capture, "--leads", "-", "--state", tmp_path).records

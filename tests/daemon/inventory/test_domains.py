@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from nidsd.daemon.escaping import strictly_printable
 from nidsd.daemon.inventory.domains import device_text, domain_of, is_serial
-from tests.messages import lookup, visit
-from tests.traffic import in_order, pcap
+from tests.messages import CLOUD, LAPTOP, RESOLVER, A, dns, end, lookup, record, visit
+from tests.traffic import in_order, pcap, udp
 
 
 def test_every_rule_of_the_list_gives_the_librarys_domain():
@@ -28,6 +28,13 @@ def test_every_rule_of_the_list_gives_the_librarys_domain():
 def test_under_an_unknown_ending_a_domain_is_two_plain_labels():
     names = "a.b.lab", "lab", "a.b c.lab", "a." + "b" * 24 + ".lab", "a..com", "x.com.", "."
     assert [domain_of(name) for name in names] == ["b.lab", "", "", "", "", "", ""]
+
+
+def test_an_answer_to_the_port_of_tzsp_gives_its_name(flows):
+    ends, name = (end(LAPTOP, 37008), end(RESOLVER, 53)), "www.example.com"
+    packets = [udp(0, *ends, dns(name)), udp(0.01, *ends[::-1], dns(name, A, [record(A, CLOUD)]))]
+    rows = flows(pcap(packets + visit(1, CLOUD)), "--flow-names")
+    assert [row["server_name"] for row in rows if row["dst_port"] == 443] == [name]
 
 
 def test_every_byte_of_a_servers_name_is_escaped_as_other_text_is(flows):

@@ -21,7 +21,7 @@ SCHEMA = json.loads((ROOT / "docs/alert.schema.json").read_text())
 
 
 @pytest.fixture
-def opening(nidsd, save, tmp_path):
+def opening(nidsd, save, tmp_path, any_beacon):
     """The two fields of the lead for a laptop's check-ins."""
 
     def of(packets, *options):

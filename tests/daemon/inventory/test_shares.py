@@ -13,6 +13,7 @@ from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
 from tests.bench import worst_traffic as made
 from tests.bench.worst_traffic import device, exchange, handshake, long_name, lookup, port, server
+from tests.peer_models import only_beacons
 from tests.traffic import ETHERNET, START
 
 VICTIM, VICTIMS_MAC = device(0), "02:00:10:00:00:00"
@@ -57,7 +58,8 @@ def watch(monkeypatch):
         monkeypatch.setattr(f"nidsd.daemon.{name}", size)
 
     def run(rounds):
-        config, sink, frames = Config(threads=1, model="none"), Watched(), Frames(4096)
+        config = Config(threads=1, model="none", peer_model=only_beacons())
+        sink, frames = Watched(), Frames(4096)
         with Pipeline(config, detectors_for(config), [sink]) as pipeline:
             for number, sent in enumerate(map(iter, rounds)):
                 time = (START + 5 * number) * 10**6

@@ -129,15 +129,17 @@ def test_after_a_kill_incidents_end_names_stay_and_nothing_usual_is_new(
 
 
 @pytest.mark.needs("nginx")
+@pytest.mark.usefixtures("any_beacon")
 def test_status_has_a_beacons_latest_check_in(office, nidsd, tmp_path):
     start_nginx(cloud := office.lab.wan_host("cloud"))
     state, leads = tmp_path / "state", tmp_path / "leads.json"
     sensor = office.watch("--state", state, "--leads", leads)
-    for _ in range(22):
+    for count in range(22):
+        if count == 18:
+            sensor.wait_for(leads.read_text, "a lead", 90)
         fetch(office.client, cloud.ipv4)
         latest = time.time()
         time.sleep(0.7)
-    sensor.wait_for(leads.read_text, "a lead")
     time.sleep(CONTACT_SECONDS)
     (lead,) = json.loads(nidsd("status", "--state", state, "--json").stdout)["leads"]
     evidence = lead["nidsd"]["evidence"]

@@ -184,11 +184,12 @@ def test_records_follow_the_published_schema(replay, name):
     assert alert["nidsd"]["evidence"]["inputs"]
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_a_lead_has_the_alerts_shape_and_a_file_of_its_own(replay, tmp_path):
     polls = in_order(*(conversation(n / 5, f"10.0.0.5:{1024 + n}") for n in range(200)))
     result = replay(polls + scan(), "--leads", tmp_path / "leads.json")
     assert {record["nidsd"]["class"] for record in result.records} == {"portscan"}
-    beacon, lead = records_in((tmp_path / "leads.json").read_text())
+    lead, beacon = records_in((tmp_path / "leads.json").read_text())
     assert (beacon["nidsd"]["class"], lead["nidsd"]["class"]) == ("beacon", "repetition")
     jsonschema.validate(lead, json.loads((ROOT / "docs/alert.schema.json").read_text()))
     assert pick(lead, "event_type", "src_ip") == ("lead", "10.0.0.5")

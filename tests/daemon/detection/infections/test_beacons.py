@@ -106,7 +106,8 @@ def test_a_lead_says_whether_its_server_is_new_and_nameless(leads):
 @pytest.mark.parametrize(("servers", "part"), [(2, 1 / 2), (4, 1 / 4), (5, None)])
 def test_a_device_that_calls_many_servers_in_step_is_a_monitor(leads, servers, part):
     (alone,) = leads(check_ins())
-    found = leads([p for n in range(servers) for p in check_ins(n, f"198.51.100.{n + 1}")])
+    packets = [p for n in range(servers) for p in check_ins(n, f"198.51.100.{n + 1}")]
+    found = leads(packets, "--model", "none")
     due = [pytest.approx(alone["rank"] * part, abs=1e-3)] * servers if part else []
     assert [lead["rank"] for lead in found] == due
 

@@ -110,7 +110,7 @@ def test_one_suspect_server_does_not_hide_another(records):
 
 
 def test_a_shell_does_not_hide_check_ins_with_the_same_server(records):
-    found = started(records(shell(9) + calls(20, 99, port=443)))
+    found = started(records(shell(9) + calls(20, 99, port=443), "--model", "none"))
     assert found == [("alert", "shell", STRANGER), ("lead", "beacon", STRANGER)]
 
 

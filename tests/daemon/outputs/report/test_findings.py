@@ -118,6 +118,7 @@ def test_hostile_names_stay_text(nidsd, save, tmp_path):
     assert not re.search("[\u202e\x1b]|>49", page)
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_check_ins_are_drawn_at_their_times(nidsd, save, tmp_path):
     times = [*range(0, 600, 30), 900, 1000]
     page = report_of(nidsd, save(pcap(beacon(times=times))), tmp_path)
@@ -139,6 +140,7 @@ def test_after_a_jump_of_the_clock_the_axis_gives_elapsed_time(nidsd, save, tmp_
     assert "Time since the first packet" in page
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_leads_are_ranked_by_their_latest_record(nidsd, save, tmp_path):
     # All begin alike, and one goes on.
     beacons = [
@@ -151,20 +153,21 @@ def test_leads_are_ranked_by_their_latest_record(nidsd, save, tmp_path):
     ]
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_what_is_left_out_is_said(nidsd, save, tmp_path, monkeypatch):
     monkeypatch.setattr(kept, "MAX_INCIDENTS", 2)
     monkeypatch.setattr(kept, "MAX_LEADS", 4)
     monkeypatch.setattr(report, "DEVICES_SHOWN", 3)
     beacons = [beacon(f"10.0.1.{host}", f"10.0.2.{host}", host) for host in range(1, 9)]
     scans = [scan(10 * host, f"10.0.3.{host}", f"10.0.4.{host}") for host in range(1, 4)]
-    capture = save(pcap(in_order(*beacons, *scans, beacon(at=20))))
+    capture = save(pcap(in_order(*beacons, *scans, beacon(at=20, times=range(0, 3000, 30)))))
     page = report_of(nidsd, capture, tmp_path)
     assert "3 incidents and 9 leads" in page
     assert len(findings(page, "incidents")) == 2
     assert "2 are shown" in page
     leads = findings(page, "leads")
     assert len(leads) <= 4
-    assert "203.0.113.5" in leads[0]  # an outside server ranks higher
+    assert "203.0.113.5" in leads[0]  # the longest contact ranks highest
     assert f"The highest {len(leads)} of 9" in page
     assert "3 of 17 devices" in page
 
@@ -214,6 +217,7 @@ def overlapping(save, tmp_path):
     return tmp_path / "in"
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_each_finding_names_its_own_files(nidsd, save, tmp_path, overlapping):
     packets = beacon()
     save(pcap([one for one in packets if one.at < 900]), "in/d.pcap")
