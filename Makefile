@@ -42,7 +42,7 @@ model: .venv/tools
 PEER_CAPTURES = $(PUBLIC) $(LAB)-peers/labels.csv
 peer-model: .venv/tools
 	$(if $(PUBLIC),,$(error give PUBLIC; see docs/peer-model-card.md))
-	$(BIN)/python -m tests.lab $(LAB)-peers --set peers --missing
+	$(BIN)/python -m tests.lab $(LAB)-peers --set peers --seeds $$(seq 0 11) --missing
 	$(BIN)/nidsd train $(PEER_CAPTURES) --features peers --out models/shipped/peers.safetensors \
 		--report build/peer-model-card
 

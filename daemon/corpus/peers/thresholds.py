@@ -20,8 +20,8 @@ def thresholds_for(benign: Examples, odds: Floats) -> Thresholds:
         return EVEN_ODDS
     peers = _greatest(odds, benign.groups(benign.peer))
     regular = _greatest(np.where(benign.is_regular, odds, -np.inf), benign.groups(benign.peer))
-    lead, regular = np.quantile(peers, 1 - LEAD_RATE), regular[np.isfinite(regular)]
-    beacon = min(np.quantile(regular, 1 - BEACON_RATE), lead) if len(regular) else lead
+    lead, regular = float(np.quantile(peers, 1 - LEAD_RATE)), regular[np.isfinite(regular)]
+    beacon = min(float(np.quantile(regular, 1 - BEACON_RATE)), lead) if len(regular) else lead
     servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
     is_second = _greatest(odds, servers)[servers] < _greatest(odds, devices)[devices]
     with_facts = _greatest(np.where(benign.goes_on | is_second, odds, -np.inf), devices)

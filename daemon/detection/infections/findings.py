@@ -41,7 +41,7 @@ class Lead(Behaviour):
         self._as_of: object = None
         self.is_taken_up = False
         attack = BEACON if self._rhythm else suspect.attack
-        super().__init__(suspect.peer, attack, self._gather, _quiet_of(self._rhythm))
+        super().__init__(suspect.peer, attack, self._gather, _quiet_of(suspect.peer))
 
     def follow(self, later: Suspect) -> None:
         self._suspect.score, self._suspect.rank = later.score, later.rank
@@ -61,10 +61,9 @@ class Lead(Behaviour):
         suspect, peer = self._suspect, self._suspect.peer
         is_lone = self._inventory.peers.use_of_server(peer)[0] == 1
         if (as_of := (peer.contacts, is_lone, suspect.rank)) != self._as_of:
-            self._as_of, self._rhythm = (
-                as_of,
-                self._rhythm and (regular_rhythm(peer) or self._rhythm),
-            )
+            self._as_of = as_of
+            if self._rhythm:  # it stands if the latest contacts have none
+                self._rhythm = regular_rhythm(peer) or self._rhythm
             seen = _traffic(peer, self._rhythm)
             reasons = {
                 f"the model takes it for {_kind(suspect)}": self.attack != BEACON,
@@ -89,7 +88,8 @@ class Infection(Behaviour):
 
     def __init__(self, first: Suspect, suspects: Callable[[], list[Suspect]], signs: Signs) -> None:
         self._suspects, self._signs, self._shown = suspects, signs, list[Suspect]()
-        quiet = _quiet_of(regular_rhythm(first.peer))
+        self._as_of: object = None
+        quiet = _quiet_of(first.peer)
         super().__init__(first.flow.origin, first.attack, self._gather, quiet, is_lead=False)
 
     def evidence(self) -> Evidence | None:
@@ -103,10 +103,16 @@ class Infection(Behaviour):
         return super().ends_at() if self._shown else 0
 
     def _gather(self) -> Evidence:
+        """Most reviews find that nothing has changed."""
+        last = max(one.last for one in self._shown)
+        signs = self._signs.words_for(self._shown[0].flow.origin, last)
+        if (as_of := ([(one, one.peer.contacts) for one in self._shown], signs)) != self._as_of:
+            self._as_of, self._evidence = as_of, self._describe(last, signs)
+        return self._evidence
+
+    def _describe(self, last: int, signs: list[str]) -> Evidence:
         first, *others = suspects = self._shown
-        last = max(one.last for one in suspects)
         servers = list(dict.fromkeys(one.peer.server for one in suspects))
-        signs = self._signs.words_for(first.flow.origin, last)
         rhythm = None if first.attack == SHELL else regular_rhythm(first.peer)
         parts = [f"it seems to have {_kind(first)}: {_traffic(first.peer, rhythm)}"]
         if more := servers[1:]:
@@ -177,5 +183,6 @@ def _traffic(peer: Peer, rhythm: Rhythm | None) -> str:
     return f"{peer.watched:,} check-ins {where}, {when} and {each}, for {span}"
 
 
-def _quiet_of(rhythm: Rhythm | None) -> int:
-    return min(max(HOUR, QUIET_PERIODS * rhythm.period if rhythm else 0), DAY)
+def _quiet_of(peer: Peer) -> int:
+    mean_gap = (peer.profile.last_start - peer.watched_since) // max(peer.watched - 1, 1)
+    return min(max(HOUR, QUIET_PERIODS * mean_gap), DAY)

@@ -10,10 +10,12 @@ from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.detection.detector import Change
 from nidsd.daemon.detection.infections.findings import MAX_SERVERS, Infection, Lead
+from nidsd.daemon.detection.infections.input_names import PEER_FEATURES
 from nidsd.daemon.detection.infections.looks import Looks
 from nidsd.daemon.detection.infections.peer_model import PeerModel
 from nidsd.daemon.detection.infections.silence import Silence
 from nidsd.daemon.detection.infections.suspect import (
+    LEAST_CHECK_INS,
     MONITORED,
     Suspect,
     goes_on,
@@ -28,6 +30,7 @@ from nidsd.models.model import Model
 from nidsd.models.model_file import load_info, load_model
 from nidsd.models.preprocessing import Floats
 
+CONTACTS = PEER_FEATURES.index("contacts")
 SEVERAL_DEVICES = 3  # that use a named server, which is then a common service
 MAX_DEVICES = 256  # with suspects that are sure enough for an alert: 8 MB; the oldest goes first
 RANK_SCALE = 3  # log-odds above a lead's threshold, at which its rank of 0.5 has risen to 0.73
@@ -64,7 +67,8 @@ class Infections(Looks):
     def judge(self, peers: list[Peer], rows: Floats, reads_names: bool) -> None:
         """The surest go first, so that an alert names its likeliest server."""
         (odds, classes), least = self._model.judge(rows), self._model.thresholds(reads_names)
-        marked = np.flatnonzero(odds >= least.beacon).tolist()
+        needed = np.where(rows[:, CONTACTS] >= LEAST_CHECK_INS, least.beacon, least.lead)
+        marked = np.flatnonzero(odds >= needed).tolist()
         for at in sorted(marked, key=lambda at: -odds[at]):
             peer, its = peers[at], float(odds[at])
             lead = self.open_under(peer)
@@ -97,9 +101,8 @@ class Infections(Looks):
         peer, flow = suspect.peer, suspect.flow
         if peer.is_named and self.inventory.peers.use_of_server(peer)[0] >= SEVERAL_DEVICES:
             return False
-        return not self.tracker.signs.explain(flow, suspect.last) and not self._silence.covers(
-            flow, self.inventory.names_of(flow, True)
-        )
+        is_explained = self.tracker.signs.explain(flow, suspect.last)
+        return not (is_explained or self._silence.covers(flow, self.inventory.names_of))
 
     def _lead(self, suspect: Suspect) -> None:
         peer, origin = suspect.peer, suspect.flow.origin

@@ -3,8 +3,7 @@
 They are left out before a device's signs are counted, so they neither raise its alert nor hide it.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from nidsd.daemon.config.rules import Rule, Subject
 from nidsd.daemon.detection.infections.suspect import BEACON, BOT, SHELL
@@ -16,16 +15,21 @@ from nidsd.models.info import QuietChannel
 CLASSES = BOT, SHELL, BEACON  # one peer may get each in turn, so a word on one holds for all
 
 
-class Silence(NamedTuple):
+class Silence:
     """A rule that names no server is left to the policy."""
 
-    channels: Sequence[QuietChannel]
-    rules: Sequence[Rule]
-    sensor: str
+    def __init__(
+        self, channels: Sequence[QuietChannel], rules: Sequence[Rule], sensor: str
+    ) -> None:
+        self._channels = [one for one in channels if one.family in CLASSES]
+        self._rules, self._sensor = [rule for rule in rules if rule.domain or rule.dest], sensor
 
-    def covers(self, flow: FlowKey, names: Names) -> bool:
-        if any(one.family in CLASSES and _is_on(one, flow) for one in self.channels):
+    def covers(self, flow: FlowKey, names_of: Callable[[FlowKey, bool], Names]) -> bool:
+        if any(_is_on(channel, flow) for channel in self._channels):
             return True
+        if not self._rules:
+            return False
+        names = names_of(flow, True)
         device = [names.source.id, names.source.label] if names.source else []
         subject = Subject(
             "",
@@ -35,10 +39,10 @@ class Silence(NamedTuple):
             [flow.server_port],
             device + [str(flow.client)] * (not flow.is_forged),
             names.server_name or names.domain,
-            self.sensor,
+            self._sensor,
         )
-        rules = [rule for rule in self.rules if rule.domain or rule.dest]
-        return any(rule.covers(subject._replace(attack=one)) for rule in rules for one in CLASSES)
+        subjects = [subject._replace(attack=one) for one in CLASSES]
+        return any(rule.covers(one) for rule in self._rules for one in subjects)
 
 
 def _is_on(channel: QuietChannel, flow: FlowKey) -> bool:

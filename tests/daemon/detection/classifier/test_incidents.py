@@ -194,7 +194,7 @@ def test_a_lead_has_the_alerts_shape_and_a_file_of_its_own(replay, tmp_path):
     jsonschema.validate(lead, json.loads((ROOT / "docs/alert.schema.json").read_text()))
     assert pick(lead, "event_type", "src_ip") == ("lead", "10.0.0.5")
     assert "poller" in lead["nidsd"]["doubt"]
-    assert "2 leads (beacon 1, repetition 1)" in result.stderr
+    assert "2 leads (repetition 1, beacon 1)" in result.stderr
 
 
 def test_an_arp_sweep_alerts_and_makes_no_flow(replay):

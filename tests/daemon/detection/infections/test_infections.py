@@ -162,6 +162,10 @@ def test_calibration_quiets_that_server_alone(nidsd, records, save, tmp_path):
     assert started(records(packets, "--model", site)) == [("alert", "bot", CLOUD)]
 
 
+def test_a_slow_infection_has_one_alert(records):
+    assert started(records(calls(40, gap=3 * HOUR))) == [LEAD, ALERT]
+
+
 def test_an_infection_alerts_again_after_it_has_ended(records):
     assert started(records(calls(4, gap=9) + calls(4, DAY, gap=9))) == [ALERT, ALERT]
 
