@@ -59,7 +59,13 @@ CAPTURE_SCHEDULE = Schedule(
 )
 # Few infections are published, so far more decay is needed for a model to hold on other families.
 PEER_SCHEDULE = Schedule(
-    learning_rate=0.005, weight_decay=1.5, max_epochs=16, anneal=True, noise=0.1, epoch_rows=24_000
+    batch_size=512,
+    learning_rate=0.005,
+    weight_decay=1.5,
+    max_epochs=16,
+    anneal=True,
+    noise=0.1,
+    epoch_rows=48_000,
 )
 TUNING_SCHEDULE = Schedule(max_epochs=8, anneal=True, noise=0.15, epoch_rows=30_000)
 

@@ -22,7 +22,7 @@ def scorecard(tried: Sequence[Tried]) -> dict[str, Any]:
         if any(class_for(rule) in (BOT, SHELL) for rule in one[1].rules)
     ]
     benign = [_benign_line(*one) for one in tried if not one[1].attacks]
-    counts = "captures", "found", "alerted"
+    counts = "captures", "found", "alerted", "rules", "rules_found"
     errors = "captures", "peers", "false_alerts", "model_leads", "all_leads"
     return {
         "infected_by_folder": _sums(infected, "folder", counts),
@@ -35,19 +35,21 @@ def scorecard(tried: Sequence[Tried]) -> dict[str, Any]:
 
 def _infected_line(folder: str, capture: Capture, outcomes: list[Outcome]) -> Line:
     control = {at for at, rule in enumerate(capture.rules) if class_for(rule) in (BOT, SHELL)}
-    right = [
-        found
+    hits = [
+        (found, rules)
         for outcome in outcomes
         for found in _of_the_model(outcome)
-        if found.rules & control & set(outcome.rules)
+        if (rules := found.rules & control & set(outcome.rules))
     ]
     return {
         "folder": folder,
         "file": capture.name,
         "year": capture.rules[min(control)].year,
         "captures": 1,
-        "found": int(bool(right)),
-        "alerted": int(not all(found.is_lead for found in right)),
+        "found": int(bool(hits)),
+        "alerted": int(not all(found.is_lead for found, _ in hits)),
+        "rules": len(control),
+        "rules_found": len({rule for _, rules in hits for rule in rules}),
     }
 
 

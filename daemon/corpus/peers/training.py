@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nidsd.daemon.corpus.folds import FOLDS, NO_FOLD
 from nidsd.daemon.corpus.peers.examples import CLASSES, Examples
 from nidsd.daemon.corpus.peers.folds import PeerFolds
-from nidsd.daemon.corpus.peers.thresholds import thresholds_for
+from nidsd.daemon.corpus.peers.thresholds import WITH_NAMES, WITHOUT_NAMES, thresholds_for
 from nidsd.daemon.detection.infections.input_names import DETAILS, PEER_FEATURES
 from nidsd.daemon.detection.infections.peer_model import PeerModel
 from nidsd.daemon.detection.infections.suspect import BOT
@@ -29,7 +29,9 @@ CROWDED_SHARE = 0.05  # without their details, as flows are while the table is c
 # So many looks at a peer, peers in a capture or captures of a family count as this power of one.
 LOOKS_POWER, BENIGN_PEERS_POWER, SERVERS_POWER, CAPTURES_POWER = 0.25, 0.75, 0.3, 0.5
 OWN_TRAFFIC_WEIGHT = 3  # of an infected host's benign peers, which are the best counter-examples
-LAB_BOT_WEIGHT = 6  # beyond their share, since the lab's are the only check-ins over TLS 1.3
+# Beyond their share, since the lab's are the only check-ins over TLS 1.3. But unless its server
+# is seen to have no name, one may be just like a benign poller.
+LAB_BOT_WEIGHT, NAMED_LAB_BOT_WEIGHT = 8, 3
 VALIDATION_ROWS = 1000  # they only show progress, since the last epoch is kept
 
 
@@ -66,10 +68,10 @@ class Trainer:
                 odds[own] = self._odds(self._fit(rest), examples.take(own))
         counts = is_benign & (tested_in != NO_FOLD)
         counts = counts if counts.any() else examples.labels == 0
-        modes = {"with_names": examples.reads_names, "without_names": ~examples.is_told_names}
+        named, nameless = counts & examples.reads_names, counts & ~examples.is_told_names
         return {
-            mode: thresholds_for(examples.take(counts & its), odds[counts & its])
-            for mode, its in modes.items()
+            "with_names": thresholds_for(examples.take(named), odds[named], WITH_NAMES),
+            "without_names": thresholds_for(examples.take(nameless), odds[nameless], WITHOUT_NAMES),
         }
 
     def _fit(self, examples: Examples) -> Model:
@@ -107,7 +109,9 @@ class Trainer:
         weights = _damped(weights, _numbers(np.column_stack([side for side, _ in sides])), 0)
         for side, share in sides:
             weights *= np.where(side, share, 1 - share)
-        weights[is_lab & (examples.labels == CLASSES.index(BOT))] *= LAB_BOT_WEIGHT
+        is_named = (examples.rows[:, PEER_FEATURES.index("has_name")] > 0) | ~examples.reads_names
+        is_lab_bot = is_lab & (examples.labels == CLASSES.index(BOT))
+        weights[is_lab_bot] *= np.where(is_named[is_lab_bot], NAMED_LAB_BOT_WEIGHT, LAB_BOT_WEIGHT)
         return weights
 
     @staticmethod

@@ -9,7 +9,7 @@ import pytest
 
 from nidsd.daemon.corpus.peers.examples import Examples
 from nidsd.daemon.corpus.peers.folds import PeerFolds
-from nidsd.daemon.corpus.peers.thresholds import thresholds_for
+from nidsd.daemon.corpus.peers.thresholds import WITH_NAMES, thresholds_for
 from nidsd.models.datasets.capture_labels import read_labels
 from nidsd.models.model_file import load_info
 from tests.daemon.detection.infections.test_infections import shell
@@ -69,8 +69,8 @@ def test_evaluate_counts_what_names_the_labelled_server(nidsd, labels, save, tmp
     result = nidsd("evaluate", labels, "--peer-model", by_port(), "--report", tmp_path / "card")
     card = json.loads((tmp_path / "card/metrics.json").read_text())["with_names"]
     assert card["infected_by_year"] == [
-        {"year": "2020", "captures": 4, "found": 3, "alerted": 3},
-        {"year": "2021", "captures": 2, "found": 2, "alerted": 2},
+        {"year": "2020", "captures": 4, "found": 3, "alerted": 3, "rules": 4, "rules_found": 3},
+        {"year": "2021", "captures": 2, "found": 2, "alerted": 2, "rules": 2, "rules_found": 2},
     ]
     errors = {"captures": 6, "peers": 61, "false_alerts": 1, "model_leads": 0, "all_leads": 0}
     assert card["benign_by_folder"] == [{"folder": "set"} | errors]
@@ -81,7 +81,7 @@ def test_cross_validation_needs_infections_outside_each_fold(nidsd, labels):
     options = "--features", "peers", "--cross-validate", "--epochs", 1
     assert "outside each fold" in nidsd("evaluate", labels, *options, "--hold-out", "origin").stderr
     result = nidsd("evaluate", labels, *options)
-    assert ["set", "5", "5", "5"] in [line.split() for line in result.stdout.splitlines()]
+    assert ["set", *"55555"] in [line.split() for line in result.stdout.splitlines()]
 
 
 def test_fine_tuning_quiets_a_kind_of_traffic_and_keeps_the_thresholds(nidsd, save, tmp_path):
@@ -114,5 +114,7 @@ def test_an_alerts_threshold_is_set_by_the_benign_devices_that_have_a_fact():
     odds = np.float32([9, 4, 6, 2, 8, *[-5] * 2000])
     devices, zeros = np.array([0, 0, *range(1, 2004)]), np.zeros(2005, int)
     own, goes_on = np.arange(2005), np.isin(np.arange(2005), [2, 3])
-    least = thresholds_for(Examples(*[zeros] * 5, own, devices, own, goes_on, goes_on), odds)
+    least = thresholds_for(
+        Examples(*[zeros] * 5, own, devices, own, goes_on, goes_on), odds, WITH_NAMES
+    )
     assert (least.beacon, least.lead, least.alert) == (-5, -5, 4.75)
