@@ -92,6 +92,10 @@ class ModelInfo(Metadata):
     training: Training
     scores: dict[str, JsonValue] = {}
 
+    @property
+    def judges_peers(self) -> bool:
+        return bool(self.thresholds)
+
     def stored_fields(self) -> dict[str, Any]:
         """As a file of its format has them."""
         since_2: Any = {"quiet": True, "families": {"__all__": {"trusts_counts"}}}

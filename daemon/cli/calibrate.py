@@ -8,7 +8,7 @@ from pathlib import Path
 from nidsd.daemon.cli import common
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
-from nidsd.daemon.config.schema import Config
+from nidsd.daemon.config.schema import NO_MODEL, Config
 from nidsd.daemon.corpus.calibration import Calibration
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
@@ -37,7 +37,10 @@ def run(flags: argparse.Namespace) -> None:
     config = config.model_copy(update={"max_alerts_per_minute": 1_000_000})
     inputs = *config.pcap, config.model, config.peer_model, config.settings_file
     check_model_path(flags.out, filter(None, inputs))
-    calibration = Calibration(load_model(config.model))
+    calibration = Calibration(model := load_model(config.model))
+    flag = "--peer-model" if model.info.judges_peers else "--model"
+    if model.info.judges_peers:
+        config = config.model_copy(update={"model": NO_MODEL, "peer_model": config.model})
     if config.iface:
         from nidsd.daemon.runtime.live import capture
 
@@ -52,7 +55,7 @@ def run(flags: argparse.Namespace) -> None:
     save_model(model, flags.out)
     for line in changes:
         log.info("%s", line)
-    log.info("wrote %s; use it with --model", flags.out)
+    log.info("wrote %s; use it with %s", flags.out, flag)
 
 
 def _detectors(config: Config, seed: int = 0) -> list[Detector]:

@@ -9,7 +9,7 @@ from typing import Any
 from nidsd.daemon.cli import common, results
 from nidsd.daemon.cli.terminal import progress_bar
 from nidsd.daemon.config.loading import add_flags, load_config
-from nidsd.daemon.config.schema import Config
+from nidsd.daemon.config.schema import DEFAULT_MODEL, Config
 from nidsd.daemon.corpus.evaluation import Outcome, Trial, try_capture
 from nidsd.daemon.corpus.mixing import Mix
 from nidsd.daemon.corpus.scorecard import scorecard
@@ -20,7 +20,7 @@ from nidsd.features.errors import NidsdError, UsageError
 from nidsd.models.classes import Task, class_of, default_families
 from nidsd.models.datasets.capture_labels import Capture
 from nidsd.models.model import Model
-from nidsd.models.model_file import load_model
+from nidsd.models.model_file import load_info, load_model
 from nidsd.models.training.recipe import CAPTURE_SCHEDULE
 
 TITLES = {"mixed": "Mixed into {}", "desktop": "From the desktop of {}", "alone": "The {} alone"}
@@ -48,6 +48,9 @@ def run(flags: argparse.Namespace) -> None:
     config = load_config(flags, os.environ)
     results.prepare(flags)
     captures = common.captures_in(flags.data)
+    if flags.model and load_info(config.model).judges_peers:
+        flags.peer_model = config.model
+        config = config.model_copy(update={"model": DEFAULT_MODEL, "peer_model": config.model})
     if flags.peer_model or flags.features == "peers":
         from nidsd.daemon.cli import peers
 

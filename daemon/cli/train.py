@@ -50,7 +50,7 @@ def run(flags: argparse.Namespace) -> None:
     results.prepare(flags, out)
     captures = common.captures_in(flags.data)
     recipe = _recipe(flags, bool(captures))
-    if recipe.parent.info.thresholds if recipe.parent else flags.features == "peers":
+    if recipe.parent.info.judges_peers if recipe.parent else flags.features == "peers":
         from nidsd.daemon.cli import peers
 
         model = peers.train(flags, out.stem, captures, recipe)

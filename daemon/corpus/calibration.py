@@ -3,9 +3,10 @@
 import numpy as np
 
 from nidsd.daemon.detection.classifier.inputs import Inputs
+from nidsd.daemon.detection.infections.silence import CLASSES
 from nidsd.daemon.findings.events import Event
 from nidsd.daemon.pipeline.sink import Sink
-from nidsd.features.addresses import Network, is_narrow
+from nidsd.features.addresses import is_narrow, network_of
 from nidsd.features.errors import NidsdError
 from nidsd.features.facts.patterns import REPETITION
 from nidsd.features.flow_batch import FlowBatch
@@ -28,7 +29,9 @@ class Calibration(Sink):
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._inputs = Inputs(model.info.features, model.info.name)
+        info = model.info
+        self._inputs = None if info.judges_peers else Inputs(info.features, info.name)
+        self._has_traffic = False
         self._sample = Sample(DRIFT_ROWS)
         self._seen: dict[tuple[object, ...], tuple[QuietChannel, Event]] = {}
         self._refusal: str | None = None
@@ -50,12 +53,14 @@ class Calibration(Sink):
                 self._seen[key] = channel, event
 
     def write_flows(self, batch: FlowBatch) -> None:
-        if len(rows := self._inputs.rows_of(batch)):
+        if not self._inputs:
+            self._has_traffic |= batch.sightings.count > 0
+        elif len(rows := self._inputs.rows_of(batch)):
             self._sample.add(rows.astype(np.float32))
 
     def finish(self, name: str, force: bool) -> tuple[Model, list[str]]:
         """The calibrated model, and what changed, in words."""
-        if not self._sample.seen and not self._seen:
+        if not (self._sample.seen or self._seen or self._has_traffic):
             raise NidsdError("there were no flows to calibrate on")
         if self._obvious and not force:
             raise NidsdError(
@@ -85,7 +90,9 @@ def _channels_of(event: Event) -> list[QuietChannel]:
     evidence, family = event.evidence, event.finding.family
     if not is_narrow(evidence.source_network):
         return []
-    target: Network | None = evidence.target_network if is_narrow(evidence.target_network) else None
+    targets = [evidence.target_network if is_narrow(evidence.target_network) else None]
+    if family in CLASSES:  # a device's other servers must stay in view
+        targets = [network_of(server) for server, _ in evidence.top_targets]
     ports = [port for port, _ in evidence.top_ports] if 0 < evidence.ports <= FEW else [None]
     # A poller that speeds up would turn into a flood.
     families = [family, "flood"] if family == REPETITION else [family]
@@ -99,6 +106,7 @@ def _channels_of(event: Event) -> list[QuietChannel]:
             up_to=limit if name == "flood" else None,
         )
         for name in families
+        for target in targets
         for port in ports
     ]
 

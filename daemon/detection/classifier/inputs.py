@@ -41,7 +41,7 @@ class Inputs:
 
 
 def inputs_for(info: ModelInfo, config: Config) -> Inputs:
-    if info.thresholds:
+    if info.judges_peers:
         raise NidsdError(f"model {info.name}: it judges peers, so give it with --peer-model")
     inputs = Inputs(info.features, info.name)
     if config.flow_verdicts and LAYOUTS[config.flow_format].observes and not inputs.layout.observes:

@@ -140,6 +140,7 @@ class Infection(Behaviour):
             target_network=least_network(targets),
             targets=len(targets),
             ports=len(ports),
+            top_sources=((first.flow.client, targets.total()),),
             top_targets=tuple(targets.most_common()),
             top_ports=tuple(ports.most_common()),
         )

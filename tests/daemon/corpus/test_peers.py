@@ -66,7 +66,7 @@ def test_evaluate_counts_what_names_the_labelled_server(nidsd, labels, save, tmp
     save(pcap(infection(SURE)), "set/odd.pcap")
     more = f"\nother.pcap,bot,x,{LAPTOP},{CLOUD},,,2020\nodd.pcap,benign,x,*,*,,,"
     labels.write_text(labels.read_text() + more)
-    result = nidsd("evaluate", labels, "--peer-model", by_port(), "--report", tmp_path / "card")
+    result = nidsd("evaluate", labels, "--model", by_port(), "--report", tmp_path / "card")
     card = json.loads((tmp_path / "card/metrics.json").read_text())["with_names"]
     assert card["infected_by_year"] == [
         {"year": "2020", "captures": 4, "found": 3, "alerted": 3, "rules": 4, "rules_found": 3},

@@ -155,11 +155,18 @@ def test_muting_all_beacons_hides_no_alert(records):
     assert started(records(calls(9, gap=9), "--suppress", "class=beacon")) == [ALERT]
 
 
-def test_calibration_quiets_that_server_alone(nidsd, records, save, tmp_path):
-    good, site = save(pcap(in_order(calls(9))), "good.pcap"), tmp_path / "site.safetensors"
-    assert nidsd("calibrate", "--pcap", good, "--out", site).status == 0
-    packets = calls(9) + calls(9, 9, CLOUD, gap=9)
-    assert started(records(packets, "--model", site)) == [("alert", "bot", CLOUD)]
+@pytest.mark.parametrize("flag", ["--model", "--peer-model"])
+def test_calibration_quiets_those_servers_alone(nidsd, records, save, tmp_path, flag):
+    usual, site = calls(9) + calls(9, 3, THIRD), tmp_path / "site.safetensors"
+    good, model = (
+        save(pcap(in_order(usual)), "good.pcap"),
+        "gateway" if flag == "--model" else by_port(),
+    )
+    result = nidsd("calibrate", "--pcap", good, "--model", model, "--out", site)
+    assert result.stderr.endswith(f"use it with {flag}\n")
+    assert started(records(usual + calls(9, 9, CLOUD, gap=9), flag, site)) == [
+        ("alert", "bot", CLOUD)
+    ]
 
 
 def test_a_slow_infection_has_one_alert(records):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.needs(*NEEDS, "dnsmasq", "busybox", "openssl")
 
 STAND_INS = {
     "reverse shell": lambda *ends: start_shell(*ends, count=10, pace=3),
-    "malware's control traffic": lambda *ends: start_check_ins(
+    "suspected malware traffic": lambda *ends: start_check_ins(
         *ends, period=3, count=12, port=8443
     ),
 }
