@@ -74,7 +74,9 @@ def _recipe(flags: argparse.Namespace, on_captures: bool) -> Recipe:
     if flags.parent:
         tuning = tuning_recipe(load_model(flags.parent), flags.seed)
         schedule = replace(tuning.schedule, max_epochs=flags.epochs or tuning.schedule.max_epochs)
-        return replace(tuning, schedule=schedule, loss=flags.loss, on_epoch=recipe.on_epoch)
+        return replace(
+            tuning, schedule=schedule, loss=flags.loss or tuning.loss, on_epoch=recipe.on_epoch
+        )
     hidden = tuple(flags.hidden) if flags.hidden else None
     return replace(recipe, architecture=flags.arch or recipe.architecture, hidden=hidden)
 

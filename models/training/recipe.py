@@ -1,7 +1,7 @@
 """Every choice in training a model."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -138,4 +138,7 @@ def tuning_recipe(parent: Model, seed: int) -> Recipe:
     architecture = parent.info.architecture
     hidden = architecture.settings.get("hidden")
     layers = tuple(int(str(width)) for width in hidden) if isinstance(hidden, list) else None
-    return Recipe(TUNING_SCHEDULE, architecture.name, layers, seed=seed, parent=parent)
+    recipe = Recipe(TUNING_SCHEDULE, architecture.name, layers, seed=seed, parent=parent)
+    if parent.info.judges_peers:  # noise, or a loss that favours a class, would move its scores
+        return replace(recipe, schedule=replace(TUNING_SCHEDULE, noise=0), loss="cross-entropy")
+    return recipe

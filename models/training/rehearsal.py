@@ -6,7 +6,7 @@ import numpy as np
 
 from nidsd.features.errors import NidsdError
 from nidsd.models.classes import class_of
-from nidsd.models.datasets.dataset import Dataset
+from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.info import MAX_CLASSES
 from nidsd.models.model import Model
 from nidsd.models.preprocessing import Floats, Preprocessor
@@ -15,6 +15,7 @@ ROWS, LABELS = "rehearsal.rows", "rehearsal.labels"
 CENTRES = 128  # for each class
 ROUNDS = 4
 SHARE = 0.5  # of the rows drawn in fine-tuning
+BLENDS, BLEND_NOISE = 20_000, 0.3
 
 
 def rehearsal_of(sample: Dataset, preprocessor: Preprocessor) -> dict[str, Floats]:
@@ -58,14 +59,31 @@ def in_classes_of(parent: Model, dataset: Dataset) -> Dataset:
 def with_rehearsal(parent: Model, dataset: Dataset) -> Dataset:
     if ROWS not in parent.tensors or parent.info.architecture.kind == "wisard":  # it never forgets
         return dataset
-    labels = parent.tensors[LABELS].astype(np.intp)
+    rows, labels = parent.tensors[ROWS], parent.tensors[LABELS].astype(np.intp)
+    shares = np.ones(len(rows), dtype=np.float32)
+    if parent.info.judges_peers:
+        rows, labels, shares = _opinions_of(parent)
     own = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
-    weights = [own / own.sum() * (1 - SHARE), np.full(len(labels), SHARE / len(labels))]
+    weights = [own / own.sum() * (1 - SHARE), shares * (SHARE / shares.sum())]
     return replace(
         dataset,
-        rows=np.concatenate([dataset.rows, parent.tensors[ROWS]]),
+        rows=np.concatenate([dataset.rows, rows]),
         labels=np.concatenate([dataset.labels, labels]),
         groups=None,
         second_groups=None,
         weights=np.concatenate(weights).astype(np.float32),
     )
+
+
+def _opinions_of(parent: Model) -> tuple[Floats, Indices, Floats]:
+    """Rows between the typical ones, each in every class, weighted by the parent's probability.
+
+    A model with thresholds must keep its very scores, and not only its classes.
+    """
+    centres, chance = parent.preparation.apply(parent.tensors[ROWS]), np.random.default_rng(0)
+    first, second = centres[chance.integers(len(centres), size=(2, BLENDS))]
+    blends = first + (second - first) * chance.random((BLENDS, 1), dtype=np.float32) ** 2
+    blends += BLEND_NOISE * chance.standard_normal(blends.shape, dtype=np.float32)
+    rows, classes = parent.preparation.undo(blends), len(parent.info.classes)
+    shares = parent.table_probabilities(rows).ravel()
+    return rows.repeat(classes, axis=0), np.tile(np.arange(classes), BLENDS), shares

@@ -10,8 +10,9 @@ import pytest
 from nidsd.daemon.corpus.peers.examples import Examples
 from nidsd.daemon.corpus.peers.folds import PeerFolds
 from nidsd.daemon.corpus.peers.thresholds import WITH_NAMES, thresholds_for
+from nidsd.daemon.detection.infections.peer_model import PeerModel
 from nidsd.models.datasets.capture_labels import read_labels
-from nidsd.models.model_file import load_info
+from nidsd.models.model_file import load_info, load_model
 from tests.daemon.detection.infections.test_infections import shell
 from tests.messages import CLOUD, LAPTOP, STRANGER, hello, lookup, visit
 from tests.paths import DEMO
@@ -84,13 +85,16 @@ def test_cross_validation_needs_infections_outside_each_fold(nidsd, labels):
     assert ["set", *"55555"] in [line.split() for line in result.stdout.splitlines()]
 
 
-def test_fine_tuning_quiets_a_kind_of_traffic_and_keeps_the_thresholds(nidsd, save, tmp_path):
+def test_fine_tuning_quiets_a_kind_of_traffic_and_keeps_the_other_scores(nidsd, save, tmp_path):
     capture, out = save(pcap(in_order(browsing(1), shell(20)))), tmp_path / "own.safetensors"
     labels = save("file,label\ncapture.pcap,benign", "labels.csv")
     assert classes_in(nidsd("--pcap", capture, "--leads", "-")) != []
     assert nidsd("train", labels, "--from", "peers", "--out", out).status == 0
     assert classes_in(nidsd("--pcap", capture, "--leads", "-", "--peer-model", out)) == []
-    assert load_info(out).thresholds == load_info("peers").thresholds
+    parent, tuned = PeerModel(load_model("peers")), PeerModel(load_model(out))
+    typical = parent.model.tensors["rehearsal.rows"]
+    assert tuned.model.info.thresholds == parent.model.info.thresholds
+    assert np.median(abs(tuned.judge(typical).odds - parent.judge(typical).odds)) < 0.5
 
 
 def test_labels_that_teach_nothing_are_refused(nidsd, save, tmp_path):
