@@ -25,7 +25,7 @@ class PeerFolds:
 
     def __init__(self, captures: Sequence[Capture], hold_out: HoldOut, seed: int) -> None:
         self.captures = captures
-        known = sorted({rule.family for one in captures for rule in one.rules} - {""})
+        known = sorted({rule.family.casefold() for one in captures for rule in one.rules} - {""})
         self.families = [[_family(rule, known) for rule in one.rules] for one in captures]
         groups, earlier = [], Counter[str]()
         for capture, families in zip(captures, self.families, strict=True):
@@ -59,7 +59,7 @@ def _family(rule: LabelRule, known: Sequence[str]) -> str:
     if class_for(rule) in (BENIGN, None):
         return ""
     named = (one for one in known if _letters(one) in _letters(rule.technique))
-    return rule.family or next(named, f"from {rule.origin or rule.file}")
+    return rule.family.casefold() or next(named, f"from {rule.origin or rule.file}")
 
 
 def _letters(text: str) -> str:

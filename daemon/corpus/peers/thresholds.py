@@ -31,12 +31,11 @@ def thresholds_for(benign: Examples, odds: Floats, caution: Caution) -> Threshol
     """`odds` should come from models that were not trained on these looks."""
     if not len(odds):
         return EVEN_ODDS
-    peers = _greatest(odds, benign.groups(benign.peer))
-    regular = _greatest(np.where(benign.is_regular, odds, -np.inf), benign.groups(benign.peer))
-    lead, regular = float(np.quantile(peers, 1 - LEAD_RATE)), regular[np.isfinite(regular)]
-    beacon = (
-        min(float(np.quantile(regular, 1 - caution.beacon_rate)), lead) if len(regular) else lead
-    )
+    peers = benign.groups(benign.peer)
+    beacon = lead = float(np.quantile(_greatest(odds, peers), 1 - LEAD_RATE))
+    regular = _greatest(np.where(benign.is_regular, odds, -np.inf), peers)
+    if len(regular := regular[np.isfinite(regular)]):
+        beacon = min(float(np.quantile(regular, 1 - caution.beacon_rate)), lead)
     servers, devices = benign.groups(benign.device, benign.server), benign.groups(benign.device)
     is_second = _greatest(odds, servers)[servers] < _greatest(odds, devices)[devices]
     with_facts = _greatest(np.where(benign.goes_on | is_second, odds, -np.inf), devices)

@@ -75,25 +75,23 @@ class Trainer:
         }
 
     def _fit(self, examples: Examples) -> Model:
-        weights, crowded = self.weights(examples), examples.rows.copy()
+        weights, crowded = self._weights(examples), examples.rows.copy()
         crowded[:, list(map(PEER_FEATURES.index, DETAILS))] = 0
         rows = np.concatenate([examples.rows, crowded])
+        shared = np.outer([1 - CROWDED_SHARE, CROWDED_SHARE], weights)
         dataset = Dataset(
             features=list(self.features),
             rows=rows[:, list(map(PEER_FEATURES.index, self.features))],
             classes=list(CLASSES),
             labels=np.tile(examples.labels, 2),
             sources=self.sources,
-            weights=np.outer([1 - CROWDED_SHARE, CROWDED_SHARE], weights)
-            .astype(np.float32)
-            .ravel(),
+            weights=shared.astype(np.float32).ravel(),
         )
         drawn = np.random.default_rng(0).integers(len(weights), size=VALIDATION_ROWS)
-        return fit(
-            self.name, dataset, replace(dataset.take(drawn), weights=None), self.recipe
-        ).model
+        validation = replace(dataset.take(drawn), weights=None)
+        return fit(self.name, dataset, validation, self.recipe).model
 
-    def weights(self, examples: Examples) -> NDArray[np.float64]:
+    def _weights(self, examples: Examples) -> NDArray[np.float64]:
         """No long contact, large capture or much-published family may outweigh the others."""
         captures, is_benign = self.folds.captures, examples.labels == 0
         is_lab = np.array([one.origin == LAB for one in captures])[examples.capture]

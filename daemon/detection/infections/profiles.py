@@ -53,7 +53,8 @@ class Profiles(Trigger):  # type: ignore[misc]
             name: Name = self.servers.believed(
                 contact.hash, contact.host, contact.host + 1, True, peer.is_outside
             )
-            profile.describe_server(name, peer.was_looked_up)
+            if name is not None:
+                profile.describe_server(name, peer.was_looked_up)
 
     @cython.cfunc
     def on_ending(self, peer: Peer, ending: cython.pointer[Ending]) -> None:

@@ -103,12 +103,9 @@ class Novelties(Detector):
         device = peer.device
         if is_to_it_alone and not device.is_settled and self.inventory.is_new_server(peer):
             seen = f"it sent {size(peer.sent)} to {peer.server}, which is new to this network"
-            details, flow = (
-                Details("large_upload", seen, UPLOAD_DOUBT, RANKS["large_upload"]),
-                peer.flow(),
-            )
+            details = Details("large_upload", seen, UPLOAD_DOUBT, RANKS["large_upload"])
             counts = {"flows": peer.watched, "packets": peer.packets, "sent": peer.sent}
-            span = peer.watched_since, self.inventory.now
+            flow, span = peer.flow(), (peer.watched_since, self.inventory.now)
             evidence = evidence_of(flow, details, span, **counts, verified=peer.is_verified())
             self.open(Behaviour(peer, "novelty", lambda: evidence, quiet=0))
         elif device.is_settled and not is_to_it_alone:

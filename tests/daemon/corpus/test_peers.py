@@ -105,7 +105,7 @@ def test_labels_that_teach_nothing_are_refused(nidsd, save, tmp_path):
 
 def test_a_family_is_held_out_wherever_it_appears(save):
     lines = [f"{n}.pcap,bot,x,*,*,family{n},," for n in range(5)]
-    lines += ["both.pcap,bot,x,*,*,family0,,", "both.pcap,bot,x,*,*,family1,,"]
+    lines += ["both.pcap,bot,x,*,*,family0,,", "both.pcap,bot,x,*,*,Family1,,"]
     lines += ["unnamed.pcap,beacon,y,*,*,,Family-2_http,", "own.pcap,bot,lab,*,*,family3,,"]
     folds = PeerFolds(read_labels(save(HEADER + "\n".join(lines), "labels.csv")), "family", 0)
     *alone, both, unnamed, own = folds.of_rules

@@ -333,6 +333,7 @@ def test_only_a_real_answer_names_an_address(replay, naming):
 
 
 @pytest.mark.parametrize("was_looked_up", [False, True])
+@pytest.mark.usefixtures("any_beacon")
 def test_a_familiar_name_in_a_hello_does_not_excuse_a_beacon(replay, was_looked_up):
     packets = lookup(8, LAPTOP, "news.example", CLOUD) * was_looked_up
     for host in SERVER, LAPTOP, CAMERA:

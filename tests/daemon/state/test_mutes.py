@@ -92,6 +92,7 @@ def test_the_mute_of_an_incident_is_as_narrow_as_it_and_can_be_undone(told, comm
     assert "no mute 1" in command("unmute", 1).complaint(2)
 
 
+@pytest.mark.usefixtures("any_beacon")
 def test_a_hostile_domain_does_not_widen_a_mute(told, command):
     (lead,) = told(lookup(0, "*.com", CLOUD) + check_ins(1, CLOUD))
     assert f"dest={CLOUD}" in command("mute", lead["nidsd"]["incident_id"]).stdout
@@ -106,6 +107,7 @@ def test_an_attack_that_outgrows_its_mute_is_told(told, command):
 @pytest.mark.parametrize(
     "what", [("--domain", "example.com"), ("--device", "pi"), ("class=beacon",)]
 )
+@pytest.mark.usefixtures("any_beacon")
 def test_a_mute_hides_past_leads_until_it_is_undone_or_runs_out(told, command, what):
     assert len(told(KNOWN + check_ins(1, CLOUD))) == len(status_of(command)["leads"]) == 1
     command("mute", *what, "--for", "ever")

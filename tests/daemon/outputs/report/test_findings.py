@@ -25,6 +25,8 @@ from tests.traffic import (
 
 MAC = "00:1b:63:00:00:07"  # one of Apple's
 
+pytestmark = pytest.mark.usefixtures("any_beacon")
+
 
 def with_mac(packet):
     """10.0.0.7 has MAC, and the others none."""
@@ -118,7 +120,6 @@ def test_hostile_names_stay_text(nidsd, save, tmp_path):
     assert not re.search("[\u202e\x1b]|>49", page)
 
 
-@pytest.mark.usefixtures("any_beacon")
 def test_check_ins_are_drawn_at_their_times(nidsd, save, tmp_path):
     times = [*range(0, 600, 30), 900, 1000]
     page = report_of(nidsd, save(pcap(beacon(times=times))), tmp_path)
@@ -140,7 +141,6 @@ def test_after_a_jump_of_the_clock_the_axis_gives_elapsed_time(nidsd, save, tmp_
     assert "Time since the first packet" in page
 
 
-@pytest.mark.usefixtures("any_beacon")
 def test_leads_are_ranked_by_their_latest_record(nidsd, save, tmp_path):
     # All begin alike, and one goes on.
     beacons = [
@@ -153,7 +153,6 @@ def test_leads_are_ranked_by_their_latest_record(nidsd, save, tmp_path):
     ]
 
 
-@pytest.mark.usefixtures("any_beacon")
 def test_what_is_left_out_is_said(nidsd, save, tmp_path, monkeypatch):
     monkeypatch.setattr(kept, "MAX_INCIDENTS", 2)
     monkeypatch.setattr(kept, "MAX_LEADS", 4)
@@ -217,7 +216,6 @@ def overlapping(save, tmp_path):
     return tmp_path / "in"
 
 
-@pytest.mark.usefixtures("any_beacon")
 def test_each_finding_names_its_own_files(nidsd, save, tmp_path, overlapping):
     packets = beacon()
     save(pcap([one for one in packets if one.at < 900]), "in/d.pcap")
