@@ -1,7 +1,7 @@
 """Names in messages that are cut up, out of order, repeated, or among a noisy host's."""
 
 import random
-from itertools import permutations
+from itertools import count, permutations
 
 import pytest
 
@@ -113,8 +113,13 @@ def test_a_question_in_tcp_may_come_before_its_length(names):
 
 @pytest.mark.parametrize("addresses", [1, 250])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_noisy_host_displaces_only_its_own_messages(names, addresses, order):
-    """A SYN is one place in a table of 8,192, and half a hello is one in a table of 512."""
+def test_a_noisy_host_displaces_only_its_own_messages(names, addresses, order, monkeypatch):
+    """A SYN is one place in a table of 8,192, and half a hello is one in a table of 512.
+
+    Beside a noisy host, a quiet one has two of each set's four places. Three of its ten hellos fall
+    into one set for one choice of ports in 150, so the ports must not depend on earlier tests.
+    """
+    monkeypatch.setattr("tests.messages._ports", count())
     hosts = [f"192.168.2.{1 + number % addresses}" for number in range(20_000)]
     noise = [packet for host in hosts for packet in sent(HELLO, [(0, 60)], client=host)]
     quiet = [sent(HELLO, spans(HELLO, 1400)[::order], pace=1) for _ in range(10)]
