@@ -21,6 +21,16 @@ def start_forger(host, time_limit=None, **order):
     return _start(host, "forger", input=json.dumps(order), time_limit=time_limit)
 
 
+def start_web_client(host, time_limit=None, **order):
+    return _start(host, "webclient", input=json.dumps(order), time_limit=time_limit)
+
+
+def start_web_application(host, **order):
+    server = _start(host, "webapp", json.dumps(order, default=str))
+    server.wait_for(lambda: host.listens_on(order["port"]), "its port to open", 60)
+    return server
+
+
 def start_responder(host, fail_delay=0, ports="1-65535"):
     """It answers on these ports of every address that the host owns."""
     server = _start(host, "responder", PASSWORD, fail_delay)

@@ -19,6 +19,9 @@ from tests.lab.scenarios import (
     service_guessing,
     transfers,
     web,
+    web_attacks,
+    web_clients,
+    web_guessing,
 )
 from tests.lab.scenarios.peer_scene import PeerScene
 from tests.lab.scenarios.peers import PEER_SCENARIOS
@@ -40,6 +43,9 @@ __all__ = [
     "service_guessing",
     "transfers",
     "web",
+    "web_attacks",
+    "web_clients",
+    "web_guessing",
 ]
 
 ANY_FLOW = {"proto": "*", "attacker": "*", "victim": "*", "victim_port": "*", "scored": "yes"}
