@@ -170,7 +170,10 @@ async def main():
     address = "::", application.port
     listener = socket.create_server(address, family=socket.AF_INET6, dualstack_ipv6=True)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    server = await asyncio.start_server(application.serve, sock=listener, ssl=context)
+    # Web servers close without waiting for the client's TLS goodbye, so an answer must fit here.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 200_000)
+    secure = {"ssl": context, "ssl_shutdown_timeout": 0.002} if context else {}
+    server = await asyncio.start_server(application.serve, sock=listener, **secure)
     await server.serve_forever()
 
 

@@ -84,7 +84,8 @@ def wapiti(scene):
 
 def inject(scene, injectable, options):
     scene.six = False
-    site = target(scene, injectable=injectable, delay=scene.around(0.02, 0.15))
+    manners = {"injectable": injectable, "delay": scene.around(0.02, 0.15)}
+    site = target(scene, page_size=scene.whole(200, 2500), **manners)  # it compares pages slowly
     where = scene.choice(["item?id=1", "item?id=1", "item --data id=1"])
     options += scene.choice(["", " --keep-alive"]) + scene.choice(["", " --random-agent"])
     site.run(f"sqlmap -u {site.url}/{where} --batch --time-sec 1 {options}", "query", 30)
@@ -98,7 +99,11 @@ def sqlmap_probing(scene):
 @scenario("attack")
 def sqlmap_extracting(scene):
     technique = scene.in_turn(["B", "B", "T", "B", "BT"])
-    inject(scene, True, f"--dbms sqlite --technique {technique} --dump -T items -C name")
+    inject(
+        scene,
+        True,
+        f"--dbms sqlite --string product --technique {technique} --dump -T items -C name",
+    )
 
 
 @scenario("attack")

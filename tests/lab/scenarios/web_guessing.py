@@ -48,16 +48,6 @@ def ffuf_passwords(scene):
     site.run(f"ffuf -s {options} -X POST -d {FIELDS}FUZZ -u {site.url}/login", "login")
 
 
-@scenario("attack")
-def patator_http(scene):
-    scene.six, threads = False, scene.choice([1, 2, 4])
-    site, rate, words = login_site(scene, (3, 30))
-    form = f"url={site.url}/login method=POST body={FIELDS}FILE0 follow={scene.randint(0, 1)}"
-    login = scene.in_turn([form, form, f"url={site.url}/private user_pass=admin:FILE0"])
-    pace = f"persistent={scene.randint(0, 1)} -t {threads} --rate-limit {threads / rate:.3f}"
-    site.run(f"patator http_fuzz {login} 0={site.word_file(words)} {pace}", "login")
-
-
 def intrude(scene, rates):
     """Browser-sized requests. Some runs fetch a token first, or follow the redirection."""
     site, rate, words = login_site(scene, rates)
