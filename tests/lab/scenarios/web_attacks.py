@@ -99,17 +99,16 @@ def sqlmap_probing(scene):
 @scenario("attack")
 def sqlmap_extracting(scene):
     technique = scene.in_turn(["B", "B", "T", "B", "BT"])
-    inject(
-        scene,
-        True,
-        f"--dbms sqlite --string product --technique {technique} --dump -T items -C name",
-    )
+    options = f"--dbms sqlite --string product --level 3 --risk 2 --technique {technique}"
+    inject(scene, True, f"{options} --dump -T items -C name")
 
 
 @scenario("attack")
 def nmap_http_scripts(scene):
     site = target(scene, delay=scene.around(0.01, 0.08), missing_status=404)
-    script = scene.in_turn(["enum", "enum", "config-backup", "enum", "iis-webdav-vuln,+http-enum"])
+    script = scene.in_turn(
+        ["enum", "enum", "enum,+http-passwd", "enum", "iis-webdav-vuln,+http-enum"]
+    )
     options = f"-n -Pn {'-6' * scene.six} -p {site.port} --script +http-{script}"
     site.run(f"nmap {options} {site.address}", "missing", 30)
 
