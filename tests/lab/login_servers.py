@@ -1,4 +1,10 @@
-"""Real SMB, telnet and RDP servers on lab hosts, which let USER in with PASSWORD."""
+"""Real SMB, telnet, RDP, Kerberos and MQTT servers on lab hosts.
+
+Those that take no accounts let USER in with PASSWORD.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
 
 from tests.lab.accounts import PASSWORD, USER, account_mounts
 from tests.lab.network import Host
@@ -83,3 +89,39 @@ def start_xrdp(host: Host, fail_delay: bool) -> Refusals:
     serve(host, _SESMAN_PORT, "xrdp-sesman", "--nodaemon", "--config", sesman, mounts=mounts)
     serve(host, 3389, "xrdp", "--nodaemon", "--config", config, mounts=mounts)
     return lambda: (folder / "sesman.log").read_text().count("pam_authenticate failed")
+
+
+def start_kdc(host: Host, realm: str, accounts: Mapping[str, str], spake: bool) -> Refusals:
+    """MIT's, on UDP and TCP. It demands preauthentication, as Active Directory does."""
+    folder = host.new_folder("kdc")
+    config = write_lines(
+        folder / "krb5.conf",
+        *("[libdefaults]", f"default_realm = {realm}"),
+        *["spake_preauth_groups = edwards25519"] * spake,
+        *("[realms]", f"{realm} = {{", f"database_name = {folder}/principals"),
+        *(f"key_stash_file = {folder}/stash", "disable_lockout = true", "}"),
+        *("[logging]", f"kdc = FILE:{folder}/log"),
+    )
+    configured = "env", f"KRB5_CONFIG={config}", f"KRB5_KDC_PROFILE={config}"
+    host.run(*configured, "kdb5_util", "create", "-s", "-P", PASSWORD, timeout=120)
+    orders = (f"addprinc +requires_preauth -pw {word} {name}\n" for name, word in accounts.items())
+    host.run(*configured, "kadmin.local", input="".join(orders), timeout=120)
+    serve(host, 88, *configured, "krb5kdc", "-n")
+    log = folder / "log"
+    return lambda: sum(map(log.read_text().count, ("PREAUTH_FAILED", "CLIENT_NOT_FOUND")))
+
+
+def start_mosquitto(
+    host: Host, port: int, accounts: Mapping[str, str], tls: tuple[Path, Path] | None
+) -> Refusals:
+    """`tls` is a certificate and its key."""
+    folder = host.new_folder("mosquitto")
+    passwords = write_lines(folder / "passwords", *map(":".join, accounts.items()))
+    host.run("mosquitto_passwd", "-U", passwords)
+    config = write_lines(
+        folder / "mosquitto.conf",
+        *("user root", f"password_file {passwords}", f"listener {port}"),
+        *((f"certfile {tls[0]}", f"keyfile {tls[1]}") if tls else ()),
+    )
+    server = serve(host, port, "mosquitto", "-c", config)
+    return lambda: server.stderr.count("not authorised")

@@ -10,7 +10,7 @@ from tests.lab.accounts import PASSWORD, USER, account_mounts
 from tests.lab.namespace import Namespace
 from tests.lab.network import Host
 from tests.lab.process import Process
-from tests.lab.serving import folder_of, make_certificate, serve, write_lines
+from tests.lab.serving import Refusals, folder_of, make_certificate, serve, write_lines
 
 ZONE = "lab.test"
 DEFAULT_FILES = {"index.html": 1000}
@@ -22,6 +22,7 @@ __all__ = [
     "SshServer",
     "start_dnsmasq",
     "start_nginx",
+    "start_patient_vsftpd",
     "start_sshd",
     "start_vsftpd",
 ]
@@ -129,6 +130,7 @@ def start_vsftpd(
     *,
     port: int = 21,
     fail_delay: bool = True,
+    settings: Iterable[str] = (),
 ) -> Process:
     """Let USER log in with PASSWORD, to fetch `files` and to upload."""
     config = write_lines(
@@ -141,9 +143,21 @@ def start_vsftpd(
         "write_enable=YES",
         f"delay_failed_login={int(fail_delay)}",
         f"secure_chroot_dir={host.new_folder('empty')}",
+        *settings,
     )
     mounts = account_mounts(host, folder_of(host, files), fail_delay=fail_delay)
     return serve(host, port, "vsftpd", config, mounts=mounts)
+
+
+def start_patient_vsftpd(
+    host: Host, files: Mapping[str, int], *, fail_delay: bool, settings: Iterable[str] = ()
+) -> Refusals:
+    """A vsftpd that does not hang up after three wrong passwords."""
+    log = host.new_folder("log") / "vsftpd.log"
+    log.touch()
+    patience = "max_login_fails=100000", "xferlog_enable=YES", f"vsftpd_log_file={log}"
+    start_vsftpd(host, files, fail_delay=fail_delay, settings=(*patience, *settings))
+    return lambda: log.read_text().count("FAIL LOGIN")
 
 
 def start_dnsmasq(host: Namespace, *members: Host, settings: Iterable[str] = ()) -> Process:

@@ -11,7 +11,7 @@ PORT = 9000
 MAIL_PORT = 110
 HEAD = struct.Struct("!IIH")  # the request's size, the answer's, and milliseconds before it
 MAX_ANSWER = 1 << 24
-MAX_DATAGRAM = 4096
+MAX_DATAGRAM = 33_000
 
 
 def request(size, answer, delay):

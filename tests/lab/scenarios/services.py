@@ -88,6 +88,17 @@ class Pair(NamedTuple):
     env: dict[str, str]  # what the service's client needs, apart from $PASSWORD
 
 
+def move_to_odd_port(scene, pair):
+    """Returns the port that the wire shows. Both programs still see the usual one."""
+    usual, odd = pair.service.port, scene.randint(10_000, 30_000)
+    family, target = "ip6" if scene.six else "ip", pair.env["URL_HOST"]
+    outward = f"tcp dport {usual} dnat {family} to {target}:{odd}"
+    pair.client.add_rule("nat", "output priority -100", outward)
+    inward = f"tcp dport {odd} redirect to :{usual}"
+    pair.server.add_rule("nat", "prerouting priority dstnat", inward)
+    return odd
+
+
 def start_pair(scene, name, client_side):
     client, server = scene.host(client_side), scene.host(WAN if client_side is LAN else LAN)
     service = SERVICES[name]
