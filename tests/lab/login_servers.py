@@ -108,7 +108,8 @@ def start_kdc(host: Host, realm: str, accounts: Mapping[str, str], spake: bool) 
     host.run(*configured, "kadmin.local", input="".join(orders), timeout=120)
     serve(host, 88, *configured, "krb5kdc", "-n")
     log = folder / "log"
-    return lambda: sum(map(log.read_text().count, ("PREAUTH_FAILED", "CLIENT_NOT_FOUND")))
+    # SPAKE's middle step is logged as PREAUTH_FAILED too, with another reason.
+    return lambda: sum(map(log.read_text().count, ("Preauthentication failed", "CLIENT_NOT_FOUND")))
 
 
 def start_mosquitto(

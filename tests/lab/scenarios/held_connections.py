@@ -30,7 +30,7 @@ def start_victim(scene, server):
 
 
 def hold(scene, trickle):
-    """`trickle` returns the text that a connection sends now and then."""
+    """`trickle` returns, for a port, the text that a connection sends now and then."""
     attacker, server = two_hosts(scene)
     port, period = start_victim(scene, server), scene.around(2, 12)
     ends = "tcp", scene.address(attacker), scene.address(server), port
@@ -42,7 +42,7 @@ def hold(scene, trickle):
     for number in range(count):
         steps = [["say", "SSH-2.0-"]] if port == 22 else list(opening)
         for _ in range(int(scene.seconds / period) + 1):
-            steps += [["wait", period], ["say", trickle().strip() if port == 22 else trickle()]]
+            steps += [["wait", period], ["say", trickle(port)]]
         sessions.append([ramp * number / count, *ends, steps])
     scene.label("dos", *ends[1:3])
     with scene.recording() as running:
@@ -55,10 +55,14 @@ def hold(scene, trickle):
 
 @scenario("attack")
 def silent_held_connections(scene):
-    hold(scene, lambda: "")
+    hold(scene, lambda port: "")
 
 
 @scenario("attack")
 def trickling_held_connections(scene):
-    ending = "\r\n" * (scene.number % 6 < 4)
-    hold(scene, lambda: f"X-a: {scene.whole(1, 5000)}{ending}")
+    def trickle(port):
+        # sshd hangs up after a wrong line, and the mail server after a few unknown commands.
+        ending = "\r\n" * (scene.number % 6 < 4 and port != 22)
+        return f"{'NOOP' if port == 25 else 'X-a:'} {scene.whole(1, 5000)}{ending}"
+
+    hold(scene, trickle)
