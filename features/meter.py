@@ -109,7 +109,7 @@ class FlowMeter:
     def finish(self) -> None:
         """Let the clock run on until every flow has ended, as it would on a silent link."""
         self._take_packets(no_more=True)
-        self._advance(self.table.end_of_open_flows())
+        self._advance(self.table.end_capture())
 
     def start_afresh(self) -> None:
         """After `finish`: let what follows be so much later that nothing is remembered."""

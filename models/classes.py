@@ -9,7 +9,7 @@ from typing import Any, Literal
 from nidsd.models.info import MAX_NAME, Family
 
 BENIGN = "benign"
-Task = Literal["all", "simplified", "binary"]
+Task = Literal["all", "simplified", "gateway", "binary"]
 
 _BENIGN_LABELS = {BENIGN, "normal", "nontor", "non_tor", "0", "0_0", "false"}
 # The paper's simplified classes. A label that matches none of them is dropped.
@@ -19,6 +19,7 @@ _SIMPLIFIED = {
     "bruteforce": r"((ftp|ssh)_)?(patator|brute_?force)",
     "portscan": r"port_?scan|reconn(aissance.*)?",
 }
+_WEB_ATTACK = r"web_?attack(_.*)?"  # the default model has it beside those
 _FAMILY_OF = {"dos": "flood", "ddos": "flood"}
 _RULES: dict[str, dict[str, Any]] = {
     "flood": {"group_by": "target", "votes": 15, "window_s": 30, "lone_packets": 1500},
@@ -30,6 +31,7 @@ _RULES: dict[str, dict[str, Any]] = {
         "trusts_counts": True,
     },
     "bruteforce": {"votes": 6, "window_s": 240, "quiet_s": 300},
+    "webattack": {"votes": 30, "window_s": 240, "quiet_s": 300},
 }
 
 
@@ -41,6 +43,8 @@ def class_of(label: str, task: Task) -> str | None:
         return BENIGN
     if task == "binary" and name:
         return "attack"
+    if task == "gateway":
+        return _of_gateway(name)
     return _simplified(name) if task == "simplified" else name
 
 
@@ -50,7 +54,7 @@ def in_order(classes: Iterable[str]) -> list[str]:
 
 @lru_cache(1024)
 def family_of(name: str) -> str:
-    simple = _simplified(name) or name
+    simple = _of_gateway(name) or name
     return _FAMILY_OF.get(simple, simple)
 
 
@@ -66,3 +70,7 @@ def default_families(classes: Sequence[str]) -> list[Family]:
 
 def _simplified(name: str) -> str | None:
     return next((simple for simple, form in _SIMPLIFIED.items() if re.fullmatch(form, name)), None)
+
+
+def _of_gateway(name: str) -> str | None:
+    return "webattack" if re.fullmatch(_WEB_ATTACK, name) else _simplified(name)

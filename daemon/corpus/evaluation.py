@@ -83,7 +83,11 @@ class Scorer(Sink):
     def write_event(self, event: Event) -> None:
         if event.state == "start":
             finding, flow = event.finding, event.finding.flow
-            truth = self._truths[self.outcome.capture.label(identity_of(flow))[0]]
+            capture = self.outcome.capture
+            # No rule can name ARP, but a sweep of the labelled hosts is how their scan begins.
+            if event.evidence.details.facts == "arp" and capture.attacks:
+                flow = flow._replace(protocol=next(iter(capture.attacks[0].proto), 0))
+            truth = self._truths[capture.label(identity_of(flow))[0]]
             summary = f"{flow.client} to {flow.server}: {event.evidence.details.summary}"
             kept = self.outcome.leads if finding.is_lead else self.outcome.alerts
             time = event.time + finding.skew

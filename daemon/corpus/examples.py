@@ -35,7 +35,8 @@ from nidsd.models.training.augmentation import (
 BENIGN_SHARE = 0.7  # of the rows drawn in training; the attack families share the rest equally
 MAX_ROWS = {True: 60_000, False: 12_000}  # of one kind of traffic: if benign, and if not
 # An attack's first flows look like anyone's. Taught as attacks, they would teach false alarms.
-INNOCENT_FLOWS = {"portscan": 8, "flood": 10, "bruteforce": 2}
+INNOCENT_FLOWS = {"portscan": 8, "flood": 10}
+INNOCENT_TRIES = {"bruteforce": 2.5, "webattack": 4.5}
 # The size of a batch decides which rows are drawn, as a seed would, so it is fixed.
 SAMPLING = Config(threads=1, batch_size=960)
 HEAVY_PACKETS = 400  # a flow this heavy is not innocent, even as the first
@@ -131,9 +132,10 @@ def _parts_of(
 ) -> list[Part]:
     share *= augmentation.weight
     sampler = Sampler(capture, augmentation, task, inputs, share)
-    variation = Variation(augmentation.stretch, augmentation.half)
+    variation = Variation(augmentation.stretch, augmentation.half, augmentation.payload == "kept")
     mix = Mix(lender.path, augmentation.busy == "target") if lender else None
-    with Pipeline(SAMPLING, [], [sampler], alter=variation.apply) as pipeline:
+    config = SAMPLING.model_copy(update={"names": augmentation.payload != "cut"})
+    with Pipeline(config, [], [sampler], alter=variation.apply) as pipeline:
         for _ in range(augmentation.rounds):
             play(capture, pipeline.meter, mix)
             variation.begin_again()
@@ -178,6 +180,8 @@ class Sampler(Sink):
             chosen = np.flatnonzero(voters & (rules == number))
             if layout.observes and label and label != BENIGN:
                 chosen = _past_innocence(chosen, flows, self._innocent[number], label)
+                tries = batch.features(layout)[chosen, layout.features.index("tries")]
+                chosen = chosen[tries >= INNOCENT_TRIES.get(family_of(label), 0)]
             self._keep(label, rows[chosen])
 
     def _keep(self, label: str | None, rows: Floats) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from nidsd.daemon.corpus.examples import origins_of
 from nidsd.daemon.corpus.workers import Result, run_all
-from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.daemon.progress import Progress
 from nidsd.models.datasets.capture_labels import LAB, Capture
 from nidsd.models.datasets.dataset import Dataset, Indices
@@ -21,7 +20,6 @@ from nidsd.models.training.splits import folds_of_groups, stratified
 FOLDS = 5
 VALIDATION_SHARE = 0.03
 NO_FOLD = -1
-LONE_WITNESS_THRESHOLD = 0.98  # for a model of finished flows, which has no facts beside it
 
 
 @dataclass
@@ -71,11 +69,7 @@ class Folds:
         shares = [1 - VALIDATION_SHARE, VALIDATION_SHARE]
         parts = stratified(self.dataset.labels[rows], shares, self.recipe.seed)
         training, validation = (self.dataset.take(rows[part]) for part in parts)
-        model = fit(self.name, training, validation, self.recipe).model
-        if self.recipe.parent or Inputs(model.info.features).layout.observes:
-            return model
-        strict = {"threshold": LONE_WITNESS_THRESHOLD}
-        return model.with_info(families=[f.model_copy(update=strict) for f in model.info.families])
+        return fit(self.name, training, validation, self.recipe).model
 
     def _try_fold(self, trial: Callable[[Capture, Model], Result], fold: int) -> dict[int, Result]:
         model = self.fit(fold)

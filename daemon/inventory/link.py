@@ -138,6 +138,8 @@ class Link:
                 flow.mac[flow.client] = self.sender_of(cython.address(client), frame, proof) | (
                     mark(senders.TARGET_INSIDE) * self.is_inside(cython.address(server))
                 )
+                if is_arp(cython.address(flow.tuple)) and self.is_router(frame):
+                    flow.mac[flow.client] |= mark(senders.ROUTER)
         return stop
 
     def take(self, one: cython.pointer[Sighting]) -> None:

@@ -43,9 +43,20 @@ FACT_FEATURES = (
     *("flood_pair_load", "flood_crowd_load", "flood_prefix_load"),
 )
 
+# What the source's exchanges with this service are like. See features/facts/tries.py.
+TRY_FEATURES = (
+    *("same_ports", "to_system_port", "opens_with_tls", "opens_with_post"),
+    *("own_answer_sizes", "own_alike_answers", "tries", "exchanges", "exchanges_15s"),
+    *("sessions", "session_gap_s", "session_gap_spread", "session_turns", "slow_session_share"),
+    *("request_sizes", "answer_sizes", "same_answer_share", "alike_answer_share", "echo_share"),
+    *("same_request_share", "near_request_share", "request_step", "request_bytes", "answer_bytes"),
+    *("served_share", "redirected_share", "denied_share", "not_found_share", "other_error_share"),
+)
+
 GATEWAY_FEATURES = (
     *STEADY_LYCOS_FEATURES,
     *CONVERSATION_FEATURES,
     *CONTEXT_FEATURES,
     *FACT_FEATURES,
+    *TRY_FEATURES,
 )

@@ -1,7 +1,8 @@
 # cython: legacy_implicit_noexcept=True
 """Gives each observation its facts, and writes the counts behind them as inputs of the model.
 
-An observation belongs to at most one pattern: a scan's, a login's, a flood's or a repetition's.
+An observation's `facts` are of at most one pattern, and suit any model. Its `tries` are a plainer
+count, for a model that can judge them.
 """
 
 import cython
@@ -15,6 +16,7 @@ from cython.cimports.nidsd.features.facts.logins import Guessing
 from cython.cimports.nidsd.features.facts.prefetching import RUN, Run, Runs, prefetch_run
 from cython.cimports.nidsd.features.facts.scans import Scans
 from cython.cimports.nidsd.features.facts.structs import ContextCounts, Endpoints, Facts
+from cython.cimports.nidsd.features.facts.tries import Tries
 from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import Flow
@@ -22,7 +24,7 @@ from cython.cimports.nidsd.features.native.primitives import Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of, is_arp
 
-from nidsd.features.context.feature_names import FACT_FEATURES, GATEWAY_FEATURES
+from nidsd.features.context.feature_names import FACT_FEATURES, GATEWAY_FEATURES, TRY_FEATURES
 from nidsd.features.facts import thresholds
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
@@ -69,6 +71,8 @@ class FactCounter:
 
     scans: Scans
     guessing: Guessing
+    tries: Tries
+    in_flight_factor: cython.float
     floods: Floods
     frozen_floods: Floods  # the loads that the model reads: `floods`, unless a threshold differs
     seed: uint64_t
@@ -78,6 +82,7 @@ class FactCounter:
     def __init__(self, seed: int) -> None:
         needs = vars(thresholds)
         self.scans, self.guessing = Scans(needs, needs | FROZEN), Guessing(needs, needs | FROZEN)
+        self.tries, self.in_flight_factor = Tries(needs, needs | FROZEN), needs["IN_FLIGHT_FACTOR"]
         self.floods = self.frozen_floods = Floods(needs)
         # A load mixes kinds of harm, and some thresholds are steps, so no factor could convert it.
         if needs | FROZEN_FLOODS != needs:
@@ -109,13 +114,16 @@ class FactCounter:
                 for index in range(run.count):
                     snapshot: cython.pointer[Snapshot] = run.snapshots[index]
                     ends: cython.pointer[Endpoints] = run.ends + index
+                    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
+                    facts: cython.pointer[Facts] = cython.address(snapshot.facts)
                     if snapshot.row >= 0:
                         row = cython.address(features[snapshot.row, 0])
                         self.count(snapshot, ends, row)
-                        self.put(row + FIRST_COLUMN, ends)
+                        self.tries.count(snapshot, ends)
+                        self.tries.put_refusals(cython.address(snapshot.tries), facts)
+                        self.tries.put(self.put(row + FIRST_COLUMN, ends), flow)
                     else:
-                        flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-                        self.scans.count_arp(flow, ends, cython.address(snapshot.facts))
+                        self.scans.count_arp(flow, ends, facts)
                 run.count = run.firsts = 0
                 far, near, run = run, far, near
 
@@ -203,6 +211,9 @@ class FactCounter:
         self.is_crowded = are_strangers and context.service_flows >= CROWDED_FLOWS
         if ends.is_first and not self.is_crowded and context.channel_flows < RETRIED_FLOWS:
             self.scans.count(flow, ends, facts)
+            is_awaited: cython.bint = snapshot.in_flight and not flow.conversation.peer[1].heard
+            if is_awaited and facts.strength < self.in_flight_factor:
+                facts.standing = structs.MEMBER
         other = cython.declare(Facts)
         score: cython.float = max(self.scans.ports, self.scans.hosts - self.scans.scatter)
         if facts.pattern and score >= SCANNER_SCORE:
@@ -252,6 +263,9 @@ class FactCounter:
         row: Floats = np.zeros((1, MAX_COLUMNS), dtype=np.float32)
         out: cython.pointer[cython.float] = cython.address(row[0, 0])
         check_columns("fact", self.put(out, self.runs[0].ends) - out, FACT_FEATURES)
+        blank: Snapshots = Snapshots(1)
+        end: cython.pointer[cython.float] = self.tries.put(out, cython.address(blank.items.flow))
+        check_columns("try", end - out, TRY_FEATURES)
 
 
 @cython.cfunc

@@ -16,6 +16,7 @@ from cython.cimports.nidsd.features.facts import services, structs
 from cython.cimports.nidsd.features.facts.scans import BITS, FULL_BITS, Sweep, hosts_of, sweep_key
 from cython.cimports.nidsd.features.facts.structs import Endpoints, Facts, Thresholds, standing_of
 from cython.cimports.nidsd.features.facts.trackers import Trackers, decay, quiet_time
+from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, OFFERED, Flow
 from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets import wire
@@ -36,7 +37,6 @@ PORT_FAILURES = cython.declare(cython.double, 2)  # on one host; FTP is given po
 HOST_FAILURES = cython.declare(cython.double, 20)  # on one port; peer-to-peer finds some peers
 PROBE_PACKETS = cython.declare(cython.int, 10)  # in a probe and its retries; a stream has more
 PROBE_BYTES = cython.declare(cython.int, 200)  # in a probe's packet; real data is larger
-HIGH_PORTS = cython.declare(cython.int, 1024)  # the first port of clients and peer-to-peer
 EPHEMERAL_PORTS = cython.declare(cython.int, 32_768)  # the first that a kernel gives to sockets
 TRACING_HOPS = cython.declare(cython.int, 32)  # the highest hop limit of a traceroute
 TRACING_STEP = cython.declare(cython.int, 2)  # hops by which it climbs, if one goes unseen
@@ -104,7 +104,7 @@ class Scans:
             return
 
         # Peer-to-peer programs fail on many hosts at their usual port, and as many at others.
-        if ends.port >= HIGH_PORTS:
+        if ends.port >= services.HIGH_PORTS:
             self.scatter = self.count_scatter(ends, is_new_host and is_new_service)
         self.is_new = new_port > 0 and new_host > 0
         sweep = self.sweep(sweep_key(ends, ends.subnet), now, self.is_new, whole)
@@ -141,7 +141,9 @@ class Scans:
         facts.key, facts.pattern, facts.gain = ends.source, structs.ARP, weight > 0
         facts.strength = score_of(sweep, ends.now, BRIEF) / self.needs.ARP_HOSTS
         facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
-        if facts.standing == structs.HOLDS:
+        if senders.has(flow.mac[0], senders.ROUTER):  # many take stock of their network
+            facts.standing = min(facts.standing, structs.NEAR)
+        elif facts.standing == structs.HOLDS:
             facts.standing = structs.NEAR if by_kernel else structs.DECISIVE
 
     def sweep(
@@ -246,7 +248,7 @@ def is_probe(flow: cython.pointer[Flow], ends: cython.pointer[Endpoints]) -> cyt
     """A few small packets, which are not the late or one-sided answers of a server."""
     packets: cython.int = min(flow.sent[flow.client].packets, PROBE_PACKETS + 1)
     largest: cython.int = flow.sent[flow.client].largest
-    from_a_service: cython.bint = ends.port >= HIGH_PORTS and (
+    from_a_service: cython.bint = ends.port >= services.HIGH_PORTS and (
         services.service_at(ends.client_port).traits & services.AMPLIFIES != 0
     )
     if flow.tuple.protocol != wire.IP_TCP:

@@ -14,9 +14,18 @@ NAMED_HOSTS = 200  # hosts on a port such as 443 or 53; in an outage a browser f
 SUBNET_SERVICES = 50  # services of one /24, for a scan of a few ports on each of a few hosts
 ARP_HOSTS = 50  # addresses asked for in vain; a host also asks for neighbours that have left
 DECISIVE_FACTOR = 2  # times its threshold, a TCP scan is an alert whatever the model says
+IN_FLIGHT_FACTOR = 4  # times its threshold, a scan needs no answers to a capture's last probes
 
-# Password guessing.
+# Password guessing and web attacks.
 LOGIN_TRIES = 10  # tries by one source at one service; a person mistypes a few times
+# Tries at a web server, for a model that cannot judge them.
+REFUSED_SHARE = 0.7  # of its answers; a browser on a broken site gets half
+REQUEST_SIZES = 3  # among the requests; those of a poller that is refused do not vary
+MISSING_PAGES = 50  # where the refusals say "not found"; a crawler meets a few dead links in a row
+
+# Break-ins: either of these, beyond the most that a connection with failed tries has had.
+WORK_ANSWERS = 3  # more sizes of answer; a login that succeeds and leaves at once has one or two
+WORK_BYTES = 4000  # in one turn, beyond twice as many; another client's keys may take 2,000
 
 # Floods, as what one source sends at once, or every five seconds.
 HALF_OPEN_FLOWS = 40  # handshakes never completed; each takes a place in the server's backlog

@@ -10,6 +10,7 @@ cdef enum Mark:         # the numbers of the bits
     INSIDE
     ROAMING             # the address is one of a /64 from which its sender may take any
     TARGET_INSIDE       # of the other side
+    ROUTER              # of ARP alone: the request is a router's
 
 
 cdef inline uint64_t mark(int bit) noexcept nogil:

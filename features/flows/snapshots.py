@@ -3,13 +3,15 @@
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.nidsd.features.flows.exchanges import Exchanges, keeps_exchanges
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Details, Extension, Flow, head_size
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import prefetch_all
+from cython.cimports.nidsd.features.native.primitives import SECOND, prefetch_all
 from cython.cimports.nidsd.features.packets.batches import Packets, is_arp
 
 STRAYS_PER_ROW = 4  # a close leaves two or three, so the rows usually fill a batch first
+ROUND_TRIP = cython.declare(int64_t, SECOND // 2)  # in which nearly any server answers
 
 
 @cython.final
@@ -21,7 +23,9 @@ class Snapshots:
         items: Block = Block(capacity * cython.sizeof(Snapshot))
         details: Block = Block(capacity * cython.sizeof(Details))
         extensions: Block = Block(capacity * cython.sizeof(Extension))
-        self.blocks = [items, details, extensions]
+        exchanges: Block = Block(capacity * cython.sizeof(Exchanges))
+        self.blocks = [items, details, extensions, exchanges]
+        self.own_exchanges = cython.cast(cython.pointer[Exchanges], exchanges.start)
         self.items = cython.cast(cython.pointer[Snapshot], items.start)
         self.own_details = cython.cast(cython.pointer[Details], details.start)
         self.own_extensions = cython.cast(cython.pointer[Extension], extensions.start)
@@ -49,7 +53,9 @@ class Snapshots:
         snapshot.final = final
         snapshot.hold = hold
         snapshot.solicited = False
+        snapshot.in_flight = self.ended_at - ROUND_TRIP < flow.start <= self.ended_at < now
         memset(cython.address(snapshot.facts), 0, cython.sizeof(snapshot.facts))
+        memset(cython.address(snapshot.tries), 0, cython.sizeof(snapshot.tries))
         is_whole: cython.bint = describe or hold != 0 or is_arp(cython.address(flow.tuple))
         size: cython.size_t = cython.sizeof(Flow) if is_whole else head_size(flow)
         memcpy(cython.address(snapshot.flow), flow, size)
@@ -59,5 +65,10 @@ class Snapshots:
             snapshot.details[0] = self.details[flow.slot]
         if flow.has_extension:
             snapshot.extension[0] = self.extensions[flow.slot]
+        if describe and self.exchanges and keeps_exchanges(flow):
+            kept: cython.pointer[Exchanges] = self.exchanges + flow.slot
+            snapshot.exchanges = self.own_exchanges + self.count
+            snapshot.exchanges[0] = kept[0]
+            memset(kept.statuses, 0, cython.sizeof(kept.statuses))
         self.count += 1
         self.described += describe

@@ -24,6 +24,7 @@ from cython.cimports.nidsd.features.flows import observation, prefetching, struc
 from cython.cimports.nidsd.features.flows.conversation import add_to_conversation
 from cython.cimports.nidsd.features.flows.counters import add_packet
 from cython.cimports.nidsd.features.flows.details import add_details, add_framing, add_turn
+from cython.cimports.nidsd.features.flows.exchanges import Exchanges, begin_turn, keeps_exchanges
 from cython.cimports.nidsd.features.flows.rules import (
     closes,
     confirms,
@@ -108,7 +109,9 @@ class FlowTable:
     details_block: Block
     extensions: cython.pointer[Extension]
     details: cython.pointer[Details]
+    exchanges: cython.pointer[Exchanges]
     deferred: cython.pointer[Flow]
+    ended_at: int64_t
     now = cython.declare(int64_t, visibility="readonly")
     packets = cython.declare(uint64_t, visibility="readonly")
     arp_packets = cython.declare(uint64_t, visibility="readonly")
@@ -127,7 +130,9 @@ class FlowTable:
         extensions: Block = Block(slots_for(capacity) * cython.sizeof(Extension))
         deferred: Block = Block(slots_for(capacity) * cython.sizeof(Flow))
         self.details_block = Block(slots_for(capacity) * cython.sizeof(Details))
-        self.blocks = [extensions, deferred]
+        exchanges: Block = Block(slots_for(capacity) * cython.sizeof(Exchanges))
+        self.blocks = [extensions, deferred, exchanges]
+        self.exchanges = cython.cast(cython.pointer[Exchanges], exchanges.start)
         self.details = cython.cast(cython.pointer[Details], self.details_block.start)
         self.extensions = cython.cast(cython.pointer[Extension], extensions.start)
         self.exchange(self.rows, self.observations, self.sightings)
@@ -158,8 +163,9 @@ class FlowTable:
             arrived: cython.bint = self.run_timers(time)
         return arrived
 
-    def end_of_open_flows(self) -> int:
-        """A time by which every flow that is open now will have ended."""
+    def end_capture(self) -> int:
+        """Say that no more packets come. Returns a time by which every flow will have ended."""
+        self.observations.ended_at = self.ended_at = self.now
         return self.now + LIFETIME
 
     def expect_load(self) -> None:
@@ -173,6 +179,7 @@ class FlowTable:
         self.rows, self.observations, self.sightings = rows, observations, sightings
         self.rows.slots = self.observations.slots = slots_for(self.store.capacity)
         self.rows.extensions = self.observations.extensions = self.extensions
+        self.observations.exchanges, self.observations.ended_at = self.exchanges, self.ended_at
         self.rows.details, self.steps_left = self.details, 0
 
     @cython.cfunc
@@ -265,7 +272,10 @@ class FlowTable:
         if self.wants_framing and flow.has_extension and flow.pool != ROWLESS:
             add_framing(self.extensions + flow.slot, packet.direction ^ flow.direction, packet)
         add_packet(flow, packet)
+        turns: uint32_t = flow.conversation.turns
         add_to_conversation(flow, packet)
+        if flow.conversation.turns != turns and self.wants_observations and keeps_exchanges(flow):
+            begin_turn(self.exchanges + flow.slot, flow, packet)
         if packet.payload and flow.row == WHOLE_ROW:
             add_turn(self.details + flow.slot, flow)
         if flow.pool != ROWLESS and closes(packet):

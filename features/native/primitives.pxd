@@ -19,6 +19,7 @@ cdef extern from *:
     uint32_t be32 "nidsd_be32"(const uint8_t* field) noexcept nogil
     int be16 "nidsd_be16"(const uint8_t* field) noexcept nogil
     uint64_t be64 "nidsd_be64"(const uint8_t* field) noexcept nogil
+    int count_bits "__builtin_popcountll"(uint64_t bits) noexcept nogil
     void prefetch "nidsd_prefetch"(const void* address) noexcept nogil
 
 # Views of packet bytes are indexed with Cython's bounds checks on.

@@ -12,6 +12,15 @@ cdef enum:
     ARP_PORT = 0x0806
     ARP_REQUEST = 1
 
+cdef enum Status:        # of an HTTP answer
+    NO_STATUS
+    SERVED               # 1xx and 2xx
+    REDIRECTED           # 3xx
+    DENIED               # 401, 403 and 407
+    NOT_FOUND            # 404 and 410
+    OTHER_ERROR
+    STATUSES
+
 cdef struct Frame:
     int64_t time         # since 1970, or NO_TIME
     uint32_t offset      # into the batch's data
@@ -60,6 +69,7 @@ cdef struct Packet:
     uint8_t icmp_type
     uint8_t icmp_code
     uint8_t hops        # the hop limit, or time to live
+    uint8_t status       # the Status of the HTTP answer that it begins
     uint8_t direction    # 0 or 1: opposite in the two directions of a tuple
     Outer outer
 

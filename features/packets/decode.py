@@ -12,6 +12,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.nidsd.features.names.partials import Tables, may_continue, watch_opening
 from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
+from cython.cimports.nidsd.features.names.web import status_of
 from cython.cimports.nidsd.features.native.primitives import be16, be32
 from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
@@ -200,6 +201,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def read_name(self) -> cython.void:
         self.at = self.declared_end - self.packet.payload
         self.captured_end = min(self.captured_end, self.declared_end)
+        self.packet.status = status_of(self)
         protocol: cython.int = protocol_of(self.names, self, self.packet)
         if protocol:
             self.packet.note = self.names.read(self, self.packet, protocol)

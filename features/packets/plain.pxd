@@ -34,7 +34,7 @@ cdef inline void begin_packet(const Frame* frame, Packet* packet) noexcept nogil
     # Of any frame.
     packet.time, packet.interface, packet.tap = frame.time, frame.interface, frame.tap
     packet.frame = min(max(frame.length, frame.captured), <uint32_t>steps.MAX_LENGTH)
-    packet.outer.version = packet.note = 0
+    packet.outer.version = packet.note = packet.status = 0
 
 
 cdef inline int read_plain(

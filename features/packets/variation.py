@@ -12,17 +12,19 @@ class Variation:
     """A transform of packets, for data augmentation.
 
     Times are multiplied by `stretch`. A `half` of 1 or -1 keeps one direction of each pair.
+    Unless `has_statuses`, it is as if the payload of every answer had been cut off.
     """
 
     stretch: cython.double
     half: cython.int
+    has_statuses: cython.bint
     salt: uint64_t
     origin: int64_t
     shift: int64_t
     latest: int64_t
 
-    def __init__(self, stretch: float = 1, half: int = 0) -> None:
-        self.stretch, self.half = stretch, half
+    def __init__(self, stretch: float = 1, half: int = 0, has_statuses: bool = True) -> None:
+        self.stretch, self.half, self.has_statuses = stretch, half, has_statuses
 
     def begin_again(self) -> None:
         """The packets that follow come after those so far, and make flows of their own."""
@@ -42,6 +44,7 @@ class Variation:
                 packet.time = max(self.origin + self.shift + cython.cast(int64_t, since), 0)
                 self.latest = packet.time
             packet.hash ^= self.salt
+            packet.status *= self.has_statuses
             packets.items[kept] = packet[0]
             kept += 1
         packets.count = kept

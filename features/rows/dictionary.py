@@ -283,9 +283,47 @@ _FACTS = {
     "flood_prefix_load": Entry(_LOAD, "the load on the target's whole prefix, of a flood's", 300),
 }
 
+_HERE = "of this source with this service"
+_OF_EXCHANGES = f"share of the latest exchanges {_HERE} in which"
+_TRIES = {
+    "same_ports": Entry(_FLAG, "the client's port is the server's, as is usual between peers"),
+    "to_system_port": Entry(_FLAG, "the server's port is below 1,024"),
+    "opens_with_tls": Entry(_FLAG, "the connection began with a TLS hello, and was answered"),
+    "opens_with_post": Entry(_FLAG, "the connection began with an HTTP POST, and was answered"),
+    "own_answer_sizes": Entry("sizes", "distinct sizes among the connection's last 12 answers"),
+    "own_alike_answers": Entry("turns", "the most of those answers that are alike, if over two"),
+    "tries": Entry("tries", f"connections, repeated answers and refusals {_HERE}", 100),
+    "exchanges": Entry("turns", f"answered requests {_HERE}", 300),
+    "exchanges_15s": Entry("turns", f"answered requests {_HERE}, over about 15 seconds", 1500),
+    "sessions": Entry("flows", f"ended connections {_HERE}", 30),
+    "session_gap_s": Entry("seconds", "usual time between the starts of those connections", 600),
+    "session_gap_spread": Entry("share", "how far the time between those connections varies"),
+    "session_turns": Entry("turns", "usual number of turns in those connections", 60),
+    "slow_session_share": Entry("share", "share of those connections that had a slow answer"),
+    "request_sizes": Entry("sizes", f"distinct sizes of requests {_HERE}, with alike answers", 64),
+    "answer_sizes": Entry("sizes", f"distinct sizes of answers {_HERE}", 64),
+    "request_step": Entry("bytes", "usual difference between requests with alike answers", 256),
+    "request_bytes": Entry("bytes", f"usual size of a request {_HERE}", 65_536),
+    "answer_bytes": Entry("bytes", f"usual size of an answer {_HERE}", 65_536),
+} | {
+    f"{name}_share": Entry("share", f"{_OF_EXCHANGES} {what}")
+    for name, what in {
+        "same_answer": "the answer had the very size of an earlier one",
+        "alike_answer": "the answer had about the size of an earlier one",
+        "echo": "an alike answer grew or shrank just as its request did",
+        "same_request": "an alike answer was to a request of the same size",
+        "near_request": "an alike answer was to a request that differed by 1 to 16 bytes",
+        "served": "the HTTP status was 1xx or 2xx",
+        "redirected": "the HTTP status was 3xx",
+        "denied": "the HTTP status was 401, 403 or 407",
+        "not_found": "the HTTP status was 404 or 410",
+        "other_error": "the HTTP status was any other error",
+    }.items()
+}
+
 
 def _layouts() -> dict[str, Mapping[str, Entry]]:
-    inputs = dict([*_steady_lycos(), *_conversation(), *_context(), *_FACTS.items()])
+    inputs = dict([*_steady_lycos(), *_conversation(), *_context(), *_FACTS.items()]) | _TRIES
     quantities = dict(_quantities())
     java = {name: quantities[source] for name, source in cic.CIC_FEATURES.items()}
     for name in cic.CIC_ROUNDED_DOWN:

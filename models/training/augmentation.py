@@ -26,6 +26,7 @@ class Augmentation(NamedTuple):
     half: int = 0
     rounds: int = 1
     busy: Literal["source", "target"] | None = None  # that end also gets a real host's traffic
+    payload: Literal["kept", "of requests", "cut"] = "kept"
 
 
 def trainable_rows(
@@ -50,7 +51,7 @@ def trainable_rows(
 
 def benign_weights(rows: Floats, features: Sequence[str]) -> Floats:
     """Only busy hosts can raise a false alert, so their benign rows count for more."""
-    busiest = np.maximum(*_columns(rows, features, "source_flows_15s", "target_flows_15s"))
+    busiest = np.max(_columns(rows, features, "source_flows_15s", "target_flows_15s", "tries"), 0)
     return np.clip(busiest, 1, BUSY_FLOWS)
 
 
@@ -73,11 +74,16 @@ def augmentations_of(capture: Capture, with_context: bool) -> list[Augmentation]
         # For minutes on end, so that lasting does not come to mean attack either.
         Augmentation(0.5, generator.uniform(0.7, 1.5), rounds=5 if small else 1),
     ]
+    if capture.origin == LAB:  # so that a status or a method is a help, and its lack says nothing
+        augmentations += [
+            Augmentation(0.3, payload="of requests"),
+            Augmentation(0.3, payload="cut"),
+        ]
     if family:
         augmentations += [Augmentation(0.7, busy="source"), Augmentation(0.4, busy="target")]
     if family == "portscan":
         return [*augmentations, Augmentation(0.5, stretch=10 ** generator.uniform(0.5, 2))]
-    if family == "bruteforce":
+    if family in ("bruteforce", "webattack"):
         return [*augmentations, Augmentation(0.5, stretch=generator.uniform(1.2, 2.5))]
     # The lab's benign traffic is already as busy as it can be without being an attack.
     fastest = 0.6 if capture.origin == LAB and not family else 0.15

@@ -47,7 +47,7 @@ def in_classes_of(parent: Model, dataset: Dataset) -> Dataset:
         if at not in used:
             numbers.append(0)
             continue
-        names = [class_of(label, task) for task in ("all", "simplified", "binary")]
+        names = [class_of(label, task) for task in ("all", "gateway", "binary")]
         name = next((name for name in names if name in classes), names[0] or label)
         classes += [name] * (name not in classes)
         numbers.append(classes.index(name))

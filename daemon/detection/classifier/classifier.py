@@ -12,6 +12,7 @@ from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.classifier.incidents import Incidents
 from nidsd.daemon.detection.classifier.inputs import inputs_for
+from nidsd.daemon.detection.classifier.row_facts import RowFacts
 from nidsd.daemon.detection.classifier.suppression import has_class, quieted_by, suppressed_by
 from nidsd.daemon.detection.classifier.vote_counter import (
     ThresholdHit,
@@ -23,9 +24,11 @@ from nidsd.daemon.detection.detector import Change, Detector, ModelStats
 from nidsd.daemon.findings.detection import ModelName
 from nidsd.daemon.findings.record import Input
 from nidsd.daemon.histogram import Histogram
-from nidsd.features.facts.patterns import REPETITION
+from nidsd.features.facts.patterns import BREAKIN, REPETITION
 from nidsd.features.flow_batch import FlowBatch, Verdicts
 from nidsd.features.flows.store import slots_for
+from nidsd.features.needs import Needs
+from nidsd.features.rows.layouts import LAYOUTS
 from nidsd.models.drift import Drift
 from nidsd.models.info import Family, ModelInfo
 from nidsd.models.model import Model
@@ -33,8 +36,11 @@ from nidsd.models.model_file import load_model
 from nidsd.models.preprocessing import Numbers
 
 INPUTS_SHOWN = 5
-# No model has it, and no number of votes makes it an alert.
-REPETITIONS = Family(name=REPETITION, classes=[REPETITION], quiet_s=3600, severity=3)
+BUILT_IN = (  # no model has these
+    Family(name=REPETITION, classes=[REPETITION], quiet_s=3600, severity=3),
+    Family(name=BREAKIN, classes=[BREAKIN], quiet_s=3600, severity=1),
+)
+GATEWAY = LAYOUTS["gateway"]
 
 
 class Classifier(Detector):
@@ -58,11 +64,10 @@ class Classifier(Detector):
 
     def begin(self, batch: FlowBatch) -> None:
         began, self._features = time.perf_counter(), self._inputs.rows_of(batch)
-        self._snapshots, self._counted, self._has_hit = (
-            batch.snapshots(self._inputs.layout),
-            0,
-            False,
-        )
+        self._snapshots, self._counted, self._has_hit = batch.observations, 0, False
+        if self._row_facts:
+            batch.features(GATEWAY)  # which counts the facts
+            self._snapshots = self._row_facts.join(batch.rows, batch.observations)
         self._probabilities = np.empty((0, len(self._model.info.classes)), dtype=np.float32)
         self._counter.begin_batch(self._snapshots)
         if rows := len(self._features):
@@ -132,6 +137,9 @@ class Classifier(Detector):
     def _begin_counting(self) -> None:
         info, config, self.needs = self._model.info, self._config, self._inputs.layout.needs
         sizes = len(_families_of(info)), slots_for(config.flow_capacity)
+        self._row_facts = None if self._inputs.layout.observes else RowFacts(sizes[1])
+        if self._row_facts:
+            self.needs |= GATEWAY.needs | Needs.VERDICTS
         self._counter = VoteCounter(info.classes, *sizes, self._seed, config.flow_verdicts)
         self._incidents = Incidents(self._counter, self._serials)
         self.share.capacity = self._counter.incidents.capacity
@@ -142,21 +150,19 @@ class Classifier(Detector):
         mutes = [rule for rule in self._mutes if has_class(rule.attack, families)]
         sensors = None, self._config.sensor_name
         rules = [rule for rule in (*self._config.suppress, *mutes) if rule.sensor in sensors]
-        # The facts are of observations, so a model of finished flows is the only witness.
-        heard = self._heard if self._inputs.layout.observes else "model"
         exempt = suppressed_by(rules, families), quieted_by(info.quiet, families)
-        self._counter.configure(families, *exempt, heard)
+        self._counter.configure(families, *exempt, self._heard, "tries" in info.features)
         self._incidents.families = families
         self._incidents.model = ModelName(info.name, self._model.hash)
 
     def _open(self, hit: ThresholdHit, now: int) -> None:
         self._has_hit, evict = False, partial(self.tracker.make_room, self.share, now)
-        incident = self._incidents.add(hit, self._explainer(hit.row), evict)
+        incident = self._incidents.add(hit, self._explainer(hit), evict)
         self.tracker.open(self.share, incident, now, hit.skew)
 
-    def _explainer(self, row: int) -> Explain:
+    def _explainer(self, hit: ThresholdHit) -> Explain:
         """Most incidents are never reported, so the work is put off."""
-        if row < 0:
+        if (row := hit.row) < 0 or self._incidents.families[hit.family].name == BREAKIN:
             return list
         attack, layout = 1 + int(self._probabilities[row, 1:].argmax()), self._inputs.layout.name
         return partial(_weightiest_inputs, self._model, layout, self._features[row].copy(), attack)
@@ -179,8 +185,8 @@ def _weightiest_inputs(model: Model, layout: str, row: Numbers, attack: int) -> 
 
 
 def _families_of(info: ModelInfo) -> list[Family]:
-    is_taken = any(REPETITION in (family.name, *family.classes) for family in info.families)
-    return info.families if is_taken else [*info.families, REPETITIONS]
+    taken = {name for family in info.families for name in (family.name, *family.classes)}
+    return [*info.families, *(family for family in BUILT_IN if family.name not in taken)]
 
 
 def _kinds(model: Model) -> object:

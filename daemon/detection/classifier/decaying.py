@@ -48,7 +48,7 @@ class DecayingCounters:
         self.journal = Journal()
 
     def find(self, key: uint64_t) -> cython.pointer[DecayingCounter]:
-        bucket: cython.pointer[DecayingCounter] = self.counters + key % BUCKETS * WAYS
+        bucket: cython.pointer[DecayingCounter] = self.counters + (key >> 1) % BUCKETS * WAYS
         way: cython.int
         for way in range(WAYS):
             if bucket[way].key == key:
@@ -59,7 +59,7 @@ class DecayingCounters:
         self, key: uint64_t, window: cython.float, now: int64_t
     ) -> cython.pointer[DecayingCounter]:
         """NULL if every counter of the bucket has an open incident."""
-        bucket: cython.pointer[DecayingCounter] = self.counters + key % BUCKETS * WAYS
+        bucket: cython.pointer[DecayingCounter] = self.counters + (key >> 1) % BUCKETS * WAYS
         chosen: cython.pointer[DecayingCounter] = cython.NULL
         lightest: cython.float = 0
         way: cython.int
@@ -86,7 +86,9 @@ class DecayingCounters:
             weight = gain_of(vote, cython.address(counter.retried))
         counter.weight = counter.weight * left + weight
         counter.votes = counter.votes * left + weight * agrees
-        if vote.facts.strength >= TELLING_STRENGTH:
+        if vote.facts.strength >= TELLING_STRENGTH and (
+            vote.facts.standing or not vote.facts.tries or agrees
+        ):
             counter.share += (agrees - counter.share) * min(weight / SHARE_VOTES, 1)
         counter.time = now
 

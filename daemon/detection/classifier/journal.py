@@ -203,6 +203,6 @@ def is_akin(earlier: cython.pointer[Vote], latest: cython.pointer[Vote]) -> cyth
         return earlier.server.address.low >> 8 == latest.server.address.low >> 8
     if pattern in (structs.HOSTS, structs.ARP):
         return same_port
-    if pattern == structs.LOGINS:
+    if pattern in (structs.LOGINS, structs.WEB_PROBES):
         return same_server and same_port
     return same_server or pattern != structs.PORTS

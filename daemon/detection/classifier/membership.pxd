@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from nidsd.daemon.detection.classifier.votes cimport ACCEPTED, Vote
-from nidsd.features.facts.structs cimport HALF_OPEN, LOGINS, PORTS
+from nidsd.features.facts.structs cimport HALF_OPEN, PORTS, WEB_PROBES
 from nidsd.features.native.primitives cimport scramble
 
 cdef enum:
@@ -49,7 +49,7 @@ cdef inline bint is_of_flood(const Vote* vote) noexcept nogil:
 
 
 cdef inline bint is_probe_or_try(const Vote* vote) noexcept nogil:
-    return PORTS <= vote.facts.pattern <= LOGINS
+    return PORTS <= vote.facts.pattern <= WEB_PROBES
 
 
 cdef inline uint64_t place_of(const Vote* vote) noexcept nogil:

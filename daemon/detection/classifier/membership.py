@@ -73,7 +73,7 @@ def decide(
 def decide_probe(members: cython.pointer[Membership], vote: cython.pointer[Vote]) -> Decision:
     if vote.facts.standing == structs.MEMBER:
         return WAITS
-    pause: int64_t = LOGIN_PAUSE if vote.facts.pattern == structs.LOGINS else SCAN_PAUSE
+    pause: int64_t = LOGIN_PAUSE if vote.facts.tries else SCAN_PAUSE
     if not vote.facts.gain and is_fast(members):
         pause = RESEND_TIME
     if vote.last - members.latest <= max(pause, QUIET_GAPS * mean_gap(members)):

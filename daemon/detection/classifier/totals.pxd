@@ -35,6 +35,7 @@ cdef struct Totals:
     uint64_t tries
     uint64_t packets
     uint64_t bytes
+    uint64_t received       # by the flow that has had most
     uint64_t patterns[<int>PATTERNS]
     uint64_t votes
     double scores

@@ -55,6 +55,7 @@ class IncidentTotals:
         totals.votes += 1
         totals.packets += vote.packets
         totals.bytes += vote.bytes
+        totals.received = max(totals.received, vote.received)
         totals.flows += vote.first
         totals.outcomes[vote.outcome] += vote.first
         totals.verified += vote.first and vote.verified
@@ -131,7 +132,9 @@ class IncidentTotals:
             Pattern(patterns.index(max(patterns))),
         )
         open_ports = sorted([totals.open_ports[at] for at in range(totals.open_count)])
-        return Votes(counts, score, pattern, totals.strength, totals.tries, open_ports)
+        return Votes(
+            counts, score, pattern, totals.strength, totals.tries, totals.received, open_ports
+        )
 
 
 @cython.cfunc

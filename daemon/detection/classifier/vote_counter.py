@@ -8,7 +8,8 @@
     are absent           agrees        a lead; an alert if the family has no facts
 
 The model agrees when it has found the family's number of the incident's flows an attack, and at
-least half of the latest. The facts name the family, and say whose incident it is.
+least half of the latest. The facts name the family, and say whose incident it is. Tries are the
+exception: the model says whether they are guesses, web probes or neither.
 """
 
 from collections.abc import Sequence
@@ -16,14 +17,16 @@ from typing import Literal, NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.nidsd.daemon.detection.classifier import votes
 from cython.cimports.nidsd.daemon.detection.classifier.decaying import (
     DecayingCounter,
     DecayingCounters,
 )
+from cython.cimports.nidsd.daemon.detection.classifier.membership import is_of_flood, place_of
 from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemptions
+from cython.cimports.nidsd.daemon.detection.classifier.suspicions import Suspicions
 from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
 from cython.cimports.nidsd.daemon.detection.classifier.votes import (
     Counts,
@@ -34,13 +37,15 @@ from cython.cimports.nidsd.daemon.detection.classifier.votes import (
     Vote,
     Voted,
     VoteRule,
+    describe,
+    measure,
 )
 from cython.cimports.nidsd.features.context.predicates import begins_with_answer, is_to_a_group
 from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.facts.structs import Facts
 from cython.cimports.nidsd.features.flows.senders import IMPOSTOR, mac_of, mark
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.flows.structs import WHOLE_ROW, Flow, Sent, accepted
+from cython.cimports.nidsd.features.flows.structs import WHOLE_ROW, Flow
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import (
     SECOND,
@@ -49,17 +54,21 @@ from cython.cimports.nidsd.features.native.primitives import (
     prefetch_all,
     scramble,
 )
-from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of
+from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from numpy.typing import NDArray
 
-from nidsd.features.facts.patterns import FAMILIES
+from nidsd.features.facts.patterns import patterns_of
 from nidsd.models.info import Family
 
 Witnesses = Literal["both", "model", "facts"]
 
 MAX_INCIDENTS = 1024  # open at once
 LEAD_RANK = votes.LEAD_RANK
-FACTS_WINDOWS = {"portscan": 86_400, "bruteforce": 3 * 3600}  # seconds, as the facts remember
+FACTS_WINDOWS = {
+    "portscan": 86_400,
+    "bruteforce": 3 * 3600,
+    "webattack": 600,
+}  # seconds, as the facts remember
 AHEAD = cython.declare(cython.int, 8)  # snapshots; prefetching halves the time of the count
 # Flows, before decisive facts make an alert, so that it has evidence to show.
 LEAST_DECISIVE = cython.declare(cython.float, 10)
@@ -69,6 +78,7 @@ LEAST_FOR_A_PACE = cython.declare(cython.float, 2.5)
 FAINT_LOAD = cython.declare(cython.float, 0.02)
 # Of the latest votes, for the model to agree. A busy host's odd flow is found an attack too.
 AGREEING_SHARE = cython.declare(cython.float, 0.5)
+DOUBTFUL_SHARE = cython.declare(cython.float, 0.35)  # of a source's latest tries, for a lead
 
 
 class ThresholdHit(NamedTuple):
@@ -108,6 +118,8 @@ class VoteCounter:
     family_of: Families  # -1 for a class that never votes
     family_of_pattern: Families
     hears_model: cython.bint
+    judges_tries: cython.bint
+    suspicions: Suspicions
     flows: Counts
     room_from: Times
     held: Held
@@ -129,7 +141,7 @@ class VoteCounter:
         self.states = cython.cast(cython.pointer[FlowVoteState], states.start)
         self.rules = cython.cast(cython.pointer[VoteRule], rules.start)
         self.slots, self.seed, self.keeps_verdicts = slots, seed, keeps_verdicts
-        self.counters = DecayingCounters()
+        self.counters, self.suspicions = DecayingCounters(), Suspicions()
         self.incidents = IncidentTotals(MAX_INCIDENTS, seed)
         self.so_far = np.zeros((2, 0), dtype=np.float32)
 
@@ -139,17 +151,18 @@ class VoteCounter:
         suppression: Exemptions,
         quiet: Exemptions,
         witnesses: Witnesses,
+        judges_tries: bool,
     ) -> None:
-        """Call it before the first batch."""
+        """Call it before the first batch. A model `judges_tries` if it reads how they vary."""
         if len(families) != self.families:
             raise ValueError("these rules are for other families")
         self.suppression, self.quiet = suppression, quiet
         self.hears_model = witnesses != "facts"
+        self.judges_tries = judges_tries and witnesses == "both"
         for index in range(256):
             self.family_of[index] = self.family_of_pattern[index] = -1
         for number, family in enumerate(families):
-            patterns = [one for one, name in FAMILIES.items() if name == family.name]
-            patterns *= witnesses != "model"
+            patterns = patterns_of(family.name) * (witnesses != "model")
             self.rules[number] = VoteRule(
                 family.threshold,
                 family.votes,
@@ -213,8 +226,10 @@ class VoteCounter:
                     prefetch(self.states + snapshot[AHEAD].flow.slot)
                 if snapshot.row >= 0 and not snapshot.solicited:
                     self.judge(snapshot, cython.address(probabilities[snapshot.row, 0]))
-                elif snapshot.facts.pattern == structs.ARP:
+                elif snapshot.row < 0 and snapshot.facts.pattern:
                     self.judge(snapshot, cython.NULL)
+                if snapshot.tries.work and not self.hit:
+                    self.judge_work(snapshot)
                 if snapshot.final and snapshot.flow.row:
                     self.flows[self.state_of(snapshot).attack] += 1
                 if self.keeps_verdicts:
@@ -265,9 +280,10 @@ class VoteCounter:
         if is_sure and not self.rules[family].by_target:
             is_sure = not begins_with_answer(flow) and not is_to_a_group(flow)
         named: cython.int = self.family_of_pattern[snapshot.facts.pattern]
-        if named >= 0 and self.rules[named].by_target and snapshot.facts.strength < FAINT_LOAD:
+        if snapshot.facts.pattern >= structs.HALF_OPEN and snapshot.facts.strength < FAINT_LOAD:
             named = named if snapshot.facts.standing else -1
-        if not is_sure and named < 0 and not self.keeps_verdicts:
+        has_tries: cython.bint = self.judges_tries and snapshot.tries.tries > 0
+        if not (is_sure or has_tries or self.keeps_verdicts) and named < 0:
             return
         state: cython.pointer[FlowVoteState] = self.state_of(snapshot)
         state.score = max(state.score, score)
@@ -276,9 +292,15 @@ class VoteCounter:
         vote = cython.declare(Vote)
         describe(snapshot, cython.address(vote))
         vote.attack, vote.score = attack, score
+        found: cython.int = self.tries_pattern(snapshot, family) if is_sure else 0
+        if has_tries and self.cast_tries(snapshot, vote, found):
+            return
         is_own_class: cython.bint = is_sure and not self.rules[family].has_facts
         if named >= 0 and not is_own_class:
             agrees: cython.bint = score >= self.rules[named].threshold
+            if self.judges_tries and snapshot.tries.pattern:
+                # Only tries that the model suspects raise an alert, and they raise no second one.
+                agrees &= not found and snapshot.facts.pattern >= structs.HALF_OPEN
             self.cast(snapshot, cython.address(vote), named, agrees)
             if vote.facts.standing != structs.MEMBER:
                 return
@@ -293,6 +315,66 @@ class VoteCounter:
 
     @cython.cfunc
     @cython.nogil
+    def tries_pattern(self, snapshot: cython.pointer[Snapshot], family: cython.int) -> cython.int:
+        """What the observation's tries are if it is of that family, or 0."""
+        is_web: cython.bint = (
+            family == self.family_of_pattern[cython.cast(cython.int, structs.WEB_PROBES)]
+        )
+        if is_web and snapshot.tries.may_be_web:
+            return structs.WEB_PROBES
+        is_guess: cython.bint = (
+            family == self.family_of_pattern[cython.cast(cython.int, structs.LOGINS)]
+        )
+        return structs.LOGINS if is_guess or is_web else 0
+
+    @cython.cfunc
+    @cython.nogil
+    def cast_tries(
+        self, snapshot: cython.pointer[Snapshot], vote: Vote, found: cython.int
+    ) -> cython.bint:
+        """Returns whether the observation has voted, and so has nothing more to add."""
+        vote.facts = snapshot.tries
+        share: cython.float = self.suspicions.weigh(cython.address(vote), found, snapshot.time)
+        family: cython.int = self.family_of_pattern[vote.facts.pattern]
+        is_suspect: cython.bint = share >= DOUBTFUL_SHARE
+        # The first tries look like anyone's. They are kept as evidence, in case more follow.
+        is_early: cython.bint = vote.facts.strength < 1 and not snapshot.tries.may_be_web
+        if family < 0 or not (is_suspect or found or is_early):
+            return False
+        if not is_suspect or vote.facts.standing == structs.NEAR:
+            vote.facts.standing = structs.MEMBER
+        elif share < AGREEING_SHARE:
+            vote.facts.standing = min(vote.facts.standing, structs.NEAR)
+        self.cast(snapshot, cython.address(vote), family, found == vote.facts.pattern)
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    def judge_work(self, snapshot: cython.pointer[Snapshot]) -> cython.void:
+        """Work is a break-in where an alert has said that the source guesses. No model is asked."""
+        family: cython.int = self.family_of_pattern[cython.cast(cython.int, structs.WORK)]
+        if family < 0:
+            return
+        vote = cython.declare(Vote)
+        describe(snapshot, cython.address(vote))
+        vote.facts, vote.attack, vote.score = snapshot.tries, 0, 0
+        is_new: cython.bint = vote.facts.work == structs.NEW_WORK
+        is_new = is_new and self.suspicions.take_guessing(cython.address(vote), snapshot.time)
+        vote.facts.key += place_of(cython.address(vote))
+        vote.facts.pattern, vote.facts.standing = structs.WORK, structs.DECISIVE
+        vote.facts.strength, vote.facts.tries = 1, 0
+        if is_new or self.counters.find(self.key_of(cython.address(vote), family)):
+            self.cast(snapshot, cython.address(vote), family, True)
+
+    @cython.cfunc
+    @cython.nogil
+    def key_of(self, vote: cython.pointer[Vote], family: cython.int) -> uint64_t:
+        """Of the vote's counter. Its lowest bit says whether a rule covers the vote."""
+        key: uint64_t = scramble(vote.facts.key + (family << 9))
+        return key << 1 | self.suppression.covers(vote, family)
+
+    @cython.cfunc
+    @cython.nogil
     def cast(
         self,
         snapshot: cython.pointer[Snapshot],
@@ -304,8 +386,7 @@ class VoteCounter:
             return
         rule: cython.pointer[VoteRule] = self.rules + family
         has_facts: cython.bint = vote.facts.pattern != structs.NO_PATTERN
-        suppressed: cython.bint = self.suppression.covers(vote, family)
-        key: uint64_t = scramble(vote.facts.key + (2 * family + suppressed << 8))
+        key: uint64_t = self.key_of(vote, family)
         voted: cython.pointer[Voted] = cython.address(self.state_of(snapshot).voted[has_facts])
         measure(cython.address(snapshot.flow), voted, key, vote)
         if not vote.packets and not has_facts:
@@ -319,6 +400,9 @@ class VoteCounter:
             return
         self.counters.record(counter, vote, self.incidents, snapshot.time)
         is_faint: cython.bint = has_facts and vote.facts.standing == structs.MEMBER
+        is_guess: cython.bint = vote.facts.pattern == structs.LOGINS
+        if is_guess and agrees and counter.level == votes.ALERT:
+            self.suspicions.note_guessing(vote, snapshot.time)
         if counter.level == votes.ALERT or (counter.incident and is_faint):
             return
         self.counters.cast(counter, vote, agrees, snapshot.time)
@@ -333,8 +417,10 @@ class VoteCounter:
         if counter.incident:
             self.counters.escalate(counter, self.incidents)
         counter.level = level
+        if is_guess and level == votes.ALERT:
+            self.suspicions.note_guessing(vote, snapshot.time)
         self.hit, self.hit_family, self.hit_rank = counter, family, rank
-        self.hit_suppressed, self.hit_facts = suppressed, vote.facts
+        self.hit_suppressed, self.hit_facts = key & 1, vote.facts
 
     @cython.cfunc
     @cython.nogil
@@ -362,13 +448,15 @@ class VoteCounter:
         if not vote.facts.pattern:
             passed: cython.int = votes.LEAD if rule.has_facts else votes.ALERT
             return passed if has_votes or is_heavy else votes.NOTHING
+        if vote.facts.pattern == structs.WORK:
+            return votes.ALERT
         agrees: cython.bint = is_heavy or (has_votes and counter.share >= AGREEING_SHARE)
         is_decisive: cython.bint = standing == structs.DECISIVE and rule.trusts_counts
         if standing >= structs.HOLDS and (agrees or not self.hears_model):
             return votes.ALERT
         if is_decisive and counter.weight >= LEAST_DECISIVE:
             return votes.ALERT
-        is_telling: cython.bint = rule.by_target or counter.weight >= LEAST_FOR_A_PACE
+        is_telling: cython.bint = is_of_flood(vote) or counter.weight >= LEAST_FOR_A_PACE
         return votes.LEAD if standing >= structs.NEAR and is_telling else votes.NOTHING
 
     @cython.cfunc
@@ -390,47 +478,3 @@ class VoteCounter:
             if probabilities[attack] > probabilities[best]:
                 best = attack
         return best
-
-
-@cython.cfunc
-@cython.nogil
-def describe(snapshot: cython.pointer[Snapshot], vote: cython.pointer[Vote]) -> cython.void:
-    flow: cython.pointer[Flow] = cython.address(snapshot.flow)
-    vote.facts = snapshot.facts
-    vote.client = host_of(cython.address(flow.tuple), flow.client)
-    vote.server = host_of(cython.address(flow.tuple), 1 - flow.client)
-    is_arp: cython.bint = snapshot.facts.pattern == structs.ARP
-    vote.client_port = 0 if is_arp else flow.tuple.port[flow.client]
-    vote.server_port = 0 if is_arp else flow.tuple.port[1 - flow.client]
-    vote.hash, vote.mac = flow.hash, flow.mac[flow.client]
-    vote.protocol = flow.tuple.protocol
-    vote.icmp_type = flow.icmp_type
-    vote.icmp_code = flow.icmp_code
-    vote.interface = flow.interface
-    vote.start = flow.start
-    vote.last = flow.start + flow.last
-    is_heard: cython.bint = flow.sent[1 - flow.client].packets > 0
-    vote.outcome = votes.ACCEPTED if accepted(flow) else votes.REFUSED if is_heard else votes.SILENT
-    # A host on the link can play both ends of a handshake.
-    vote.verified = flow.conversation.verified and not vote.mac & mark(IMPOSTOR)
-    vote.outer.version = snapshot.extension.outer.version if flow.has_extension else 0
-    if vote.outer.version:
-        vote.outer.address[0] = snapshot.extension.outer.address[flow.client]
-        vote.outer.address[1] = snapshot.extension.outer.address[1 - flow.client]
-
-
-@cython.cfunc
-@cython.nogil
-def measure(
-    flow: cython.pointer[Flow],
-    voted: cython.pointer[Voted],
-    key: uint64_t,
-    vote: cython.pointer[Vote],
-) -> cython.void:
-    """Give the vote what the client has sent since the flow's last one toward this key."""
-    sent: Sent = flow.sent[flow.client]
-    tag: uint32_t = key >> 32 | 1
-    vote.first = voted.tag != tag
-    vote.packets = sent.packets - (0 if vote.first else voted.packets)
-    vote.bytes = sent.bytes - (0 if vote.first else voted.bytes)
-    voted[0] = Voted(sent.bytes, sent.packets, tag)

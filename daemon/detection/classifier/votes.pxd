@@ -2,6 +2,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from nidsd.features.facts.structs cimport Facts
+from nidsd.features.flows.snapshots cimport Snapshot
+from nidsd.features.flows.structs cimport Flow
 from nidsd.features.packets.batches cimport Host, Outer
 
 ctypedef int Families[256]      # one for each class of a model, or each pattern
@@ -34,6 +36,7 @@ cdef struct Vote:
     int64_t start               # of the flow
     int64_t last                # its latest packet
     uint64_t bytes              # of payload from the client, since the flow's last vote
+    uint64_t received           # of payload from the server, in all
     uint32_t packets
     float score
     uint16_t client_port
@@ -68,3 +71,7 @@ cdef struct FlowVoteState:      # of the flow in a slot
     Voted voted[2]              # by the model alone; with facts
     float score                 # the highest so far
     uint8_t attack              # 0 until the model finds it one
+
+
+cdef void describe(Snapshot* snapshot, Vote* vote) noexcept nogil
+cdef void measure(Flow* flow, Voted* voted, uint64_t key, Vote* vote) noexcept nogil

@@ -21,7 +21,11 @@ _SENTENCES = {
     Pattern.HOSTS: _SCAN,
     Pattern.SUBNET: _SCAN,
     Pattern.ARP: "ARP requests for {addresses} in {time}, with {accepted:,} seen answered",
-    Pattern.LOGINS: "about {tries} in {connections} to {where} in {time}, with no work after them",
+    Pattern.LOGINS: "about {tries} in {connections} to {where} in {time}",
+    Pattern.WEB_PROBES: "about {requests} that were refused or answered alike, "
+    "in {connections} to {where} in {time}",
+    Pattern.WORK: "after guessing passwords at {where}, it probably got in: "
+    "{connections} went on past the login, and the server sent {received}",
     Pattern.REPETITION: "{flows:,} alike, answered requests to {where} in {time}",
     Pattern.HALF_OPEN: "{flows:,} handshakes begun and never completed, {route} in {time}",
     Pattern.UNANSWERED: "{flows:,} refused or unanswered flows with {volume}, {route} in {time}",
@@ -41,7 +45,8 @@ class Votes(NamedTuple):
     score: float  # the mean
     pattern: Pattern
     strength: float  # of the facts, at their greatest
-    tries: int  # of a login
+    tries: int
+    received: int  # bytes from the server, in the flow that has had most
     open_ports: list[int]
 
 
@@ -52,7 +57,7 @@ def evidence_in(votes: Votes, family: str, explain: Explain) -> Evidence:
         summary=_summary(votes, ports or []),
         doubt=_doubt(votes),
         rank=(votes.score + min(votes.strength, 1) * bool(votes.pattern)) / 2,
-        score=votes.score,
+        score=None if votes.pattern is Pattern.WORK else votes.score,
         strength=votes.strength,
         fields=lambda: {"tries": votes.tries or None, "open_ports": ports, "inputs": explain()},
     )
@@ -74,6 +79,8 @@ def _summary(votes: Votes, open_ports: list[int]) -> str:
         volume=f"{counted(counts.packets, 'packet')}{payload}",
         addresses=f"{counts.targets:,} addresses",
         tries=f"{votes.tries:,} login {'try' if votes.tries == 1 else 'tries'}",
+        requests=counted(votes.tries, "request"),
+        received=size(votes.received),
         connections=counted(counts.flows, "connection"),
         some_flows=counted(counts.flows, "flow"),
         flows=counts.flows,
@@ -94,7 +101,7 @@ def _doubt(votes: Votes) -> str:
     if votes.pattern is Pattern.NO_PATTERN:
         return "the model finds it an attack, but the counts do not bear that out"
     if votes.pattern is Pattern.REPETITION:
-        return "a poller, a bot and a guesser of web logins all look like this"
+        return "a poller and a bot both look like this"
     if votes.pattern is Pattern.STREAM and votes.strength < 1:
         return "video and other ordinary streams look like this"
     if votes.strength < 1:
