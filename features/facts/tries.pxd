@@ -55,7 +55,8 @@ cdef struct Channel:        # one source and one service; three cache lines
     uint16_t failed_largest # the most that a connection of tries has had, of each
     uint8_t failed_sizes
     uint8_t next_place      # in `remembered`
-    uint8_t padding[12]
+    uint8_t is_in_a_run     # and those two are of it
+    uint8_t padding[11]
 
 
 cdef class Tries:

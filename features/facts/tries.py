@@ -23,7 +23,7 @@ from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.native.primitives import SECOND, count_bits, scramble
-from cython.cimports.nidsd.features.packets import batches, wire
+from cython.cimports.nidsd.features.packets import batches
 
 TRACKERS = 32_768
 # These constants define the model's inputs, and are frozen. An alert's are in thresholds.py.
@@ -34,6 +34,7 @@ KEPT_SECONDS = cython.declare(cython.float, 600)  # for each try, until a slow g
 KEPT_AT_MOST = cython.declare(cython.float, 86_400)  # seconds in which a guesser may come back
 HALF_A_TRY = cython.declare(cython.float, 0.5)  # for rounding, since tries decay at once
 RUN_OF_TRIES = cython.declare(cython.float, 2.5)  # from which connections show what a failure is
+MOSTLY_REPEATS = cython.declare(cython.int, 5)  # of 12 answers, as a try may take two exchanges
 ALIKE_BYTES = cython.declare(cython.int, 4)  # by which alike answers differ, and a sixteenth more
 NEAR_BYTES = cython.declare(cython.int, 16)  # by which two passwords or paths mostly differ
 AVERAGED_EXCHANGES = cython.declare(cython.float, 32)
@@ -78,21 +79,21 @@ class Tries:
         # The kept exchanges stand for all the new ones.
         sampled: cython.int = max(latest.count - latest.first_new, 1)
         tries: cython.int = latest.new_repeats * latest.new // sampled
-        is_tcp: cython.bint = flow.tuple.protocol == wire.IP_TCP
-        has_ended: cython.bint = snapshot.final and flow.syn > 0
-        if has_ended if is_tcp else ends.is_first:
+        # A connection counts at its end, or at once if nothing shows where it begins and ends.
+        is_unbounded: cython.bint = not flow.conversation.handshake and flow.observed.turns < 2
+        is_session: cython.bint = snapshot.final if flow.syn else is_unbounded
+        if is_session:
             add_session(channel, flow)
             tries += 1
         tries = min(max(tries, refused), 0xFFFF)
-        before: cython.float = channel.tries
-        channel.tries = max(before - max(novel * latest.new // sampled - refused, 0), 0) + tries
+        channel.tries = max(channel.tries - max(novel * latest.new // sampled - refused, 0), 0)
+        channel.is_in_a_run &= channel.tries >= HALF_A_TRY
+        channel.tries += tries
         self.put_facts(snapshot, ends, tries)
         snapshot.tries.work *= 1 + (novel > 0)
-        if tries and before < RUN_OF_TRIES <= channel.tries:
-            channel.failed_sizes = channel.failed_largest = snapshot.tries.work = 0
-        if tries and channel.tries >= RUN_OF_TRIES and snapshot.tries.work != structs.NEW_WORK:
-            channel.failed_sizes = max(channel.failed_sizes, latest.sizes)
-            channel.failed_largest = max(channel.failed_largest, latest.largest)
+        is_typical: cython.bint = is_session or latest.repeats >= MOSTLY_REPEATS
+        if is_typical and channel.tries >= RUN_OF_TRIES and snapshot.tries.work != structs.NEW_WORK:
+            add_failure(channel, latest)
         self.trackers.keep(channel, ends.now, min(KEPT_SECONDS * channel.tries, KEPT_AT_MOST))
 
     def put_facts(
@@ -111,14 +112,13 @@ class Tries:
             services.service_at(ends.port).traits & services.WEB
             or snapshot.flow.conversation.opening
         ) and not is_login
-        facts.work = (
-            channel.failed_sizes > 0
-            and not is_web
-            and (
-                self.latest.sizes >= channel.failed_sizes + self.needs.WORK_ANSWERS
-                or self.latest.largest >= 2 * channel.failed_largest + self.needs.WORK_BYTES
-            )
-        )
+        # Of a connection that has outlasted a flow, the login is no longer among the answers.
+        is_later: cython.bint = not snapshot.flow.syn and snapshot.flow.conversation.handshake > 0
+        is_later &= self.latest.repeats < MOSTLY_REPEATS
+        sizes: cython.int = self.latest.sizes - (0 if is_later else channel.failed_sizes)
+        size: cython.int = self.latest.largest - 2 * channel.failed_largest
+        has_gone_on: cython.bint = sizes >= self.needs.WORK_ANSWERS or size >= self.needs.WORK_BYTES
+        facts.work = channel.failed_sizes > 0 and has_gone_on and not is_web
 
     def put_refusals(
         self, tries: cython.pointer[Facts], facts: cython.pointer[Facts]
@@ -300,6 +300,15 @@ def add_session(channel: cython.pointer[Channel], flow: cython.pointer[Flow]) ->
     channel.slow_share += (is_slow - channel.slow_share) / (earlier + 1)
     channel.sessions += 1
     channel.last_start = flow.start
+
+
+@cython.cfunc
+@cython.nogil
+def add_failure(channel: cython.pointer[Channel], latest: cython.pointer[Latest]) -> cython.void:
+    """The measures of one run's failures stand until the next run has one."""
+    channel.failed_sizes = max(channel.failed_sizes * channel.is_in_a_run, latest.sizes)
+    channel.failed_largest = max(channel.failed_largest * channel.is_in_a_run, latest.largest)
+    channel.is_in_a_run = True
 
 
 @cython.cfunc

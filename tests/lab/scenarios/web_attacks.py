@@ -145,3 +145,14 @@ def vulnerability_scanner(scene):
     jobs = [[number / rate, [request]] for number, request in enumerate(requests)]
     reuse = "keep" if rate > 40 else None
     site.play(jobs, scene.choice([1, 1, 5, 25]), reuse=reuse, padding=(40, 250), route="missing")
+
+
+@scenario("attack")
+def numbered_paths(scene):
+    """Their length hardly varies, so only the status and the pace tell them from a poller's."""
+    site = Site(scene, "webattack", plain=True)
+    reuse, stem = scene.in_turn(["keep", "close", "keep", "drop"]), text(scene, 1, 20)
+    rate, first = scene.around(10, 400 if reuse == "keep" else 50), scene.choice([1, 10_000])
+    numbers = range(site.requests_at(rate))
+    jobs = [[number / rate, [ask("GET", f"/{stem}{first + number}")]] for number in numbers]
+    site.play(jobs, scene.choice([1, 1, 8]), reuse=reuse, padding=(10, 250), route="missing")

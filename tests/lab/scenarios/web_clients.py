@@ -191,7 +191,8 @@ def stuck_poller(scene):
     missing, expired = ask("GET", path), ask("GET", "/private", Authorization=token)
     refused = ask("POST", path, scene.whole(20, 900), answer=(scene.choice([401, 403]), 70))
     request = scene.in_turn([missing, expired, refused, missing, expired, missing])
-    steadily(scene, (0.7, 12), lambda _: [request])
+    # A client that is refused its login more often than this is guessing, for all one can tell.
+    steadily(scene, (0.7, 4) if request is missing else (0.2, 0.6), lambda _: [request])
 
 
 @benign

@@ -6,6 +6,7 @@ from tests.lab.scenarios.scene import scenario
 from tests.lab.scenarios.web_site import Site, ask, text
 
 FIELDS = "user=admin&password="
+PACES = [(1.2, 3), (3, 30)]  # each second
 
 
 def passwords(scene, count):
@@ -76,3 +77,15 @@ def web_login_script(scene):
 @scenario("attack")
 def slow_web_login_script(scene):
     intrude(scene, (0.5, 3))
+
+
+@scenario("attack")
+def numbered_passwords(scene):
+    """Their length hardly varies, so only the status tells them from a poller's requests."""
+    site, rate = Site(scene, "bruteforce", plain=True), scene.around(*scene.in_turn(PACES))
+    stem, first, jobs = text(scene, 0, 8), scene.choice([1, 1000]), []
+    for number in range(max(30, min(300, site.requests_at(rate)))):
+        basic = f"Basic {b64encode(f'admin:{stem}{first + number}'.encode()).decode()}"
+        jobs.append([number / rate, [ask("GET", "/private", Authorization=basic)]])
+    reuse = scene.choice(["close", "drop", "keep"])
+    site.play(jobs, scene.choice([1, 4]), reuse=reuse, padding=(10, 300), route="login")

@@ -49,8 +49,9 @@ def draw_manners(scene):
 class Site:
     """Half of the seeds use HTTPS. With a `label`, the visitor is an attacker."""
 
-    def __init__(self, scene, label=None, **manners):
-        self.scene, self.tls = scene, scene.in_turn([False, True, True, True, False, False])
+    def __init__(self, scene, label=None, *, plain=False, **manners):
+        self.scene = scene
+        self.tls = not plain and scene.in_turn([False, True, True, True, False, False])
         self.manners = draw_manners(scene) | manners
         self.visitor, server = map(scene.host, scene.sample([LAN, WAN], 2) if label else [LAN, WAN])
         usual = [443, 443, 443, 8443] if self.tls else [80, 80, 80, 8080]
