@@ -6,7 +6,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.classifier.classifier import Classifier
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
-from nidsd.features.context.feature_names import GATEWAY_FEATURES
+from nidsd.features.context.feature_names import GATEWAY_FEATURES, TRY_FEATURES
 from nidsd.models.classes import default_families
 from nidsd.models.info import Architecture, ModelInfo, Training
 from nidsd.models.model import Model
@@ -14,16 +14,18 @@ from nidsd.models.preprocessing import Preprocessor
 from tests.running import feed
 from tests.traffic import START, in_order
 
+RELEASED_FEATURES = GATEWAY_FEATURES[: -len(TRY_FEATURES)]  # what the models of 0.2 read
+
 
 class MadeUpModel(Model):
     """`opinion` takes a row's features by name, and gives a class and its probability."""
 
-    def __init__(self, opinion, classes, families=None):
-        classes, width = ["benign", *classes], len(GATEWAY_FEATURES)
+    def __init__(self, opinion, classes, families=None, features=RELEASED_FEATURES):
+        classes, width = ["benign", *classes], len(features)
         info = ModelInfo(
             name="made-up",
             architecture=Architecture(name="none"),
-            features=list(GATEWAY_FEATURES),
+            features=list(features),
             preparation="z",
             classes=classes,
             families=families or default_families(classes),
@@ -39,7 +41,7 @@ class MadeUpModel(Model):
     def probabilities(self, rows, position=0):
         result = np.zeros((len(rows), len(self.info.classes)), np.float32)
         for out, row in zip(result, rows.tolist(), strict=True):
-            name, probability = self._opinion(dict(zip(GATEWAY_FEATURES, row, strict=True)))
+            name, probability = self._opinion(dict(zip(self.info.features, row, strict=True)))
             out[0] = 1 - probability
             out[self.info.classes.index(name)] += probability
         return result

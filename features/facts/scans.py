@@ -141,8 +141,8 @@ class Scans:
         facts.key, facts.pattern, facts.gain = ends.source, structs.ARP, weight > 0
         facts.strength = score_of(sweep, ends.now, BRIEF) / self.needs.ARP_HOSTS
         facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
-        if senders.has(flow.mac[0], senders.ROUTER):  # many take stock of their network
-            facts.standing = min(facts.standing, structs.NEAR)
+        if senders.has(flow.mac[0], senders.ROUTER) and not by_kernel:
+            facts.standing = structs.MEMBER  # many routers take stock of their network
         elif facts.standing == structs.HOLDS:
             facts.standing = structs.NEAR if by_kernel else structs.DECISIVE
 

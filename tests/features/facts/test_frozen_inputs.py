@@ -3,6 +3,7 @@
 from functools import cache
 from hashlib import sha256
 
+import numpy as np
 import pytest
 
 from nidsd.features.context.gateway import gateway_features
@@ -10,15 +11,16 @@ from nidsd.features.context.hosts import Context
 from nidsd.features.facts import thresholds
 from nidsd.features.facts.patterns import Pattern
 from nidsd.features.meter import FlowMeter
-from tests.correlating import correlate
+from tests.correlating import RELEASED_FEATURES, correlate
 from tests.features.facts.test_facts import ALWAYS, ATTACKS, ORDINARY
 from tests.features.facts.test_thresholds import THRESHOLDS, halves
+from tests.features.facts.test_tries import break_in, missing_pages
 from tests.running import feed
 from tests.traffic import in_order
 
 # If the traffic changes, take the new digest from unchanged source. If the source changes it,
 # every stored model reads inputs that it was not trained on.
-DIGEST = "f74809c9e9ed9c6f"
+DIGESTS = "f74809c9e9ed9c6f", "30eef33ac79d5619"  # of the inputs of 0.2, and of those about tries
 FORGOTTEN = (  # the counts that start afresh when an attack has ended
     *("20 ports", "25 hosts in TCP", "50 hosts in UDP", "200 hosts on a web port"),
     *("50 services of a /24", "10 tries"),
@@ -38,23 +40,34 @@ def captures():
 
 
 def digest_of_inputs():
-    digest, context = sha256(), Context(0)
-    meter = FlowMeter(lambda batch: digest.update(gateway_features(batch.observations, context)))
+    digests, context = (sha256(), sha256()), Context(0)
+
+    def add(batch):
+        rows = gateway_features(batch.observations, context)
+        for digest, part in zip(digests, np.hsplit(rows, [len(RELEASED_FEATURES)]), strict=True):
+            digest.update(part.copy())
+
+    meter = FlowMeter(add)
     meter.table.wants_observations = True
     for packets in captures():
         context = Context(0)
         feed(meter, packets)
         meter.finish()
         meter.start_afresh()
-    return digest.hexdigest()[:16]
+    released, meter.decoder.reads_names = digests[0].hexdigest()[:16], True
+    for packets in (missing_pages(), break_in()):
+        feed(meter, in_order(packets))
+        meter.finish()
+    return released, digests[1].hexdigest()[:16]
 
 
 def test_the_inputs_are_those_that_stored_models_were_trained_on():
-    assert digest_of_inputs() == DIGEST
+    assert digest_of_inputs() == DIGESTS
 
 
 def test_the_traffic_has_every_pattern():
     seen = {event.evidence.details.facts for one in captures() for event in correlate(one, ALWAYS)}
+    seen |= {"web_probes", "work"}  # which `digest_of_inputs` adds, and test_tries.py sees
     assert seen == {pattern.name.lower() if pattern else None for pattern in Pattern}
 
 
@@ -62,7 +75,7 @@ def test_the_traffic_has_every_pattern():
 def test_no_threshold_changes_an_input(monkeypatch, factor):
     for name in NAMES:
         monkeypatch.setattr(thresholds, name, getattr(thresholds, name) * factor)
-    assert digest_of_inputs() == DIGEST
+    assert digest_of_inputs() == DIGESTS
 
 
 @pytest.mark.parametrize(

@@ -192,9 +192,12 @@ def test_a_threshold_lies_between_its_two_sides(name):
     attack, fails, passes, traffic, model, reports = THRESHOLDS[name]
 
     def attacks(amount):
-        return [
-            event.finding.attack for event in getattr(correlate(traffic(amount), model), reports)
-        ]
+        packets = traffic(amount)
+        later = udp(
+            max(one.at for one in packets) + 1, "10.9.9.1:9", "10.9.9.2:9"
+        )  # none in flight
+        events = correlate([*packets, later], model)
+        return [event.finding.attack for event in getattr(events, reports)]
 
     assert attack not in attacks(fails)
     assert attack in attacks(passes)
