@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.corpus.mixing import Mix, play, traffic_of
@@ -15,6 +16,7 @@ from nidsd.daemon.detection.classifier.inputs import Inputs
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.progress import Progress
+from nidsd.features.context.feature_names import GATEWAY_FEATURES
 from nidsd.features.errors import NidsdError
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
@@ -24,7 +26,7 @@ from nidsd.models.classes import BENIGN, Task, class_of, family_of
 from nidsd.models.datasets.capture_labels import ANSWER, LAB, MIXED, Capture
 from nidsd.models.datasets.dataset import Dataset, Indices
 from nidsd.models.datasets.sample import Sample
-from nidsd.models.preprocessing import Floats
+from nidsd.models.preprocessing import Floats, Numbers
 from nidsd.models.training.augmentation import (
     Augmentation,
     augmentations_of,
@@ -36,9 +38,13 @@ BENIGN_SHARE = 0.7  # of the rows drawn in training; the attack families share t
 MAX_ROWS = {True: 60_000, False: 12_000}  # of one kind of traffic: if benign, and if not
 # An attack's first flows look like anyone's. Taught as attacks, they would teach false alarms.
 INNOCENT_FLOWS = {"portscan": 8, "flood": 10}
-INNOCENT_TRIES = {"bruteforce": 2.5, "webattack": 4.5}
+INNOCENT_TRIES = 2.5
+OF_TRIES = ("bruteforce", "webattack")
+POLLING_SHARE = 0.9  # of requests that do not vary
 # The size of a batch decides which rows are drawn, as a seed would, so it is fixed.
 SAMPLING = Config(threads=1, batch_size=960)
+# Other detectors find these. They repeat themselves too, and are neither guesses nor web probes.
+CHECK_INS = {"bot", "beacon", "shell", "mining"}
 HEAVY_PACKETS = 400  # a flow this heavy is not innocent, even as the first
 
 
@@ -62,7 +68,7 @@ def dataset_of(
     siblings = Counter(_technique(capture) for capture in captures)
     lenders = [one for one in captures if not one.attacks and one.origin != LAB]
     sample = partial(_sample, task, features, siblings, lenders)
-    wanted = [one for one in captures if any(class_of(rule.label, task) for rule in one.rules)]
+    wanted = [one for one in captures if any(_class_for(rule.label, task) for rule in one.rules)]
     parts = [
         part for found in run_all("Reading captures", sample, wanted, progress) for part in found
     ]
@@ -108,6 +114,11 @@ def _sample(
     ways = [(one, lender) for one, lender in ways if lender or not one.busy]
     share = 1 / siblings[_technique(capture)] / sum(one.weight for one, _ in ways)
     return [part for way in ways for part in _parts_of(capture, *way, task, inputs, share)]
+
+
+def _class_for(label: str, task: Task) -> str | None:
+    is_check_in = task == "gateway" and class_of(label, "all") in CHECK_INS
+    return BENIGN if is_check_in else class_of(label, task)
 
 
 def _technique(capture: Capture) -> tuple[str, str]:
@@ -162,7 +173,7 @@ class Sampler(Sink):
         self.samples: dict[str, Sample] = {}
         self._capture, self._augmentation = capture, augmentation
         self._inputs, self._share = inputs, share
-        self._labels = [class_of(rule.label, task) for rule in capture.rules]
+        self._labels = [_class_for(rule.label, task) for rule in capture.rules]
         self._innocent: list[list[int]] = [[] for _ in capture.rules]
 
     @property
@@ -178,10 +189,10 @@ class Sampler(Sink):
             self._keep(BENIGN, rows[voters & ((rules == ANSWER) | (rules == MIXED))])
         for number, label in enumerate(self._labels):
             chosen = np.flatnonzero(voters & (rules == number))
-            if layout.observes and label and label != BENIGN:
+            if layout.observes and label:
                 chosen = _past_innocence(chosen, flows, self._innocent[number], label)
-                tries = batch.features(layout)[chosen, layout.features.index("tries")]
-                chosen = chosen[tries >= INNOCENT_TRIES.get(family_of(label), 0)]
+                kind = class_of(self._capture.rules[number].label, "all") or ""
+                chosen = chosen[_are_telling(batch.features(layout)[chosen], kind)]
             self._keep(label, rows[chosen])
 
     def _keep(self, label: str | None, rows: Floats) -> None:
@@ -190,6 +201,18 @@ class Sampler(Sink):
         if label and len(rows):
             size = max(round(MAX_ROWS[label == BENIGN] * self._share), 100)
             self.samples.setdefault(label, Sample(size)).add(rows)
+
+
+def _are_telling(rows: Numbers, label: str) -> NDArray[np.bool_]:
+    """False for rows of guessing or web probes that nothing could tell from ordinary ones."""
+    column = dict(zip(GATEWAY_FEATURES, rows.T, strict=True))
+    if label in CHECK_INS:
+        return column["tries"] >= INNOCENT_TRIES
+    if family_of(label) not in OF_TRIES:
+        return np.ones(len(rows), dtype=bool)
+    is_refused = column["denied_share"] + column["not_found_share"] > 0
+    may_be_polling = (column["to_web_port"] > 0) & (column["same_request_share"] > POLLING_SHARE)
+    return (column["tries"] >= INNOCENT_TRIES) & (is_refused | ~may_be_polling)
 
 
 def _past_innocence(chosen: Indices, flows: Identities, first: list[int], label: str) -> Indices:
@@ -206,13 +229,14 @@ def _past_innocence(chosen: Indices, flows: Identities, first: list[int], label:
 
 def _shares(parts: Sequence[Part]) -> list[float]:
     """Each kind of traffic counts about equally within its family, however many captures it has."""
-    totals: dict[str, float] = {}
-    for part in parts:
-        totals[family_of(part.label)] = totals.get(family_of(part.label), 0) + part.weight
-    attack_share = (1 - BENIGN_SHARE) / max(len(totals) - 1, 1)
+    families = [family_of(part.label) for part in parts]
+    # Guesses and web probes can look alike, so neither's few kinds may outweigh the other's.
+    pools = ["tries" if family in OF_TRIES else family for family in families]
+    totals, members = Counter[str](), Counter(dict(zip(families, pools, strict=True)).values())
+    for part, pool in zip(parts, pools, strict=True):
+        totals[pool] += part.weight  # type: ignore[assignment]
+    each = (1 - BENIGN_SHARE) / max(len(set(families) - {BENIGN}), 1)
     return [
-        part.weight
-        / totals[family_of(part.label)]
-        * (BENIGN_SHARE if part.label == BENIGN else attack_share)
-        for part in parts
+        part.weight / totals[pool] * (BENIGN_SHARE if pool == BENIGN else each * members[pool])
+        for part, pool in zip(parts, pools, strict=True)
     ]

@@ -19,7 +19,7 @@ from cython.cimports.nidsd.features.facts.structs import ContextCounts, Endpoint
 from cython.cimports.nidsd.features.facts.tries import Tries
 from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
-from cython.cimports.nidsd.features.flows.structs import Flow
+from cython.cimports.nidsd.features.flows.structs import REQUESTED, Flow
 from cython.cimports.nidsd.features.native.primitives import Floats, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of, is_arp
@@ -211,8 +211,9 @@ class FactCounter:
         self.is_crowded = are_strangers and context.service_flows >= CROWDED_FLOWS
         if ends.is_first and not self.is_crowded and context.channel_flows < RETRIED_FLOWS:
             self.scans.count(flow, ends, facts)
-            is_awaited: cython.bint = snapshot.in_flight and not flow.conversation.peer[1].heard
-            if is_awaited and facts.strength < self.in_flight_factor:
+            is_awaited: cython.bint = flow.conversation.handshake == REQUESTED
+            is_awaited &= not flow.conversation.peer[1].heard
+            if is_awaited and snapshot.in_flight and facts.strength < self.in_flight_factor:
                 facts.standing = structs.MEMBER
         other = cython.declare(Facts)
         score: cython.float = max(self.scans.ports, self.scans.hosts - self.scans.scatter)

@@ -26,6 +26,11 @@ cdef enum Support:          # how far the counts support an alert
     HOLDS
     DECISIVE                # the count is enough without the model
 
+cdef enum ServiceKind:
+    UNKNOWN
+    LOGIN                   # by its port
+    WEB                     # by its port, or since the connection began with HTTP or TLS
+
 cdef enum Work:             # how far a connection has gone beyond its source's failed tries
     NO_WORK
     MORE_WORK               # it has more kinds of answers, or a far larger turn
@@ -43,7 +48,7 @@ cdef struct Facts:
     uint8_t standing        # a Support
     uint8_t is_home         # the client is
     uint8_t by_target       # the incident is a crowd's
-    uint8_t may_be_web      # of tries: the port is no login service's
+    uint8_t service         # of tries: a ServiceKind
     uint8_t work            # of tries: a Work
 
 cdef struct Endpoints:      # an observation's hosts and ports, as the counts key them, and its time
@@ -70,7 +75,7 @@ cdef struct ContextCounts:  # what the short-term context says of an observation
 
 cdef struct Thresholds:     # as thresholds.py, which explains them
     float NEAR_SHARE, DECISIVE_FACTOR, LOGIN_TRIES, CROWD_FACTOR, OWN_SHARE
-    float WORK_ANSWERS, WORK_BYTES, REFUSED_SHARE, REQUEST_SIZES, MISSING_PAGES, IN_FLIGHT_FACTOR
+    float WORK_ANSWERS, WORK_BYTES, REFUSED_SHARE, REQUEST_SIZES, OTHER_TRIES, IN_FLIGHT_FACTOR
     float PORTS, TCP_HOSTS, OTHER_HOSTS, NAMED_HOSTS, SUBNET_SERVICES, ARP_HOSTS
     float HALF_OPEN_FLOWS, UNANSWERED_FLOWS, REFUSED_FLOWS, ALIKE_FLOWS, ANSWERED_FLOWS
     float WEB_REQUESTS, LOOSE_PACKETS, REFLECTED_PACKETS, REFLECTED_BYTES

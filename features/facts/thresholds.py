@@ -17,11 +17,11 @@ DECISIVE_FACTOR = 2  # times its threshold, a TCP scan is an alert whatever the 
 IN_FLIGHT_FACTOR = 4  # times its threshold, a scan needs no answers to a capture's last probes
 
 # Password guessing and web attacks.
-LOGIN_TRIES = 10  # tries by one source at one service; a person mistypes a few times
+LOGIN_TRIES = 10  # tries by one source at a login service; a person mistypes a few times
+OTHER_TRIES = 30  # on any other port, where ordinary programs repeat themselves in bursts
 # Tries at a web server, for a model that cannot judge them.
 REFUSED_SHARE = 0.7  # of its answers; a browser on a broken site gets half
 REQUEST_SIZES = 3  # among the requests; those of a poller that is refused do not vary
-MISSING_PAGES = 50  # where the refusals say "not found"; a crawler meets a few dead links in a row
 
 # Break-ins: either of these, beyond the most that a connection with failed tries has had.
 WORK_ANSWERS = 3  # more sizes of answer; a login that succeeds and leaves at once has one or two

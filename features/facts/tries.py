@@ -103,22 +103,23 @@ class Tries:
         channel: cython.pointer[Channel] = self.channel
         facts.key, facts.is_home = scramble(ends.source + structs.LOGINS), ends.is_home
         facts.pattern, facts.tries, facts.gain = structs.LOGINS, tries, tries
-        facts.strength = channel.tries / (self.needs.LOGIN_TRIES - HALF_A_TRY)
-        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         is_login: cython.bint = services.asks_for_password(ends.port)
-        facts.may_be_web = not is_login
-        # A site shows its public pages to those who have failed to log in, too.
-        is_web: cython.bint = (
-            services.service_at(ends.port).traits & services.WEB
-            or snapshot.flow.conversation.opening
-        ) and not is_login
+        needed: cython.float = self.needs.LOGIN_TRIES if is_login else self.needs.OTHER_TRIES
+        facts.strength = channel.tries / (needed - HALF_A_TRY)
+        if snapshot.facts.pattern == structs.LOGINS:  # as of SSH on another port
+            facts.strength = max(facts.strength, snapshot.facts.strength)
+        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
+        is_web: cython.bint = services.service_at(ends.port).traits & services.WEB != 0
+        is_web |= snapshot.flow.conversation.opening != notes.NO_OPENING
+        facts.service = structs.LOGIN if is_login else structs.WEB if is_web else structs.UNKNOWN
         # Of a connection that has outlasted a flow, the login is no longer among the answers.
         is_later: cython.bint = not snapshot.flow.syn and snapshot.flow.conversation.handshake > 0
         is_later &= self.latest.repeats < MOSTLY_REPEATS
         sizes: cython.int = self.latest.sizes - (0 if is_later else channel.failed_sizes)
         size: cython.int = self.latest.largest - 2 * channel.failed_largest
         has_gone_on: cython.bint = sizes >= self.needs.WORK_ANSWERS or size >= self.needs.WORK_BYTES
-        facts.work = channel.failed_sizes > 0 and has_gone_on and not is_web
+        # A site shows its public pages to those who have failed to log in, too.
+        facts.work = channel.failed_sizes > 0 and has_gone_on and facts.service != structs.WEB
 
     def put_refusals(
         self, tries: cython.pointer[Facts], facts: cython.pointer[Facts]
@@ -130,10 +131,7 @@ class Tries:
         missing: cython.float = self.channel.statuses[cython.cast(cython.int, batches.NOT_FOUND)]
         if denied + missing >= self.needs.REFUSED_SHARE:
             facts[0] = tries[0]
-            if missing > denied:
-                facts.pattern = structs.WEB_PROBES
-                facts.strength = self.channel.tries / self.needs.MISSING_PAGES
-                facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
+            facts.pattern = structs.WEB_PROBES if missing > denied else structs.LOGINS
 
     def put(
         self, out: cython.pointer[cython.float], flow: cython.pointer[Flow]

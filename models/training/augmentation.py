@@ -84,7 +84,8 @@ def augmentations_of(capture: Capture, with_context: bool) -> list[Augmentation]
     if family == "portscan":
         return [*augmentations, Augmentation(0.5, stretch=10 ** generator.uniform(0.5, 2))]
     if family in ("bruteforce", "webattack"):
-        return [*augmentations, Augmentation(0.5, stretch=generator.uniform(1.2, 2.5))]
+        paces = generator.uniform(1.2, 2.5), 10 ** generator.uniform(-1.2, -0.2)
+        return [*augmentations, *(Augmentation(0.4, stretch=pace) for pace in paces)]
     # The lab's benign traffic is already as busy as it can be without being an attack.
     fastest = 0.6 if capture.origin == LAB and not family else 0.15
     return [*augmentations, Augmentation(0.4, stretch=generator.uniform(fastest, 0.8))]

@@ -2,7 +2,7 @@
 """What the model has lately made of each source's tries at each service.
 
 Ordinary programs make tries all day, and the model finds an odd one of them an attack. So tries
-count only where it has found most of the latest to be the same kind of attack.
+count only where it has found most of the latest to be an attack.
 """
 
 import cython
@@ -20,7 +20,8 @@ GUESSED_SECONDS = cython.declare(int64_t, 86_400)  # in which a guesser may use 
 AVERAGED_TRIES = cython.declare(cython.float, 6)
 # A connection brings many tries at once. One verdict decides only if they are most of all so far.
 AVERAGED_VERDICTS = cython.declare(cython.float, 4)
-TRIES_IN_A_STRENGTH = cython.declare(cython.float, 10)
+NAMED_TRIES = cython.declare(cython.float, 30)  # the latest, which say what kind of attack it is
+SURE_SHARE = cython.declare(cython.float, 0.97)  # for a second alert of the other kind
 
 
 @cython.final
@@ -31,33 +32,39 @@ class Suspicions:
     def __init__(self) -> None:
         self.trackers = Trackers(TRACKERS, cython.sizeof(Suspicion))
 
-    def weigh(self, vote: cython.pointer[Vote], found: cython.int, now: int64_t) -> cython.float:
-        """Take the pattern that the model has `found`, or 0. Returns the share of the leading one.
-
-        That becomes the vote's pattern.
-        """
-        one = cython.cast(cython.pointer[Suspicion], self.trackers.find(key_of(vote)))
-        if not one and not found:
+    def weigh(
+        self,
+        vote: cython.pointer[Vote],
+        is_attack: cython.bint,
+        web_share: cython.float,
+        now: int64_t,
+    ) -> cython.float:
+        """Take a verdict on the vote's tries, and give the vote its pattern. Returns `share`."""
+        if not is_attack and not self.trackers.find(key_of(vote)):
             return 0
-        one = self.claim(vote, now)
-        tries: cython.float = vote.facts.tries
-        so_far: cython.float = vote.facts.strength * TRIES_IN_A_STRENGTH
-        weight: cython.float = tries / max(min(so_far, AVERAGED_VERDICTS * tries), AVERAGED_TRIES)
-        left: cython.float = decay(now - one.time, MEMORY)
-        at: cython.int
-        for at in range(2):
-            share: cython.float = one.shares[at] * left
-            one.shares[at] = share + ((found == structs.LOGINS + at) - share) * min(weight, 1)
-        one.time = now
-        vote.facts.pattern = structs.LOGINS + (one.shares[1] > one.shares[0])
-        share = max(one.shares[0], one.shares[1])
-        self.trackers.keep(one, now, share * MEMORY)
-        return share
-
-    def note_guessing(self, vote: cython.pointer[Vote], now: int64_t) -> cython.void:
         one: cython.pointer[Suspicion] = self.claim(vote, now)
-        one.guessed_until = now + GUESSED_SECONDS * SECOND
-        self.trackers.keep(one, now, GUESSED_SECONDS)
+        tries: cython.float = vote.facts.tries
+        left: cython.float = decay(now - one.time, MEMORY)
+        one.tries, one.share, one.time = one.tries * left + tries, one.share * left, now
+        so_far: cython.float = max(one.tries, vote.facts.strength * AVERAGED_TRIES)
+        weight: cython.float = tries / max(min(so_far, AVERAGED_VERDICTS * tries), AVERAGED_TRIES)
+        one.share += (is_attack - one.share) * weight
+        if is_attack:
+            weight = tries / min(one.tries, max(AVERAGED_VERDICTS * tries, NAMED_TRIES))
+            one.web_share += (web_share - one.web_share) * weight
+        needed: cython.float = 0.5
+        if one.alerted:
+            needed = SURE_SHARE if one.alerted == structs.LOGINS else 1 - SURE_SHARE
+        vote.facts.pattern = structs.WEB_PROBES if one.web_share > needed else structs.LOGINS
+        self.trackers.keep(one, now, one.share * MEMORY)
+        return one.share
+
+    def note_alert(self, vote: cython.pointer[Vote], now: int64_t) -> cython.void:
+        one: cython.pointer[Suspicion] = self.claim(vote, now)
+        one.alerted = vote.facts.pattern
+        if one.alerted == structs.LOGINS:
+            one.guessed_until = now + GUESSED_SECONDS * SECOND
+            self.trackers.keep(one, now, GUESSED_SECONDS)
 
     def take_guessing(self, vote: cython.pointer[Vote], now: int64_t) -> cython.bint:
         """Whether the source has guessed there. It is forgotten, so one run gives one break-in."""

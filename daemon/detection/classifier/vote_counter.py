@@ -292,15 +292,14 @@ class VoteCounter:
         vote = cython.declare(Vote)
         describe(snapshot, cython.address(vote))
         vote.attack, vote.score = attack, score
-        found: cython.int = self.tries_pattern(snapshot, family) if is_sure else 0
-        if has_tries and self.cast_tries(snapshot, vote, found):
+        if has_tries and self.cast_tries(snapshot, vote, probabilities):
             return
         is_own_class: cython.bint = is_sure and not self.rules[family].has_facts
         if named >= 0 and not is_own_class:
             agrees: cython.bint = score >= self.rules[named].threshold
-            if self.judges_tries and snapshot.tries.pattern:
+            if self.judges_tries and snapshot.tries.pattern and family >= 0:
                 # Only tries that the model suspects raise an alert, and they raise no second one.
-                agrees &= not found and snapshot.facts.pattern >= structs.HALF_OPEN
+                agrees &= is_of_flood(cython.address(vote)) and self.rules[family].by_target
             self.cast(snapshot, cython.address(vote), named, agrees)
             if vote.facts.standing != structs.MEMBER:
                 return
@@ -315,37 +314,49 @@ class VoteCounter:
 
     @cython.cfunc
     @cython.nogil
-    def tries_pattern(self, snapshot: cython.pointer[Snapshot], family: cython.int) -> cython.int:
-        """What the observation's tries are if it is of that family, or 0."""
-        is_web: cython.bint = (
-            family == self.family_of_pattern[cython.cast(cython.int, structs.WEB_PROBES)]
-        )
-        if is_web and snapshot.tries.may_be_web:
-            return structs.WEB_PROBES
-        is_guess: cython.bint = (
-            family == self.family_of_pattern[cython.cast(cython.int, structs.LOGINS)]
-        )
-        return structs.LOGINS if is_guess or is_web else 0
+    def chance_of(
+        self, pattern: cython.int, probabilities: cython.pointer[cython.float]
+    ) -> cython.float:
+        """That of the classes whose facts have this pattern."""
+        family: cython.int = self.family_of_pattern[pattern]
+        chance: cython.float = 0
+        attack: cython.int
+        for attack in range(1, self.classes):
+            chance += probabilities[attack] * (family >= 0 and self.family_of[attack] == family)
+        return chance
 
     @cython.cfunc
     @cython.nogil
     def cast_tries(
-        self, snapshot: cython.pointer[Snapshot], vote: Vote, found: cython.int
+        self,
+        snapshot: cython.pointer[Snapshot],
+        vote: Vote,
+        probabilities: cython.pointer[cython.float],
     ) -> cython.bint:
         """Returns whether the observation has voted, and so has nothing more to add."""
         vote.facts = snapshot.tries
-        share: cython.float = self.suspicions.weigh(cython.address(vote), found, snapshot.time)
-        family: cython.int = self.family_of_pattern[vote.facts.pattern]
+        web: cython.float = self.chance_of(structs.WEB_PROBES, probabilities)
+        web *= vote.facts.service == structs.WEB
+        chance: cython.float = web + self.chance_of(structs.LOGINS, probabilities)
+        likelier: cython.int = structs.WEB_PROBES if 2 * web > chance else structs.LOGINS
+        family: cython.int = self.family_of_pattern[likelier]
+        if family < 0:
+            return False
+        agrees: cython.bint = chance >= self.rules[family].threshold
+        share: cython.float = self.suspicions.weigh(
+            cython.address(vote), agrees, web / chance if agrees else 0, snapshot.time
+        )
+        family = self.family_of_pattern[vote.facts.pattern]
         is_suspect: cython.bint = share >= DOUBTFUL_SHARE
         # The first tries look like anyone's. They are kept as evidence, in case more follow.
-        is_early: cython.bint = vote.facts.strength < 1 and not snapshot.tries.may_be_web
-        if family < 0 or not (is_suspect or found or is_early):
+        is_early: cython.bint = vote.facts.strength < 1 and vote.facts.service == structs.LOGIN
+        if family < 0 or not (is_suspect or agrees or is_early):
             return False
         if not is_suspect or vote.facts.standing == structs.NEAR:
             vote.facts.standing = structs.MEMBER
         elif share < AGREEING_SHARE:
             vote.facts.standing = min(vote.facts.standing, structs.NEAR)
-        self.cast(snapshot, cython.address(vote), family, found == vote.facts.pattern)
+        self.cast(snapshot, cython.address(vote), family, agrees)
         return True
 
     @cython.cfunc
@@ -400,9 +411,9 @@ class VoteCounter:
             return
         self.counters.record(counter, vote, self.incidents, snapshot.time)
         is_faint: cython.bint = has_facts and vote.facts.standing == structs.MEMBER
-        is_guess: cython.bint = vote.facts.pattern == structs.LOGINS
-        if is_guess and agrees and counter.level == votes.ALERT:
-            self.suspicions.note_guessing(vote, snapshot.time)
+        is_try: cython.bint = vote.facts.tries > 0
+        if is_try and agrees and counter.level == votes.ALERT:
+            self.suspicions.note_alert(vote, snapshot.time)
         if counter.level == votes.ALERT or (counter.incident and is_faint):
             return
         self.counters.cast(counter, vote, agrees, snapshot.time)
@@ -417,8 +428,8 @@ class VoteCounter:
         if counter.incident:
             self.counters.escalate(counter, self.incidents)
         counter.level = level
-        if is_guess and level == votes.ALERT:
-            self.suspicions.note_guessing(vote, snapshot.time)
+        if is_try and level == votes.ALERT:
+            self.suspicions.note_alert(vote, snapshot.time)
         self.hit, self.hit_family, self.hit_rank = counter, family, rank
         self.hit_suppressed, self.hit_facts = key & 1, vote.facts
 

@@ -66,3 +66,22 @@ def trickling_held_connections(scene):
         return f"{'NOOP' if port == 25 else 'X-a:'} {scene.whole(1, 5000)}{ending}"
 
     hold(scene, trickle)
+
+
+@scenario("attack")
+def slowloris_at_a_server_that_hangs_up(scene):
+    """The tool takes it for a web server, gets errors, and opens its connections anew."""
+    attacker, server = two_hosts(scene)
+    port = start_victim(scene, server)
+    ends = "tcp", scene.address(attacker), scene.address(server), port
+    agent, count, pace = "x" * scene.whole(20, 150), scene.whole(150, 400), scene.around(1e-4, 5e-3)
+    sessions = []
+    for start in scene.beats(scene.around(8, 20)):
+        for number in range(count):
+            lines = f"GET /?{scene.whole(1, 2000)} HTTP/1.1", f"User-Agent: {agent}", "Host: lab"
+            steps = [["say", f"{line}\r\n"] for line in lines]
+            steps += [["wait", scene.in_turn([0.01, 5, 0.1])], ["say", "X-a: 1\r\n"]]
+            sessions.append([start + number * pace, *ends, steps])
+    scene.label("dos", *ends[1:3], scored="no")  # too few to do harm, but it is no guessing
+    with scene.recording() as running:
+        running.append(scene.play(attacker, sessions))
