@@ -79,6 +79,8 @@ def augmentations_of(capture: Capture, with_context: bool) -> list[Augmentation]
             Augmentation(0.3, payload="of requests"),
             Augmentation(0.3, payload="cut"),
         ]
+    if family == "bruteforce" or (capture.origin == LAB and not family):
+        augmentations += [Augmentation(0.3, stretch=10 ** generator.uniform(0.7, 1.8))]
     if family:
         augmentations += [Augmentation(0.7, busy="source"), Augmentation(0.4, busy="target")]
     if family == "portscan":

@@ -151,7 +151,7 @@ class Incident(Detection):
     def _is_news(self, votes: Votes) -> bool:
         if self._is_habit or (self.is_lead and not is_worth_a_look(votes)):
             return False
-        if not self.is_lead and self.hit.has_facts:
+        if not self.is_lead and self.hit.has_facts and not votes.tries:
             return True
         keys = [key for host in self.hosts for key in self._table.keys_by_host[host][:MAX_RELATED]]
         return not any(

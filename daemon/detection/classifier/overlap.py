@@ -1,4 +1,4 @@
-"""Whether an incident that lacks a witness has anything to say that another does not."""
+"""Whether an incident of tries, or one that lacks a witness, has anything to say that another does not."""
 
 from nidsd.daemon.detection.classifier.vote_counter import LEAD_RANK, ThresholdHit
 from nidsd.daemon.detection.classifier.votes_in_words import Votes
@@ -30,8 +30,12 @@ def is_explained_by(one: Known, other: Known, *, is_reported: bool) -> bool:
         is_stronger_lead = other_hit.has_facts and not hit.has_facts and is_worth_a_look(other[1])
         is_there = not hit.has_facts or part.example.server == whole.example.server
         return (is_alert or is_stronger_lead) and is_there
-    # With no facts, the model may put some of one attack's flows in another family.
     ends = [(evidence.example.client, evidence.example.server) for evidence in (part, whole)]
+    if one[1].tries:  # the connections of a slowloris all end alike
+        is_flood = other[1].pattern in (Pattern.HELD, Pattern.REQUESTS) and not other_hit.suppressed
+        is_same = ends[0] == ends[1] and part.example.server_port == whole.example.server_port
+        return is_alert and is_reported and is_flood and is_same
+    # With no facts, the model may put some of one attack's flows in another family.
     is_larger = (whole.flows, -other_hit.time) > (part.flows, -hit.time)
     prevails = is_alert and ((is_reported and not other_hit.suppressed) or is_larger)
     return ends[0] == ends[1] and prevails and _is_same_traffic(part, whole)

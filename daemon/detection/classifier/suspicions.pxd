@@ -15,7 +15,7 @@ cdef struct Suspicion:      # of one source at one service; half a cache line
 cdef class Suspicions:
     cdef Trackers trackers
 
-    cdef float weigh(self, Vote* vote, bint is_attack, float web_share, int64_t now) noexcept nogil
+    cdef float weigh(self, Vote* vote, int verdict, float web_share, int64_t now) noexcept nogil
     cdef void note_alert(self, Vote* vote, int64_t now) noexcept nogil
     cdef bint take_guessing(self, Vote* vote, int64_t now) noexcept nogil
     cdef Suspicion* claim(self, Vote* vote, int64_t now) noexcept nogil

@@ -18,8 +18,8 @@ TRACKERS = 16_384  # 0.7 MB
 MEMORY = cython.declare(cython.float, 3 * 3600)  # seconds of decay, as for slow guessing
 GUESSED_SECONDS = cython.declare(int64_t, 86_400)  # in which a guesser may use what it has found
 AVERAGED_TRIES = cython.declare(cython.float, 6)
-# A connection brings many tries at once. One verdict decides only if they are most of all so far.
-AVERAGED_VERDICTS = cython.declare(cython.float, 4)
+# A connection brings many tries at once. A lone verdict must be certain, and of most so far.
+AVERAGED_VERDICTS = cython.declare(cython.float, 3)
 NAMED_TRIES = cython.declare(cython.float, 30)  # the latest, which say what kind of attack it is
 SURE_SHARE = cython.declare(cython.float, 0.97)  # for a second alert of the other kind
 
@@ -35,19 +35,25 @@ class Suspicions:
     def weigh(
         self,
         vote: cython.pointer[Vote],
-        is_attack: cython.bint,
+        verdict: cython.int,
         web_share: cython.float,
         now: int64_t,
     ) -> cython.float:
-        """Take a verdict on the vote's tries, and give the vote its pattern. Returns `share`."""
+        """Take a verdict on the vote's tries, and give the vote its pattern. Returns `share`.
+
+        The verdict is 0 for benign, 1 for an attack, and 2 if that is certain.
+        """
+        is_attack: cython.bint = verdict > 0
         if not is_attack and not self.trackers.find(key_of(vote)):
             return 0
         one: cython.pointer[Suspicion] = self.claim(vote, now)
         tries: cython.float = vote.facts.tries
         left: cython.float = decay(now - one.time, MEMORY)
         one.tries, one.share, one.time = one.tries * left + tries, one.share * left, now
-        so_far: cython.float = max(one.tries, vote.facts.strength * AVERAGED_TRIES)
-        weight: cython.float = tries / max(min(so_far, AVERAGED_VERDICTS * tries), AVERAGED_TRIES)
+        so_far: cython.float = AVERAGED_VERDICTS * tries
+        if verdict > 1:
+            so_far = min(so_far, max(one.tries, vote.facts.strength * AVERAGED_TRIES))
+        weight: cython.float = tries / max(so_far, AVERAGED_TRIES)
         one.share += (is_attack - one.share) * weight
         if is_attack:
             weight = tries / min(one.tries, max(AVERAGED_VERDICTS * tries, NAMED_TRIES))

@@ -78,6 +78,8 @@ LEAST_FOR_A_PACE = cython.declare(cython.float, 2.5)
 FAINT_LOAD = cython.declare(cython.float, 0.02)
 # Of the latest votes, for the model to agree. A busy host's odd flow is found an attack too.
 AGREEING_SHARE = cython.declare(cython.float, 0.5)
+EVEN_CHANCE = cython.declare(cython.float, 0.5)  # enough, for tries that show signs of failure
+CERTAIN_CHANCE = cython.declare(cython.float, 0.99)  # from which one verdict may decide
 DOUBTFUL_SHARE = cython.declare(cython.float, 0.35)  # of a source's latest tries, for a lead
 
 
@@ -342,9 +344,14 @@ class VoteCounter:
         family: cython.int = self.family_of_pattern[likelier]
         if family < 0:
             return False
-        agrees: cython.bint = chance >= self.rules[family].threshold
+        has_failed: cython.bint = structs.LOGINS <= snapshot.facts.pattern <= structs.WEB_PROBES
+        has_failed &= snapshot.facts.standing >= structs.NEAR
+        agrees: cython.bint = chance >= (
+            EVEN_CHANCE if has_failed else self.rules[family].threshold
+        )
+        verdict: cython.int = agrees * (1 + (has_failed or chance >= CERTAIN_CHANCE))
         share: cython.float = self.suspicions.weigh(
-            cython.address(vote), agrees, web / chance if agrees else 0, snapshot.time
+            cython.address(vote), verdict, web / chance if agrees else 0, snapshot.time
         )
         family = self.family_of_pattern[vote.facts.pattern]
         is_suspect: cython.bint = share >= DOUBTFUL_SHARE

@@ -111,6 +111,12 @@ def database_and_vnc_shaped_guessing(scene):
     recite(scene, [guesses_at(scene, shape, False) for shape in drawn], "bruteforce")
 
 
+@scenario("attack")
+def windows_shaped_guessing(scene):
+    drawn = shapes.rdp(scene), shapes.smb(scene)._replace(hangs_up=True)
+    recite(scene, [guesses_at(scene, shape, False) for shape in drawn], "bruteforce")
+
+
 def guess_at_made_up(scene, first):
     ways = False, False, True
     services = [guesses_at(scene, shapes.made_up(scene, first), within) for within in ways]
@@ -226,5 +232,27 @@ def acknowledged_reports(scene):
             return [turn for _ in range(calls) for turn in turns(scene.whole(least, most), answer)]
 
         return polls(scene, odd_port(scene), exchanges, greeting=greeting, kept=kept, **manner)
+
+    recite(scene, [service(kept) for kept in (False, False, True, True)])
+
+
+@scenario("benign", outbound=True)
+def bursts_of_readings(scene):
+    """Records that differ only in a few digits, sent as fast as they are acknowledged."""
+
+    def service(kept):
+        size, spread = scene.whole(150, 1500), scene.whole(2, 25)
+        if kept and scene.random() < 0.5:  # a controller's frames
+            size, spread = scene.whole(10, 150), scene.randint(0, 2)
+        before = turns(scene.whole(20, 600), scene.whole(2, 90)) * (scene.random() < 0.5)
+        answer, period = scene.whole(2, 120), scene.around(0.002 if kept else 0.06, 0.6)
+        starts = scene.beats(period)[: scene.whole(40, MAX_EXCHANGES)]
+        calls = [turns(size + scene.randint(0, spread), answer) for _ in starts]
+        if kept:
+            script = before + [turn for call in calls for turn in after(period, call)]
+            return odd_port(scene), False, [(0, script, CLIENT)]
+        ending = scene.choice([CLIENT, SERVER, "reset"])
+        sessions = [(at, before + call, ending) for at, call in zip(starts, calls, strict=True)]
+        return odd_port(scene), False, sessions
 
     recite(scene, [service(kept) for kept in (False, False, True, True)])

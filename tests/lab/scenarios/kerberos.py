@@ -104,3 +104,26 @@ def kerberos_logins(scene):
 @scenario("benign", outbound=True)
 def kerberos_service_tickets(scene):
     tickets(scene, scene.in_turn([30, 1, 8]), scene.randint(1, 6))
+
+
+@scenario("benign", outbound=True)
+def kerberos_shaped_tickets(scene):
+    """Realms whose tickets have other sizes, or that ask for no proof first."""
+    client, server = two_hosts(scene)
+    start_responder(server, ports="88")
+    ends = scene.in_turn(["udp", "udp", "tcp"]), scene.address(client), scene.address(server), 88
+    base, challenge, ticket = (
+        scene.randint(150, 230),
+        scene.randint(170, 300),
+        scene.whole(500, 1400),
+    )
+    names, asks_first = list(accounts(scene, scene.choice([1, 2, 20]))), scene.random() < 0.5
+    services, sessions = scene.choice([0, 0, 2]), []
+    for start in scene.arrivals(scene.around(0.6, 8)):
+        name = len(scene.choice(names))
+        sizes = [(base + name, challenge + name)] * asks_first
+        sizes += [(base + name + 80 * asks_first, ticket + 2 * name)]
+        sizes += [(ticket + scene.randint(0, 60), ticket + scene.randint(0, 50))] * services
+        sessions += [[start + at / 50, *ends, [["ask", *one]]] for at, one in enumerate(sizes)]
+    with scene.recording() as running:
+        running.append(scene.play(client, sessions))

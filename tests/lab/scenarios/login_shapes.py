@@ -89,6 +89,18 @@ def smb(scene):
     return Shape(port, opening, login, refusal, between(85, 180), 72 if refusal == 77 else 43)
 
 
+def rdp(scene):
+    """With network-level authentication, in which the password's length does not show."""
+    between = scene.randint
+    handshake = between(100, 330), between(800, 1400), between(130, 600), between(51, 110)
+    opening = turns(between(19, 52), 19, *handshake, between(85, 140), between(230, 340))
+    proof, refusal = between(480, 900), scene.choice([37, 44, 53, 85])
+    goodbye, delay = scene.choice([0, 0, 37]), scene.choice([0, 0, 0, 1])
+    return Shape(
+        3389, opening, lambda name, _: turns(proof + 2 * name), refusal, 350, goodbye, delay, True
+    )
+
+
 def made_up(scene, first):
     """Somebody's own protocol, with the name and the password in one turn or in two."""
     base, prompt, scale = scene.whole(3, 120), scene.whole(5, 40), scene.choice([1, 1, 2])

@@ -97,6 +97,16 @@ def sqlmap_probing(scene):
 
 
 @scenario("attack")
+def sqlmap_on_a_small_site(scene):
+    """With its defaults, and several parameters."""
+    scene.six = False
+    manners = {"delay": scene.around(0.01, 0.2), "page_size": scene.whole(100, 1500)}
+    site = target(scene, plain=scene.random() < 0.7, **manners)
+    where = scene.choice(["item?id=1&page=2", "item --data id=1&page=2", "search?q=a&id=1"])
+    site.run(f"sqlmap -u {site.url}/{where} --batch --time-sec 1", "query", 30)
+
+
+@scenario("attack")
 def sqlmap_extracting(scene):
     technique = scene.in_turn(["B", "B", "T", "B", "BT"])
     options = f"--dbms sqlite --string product --level 3 --risk 2 --technique {technique}"

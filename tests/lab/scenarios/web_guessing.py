@@ -4,8 +4,10 @@ from base64 import b64encode
 
 from tests.lab.scenarios.scene import scenario
 from tests.lab.scenarios.web_site import Site, ask, text
+from tests.lab.serving import write_lines
 
 FIELDS = "user=admin&password="
+NAMES = "root", "admin", "operator", "bob", "guest", "webmaster"
 PACES = [(1.2, 3), (3, 30)]  # each second
 
 
@@ -39,6 +41,29 @@ def hydra_http_form(scene):
     form = "/login:user=^USER^&password=^PASS^:S=Welcome"
     module = scene.in_turn(["post-form", "get-form", "post-form"])
     hydra(scene, module, form, refusal=scene.choice([200, 200, 302]))
+
+
+def hydra_at_full_speed(scene, module):
+    """Against a quick server nearby, with a cookie, and often with several names."""
+    scene.six, plain = False, scene.random() < 0.7
+    manners = {"delay": scene.around(0.001, 0.03), "login_size": scene.whole(500, 9000)}
+    site = Site(scene, "bruteforce", plain=plain, refusal=200, **manners)
+    names = scene.choice(["-l admin", f"-L {write_lines(site.visitor.folder / 'names', *NAMES)}"])
+    words = site.word_file(passwords(scene, scene.whole(8, 60) if "-L" in names else 300))
+    cookie = scene.choice(["", f":H=Cookie\\:id={text(scene, 10, 80)}"])
+    form = f"'/login:{FIELDS.replace('admin', '^USER^')}^PASS^{cookie}:S=Welcome'"
+    where = f"-s {site.port} {site.address} {site.scheme}-{module} {form}"
+    site.run(f"hydra -I {names} -P {words} -t {scene.choice([4, 16, 16])} {where}", "login")
+
+
+@scenario("attack", fast=True)
+def fast_hydra_get_form(scene):
+    hydra_at_full_speed(scene, "get-form")
+
+
+@scenario("attack", fast=True)
+def fast_hydra_post_form(scene):
+    hydra_at_full_speed(scene, "post-form")
 
 
 @scenario("attack")
