@@ -12,6 +12,7 @@ from cython.cimports.nidsd.daemon.inventory.contacts import Contacts
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
+from cython.cimports.nidsd.daemon.inventory.judge import Judge
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
 from cython.cimports.nidsd.daemon.inventory.openings import Openings
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
@@ -74,6 +75,8 @@ class Inventory:
         self.devices = Devices(self.peers, seed)
         self.contacts = Contacts(self.devices, self.servers, list(listeners))
         self.lookups = Lookups(self.servers, list(listeners))
+        for listener in listeners:
+            self.link.judge = listener.claim_judge(self.link) or self.link.judge
 
     def configure(self, home: Sequence[Network], labels: Mapping[str, str]) -> None:
         self.link.configure(home, labels)
@@ -237,6 +240,18 @@ class Inventory:
             self.take_lease(one, now)
         elif one.kind == notes.ANNOUNCEMENT:
             self.take_announcement(one, now)
+        if one.kind != notes.CONTACT and one.kind != notes.ENDING and one.is_judged:
+            self.take_verdict(one, now)
+
+    @cython.cfunc
+    def take_verdict(self, one: cython.pointer[Sighting], now: int64_t) -> None:
+        """An address that the judge has given back returns to its device too."""
+        judge: Judge = self.link.judge
+        verdict, owner = judge.verdicts.popleft()
+        if owner:
+            host: Host = Host(one.note.addresses[0], one.note.version)
+            self.devices.of_sender(cython.address(host), owner, False, now)
+        judge.report(verdict)
 
     @cython.cfunc
     def take_lease(self, one: cython.pointer[Sighting], now: int64_t) -> None:

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint64_t
 
+from nidsd.daemon.inventory.judge cimport Judge
 from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.stations cimport Binding, Station, Stations
 from nidsd.features.flows.sightings cimport Sighting
@@ -25,6 +26,8 @@ cdef class Link:
     cdef uint64_t dhcp_server
     cdef bint has_public_leases
     cdef int64_t now
+    cdef int64_t began      # of the conversation in hand, if it is new
+    cdef public Judge judge
 
     cdef Py_ssize_t mark_flows(self, Snapshots flows, Py_ssize_t start, Py_ssize_t stop, int proof) except -1
     cdef take(self, Sighting* one)

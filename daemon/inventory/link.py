@@ -64,7 +64,7 @@ class Link:
             NetworkSet([]),
             Recent(MAX_REQUESTS),
         )
-        self.now = self.dhcp_server = 0
+        self.now = self.began = self.dhcp_server = 0
         self.labelled, self.prefixes, self.routers = (
             set[int](),
             dict[int, None](),
@@ -142,7 +142,11 @@ class Link:
 
     def take(self, one: cython.pointer[Sighting]) -> None:
         """A note that is not believed becomes one of no kind."""
-        self.now = one.time
+        self.now, self.began = one.time, one.start * one.is_first
+        if one.kind != notes.CONTACT and one.note.claim and self.judge is not None:
+            self.judge.take(one)
+        if one.kind == notes.BARE_CLAIM:
+            return
         if one.kind == notes.LEASE:
             one.kind = notes.LEASE if self.believes_dhcp(one) else notes.NOTHING
             return
@@ -171,6 +175,7 @@ class Link:
                 binding.heard = binding.owner.heard = self.now
                 binding.is_direct |= mac != 0 and binding.owner.mac != 0
                 binding.is_proven |= proof >= link.CONVERSATION
+                binding.used = max(binding.used, self.began * (proof >= link.CONVERSATION))
                 binding.is_near |= proof in (link.ANNOUNCEMENT, link.NEIGHBOURS)
             return owner_of(binding) | roaming
         if not mac:

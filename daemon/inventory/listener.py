@@ -18,6 +18,9 @@ class Listener:
     def trigger(self) -> Any:
         """The Trigger by which it sees every contact, if it has one."""
 
+    def claim_judge(self, link: Any) -> Any:
+        """The Judge of the claims on that link, if it has one. Only one listener may."""
+
     def on_question(self, question: Question) -> None:
         pass
 

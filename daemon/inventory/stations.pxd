@@ -20,6 +20,7 @@ cdef class Binding:
     cdef uint64_t key
     cdef uint64_t via           # the MAC on the frames from that address
     cdef int64_t heard
+    cdef int64_t used           # when the owner last began or accepted a conversation from it
     cdef bint is_direct         # the owner has used it on this link
     cdef bint is_proven         # by a lease or a conversation, and not merely claimed
     cdef bint is_leased

@@ -37,6 +37,8 @@ cdef struct Sighting:       # end 0 is a contact's client, or the sender of a no
     uint8_t opened          # the flow began with its handshake, so the client is certain
     uint8_t verified
     uint8_t speaker         # the end that began a contact
+    uint8_t is_first        # of its flow's contacts, so the flow's MACs are those of this burst
+    uint8_t is_judged       # the link holds a verdict on its note's claim
 
 
 cdef class Sightings:
@@ -48,7 +50,6 @@ cdef class Sightings:
     cdef readonly Py_ssize_t ending_count, ending_capacity
 
     cdef Sighting* add_note(self, Packet* packet, Note* note) noexcept nogil
-    cdef Sighting* add_announcement(self, Packet* request) noexcept nogil
     cdef Sighting* add_contact(self, Flow* flow) noexcept nogil
     cdef Sighting* add_ending(self, Flow* flow, Details* details) noexcept nogil
 

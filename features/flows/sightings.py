@@ -61,18 +61,11 @@ class Sightings:
             one.port[end] = packet.tuple.port[end]
         one.mac[0], one.mac[1] = sightings.marked_mac(packet), 0
         one.protocol, one.interface = packet.tuple.protocol, packet.interface
-        one.icmp_type = one.verified = 0
+        one.icmp_type = one.verified = one.is_first = one.is_judged = 0
+        one.note.claim *= not packet.outer.version  # a tunnel may carry many links
         self.count += 1
         self.note_count += 1
         return one
-
-    def add_announcement(self, request: cython.pointer[Packet]) -> cython.pointer[Sighting]:
-        """An ARP request announces its sender's address, with no name. A reply may be a proxy's."""
-        note = cython.declare(Note)
-        notes.clear(cython.address(note))
-        note.kind, note.count, note.version = notes.ANNOUNCEMENT, 1, 4
-        note.addresses[0], request.hops = request.tuple.address[0], 255
-        return self.add_note(request, cython.address(note))
 
     def add_contact(self, flow: cython.pointer[Flow]) -> cython.pointer[Sighting]:
         """Close the flow's burst. NULL if it is no contact."""
@@ -99,7 +92,7 @@ class Sightings:
         one.start = flow.start + flow.burst.start
         one.protocol, one.icmp_type = flow.tuple.protocol, flow.icmp_type
         one.interface, one.opened = flow.interface, flow.syn > 0
-        one.verified = flow.conversation.verified
+        one.verified, one.is_first = flow.conversation.verified, is_first
         self.count += 1
         return one
 

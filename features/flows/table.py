@@ -313,8 +313,11 @@ class FlowTable:
     def take_arp(self, packet: cython.pointer[Packet], flow: cython.pointer[Flow]) -> cython.void:
         """The requests for one address, and their answers, are a rowless flow of four seconds."""
         self.arp_packets += 1
-        if self.wants_sightings and packet.icmp_type == ARP_REQUEST and packet.mac:
-            self.place_sighting(self.sightings.add_announcement(packet))
+        note: cython.pointer[Note] = self.names.note_of(packet.note) if packet.note else cython.NULL
+        if note and self.wants_sightings:
+            self.place_sighting(self.sightings.add_note(packet, note))
+        if packet.tuple.address[0].low == packet.tuple.address[1].low:  # it asks nobody
+            return
         if flow == cython.NULL and self.wants_observations and packet.icmp_type == ARP_REQUEST:
             flow = self.begin(packet, cython.NULL, ROWLESS)
         if flow:

@@ -1,6 +1,6 @@
-# A note is what one packet says of a name.
+# A note is what one packet says of a name, or claims on its link.
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from nidsd.features.packets.batches cimport Address, Host
 
@@ -10,12 +10,33 @@ cdef enum Kind:
     ANSWER
     SERVER_NAME     # a hello or an HTTP request; `size` is 0 if it names no server
     LEASE           # DHCP: a MAC, and its name or its new address
-    ANNOUNCEMENT    # mDNS: a name and its address
+    ANNOUNCEMENT    # mDNS: a name and its address; an ARP request: its sender's address
+    BARE_CLAIM      # it has a Claim, as those two may, and nothing else
     CONTACT         # these two sightings have no note
     ENDING
     # What a parser may answer besides.
     INCOMPLETE
     MALFORMED
+
+cdef enum Claim:    # `identifier` is then the VLAN
+    UNCLAIMED
+    # Of ARP and neighbour discovery: the first address is at `mac`. The second is the other party.
+    ASKS
+    TELLS
+    TELLS_ALL
+    DEFERS          # it tells, but replaces nothing that its hearer knows
+    # Settings for hosts, in the Places below. `mac` is DHCP's client; `type` a router's preference.
+    DHCP_OFFER
+    DHCPV6_OFFER
+    ROUTER_OFFER
+
+cdef enum Place:    # in the addresses of an offer; zeros stand for none
+    LEASED
+    GATEWAY
+    RELAY
+    RESOLVERS
+    PREFIXES = 7
+    PLACES = 11
 
 cdef enum Opening:  # `type` of a SERVER_NAME
     NO_OPENING
@@ -54,13 +75,14 @@ cdef struct Note:
     uint8_t count           # of the addresses
     uint8_t version
     uint8_t hints           # addresses that an HTTPS or SVCB answer suggests; `count` is then 0
+    uint8_t claim           # its addresses are copied as hints
     uint8_t name[<int>MAX_NAME]
     Address addresses[<int>MAX_ADDRESSES]
 
 
 cdef inline void clear(Note* note) noexcept nogil:
     note.data_size = note.lifetime = note.offer_size = 0
-    note.data_hash = note.mac = note.identifier = note.type = 0
+    note.data_hash = note.mac = note.identifier = note.type = note.claim = 0
     note.response_code = note.is_alias = note.size = note.count = note.version = note.hints = 0
 
 
@@ -76,6 +98,20 @@ cdef inline size_t room_for_offer(const Note* note) noexcept nogil:
 cdef inline void copy(Note* into, const Note* note) noexcept nogil:
     memcpy(into, note, offer_in(note) - <uint8_t*>note + note.offer_size)
     memcpy(into.addresses, note.addresses, (note.count + note.hints) * sizeof(Address))
+
+
+cdef inline void begin_offer(Note* note) noexcept nogil:
+    memset(note.addresses, 0, <int>PLACES * sizeof(Address))
+    note.hints = PLACES
+
+
+cdef inline void add_setting(Note* note, int start, int stop, Address address) noexcept nogil:
+    # In the first of those Places that is free, if any.
+    cdef int at
+    for at in range(start, stop):
+        if not (note.addresses[at].high or note.addresses[at].low):
+            note.addresses[at] = address
+            return
 
 
 cdef inline Host host_at(const Note* note, int at) noexcept nogil:

@@ -17,6 +17,7 @@ cdef enum Protocol:
     TLS
     HTTP
     QUIC
+    CLAIM       # see claims.py
     UNKNOWN     # a segment that begins no message, but may belong to one
 
 
@@ -39,7 +40,7 @@ cdef class NameReader:
 
 
 cdef inline bint may_name_at(int port) noexcept nogil:
-    return port in (53, 67, 68, 5353)
+    return port in (53, 67, 68, 547, 5353)
 
 
 cdef inline bint may_name_after(int first_byte) noexcept nogil:
@@ -55,6 +56,8 @@ cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* pack
             return QUIC
         if sender == 53 or receiver == 53:
             return DNS
+        if sender == 547 and receiver == 546:
+            return CLAIM
         return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE
     if packet.tuple.protocol != wire.IP_TCP:
         return NONE

@@ -8,6 +8,7 @@ and the notes wait in a ring.
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t
 from cython.cimports.nidsd.features.names import notes, reader
+from cython.cimports.nidsd.features.names.claims import read_claim
 from cython.cimports.nidsd.features.names.dhcp import read_dhcp
 from cython.cimports.nidsd.features.names.dns import read_dns, read_mdns
 from cython.cimports.nidsd.features.names.notes import Note
@@ -72,7 +73,7 @@ class NameReader:
             outcome = note.kind
         self.malformed += outcome == notes.MALFORMED
         self.cut_short += outcome == notes.INCOMPLETE
-        self.read_count += notes.NOTHING < outcome < notes.CONTACT
+        self.read_count += notes.NOTHING < outcome < notes.CONTACT and protocol != reader.CLAIM
         outcome = note.kind or outcome  # a hello's name does not wait for its end
         if not notes.NOTHING < outcome < notes.CONTACT:
             return 0
@@ -175,6 +176,8 @@ def parse(
         return read_mdns(cursor, note)
     if protocol == reader.DHCP:
         return read_dhcp(cursor, note)
+    if protocol == reader.CLAIM:
+        return read_claim(cursor, note)
     if protocol != reader.DNS_IN_TCP:
         return read_dns(cursor, note)
     goes_on: cython.bint = may_wait and not lacks(cursor, 2) and lacks(cursor, 2 + u16(cursor, 0))

@@ -12,6 +12,7 @@ cdef class Cursor:
     cdef int64_t captured_end
     cdef int64_t declared_end   # by the IP header; before one is read, by the length on the wire
     cdef bint is_partial        # that end is a first fragment's, so what it holds may go on
+    cdef uint32_t vlan          # a number for the frame's tags; 0 without any
     # An aggregated 802.11 frame is decoded once for each of its subframes.
     cdef int64_t subframe       # where the one to read starts; 0 for the first
     cdef int64_t next_subframe  # 0 until an aggregate is met, and -1 at its last subframe

@@ -10,8 +10,9 @@ A packet is the innermost that can be read. If a tunnel holds none, it is the tu
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.nidsd.features.names.claims import is_dhcp_answer, is_discovery
 from cython.cimports.nidsd.features.names.partials import Tables, may_continue, watch_opening
-from cython.cimports.nidsd.features.names.reader import NameReader, protocol_of
+from cython.cimports.nidsd.features.names.reader import CLAIM, NameReader, protocol_of
 from cython.cimports.nidsd.features.native.primitives import be16, be32
 from cython.cimports.nidsd.features.packets import plain, steps, wire
 from cython.cimports.nidsd.features.packets.batches import (
@@ -114,6 +115,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         packet: cython.pointer[Packet] = packets.items + packets.count
         hints: cython.pointer[plain.Hints] = cython.address(self.hints)
         tables: cython.pointer[Tables] = cython.address(self.names.partials.tables)
+        self.vlan = 0
         while (
             frame < end  # type: ignore[operator]
             and (hint := plain.read_plain(data, size, frame, hints, packet)) >= 0
@@ -123,7 +125,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             self.bytes += frame.length
             watch_opening(tables, packet)
             may_name: cython.bint = hint >= plain.NAME or may_continue(tables, packet)
-            if may_name and packet.payload and self.reads_names:
+            if may_name and packet.payload and (self.reads_names or is_dhcp_answer(packet)):
                 start: int64_t = frame.offset
                 self.packet, self.captured_end = packet, start + frame.captured
                 start += plain.IP + packet.ip_header
@@ -168,7 +170,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     @cython.nogil
     def decode_frame(self, frame: cython.pointer[Frame]) -> cython.int:
         plain.begin_packet(frame, self.packet)
-        self.packet.mac = 0
+        self.packet.mac = self.vlan = 0
         self.at = frame.offset
         self.captured_end = self.at + frame.captured
         self.declared_end = self.at + self.packet.frame
@@ -190,7 +192,8 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         for first in range(self.first_count):
             self.fragments.remember(self.firsts[first], self.packet)
         watch_opening(cython.address(self.names.partials.tables), self.packet)
-        if self.reads_names and step == steps.DONE and self.packet.payload and self.packet.header:
+        may_read: cython.bint = self.reads_names or is_dhcp_answer(self.packet)
+        if may_read and step == steps.DONE and self.packet.payload and self.packet.header:
             self.read_name()
         return steps.DONE
 
@@ -200,9 +203,9 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
     def read_name(self) -> cython.void:
         self.at = self.declared_end - self.packet.payload
         self.captured_end = min(self.captured_end, self.declared_end)
-        protocol: cython.int = protocol_of(self.names, self, self.packet)
-        if protocol:
-            self.packet.note = self.names.read(self, self.packet, protocol)
+        kind: cython.int = protocol_of(self.names, self, self.packet) if self.reads_names else CLAIM
+        if kind:
+            self.packet.note = self.names.read(self, self.packet, kind)
 
     @cython.cfunc
     @cython.inline
@@ -220,6 +223,7 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
         elif step == steps.IPV6:
             return self.ipv6()
         elif step == steps.VLAN:
+            self.vlan = self.vlan * 4099 + (0 if lacks(self, 2) else u16(self, 0) & 0x0FFF)
             return self.typed_header(4)
         elif step == steps.ANY_IP:
             return self.any_ip()
@@ -302,14 +306,16 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return steps.SKIP_NOT_IP
         sender: uint32_t = u32(self, 14)
         target: uint32_t = u32(self, 24)
-        # IPv4 over Ethernet; and no host that probes for, or announces, an address of its own.
-        if u32(self, 2) != 0x0800_0604 or not sender or sender == target:
+        # IPv4 over Ethernet; and no host that only probes for an address.
+        if u32(self, 2) != 0x0800_0604 or not sender:
             return steps.SKIP_NOT_IP
         self.begin_ip(4, ARP_PROTOCOL, 28)
         self.packet.tuple.address[0] = Address(0, sender)
         self.packet.tuple.address[1] = Address(0, target)
         self.packet.tuple.port[0] = self.packet.tuple.port[1] = ARP_PORT
         self.packet.icmp_type = u8(self, 7)
+        self.packet.hops = 255  # no router forwards it
+        self.packet.note = self.names.read(self, self.packet, CLAIM) if self.packet.mac else 0
         return self.finish(28)
 
     @cython.cfunc
@@ -411,7 +417,11 @@ class Decoder(Cursor):  # type: ignore[misc]  # to mypy, whatever is cimported i
             return steps.SKIP_TRUNCATED
         self.packet.icmp_type = u8(self, 0)
         self.packet.icmp_code = u8(self, 1)
-        return self.finish(8)
+        outcome: cython.int = self.finish(8)
+        if outcome == steps.DONE and is_discovery(self.packet):
+            self.captured_end = min(self.captured_end, self.declared_end)
+            self.packet.note = self.names.read(self, self.packet, CLAIM)
+        return outcome
 
     @cython.cfunc
     @cython.inline

@@ -8,6 +8,7 @@ from unittest.mock import patch
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.infections.infections import Infections
 from nidsd.daemon.detection.novelty.novelty import Novelties
+from nidsd.daemon.detection.spoofing.spoofing import Spoofing
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
 from nidsd.daemon.findings.record import JA4
 from nidsd.daemon.inventory.records import Records
@@ -18,7 +19,7 @@ from nidsd.daemon.state.database import Database
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
 from tests.features.names.quic_packets import V1, V2, initial
-from tests.traffic import ETHERNET, conversation, ethertype, tcp, udp
+from tests.traffic import ETHERNET, Sent, conversation, ethertype, ip, tcp, udp
 
 INPUTS_PER_PIPELINE = 400
 SMALL_TABLES = {
@@ -82,6 +83,16 @@ CARRIERS = {
     "web out of order": _segments(443, (2, 0, 2, 1, 0)),
     "quic frames": _quic_frames,
     "quic datagram": _quic_datagram,
+    "arp": lambda client, server, message, cut: [Sent(0, b"\0" + message[1:].ljust(12, b"\0"))],
+    "discovery": lambda client, server, message, cut: [
+        ip(0, f"[fe80::{cut % 4}]:0", "[ff02::1]:0", 58, message, hops=255)
+    ],
+    "dhcp offer": lambda client, _, message, cut: [
+        udp(0, client[:-4] + "67", "255.255.255.255:68", message)
+    ],
+    "dhcpv6": lambda client, server, message, cut: [
+        udp(0, f"[fe80::{cut % 4}]:547", "[fe80::9]:546", message)
+    ],
 }
 
 
@@ -148,7 +159,7 @@ class Names:
                 client, server, data[4:], cut
             )
             for packet in packets + conversation(0, client, f"{server}:80"):
-                self._feed(packet, host >> 3 if packet.ip[12] == 192 else 1)
+                self._feed(packet, 1 if packet.ip[12] == 203 else host >> 3)
 
     def renew(self):
         if self._pipeline:
@@ -160,7 +171,7 @@ class Names:
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
-        detectors = [kind(config) for kind in (DnsTunnels, Infections, Novelties)]
+        detectors = [kind(config) for kind in (DnsTunnels, Infections, Novelties, Spoofing)]
         self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
 
     def _feed(self, packet, mac):

@@ -1,5 +1,6 @@
 """Valid inputs for the fuzzer to start from."""
 
+from tests import claims
 from tests.features.names.messages import HTTPS, announcement, binding, in_records, offering
 from tests.features.names.quic_packets import ACK, ACK_WITH_ECN, PING, V1, V2, crypto, initial
 from tests.fuzz.names import CARRIERS
@@ -22,6 +23,7 @@ from tests.traffic import (
 from tests.wrappings import LINKS, TUNNELS
 
 SIX = "[2001:db8::1]:1", "[2001:db8::2]:2"
+MAC = "00:00:00:00:00:02"
 FOUR = "10.0.0.1:1", "10.0.0.2:2"
 
 
@@ -67,6 +69,14 @@ def name_seeds():
         "quic datagram": [initial(crypto(offer), version=V1, size=0), b"".join(coalesced)],
         "web out of order": [in_records(encrypted, 20), *to_proxies],
         "dhcp": [dhcp("00:00:00:00:00:02", b"pi", address) for address in (None, "192.168.1.17")],
+        "arp": [claims.arp_message(kind, MAC, "192.168.1.17", "192.168.1.1") for kind in (1, 2)],
+        "discovery": [
+            claims.solicitation(MAC, "fe80::1"),
+            claims.advertisement(MAC, "fe80::1"),
+            claims.router_advertisement("2001:db8::", "fe80::1"),
+        ],
+        "dhcp offer": [claims.dhcp_offer(MAC, "192.168.1.17", "192.168.1.1", ["192.168.1.1"] * 5)],
+        "dhcpv6": [claims.dhcpv6_reply("fe80::1")],
         "mdns": [announcement(("pi.local", "fe80::1"), ("pi.local", "192.168.1.17"))],
     }
     for carrier, some in messages.items():

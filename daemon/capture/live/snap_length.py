@@ -1,9 +1,10 @@
 """The end of the kernel's program, which says how much of an accepted packet is copied.
 
-It keeps more of whatever `protocol_of` in features/names/reader.pxd may read. The kernel remembers
-nothing between packets, so the later segment of a hello or a request is known by its shape alone:
-it is short of full size, ends a write, begins a further handshake record or holds the version that
-a hello has near its start; and it begins no encrypted TLS record.
+It keeps more of whatever `protocol_of` in features/names/reader.pxd may read, and of a router
+advertisement. The kernel remembers nothing between packets, so the later segment of a hello or a
+request is known by its shape alone: it is short of full size, ends a write, begins a further
+handshake record or holds the version that a hello has near its start; and it begins no encrypted
+TLS record.
 
 A load beyond the end would lose the packet. So only packets longer than HEADERS are looked at, and
 no load reaches that far. The register X is the offset of the header in hand.
@@ -20,7 +21,8 @@ MOST_FULL_SEGMENT = 1460  # more than this has been merged by offloads
 IPV4, IPV6, PPPOE, TAGS = 0x0800, 0x86DD, 0x8864, (0x8100, 0x88A8, 0x9100)
 MAX_TAGS = 2  # besides the one that the kernel has taken off
 TCP, UDP, IPV6_EXTENSIONS = 6, 17, (0, 43, 44, 51, 60)
-TCP_PORTS, UDP_PORTS = (53,), (53, 5353, 67, 68)
+ICMPV6, ROUTER_ADVERTISEMENT = 58, 134
+TCP_PORTS, UDP_PORTS = (53,), (53, 5353, 67, 68, 546)
 UDP_HEADER = 8
 QUIC_FORM = 0xB0  # the bits of the first byte that give the header's form and the packet's type
 QUIC_INITIALS = {1: 0x80, 0x6B3343CF: 0x90}  # those bits, by version
@@ -94,7 +96,11 @@ def _transport() -> list[Step | str]:
     """Stores TCP's flags."""
     return [
         Step(bpf.JUMP_IF_EQUAL, TCP, "tcp"),
-        Step(bpf.JUMP_IF_EQUAL, UDP, otherwise="cut"),
+        Step(bpf.JUMP_IF_EQUAL, UDP, "udp"),
+        Step(bpf.JUMP_IF_EQUAL, ICMPV6, otherwise="cut"),
+        Step(bpf.LOAD_U8_AT_X, 0),
+        Step(bpf.JUMP_IF_EQUAL, ROUTER_ADVERTISEMENT, "keep", "cut"),
+        "udp",
         *_keep_ports(UDP_PORTS),
         *_quic(),
         "tcp",
