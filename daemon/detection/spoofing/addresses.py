@@ -39,9 +39,9 @@ SETTLING = cython.declare(int64_t, 60 * SECOND)  # a spoofer pushes from its fir
 LONG_ALONE = cython.declare(int64_t, 600 * SECOND)  # a host in use sends ARP more often than this
 MEMORY = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))  # of a silent MAC's claim
 
-MAX_CLAIMS = 16_384  # in each of two tables, of 6 MB
+MAX_CLAIMS = 16_384  # in each of two tables, of 8 MB
 MAX_MESSAGES = 16_384  # in 2 MB
-CLAIM_BYTES = cython.declare(cython.int, 320)  # with its part of a list
+CLAIM_BYTES = cython.declare(cython.int, 440)  # with its runs, and its part of a list
 MESSAGE_BYTES = cython.declare(cython.int, 64)
 MAX_RIVALS = cython.declare(cython.int, 4)  # claims to one address
 MAX_OF_A_MAC = cython.declare(cython.int, 8)
@@ -49,7 +49,20 @@ MAX_OF_A_MAC = cython.declare(cython.int, 8)
 CONFLICT = "two devices may have been given one address by mistake"
 FAILOVER = "the former owner has fallen silent, as in a failover"
 
-Run = cython.struct(began=int64_t, start=int64_t, last=int64_t, count=cython.int)
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Run:
+    """A claim's pushes of one kind, since their last long pause."""
+
+    began: int64_t  # the first push ever
+    start: int64_t
+    last: int64_t
+    count: cython.int
+
+
+NO_RUNS = Run(), Run(), Run()  # shared by the claims that have never been pushed
 
 
 @cython.final
@@ -67,9 +80,12 @@ class Claim:
     pushed: int64_t
     announced: int64_t
     is_owner: cython.bint  # the link knew it before its first message, or a spoofer has attacked it
-    # By the kind of message, of which a later one is the more suspect: requests, announcements and
-    # replies. `began` is the first push ever, and the rest is of those since the last long pause.
-    runs: Run[3]
+    runs: tuple[Any, ...]  # by rank, the most suspect last: requests, announcements and replies
+
+    @cython.cfunc
+    def run(self, rank: cython.int) -> Run:
+        run: Run = self.runs[rank]
+        return run
 
 
 @cython.final
@@ -93,6 +109,7 @@ class Addresses:
         self.stations, self.messages = stations, Recent(MAX_MESSAGES, MESSAGE_BYTES)
         self.claims = Recent(MAX_CLAIMS, CLAIM_BYTES)
         self.speakers = Recent(MAX_CLAIMS, CLAIM_BYTES)
+        self.first_link, self.has_several_links = 0, False
 
     def begin(self, one: cython.pointer[Sighting]) -> None:
         """All other methods are about this message's link and moment."""
@@ -120,16 +137,17 @@ class Addresses:
         if not is_push(self, claim, kind, cython.address(other)):
             return None
         rank: cython.int = 0 if kind == notes.ASKS else 1 if kind == notes.TELLS_ALL else 2
-        run: cython.pointer[Run] = cython.address(claim.runs[rank])
+        if claim.runs is NO_RUNS:
+            claim.runs = Run(), Run(), Run()
+        run: Run = claim.run(rank)
         if self.now - run.last < COPY:
             return None
         if self.now - run.last > PAUSE:
             run.start, run.count = self.now, 0
         run.began, run.last, claim.pushed = run.began or self.now, self.now, self.now
         run.count += 1
-        rival: Claim = rival_of(self, claim) if run.count >= FEW else None
-        doubt = None if rival is None else weigh(self, claim, rival, rank)
-        if doubt is None:
+        rival: Claim | None = rival_of(self, claim) if run.count >= FEW else None
+        if rival is None or (doubt := weigh(self, claim, rival, rank)) is None:
             return None
         if not doubt:
             restore(self, claim, rival)
@@ -144,12 +162,12 @@ class Addresses:
         claim: Claim = claim_of(self, host, mac)
         claim.heard = claim.used = self.now
 
-    def own_address(self, mac: uint64_t, version: cython.int) -> object:
+    def own_address(self, mac: uint64_t, version: cython.int) -> Any:
         """One that no other MAC uses, or None. Of that version if it has any, and the latest."""
-        own: Claim = None
+        own: Claim | None = None
         claim: Claim
         for claim in claims_by(self, mac):
-            is_forced: cython.bint = claim.runs[1].count >= FEW or claim.runs[2].count >= FEW
+            is_forced: cython.bint = claim.run(1).count >= FEW or claim.run(2).count >= FEW
             if is_forced or self.is_anothers(cython.address(claim.host), mac):
                 continue
             if own is None or worth_of(claim, version) > worth_of(own, version):
@@ -200,9 +218,9 @@ def is_push(
 
 
 @cython.cfunc
-def weigh(self: Addresses, claim: Claim, rival: Claim, rank: cython.int) -> object:
+def weigh(self: Addresses, claim: Claim, rival: Claim, rank: cython.int) -> str | None:
     """None if the claim is innocent, why it is in doubt, or an empty text if it is spoofing."""
-    run: Run = claim.runs[rank]
+    run: Run = claim.run(rank)
     is_reply: cython.bint = rank == 2
     is_senior: cython.bint = claim.first <= rival.first
     is_settled: cython.bint = run.began - claim.first > SETTLING or (
@@ -215,7 +233,7 @@ def weigh(self: Addresses, claim: Claim, rival: Claim, rank: cython.int) -> obje
     rivals_rank: cython.int = -1
     at: cython.int
     for at in range(3):
-        if rival.runs[at].count >= FEW and self.now - rival.runs[at].last <= PAUSE:
+        if rival.run(at).count >= FEW and self.now - rival.run(at).last <= PAUSE:
             rivals_rank = at
     is_in_use: cython.bint = rival.used >= run.start
     if rivals_rank + is_senior > rank or run.count < (FEW if is_reply and is_in_use else SEVERAL):
@@ -234,9 +252,9 @@ def weigh(self: Addresses, claim: Claim, rival: Claim, rank: cython.int) -> obje
 
 
 @cython.cfunc
-def rival_of(self: Addresses, claim: Claim) -> Claim:
+def rival_of(self: Addresses, claim: Claim) -> Claim | None:
     """The MAC that has lately used the address and would get its traffic; the first of several."""
-    rival: Claim = None
+    rival: Claim | None = None
     one: Claim
     for one in claims_to(self, cython.address(claim.host)):
         is_ally: cython.bint = one is claim or claim.given in (one.mac, one.given)
@@ -329,6 +347,7 @@ def find_or_add(self: Addresses, host: cython.pointer[Host], mac: uint64_t) -> C
     binding: Binding = self.stations.binding_of(host)
     claim = Claim.__new__(Claim)
     claim.host, claim.mac, claim.given, claim.first = host[0], mac, mac, self.now
+    claim.runs = NO_RUNS
     claim.is_owner = binding is not None and binding.is_proven and binding.via == mac
     add(self, self.claims, key, claim, MAX_RIVALS)
     add(self, self.speakers, scramble(self.link + mac), claim, MAX_OF_A_MAC)

@@ -89,8 +89,10 @@ class ClaimJudge(Judge):  # type: ignore[misc]
         if kind == notes.ROUTER_OFFER:
             self.addresses.note_use(one.host, mac)
         offer = offer_in(one)
-        if kind == notes.ROUTER_OFFER and not (offer.gateway or offer.resolvers):
-            return None  # as from a Thread border router, which only adds a route
+        if not (offer.gateway or offer.resolvers) and (
+            kind == notes.ROUTER_OFFER or one.note.count
+        ):
+            return None  # a Thread border router only adds a route, and a boot server acknowledges
         server = servers.enter(service.servers, mac, offer, one.time)
         station: Station = self.stations.find(mac)
         server.is_host = station is not None and station.is_host

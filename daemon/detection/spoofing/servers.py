@@ -34,6 +34,10 @@ class Offer(NamedTuple):
     preference: int
     is_relayed: bool
 
+    def adds_resolver(self, other: "Offer") -> bool:
+        """Hosts ask the first. Two honest servers may name the same ones in another order."""
+        return not set(self.resolvers[:1]) <= set(other.resolvers)
+
     def __str__(self) -> str:
         parts = [f"the gateway {self.gateway}"] if self.gateway else []
         parts += [f"the prefix {IPv6Network((one, 64))}" for one in self.prefixes[:1]]
@@ -104,7 +108,7 @@ def blame_dhcp(rogue: Server, rightful: Server, now: int) -> Blame | None:
     is_new = now - rogue.first < NEW
     if not theirs.client:
         return Blame(rogue, rightful, UNREAD) if is_new else None
-    if theirs.gateway == ours.gateway and not _differ(theirs.resolvers, ours.resolvers):
+    if theirs.gateway in (ours.gateway, None) and not theirs.adds_resolver(ours):
         return None
     is_race = theirs.client == ours.client and abs(rogue.heard - rightful.heard) < RACE
     if is_race or (rogue.is_host and theirs.gateway == theirs.source != ours.gateway):
@@ -117,11 +121,11 @@ def blame_router(rogue: Server, rightful: Server, heard: int) -> Blame | None:
     """`heard` is when the rightful one last sent anything."""
     ours, theirs = rightful.offer, rogue.offer
     if not theirs.gateway:  # it may add a resolver, as an ad blocker does
-        is_odd = rogue.is_host and ours.resolvers and _differ(theirs.resolvers, ours.resolvers)
+        is_odd = rogue.is_host and ours.resolvers and theirs.adds_resolver(ours)
         return Blame(rogue, rightful, "it may be your own resolver") if is_odd else None
     is_foreign = not set(theirs.prefixes) <= set(ours.prefixes)
     is_preferred = theirs.preference > ours.preference or not ours.gateway
-    has_own_resolver = theirs.resolvers and theirs.resolvers[0] not in ours.resolvers
+    has_own_resolver = theirs.adds_resolver(ours)
     if rogue.is_host:
         return Blame(
             rogue, rightful, "" if is_foreign or is_preferred or has_own_resolver else SPARE
@@ -130,8 +134,3 @@ def blame_router(rogue: Server, rightful: Server, heard: int) -> Blame | None:
         return Blame(rogue, rightful) if heard > rogue.first - ALIVE else None
     is_late = rogue.first > rightful.first and rogue.heard - rogue.first < NEW
     return Blame(rogue, rightful, SPARE) if is_late and has_own_resolver else None
-
-
-def _differ(one: Sequence[Address], other: Sequence[Address]) -> bool:
-    """Two honest servers may name the same resolvers in another order."""
-    return not (set(one[:1]) <= set(other) and set(other[:1]) <= set(one))

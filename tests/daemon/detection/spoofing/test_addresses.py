@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.claims import advertisement, arp_message, solicitation
-from tests.daemon.detection.spoofing.findings import alerts, blamed, summary
+from tests.daemon.detection.spoofing.findings import blamed, summary
 from tests.lan import CAMERA, GATEWAY, LAPTOP, MACS, ROGUE, SERVER, capture, lease, morning, sent_by
 from tests.traffic import Sent, ip
 
@@ -151,18 +151,28 @@ POLLS = [one for at in every(2, 30) for one in says(LAPTOP, 1, LAPTOP, GATEWAY, 
 HONEST = {
     "failover, there and back": [
         exchange(0, CAMERA, GATEWAY),
-        *(failover(*pair, 40 * n + 5) for n, pair in enumerate([(CAMERA, SERVER), (SERVER, CAMERA)] * 2)),
+        *(
+            failover(*pair, 40 * n + 5)
+            for n, pair in enumerate([(CAMERA, SERVER), (SERVER, CAMERA)] * 2)
+        ),
     ],
     "proxy ARP and a sleep proxy": [
         routine(0, 30),
         *(exchange(at, CAMERA, LAPTOP, (None, ROGUE)) for at in every(1, 30)),
     ],
-    "a bridge": [routine(0), copied(POLLS, ROGUE), says(GATEWAY, 2, GATEWAY, LAPTOP, every(2, 30, 20.1))],
+    "a bridge": [
+        routine(0),
+        copied(POLLS, ROGUE),
+        says(GATEWAY, 2, GATEWAY, LAPTOP, every(2, 30, 20.1)),
+    ],
     "a host that roams behind a repeater": [
         routine(0),
         *(exchange(at, LAPTOP, GATEWAY, (ROGUE, None)) for at in every(2, 30)),
     ],
-    "a new card that announces itself": [routine(0), says(OTHER_CARD, 2, LAPTOP, GATEWAY, every(1, 30))],
+    "a new card that announces itself": [
+        routine(0),
+        says(OTHER_CARD, 2, LAPTOP, GATEWAY, every(1, 30)),
+    ],
     "a lease that passes on": [
         morning(),
         routine(8),
@@ -170,7 +180,11 @@ HONEST = {
         says(ROGUE, 2, LAPTOP, GATEWAY, every(1, 30)),
     ],
     "two interfaces that share the load": [
-        *(exchange(n, host, GATEWAY, (mac, None)) for n, host in enumerate((SERVER, SHARED)) for mac in (SERVER, OTHER_CARD)),
+        *(
+            exchange(n, host, GATEWAY, (mac, None))
+            for n, host in enumerate((SERVER, SHARED))
+            for mac in (SERVER, OTHER_CARD)
+        ),
         says(SERVER, 2, SERVER, LAPTOP, every(2, 4)),
         says(OTHER_CARD, 2, SERVER, CAMERA, every(2, 4)),
     ],
@@ -183,7 +197,7 @@ HONEST = {
         routine(0, 25),
         says(ROGUE, 1, GATEWAY, SERVER, every(1, 30)),
     ],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", HONEST)
@@ -200,8 +214,7 @@ def test_a_conflict_is_one_lead(found):
     fight = [
         says(mac, 1, SHARED, SHARED, every(4, 20, at)) for mac, at in ((SERVER, 9), (CAMERA, 10))
     ]
-    fight += [says(SERVER, 2, SHARED, "0.0.0.0", [0.5])]
-    assert alerts(found(own, *fight)) == []
+    assert blamed(found(own, *fight)) == [("lead", MACS[CAMERA], CAMERA)]
 
 
 def test_a_new_holder_that_goes_on_announcing_is_a_lead(found):

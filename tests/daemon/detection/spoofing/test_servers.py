@@ -66,6 +66,7 @@ def test_of_two_unknown_servers_the_summary_says_so(found):
         pytest.param(offer(9.1, SERVER, GATEWAY, [SERVER, GATEWAY]), id="failover partner"),
         pytest.param(offer(9.1, ROGUE, GATEWAY, [GATEWAY, SERVER], relay=ROGUE), id="relay"),
         pytest.param(offer(9.1, SERVER, None, [], address="0.0.0.0"), id="PXE"),
+        pytest.param(offer(9.1, SERVER, None, []), id="only an address"),
     ],
 )
 def test_an_honest_second_server_gives_nothing(found, other):
