@@ -24,10 +24,10 @@ from nidsd.daemon.detection.spoofing.verdict import Verdict
 
 MAX_SERVICES = 1024  # one kind of server on one link; 12 MB if each has all its servers
 SERVICE_BYTES = cython.declare(cython.int, 12_000)
-# Offers cost some Python each. One service's are read at this rate, after a first burst.
-OFFERS_PER_SECOND = cython.declare(cython.double, 200)
-OFFERS_AT_ONCE = cython.declare(cython.double, 1000)
-NEWCOMER = cython.declare(int64_t, 10 * SECOND)  # between new findings, once the list is full
+# Offers cost some Python each. After so many alerting ones of a kind within this time, the rest are
+# not read: such a flood has been reported, and no harmless one can hide an attack.
+FLOOD = cython.declare(cython.int, 8)
+FLOOD_TIME = cython.declare(int64_t, 10 * SECOND)
 CLIENT_PORT = cython.declare(cython.int, 68)  # what a server says to a relay is no offer yet
 
 ROLES = {
@@ -43,9 +43,9 @@ class Service:
     """The servers of one kind on one link."""
 
     servers: list[Any]
-    room: cython.double
-    room_at: int64_t
-    blamed_at: int64_t  # of the latest newcomer
+    since: int64_t
+    alerts: cython.int  # verdicts without a doubt, since then
+    leads: cython.int
 
 
 @cython.final
@@ -80,12 +80,11 @@ class ClaimJudge(Judge):  # type: ignore[misc]
         kind: cython.int = one.note.claim
         mac: uint64_t = mac_of(one.mac[0])
         service: Service = self.service_of(kind)
-        earned: cython.double = (one.time - service.room_at) * OFFERS_PER_SECOND / SECOND
-        service.room, service.room_at = min(service.room + earned, OFFERS_AT_ONCE), one.time
-        if service.room < 1:
+        if one.time - service.since > FLOOD_TIME:
+            service.since, service.alerts, service.leads = one.time, 0, 0
+        if service.alerts >= FLOOD:
             self.stations.refused += 1
             return None
-        service.room -= 1
         if kind == notes.ROUTER_OFFER:
             self.addresses.note_use(one.host, mac)
         offer = offer_in(one)
@@ -99,10 +98,10 @@ class ClaimJudge(Judge):  # type: ignore[misc]
         if not (blame := self.blame(kind, service.servers, server, one.time)):
             return None
         rogue, rightful = blame.rogue, blame.rightful
-        if not rogue.judged:  # a flood from made-up MACs gives few findings
-            if service.blamed_at and one.time - service.blamed_at < NEWCOMER:
-                return None
-            service.blamed_at = one.time * (len(service.servers) == servers.MAX_SERVERS)
+        service.alerts += not blame.doubt
+        service.leads += bool(blame.doubt)
+        if blame.doubt and service.leads > FLOOD:
+            return None
         rogue.judged, own = one.time, rogue.offer.source
         source: Host = host_from(own)
         is_forged = not int(own) or (rightful and own == rightful.offer.source)
@@ -119,7 +118,7 @@ class ClaimJudge(Judge):  # type: ignore[misc]
         service: Service = self.services.get(key)
         if service is None:
             service = Service.__new__(Service)
-            service.servers, service.room = [], OFFERS_AT_ONCE
+            service.servers = []
             self.services.put_for(self.addresses.share, key, service, SERVICE_BYTES)
         return service
 

@@ -43,6 +43,7 @@ CASES = {
     "mDNS": (udp(1400, 5353, 5353), KEPT),
     "a DHCP request": (udp(548, 68, 67), KEPT),
     "a relayed DHCP reply": (udp(548, 67, 67), KEPT),
+    "a DHCPv6 answer": (udp(548, 547, 546), KEPT),
     "a QUIC Initial": (udp(1250, 40000, 443, b"\xc3\0\0\0\1"), KEPT),
     "one of version 2, greased": (udp(1250, 40000, 8443, b"\x9f\x6b\x33\x43\xcf"), KEPT),
     "a QUIC handshake": (udp(1250, 443, 40000, b"\xe3\0\0\0\1"), CUT),
@@ -152,6 +153,12 @@ def test_on_ethernet_what_may_hold_a_name_is_kept_and_bulk_is_cut(wires, express
 def test_so_it_is_on_a_link_without_ethernet(wires, expression, is_shared):
     with wires.listening("vpn0", expression, is_shared=is_shared) as measure:
         assert_keeps(measure)
+
+
+def test_a_router_advertisement_is_kept_and_a_ping_is_cut(wires):
+    with wires.listening("near") as measure:
+        sent, kept = measure(V6(nh=58) / b"\x86".ljust(900, b"\0"))
+        assert (kept, measure(V6(nh=58) / b"\x80".ljust(900, b"\0"))[1]) == (sent, CUT)
 
 
 def test_so_it_is_in_pppoe(wires):

@@ -112,6 +112,12 @@ def test_an_honest_second_router_gives_nothing(found, other):
     assert found(morning(), advert(9, GATEWAY, HOME), other) == []
 
 
+def test_a_flood_of_harmless_adverts_does_not_hide_a_rogue(found):
+    flood = [advert(10 + n / 2000, ROGUE, HOME) for n in range(4000)]
+    records = found(morning(), advert(9, GATEWAY, HOME), *flood, advert(11.5001, ROGUE, FOREIGN))
+    assert blamed(records) == [("alert", MACS[ROGUE], LOCAL[ROGUE])]
+
+
 def test_a_flood_of_routers_gives_few_alerts(found):
     message, ends = router_advertisement(FOREIGN), ("[fe80::bad]:0", "[ff02::1]:0")
     flood = [
