@@ -1,4 +1,4 @@
-"""Whether an incident of tries, or one that lacks a witness, has anything to say that another does not."""
+"""Whether an incident has anything to say that another does not."""
 
 from nidsd.daemon.detection.classifier.vote_counter import LEAD_RANK, ThresholdHit
 from nidsd.daemon.detection.classifier.votes_in_words import Votes
