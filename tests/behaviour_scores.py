@@ -1,6 +1,5 @@
 """Scores the tunnel and novelty detectors on the public captures that keep their names."""
 
-import argparse
 import csv
 from collections import Counter
 
@@ -13,17 +12,15 @@ from tests.paths import SHARED
 
 NAMED = SHARED / "named"
 DEVICES = sorted((NAMED / "benign").glob("netlab-stevens__*"))
-# The thresholds were chosen on these alone.
-CHOSEN_ON = ("SpiderLabs", "netlab-stevens__Chime", "netlab-stevens__Wemo")
 
 
-def rules(label):
-    rows = csv.DictReader((NAMED / "labels.csv").read_text().splitlines())
-    return [row for row in rows if row["label"] == label and row["scored"] == "yes"]
-
-
-def is_held_out(name):
-    return not name.startswith(CHOSEN_ON)
+def rules(label, scored="yes"):
+    return [
+        row | {"file": folder / row["file"]}
+        for folder in (NAMED, SHARED / "assorted")
+        for row in csv.DictReader((folder / "labels.csv").read_text().splitlines())
+        if row["label"] == label and row["scored"] == scored
+    ]
 
 
 def findings(*paths):
@@ -52,29 +49,21 @@ def is_of(event, rule):
 
 
 def tunnel_found(rule):
-    return [one for one in alerts_of(findings(NAMED / rule["file"]), "tunnel") if is_of(one, rule)]
+    return [one for one in alerts_of(findings(rule["file"]), "tunnel") if is_of(one, rule)]
 
 
 def main():
-    parser = argparse.ArgumentParser("python -m tests.behaviour_scores", description=__doc__)
-    parser.add_argument("--only", choices=("chosen-on", "held-out"), help="Of the origins.")
-    only = parser.parse_args().only
-
-    def wanted(name):
-        return not only or is_held_out(name) == (only == "held-out")
-
-    for rule in filter(lambda rule: wanted(rule["origin"]), rules("tunnel")):
+    for rule in rules("tunnel") + rules("tunnel", "no"):
         found = [
             f"{one.finding.names.domain}: {one.evidence.details.summary}"
             for one in tunnel_found(rule)
         ]
-        print(f"tunnel {rule['file']}: {found or 'MISSED'}")
-    for path in sorted(SHARED.glob("[cn]a*/benign/*")):
-        if wanted(path.name):
-            events = findings(path)
-            leads = Counter(one.finding.attack for one in leads_of(events))
-            false = [one.evidence.details.summary for one in alerts_of(events, "tunnel")]
-            print(f"benign {path.name}: leads {dict(leads)}; false alerts {false}")
+        print(f"tunnel {rule['file'].name}, scored {rule['scored']}: {found or 'MISSED'}")
+    for path in sorted([*SHARED.glob("*/benign/*"), *SHARED.glob("cases/*.pcap.gz")]):
+        events = findings(path)
+        leads = Counter(one.finding.attack for one in leads_of(events))
+        false = [one.evidence.details.summary for one in alerts_of(events, "tunnel")]
+        print(f"benign {path.name}: leads {dict(leads)}; false alerts {false}")
 
 
 if __name__ == "__main__":

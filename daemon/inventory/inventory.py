@@ -230,6 +230,8 @@ class Inventory:
             self.lookups.take_question(one)
         elif one.kind == notes.ANSWER:
             self.lookups.take_answer(one)
+        elif one.kind == notes.PAYLOAD:
+            self.lookups.take_payload(one)
         elif one.kind == notes.SERVER_NAME:
             self.servers.take_claim(one)
             self.openings.take(one)

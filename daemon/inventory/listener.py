@@ -7,6 +7,7 @@ Device: TypeAlias = Any
 Peer: TypeAlias = Any
 Question: TypeAlias = Any
 Answer: TypeAlias = Any
+Payload: TypeAlias = Any
 
 
 class Listener:
@@ -22,6 +23,9 @@ class Listener:
         pass
 
     def on_answer(self, answer: Answer) -> None:
+        pass
+
+    def on_payload(self, payload: Payload) -> None:
         pass
 
     def on_new_peer(self, peer: Peer) -> None:

@@ -14,6 +14,9 @@ cdef class Question:
     cdef bint is_answered
     cdef uint64_t client            # a hash
     cdef uint64_t channel           # and one of the client with the domain
+    # What the detector of tunnels has made of it, and must know at its answer.
+    cdef int carried, allowance     # bytes of data; and those that its answer may have
+    cdef bint is_counted, is_insistent
 
 
 cdef class Answer:
@@ -24,7 +27,13 @@ cdef class Answer:
     cdef bint leads_nowhere         # all of them are loopback or zero, as a block list gives
     cdef uint64_t least_address     # of IPv4
     cdef uint64_t data_size         # of the records of the type asked for
-    cdef uint64_t data_hash
+    cdef uint64_t data_hash         # of those; of addresses, only of the networks that they are in
+
+
+cdef class Payload:
+    cdef Sighting sighting          # without its note
+    cdef int size, share
+    cdef uint64_t hash              # of some of its bytes; 0 if those were not captured
 
 
 cdef class Lookups:
@@ -34,3 +43,4 @@ cdef class Lookups:
 
     cdef take_question(self, Sighting* one)
     cdef take_answer(self, Sighting* one)
+    cdef take_payload(self, Sighting* one)

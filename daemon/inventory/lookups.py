@@ -17,7 +17,7 @@ from cython.cimports.nidsd.features.flows.senders import (
     mark,
 )
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
-from cython.cimports.nidsd.features.names.notes import Note
+from cython.cimports.nidsd.features.names.notes import PAYLOAD, Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
@@ -25,7 +25,7 @@ from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 
 MAX_QUESTIONS = 8192  # that await an answer: 4 MB, which fewer with long names fill too
 MAX_ASKED = 65_536  # that are remembered by their hashes: 3 MB
-QUESTION_BYTES = cython.declare(cython.int, 224)  # without its name
+QUESTION_BYTES = cython.declare(cython.int, 240)  # without its name
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 NO_SUCH_NAME = cython.declare(cython.int, 3)
 
@@ -49,6 +49,13 @@ class Answer:
 
 
 @cython.final
+@cython.no_gc
+@cython.cclass
+class Payload:
+    """Bytes that are not DNS on port 53, or those of a ping that is not an ordinary one."""
+
+
+@cython.final
 @cython.cclass
 class Lookups:
     """The questions asked lately, and those that await an answer."""
@@ -59,6 +66,8 @@ class Lookups:
         self.unanswered = Recent(MAX_QUESTIONS, QUESTION_BYTES + USUAL_NAME_BYTES)
 
     def take_question(self, one: cython.pointer[Sighting]) -> None:
+        if one.note.data_size:
+            self.take_payload(one)
         share: cython.int = self.servers.shares.of_sender(one)
         name: Name = self.servers.name_in(one.note, share)
         hour: uint64_t = one.time // HOUR << 16 | one.note.type
@@ -105,6 +114,14 @@ class Lookups:
         for listener in self.listeners:
             listener.on_answer(answer)
 
+    def take_payload(self, one: cython.pointer[Sighting]) -> None:
+        payload: Payload = Payload.__new__(Payload)
+        payload.sighting, payload.share = one[0], self.servers.shares.of_sender(one)
+        payload.sighting.icmp_type = one.note.type * (one.kind == PAYLOAD)
+        payload.size, payload.hash = one.note.data_size, one.note.data_hash
+        for listener in self.listeners:
+            listener.on_payload(payload)
+
 
 @cython.cfunc
 def exchange_of(one: cython.pointer[Sighting], name_hash: uint64_t) -> uint64_t:
@@ -124,4 +141,6 @@ def answer_in(note: cython.pointer[Note]) -> Answer:
         is_ipv6s: cython.bint = not address.high and address.low <= 1
         answer.leads_nowhere &= address.low >> 24 in (0, 127) if note.version == 4 else is_ipv6s
         answer.least_address = min(answer.least_address, address.low)
+        network: uint64_t = address.low >> 24 if note.version == 4 else address.high >> 48
+        answer.data_hash = max(answer.data_hash if at else 0, scramble(network + 1))
     return answer

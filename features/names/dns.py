@@ -5,12 +5,13 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t
 from cython.cimports.nidsd.features.names import notes
 from cython.cimports.nidsd.features.names.notes import Note
-from cython.cimports.nidsd.features.native.primitives import scramble
+from cython.cimports.nidsd.features.names.payloads import hash_bytes, take_bytes
 from cython.cimports.nidsd.features.packets.batches import Address, Tuple, same_address
 from cython.cimports.nidsd.features.packets.cursor import Cursor, lacks, u8, u16, u32, u64
 
 HEADER = cython.declare(cython.int, 12)
 MAX_RECORDS = cython.declare(cython.int, 64)  # that are read of one message
+MAX_QUESTIONS = cython.declare(cython.int, 16)  # more than any message has, even of multicast DNS
 MAX_POINTERS = cython.declare(cython.int, 16)  # in one name
 A = cython.declare(cython.int, 1)
 CNAME = cython.declare(cython.int, 5)
@@ -22,23 +23,36 @@ IPV6_HINT = cython.declare(cython.int, 6)
 DOT_IN_A_LABEL = cython.declare(cython.int, 0x7F)  # so that it cannot pass for a separator
 
 
-def read_dns(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
-    """An ordinary query with one question. An answer that is cut short gives what it has."""
+def read_dns(cursor: Cursor, note: cython.pointer[Note], is_datagram: cython.bint) -> cython.int:
+    """An ordinary query with one question. An answer that is cut short gives what it has.
+
+    What cannot be DNS gives a PAYLOAD. Bytes after a datagram's query are that question's data.
+    """
+    note.kind = notes.NOTHING
     if lacks(cursor, HEADER):
         return notes.INCOMPLETE
     start: int64_t = cursor.at
     flags: cython.int = u16(cursor, 2)
+    questions: cython.int = u16(cursor, 4)
     records: cython.int = u16(cursor, 6)
-    if flags & 0x7800 or u16(cursor, 4) != 1:
+    others: cython.int = u16(cursor, 8) + u16(cursor, 10)
+    if questions > MAX_QUESTIONS:
+        return take_foreign(cursor, start, note, notes.NOTHING)
+    if flags & 0x7800 or questions != 1:
         return notes.NOTHING
     note.identifier, note.response_code = u16(cursor, 0), flags & 0x0F
     cursor.at += HEADER
     outcome: cython.int = read_name(cursor, start, note, True)
+    if outcome == notes.MALFORMED:
+        return take_foreign(cursor, start, note, outcome)
     if outcome or lacks(cursor, 4):
-        return outcome or notes.INCOMPLETE
+        return notes.INCOMPLETE
     note.type = u16(cursor, 0)
     cursor.at += 4
     if not flags & 0x8000:
+        is_whole: cython.bint = is_datagram and u8(cursor, -5) == 0  # its name has no pointer
+        if is_whole and skip_records(cursor, records + others) and not lacks(cursor, 1):
+            take_bytes(cursor, note)
         return notes.QUESTION
     for _ in range(min(records, MAX_RECORDS)):
         if not skip_name(cursor) or lacks(cursor, 10):
@@ -87,6 +101,26 @@ def read_mdns(cursor: Cursor, note: cython.pointer[Note]) -> cython.int:
 
 @cython.cfunc
 @cython.nogil
+def take_foreign(
+    cursor: Cursor, start: int64_t, note: cython.pointer[Note], outcome: cython.int
+) -> cython.int:
+    cursor.at, note.kind, note.size = start, notes.PAYLOAD, 0
+    take_bytes(cursor, note)
+    return outcome
+
+
+@cython.cfunc
+@cython.nogil
+def skip_records(cursor: Cursor, count: cython.int) -> cython.bint:
+    for _ in range(min(count, MAX_RECORDS)):
+        if not skip_name(cursor) or lacks(cursor, 10):
+            return False
+        cursor.at += 10 + u16(cursor, 8)
+    return count <= MAX_RECORDS
+
+
+@cython.cfunc
+@cython.nogil
 def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
     """From after its name, where ten bytes must be."""
     kind: cython.int = u16(cursor, 0)
@@ -94,8 +128,9 @@ def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
     size: cython.int = u16(cursor, 8)
     cursor.at += 10
     note.is_alias |= kind == CNAME
-    if kind == note.type:
-        note.data_size += size
+    # An alias that leads to no address is all that such a question gets, and so is its data.
+    is_data: cython.bint = kind == note.type or (kind == CNAME and note.type == A)
+    note.data_size += size * is_data
     version: cython.int = version_of(kind, size)
     end: int64_t = cursor.at + size
     if kind == note.type and version:
@@ -103,10 +138,10 @@ def take_record(cursor: Cursor, note: cython.pointer[Note]) -> cython.void:
         if not lacks(cursor, size) and note.count < notes.MAX_ADDRESSES:
             note.addresses[note.count], note.version = address_at(cursor, version), version
             note.count += 1
-    elif kind == note.type:
-        at: cython.int
-        for at in range(min(size, cursor.captured_end - cursor.at, 64)):
-            note.data_hash = scramble(note.data_hash + u8(cursor, at) + 1)
+    elif is_data:
+        note.data_hash = hash_bytes(
+            cursor, min(size, cursor.captured_end - cursor.at), note.data_hash
+        )
         if kind in (SVCB, HTTPS):
             take_hints(cursor, min(end, cursor.captured_end), note)
     cursor.at = end

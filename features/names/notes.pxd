@@ -8,6 +8,7 @@ cdef enum Kind:
     NOTHING
     QUESTION
     ANSWER
+    PAYLOAD         # bytes that may be a tunnel's; see payloads.py
     SERVER_NAME     # a hello or an HTTP request; `size` is 0 if it names no server
     LEASE           # DHCP: a MAC, and its name or its new address
     ANNOUNCEMENT    # mDNS: a name and its address

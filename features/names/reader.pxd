@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from nidsd.features.names.notes cimport Note
 from nidsd.features.names.partials cimport Partials, may_continue
+from nidsd.features.names.payloads cimport is_echo
 from nidsd.features.names.quic cimport LEAST_DATAGRAM, Initials, is_initial
 from nidsd.features.names.web cimport method_of
 from nidsd.features.packets cimport wire
@@ -12,6 +13,7 @@ cdef enum Protocol:
     NONE
     DNS
     DNS_IN_TCP
+    ECHO
     MDNS
     DHCP
     TLS
@@ -57,7 +59,7 @@ cdef inline int protocol_of(NameReader reader, Cursor cursor, const Packet* pack
             return DNS
         return MDNS if sender == 5353 else DHCP if receiver == 67 or receiver == 68 else NONE
     if packet.tuple.protocol != wire.IP_TCP:
-        return NONE
+        return ECHO if is_echo(packet.tuple.protocol, packet.icmp_type) else NONE
     cdef int protocol = protocol_in_tcp(cursor, packet, cursor.captured_end - cursor.at < packet.payload)
     return protocol or (UNKNOWN if may_continue(&reader.partials.tables, packet) else NONE)
 

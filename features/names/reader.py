@@ -17,6 +17,7 @@ from cython.cimports.nidsd.features.names.partials import (
     Partials,
     first_byte_of,
 )
+from cython.cimports.nidsd.features.names.payloads import read_echo
 from cython.cimports.nidsd.features.names.quic import Initials
 from cython.cimports.nidsd.features.names.tls import read_hello
 from cython.cimports.nidsd.features.names.web import read_request
@@ -171,15 +172,17 @@ def parse(
         return keep_opening(read_hello(cursor, note, protocol == reader.QUIC), note, may_wait)
     if protocol == reader.HTTP:
         return keep_opening(read_request(cursor, note), note, may_wait)
+    if protocol == reader.ECHO:
+        return read_echo(cursor, note)
     if protocol == reader.MDNS:
         return read_mdns(cursor, note)
     if protocol == reader.DHCP:
         return read_dhcp(cursor, note)
     if protocol != reader.DNS_IN_TCP:
-        return read_dns(cursor, note)
+        return read_dns(cursor, note, True)
     goes_on: cython.bint = may_wait and not lacks(cursor, 2) and lacks(cursor, 2 + u16(cursor, 0))
     cursor.at += 2
-    outcome: cython.int = read_dns(cursor, note)
+    outcome: cython.int = read_dns(cursor, note, False)
     return notes.INCOMPLETE if goes_on and outcome == notes.ANSWER and not note.count else outcome
 
 

@@ -6,6 +6,7 @@ Its addresses are of the lab's ranges, and its frames are addressed to no card.
 import random
 import struct
 from functools import partial
+from hashlib import shake_128
 from itertools import count, islice
 
 from tests.messages import NULL, A, labels
@@ -69,6 +70,11 @@ def lookup(number, client, name, records=(), kind=A):
 def escapes(number):
     """A label of 60 bytes, each of which takes four letters as text."""
     return (b"%060x" % number).translate(_HEX_TO_ESCAPES)
+
+
+def coded(number):
+    """A label of 60 letters, which are all new."""
+    return shake_128(b"%d" % number).hexdigest(30).encode()
 
 
 def long_name(number, domain):
@@ -194,7 +200,8 @@ def arp(macs):
 def tunnels():
     """Each has just enough names for an alert."""
     for n in count():
-        yield lookup(n, device(n // 41 % 200), long_name(n, n // 41), kind=NULL)[0]
+        name = coded(n).translate(_HEX_TO_ESCAPES) + long_name(n, n // 41)[60:]
+        yield lookup(n, device(n // 41 % 200), name, kind=NULL)[0]
 
 
 def _in_rounds(burst, rounds, talks):

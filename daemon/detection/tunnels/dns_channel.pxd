@@ -1,46 +1,35 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
-from nidsd.daemon.detection.tunnels.dns_names cimport Shape
+from nidsd.daemon.detection.tunnels.dns_names cimport PIECES
+from nidsd.daemon.detection.tunnels.seen cimport Tag
 from nidsd.daemon.inventory.lookups cimport Answer, Question
 
-cdef enum Kind:     # what a name is taken for
-    EXCUSED
-    PLAIN
-    HOST
-    DATA
-    KINDS
-
 cdef enum:
-    MAX_RECENT = 64     # names that await their answers; and distinct answers
-    FEW_ADDRESSES = 3   # that a tunnel's server answers with; a CDN has more
-
-cdef struct Asked:      # how a recent name has been counted
-    uint32_t size
-    uint8_t kind
-    uint8_t is_encoded
-    uint8_t is_reference
+    ANSWERS = 64    # that a channel remembers
 
 
 cdef class Channel:
     cdef Question latest
     cdef int64_t start, last
-    cdef double names[<int>KINDS]
-    cdef double sizes[<int>KINDS]
-    cdef uint32_t recent[<int>MAX_RECENT]   # the names' hashes, in a ring
-    cdef Asked asked[<int>MAX_RECENT]
-    cdef uint32_t answers[<int>MAX_RECENT]  # hashes too
-    cdef uint32_t addresses[<int>FEW_ADDRESSES + 1]
-    cdef int answer_count, address_count
-    cdef uint64_t last_encoded
-    cdef bint gives_verdicts    # its server has answered with an address that leads nowhere
-    cdef bint is_due
     cdef uint64_t questions, answered, sent, received
+    # These decay.
+    cdef double names, information  # all that was new
+    cdef double carriers, data      # the names that no look-up explains, and their bytes
+    cdef double hosts, in_hosts     # those of them that got an address, and their bytes
+    cdef double insistent           # the carriers that were large, or came on the beat
+    cdef double lately              # carriers, with a minute's memory
+    cdef int64_t carried, gap       # when the last carrier came, and how long after the one before
+    cdef int number                 # that the last name had
+    cdef int key_size               # that a name may have, if the domain gives verdicts
+    cdef uint64_t verdict, address  # the last of each
+    cdef uint64_t moves             # answers that had another address than the last, or an alias
+    cdef bint is_due
+    cdef Tag pieces[<int>PIECES]
+    cdef Tag answers[<int>ANSWERS]
 
-    cdef Asked* find(self, Question question) noexcept
-    cdef take_question(self, Question question, Shape shape, int64_t now)
-    cdef choose_example(self, Question question)
-    cdef take_answer(self, Answer answer, int size, Asked* asked)
-    cdef int kind_of_answer(self, Answer answer, int size, Asked* asked) except -1
-    cdef void count(self, Asked* asked, int sign) noexcept
-    cdef double names_from(self, int least) noexcept
+    cdef int take_question(self, Question question, int64_t now) except -1
+    cdef void choose_example(self, Question question) noexcept
+    cdef void take_answer(self, Answer answer) noexcept
+    cdef void take_verdict(self, Answer answer, bint is_verdict) noexcept
+    cdef void carry(self, Question question, int size, bint is_large) noexcept
     cdef double weight_at(self, int64_t now) noexcept

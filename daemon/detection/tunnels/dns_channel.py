@@ -1,156 +1,141 @@
-"""One client's new names under one domain, counted by kind.
+"""The new information that passes between one client and one domain.
 
-Each new name that a client asks for under a domain is of one kind, and its answer may change that:
-
-    kind      is a name                                              and makes
-    DATA      that is encoded; or whose answer is new and bulky      an alert
-    HOST      that is encoded, and gets an address                   an alert, unless it is a CDN's
-    PLAIN     of words or counters                                   a lead, in very great numbers
-    EXCUSED   that a block list or a scanner of files would be       nothing
-              asked; or that is an alias of a host
+All of it counts as `information`. An ordinary look-up sends a key and gets a short record back,
+and what that does not explain also counts as `data`. The allowances are in bytes for each name, so
+a tunnel that keeps within them needs many names, and still shows as information.
 """
 
 import cython
 from cython.cimports.libc.math import exp
-from cython.cimports.libc.stdint import int64_t, uint32_t
-from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
-    DATA,
-    EXCUSED,
-    FEW_ADDRESSES,
-    HOST,
-    KINDS,
-    MAX_RECENT,
-    PLAIN,
-    Asked,
-)
-from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import ANSWERS
+from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape, shape_of
+from cython.cimports.nidsd.daemon.detection.tunnels.seen import is_new
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 from cython.cimports.nidsd.features.flows.senders import OWNER, has
 
-from nidsd.features.units import HOUR
+from nidsd.features.units import HOUR, MINUTE, SECOND
 
 MEMORY = cython.declare(cython.double, HOUR)  # in which a count decays by a factor of e
-BULKY_ANSWER = 100  # bytes; a tunnel's download fills its answers
-BRIEF_ANSWER = 40  # bytes; a reputation service's verdict is no longer
-LONGEST_VERDICT_NAME = 128  # letters; such a service is asked by a hash, and a tunnel by far more
-PLAIN_PER_ENCODED = cython.declare(cython.double, 25)  # names, as a lead's are to an alert's
-A, TXT = 1, 16
-# Address, name server, start of authority, pointer, DS, signature and service bindings.
-CARRY_NO_DATA = {A, 28, 2, 6, 12, 43, 46, 64, 65}
-UNUSED_TYPES = {10, *range(65280, 65535)}  # NULL, and the private ones
+SHORT_MEMORY = cython.declare(cython.double, MINUTE)
+SHORTEST_BEAT = cython.declare(int64_t, SECOND // 5)  # a page's look-ups come faster
+# In bytes, of which a name has one for each new letter.
+HOST_NAME = cython.declare(cython.int, 18)  # what an ordinary one has that is new
+KEY = cython.declare(cython.int, 64)  # the largest digest; twice as much if verdicts vary
+VERDICT = cython.declare(cython.int, 40)  # in text
+RECORD = cython.declare(cython.int, 128)  # that a digest or a host's name fetches
+LONG_RECORD = cython.declare(cython.int, 512)  # that a reference fetches, such as a mail key
+# A poll says little, but says it under a new name so that no cache can answer. It counts this much.
+POLL = cython.declare(cython.int, 12)
+POLL_FOR_ADDRESS = cython.declare(cython.int, 4)
+A = cython.declare(cython.int, 1)
+TXT = cython.declare(cython.int, 16)
 
 
 @cython.final
 @cython.cclass
 class Channel:
-    """The counts. `names` and `sizes` are by kind, and decay."""
+    """The counts, and the pieces of names and the answers that are no longer new."""
 
     def __init__(self, now: int) -> None:
-        self.start = self.last = now
+        self.start = self.last = self.carried = now
         self.latest: Question = None
-        self.answer_count = self.address_count = self.last_encoded = 0
-        self.gives_verdicts = False
+        self.number = self.key_size = self.verdict = self.address = self.gap = 0
+        self.names = self.information = self.carriers = self.data = self.lately = 0.0
+        self.hosts = self.in_hosts = 0.0
 
-    def find(self, question: Question) -> cython.pointer[Asked]:
-        """NULL if its name is not among the recent ones."""
-        count: cython.int = min(self.questions, cython.cast(cython.int, MAX_RECENT))
-        at: cython.int = index_of(question.server.hash, self.recent, count)
-        return cython.address(self.asked[at]) if at < count else cython.NULL
-
-    def take_question(self, question: Question, shape: Shape, now: int64_t) -> None:
+    def take_question(self, question: Question, now: int64_t) -> cython.int:
+        """Returns its new letters."""
         left: cython.double = exp((self.last - now) / MEMORY)
-        kind: cython.int
-        for kind in range(KINDS):
-            self.names[kind] *= left
-            self.sizes[kind] *= left
-        self.recent[self.questions % MAX_RECENT] = question.server.hash
-        asked: cython.pointer[Asked] = cython.address(self.asked[self.questions % MAX_RECENT])
-        asked.is_encoded, asked.is_reference = shape.is_encoded, shape.is_reference
-        asked.size = shape.size
-        asked.kind = EXCUSED if asked.is_reference else DATA if asked.is_encoded else PLAIN
-        # A hash that stays the same from name to name is a session's, and no file's.
-        if asked.kind == DATA and (
-            self.gives_verdicts or (shape.is_hash and shape.encoded != self.last_encoded)
-        ):
-            asked.kind = EXCUSED
-        self.count(asked, 1)
-        self.choose_example(question)
-        self.last_encoded, self.last = shape.encoded, now
+        shape: Shape = shape_of(question, self.pieces)
+        self.names = self.names * left + 1
+        self.information = self.information * left + shape.new
+        self.carriers, self.data = self.carriers * left, self.data * left
+        self.hosts, self.in_hosts = self.hosts * left, self.in_hosts * left
+        self.insistent *= left
+        # The parts of a file are numbered, and the hashes of files are not.
+        is_digest: cython.bint = shape.is_digest and shape.number != self.number + 1
+        self.number, self.last = shape.number, now
         self.questions += 1
-        self.sent += shape.size
+        self.sent += shape.new
+        self.choose_example(question)
+        question.allowance = LONG_RECORD if shape.is_reference else RECORD
+        if shape.is_reference or is_digest:
+            return shape.new
+        size: cython.int = 0
+        if shape.new > HOST_NAME:
+            size = shape.new - self.key_size
+        elif asks_for_data(question):
+            size = max(shape.new, POLL) * (self.key_size <= KEY)
+        elif shape.has_id and not self.key_size:
+            size = max(shape.new, POLL_FOR_ADDRESS)
+        if asks_for_data(question):
+            question.allowance = VERDICT if self.key_size > KEY else 0
+        if size > 0:
+            self.carry(question, size, shape.new > KEY)
+        return shape.new
 
-    def choose_example(self, question: Question) -> None:
+    def choose_example(self, question: Question) -> cython.void:
         """The latest, but one from its sender's own address before one from another's."""
         is_own: cython.bint = self.latest is not None and has(self.latest.sighting.mac[0], OWNER)
         if has(question.sighting.mac[0], OWNER) or not is_own:
             self.latest = question
 
-    def take_answer(self, answer: Answer, size: cython.int, asked: cython.pointer[Asked]) -> None:
-        """`size` is the subdomain's."""
-        self.count(asked, -1)
-        asked.kind = self.kind_of_answer(answer, size, asked)
-        if asked.kind == DATA and not answer.has_addresses:
-            asked.size += answer.data_size
-        self.count(asked, 1)
+    def take_answer(self, answer: Answer) -> cython.void:
+        question: Question = answer.question
+        size: cython.int = answer.data_size
+        is_news: cython.bint = size > 0 and is_new(self.answers, ANSWERS, answer.data_hash)
+        is_brief: cython.bint = question.type == TXT and 0 < size <= VERDICT
         self.answered += 1
-        self.received += answer.data_size
-        if self.answer_count < MAX_RECENT:
-            self.answer_count = add_to(answer.data_hash, self.answers, self.answer_count)
-        has_ipv4: cython.bint = answer.has_addresses and answer.question.type == A
-        if has_ipv4 and self.address_count <= FEW_ADDRESSES:
-            self.address_count = add_to(answer.least_address, self.addresses, self.address_count)
+        if answer.is_missing or answer.leads_nowhere or is_brief:
+            self.take_verdict(answer, answer.leads_nowhere or (is_brief and not is_news))
+        if answer.leads_nowhere:
+            return
+        self.information += size * is_news
+        self.received += size * is_news
+        if not answer.has_addresses:
+            if is_news and size > question.allowance:
+                self.carry(question, size, size > RECORD)
+        elif is_news and not answer.is_alias:  # a domain's hosts are in few networks; data is not
+            self.carry(question, max(size, POLL), size > RECORD)
+        elif question.carried:
+            self.hosts += 1
+            self.in_hosts += question.carried
+        if answer.has_addresses and (answer.is_alias or question.type == A):
+            self.moves += answer.is_alias or answer.least_address != self.address
+            self.address = answer.least_address
 
-    def kind_of_answer(
-        self, answer: Answer, size: cython.int, asked: cython.pointer[Asked]
-    ) -> cython.int:
-        if asked.is_reference:
-            return EXCUSED
-        is_short: cython.bint = size <= LONGEST_VERDICT_NAME
-        if answer.leads_nowhere and is_short:
-            self.gives_verdicts = True
-            return EXCUSED
-        if answer.has_addresses:
-            return EXCUSED if answer.is_alias else HOST if asked.is_encoded else PLAIN
-        kind, count = answer.question.type, self.answer_count
-        is_new: cython.bint = index_of(answer.data_hash, self.answers, count) == count
-        if not answer.data_size or kind in CARRY_NO_DATA:
-            return asked.kind
-        if kind == TXT and answer.data_size <= BRIEF_ANSWER and is_short and not is_new:
-            return EXCUSED
-        is_bulky = is_new and answer.data_size >= BULKY_ANSWER
-        return DATA if asked.is_encoded or is_bulky or kind in UNUSED_TYPES else asked.kind
+    def take_verdict(self, answer: Answer, is_verdict: cython.bint) -> cython.void:
+        """A domain that picks its answers from a few short ones is asked by keys, and was so."""
+        verdict: uint64_t = (answer.least_address if answer.has_addresses else answer.data_hash) + 1
+        varies: cython.bint = self.verdict not in (0, verdict)
+        self.verdict = verdict
+        more: cython.int = KEY * (1 + varies) * is_verdict - self.key_size
+        if more > 0:
+            self.key_size += more
+            self.data = max(self.data - more * self.carriers, 0)
 
-    def count(self, asked: cython.pointer[Asked], sign: cython.int) -> cython.void:
-        self.names[asked.kind] += sign
-        self.sizes[asked.kind] += sign * cython.cast(cython.double, asked.size)
-
-    def names_from(self, least: cython.int) -> cython.double:
-        """Of that kind, and those that say more."""
-        total: cython.double = 0
-        kind: cython.int
-        for kind in range(least, KINDS):
-            total += self.names[kind]
-        return total
+    def carry(self, question: Question, size: cython.int, is_large: cython.bint) -> cython.void:
+        """Count data of a question, or of its answer."""
+        if not question.carried:
+            gap: int64_t = self.last - self.carried
+            question.is_insistent = gap >= SHORTEST_BEAT and 4 * abs(gap - self.gap) <= gap
+            self.insistent += question.is_insistent
+            self.carriers += 1
+            self.lately = self.lately * exp(-gap / SHORT_MEMORY) + 1
+            self.carried, self.gap = self.last, gap
+        self.insistent += is_large and not question.is_insistent
+        question.is_insistent |= is_large
+        question.carried += size
+        self.data += size
 
     def weight_at(self, now: int64_t) -> cython.double:
         """How much it is worth keeping."""
-        plain: cython.double = self.names[cython.cast(cython.int, PLAIN)] / PLAIN_PER_ENCODED
-        return (self.names_from(HOST) + plain) * exp((self.last - now) / MEMORY)
+        return (self.data + self.information / 8) * exp((self.last - now) / MEMORY)
 
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def index_of(value: uint32_t, values: cython.pointer[uint32_t], count: cython.int) -> cython.int:
-    """`count` if it is not among them."""
-    at: cython.int = 0
-    while at < count and values[at] != value:
-        at += 1
-    return at
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def add_to(value: uint32_t, values: cython.pointer[uint32_t], count: cython.int) -> cython.int:
-    """To a set that has room for it. Returns how many that then has."""
-    values[count] = value
-    return count + (index_of(value, values, count) == count)
+def asks_for_data(question: Question) -> cython.bint:
+    """And not for an address, name server, authority, pointer, DS, signature or service binding."""
+    return question.type not in (1, 28, 2, 6, 12, 43, 46, 64, 65)

@@ -1,11 +1,15 @@
-from libc.stdint cimport uint64_t
+from nidsd.daemon.detection.tunnels.seen cimport Tag
+from nidsd.daemon.inventory.lookups cimport Question
 
-cdef struct Shape:      # the kind of a subdomain
-    int size            # in letters
-    bint is_encoded     # its labels that are no words are enough to hold data
-    uint64_t encoded    # a hash of those labels, or else 0
-    bint is_hash        # they look like a file's digest
-    bint is_reference   # to an address, a host or a service, as block lists and search domains have
+cdef enum:
+    PIECES = 256        # of names, that a channel remembers
+
+cdef struct Shape:      # of the part of a name below its domain
+    int new             # letters
+    int number          # the sum of its labels that are numbers
+    bint has_id         # a label is too long for a word, whether or not it is new
+    bint is_digest      # what is new in it has the size of a file's hash
+    bint is_reference   # what is new in it is an address, a host or a service
 
 
-cdef Shape shape_of(str name, int size) except *
+cdef Shape shape_of(Question question, Tag* pieces) except *

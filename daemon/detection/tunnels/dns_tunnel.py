@@ -1,7 +1,7 @@
-"""Finds DNS that carries data: many new names under one domain that hold it, or fetch it.
+"""Finds DNS that carries data, by how much is new, how it comes, and how familiar the domain is.
 
-dns_channel.py tells the kinds of name apart. A CDN is known by clients connecting to the domain,
-or by its many addresses.
+dns_channel.py does the counting. Data that comes fast, on a beat or in large pieces is an alert.
+Slower data is a lead, and so is much information that look-ups may explain.
 """
 
 from functools import partial
@@ -11,16 +11,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import strchr
-from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import (
-    DATA,
-    EXCUSED,
-    FEW_ADDRESSES,
-    HOST,
-    PLAIN,
-    Asked,
-    Channel,
-)
-from cython.cimports.nidsd.daemon.detection.tunnels.dns_names import Shape, shape_of
+from cython.cimports.nidsd.daemon.detection.tunnels.dns_channel import Channel
 from cython.cimports.nidsd.daemon.inventory.domains import Letters, hash_letters, letters_of
 from cython.cimports.nidsd.daemon.inventory.lookups import Answer, Question
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
@@ -31,11 +22,22 @@ from nidsd.daemon.detection.detector import Behaviour, Detector, evidence_of
 from nidsd.daemon.findings.detection import Details, Evidence
 from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 from nidsd.daemon.wording import counted, duration, size
+from nidsd.features.flow_key import FlowKey
 from nidsd.features.units import HOUR, MINUTE, SECOND
 
-# New names that carry data, and their bytes, for an alert. A page's one-time names are fewer.
+# Names that carry data, and their bytes, for an alert. A page's one-time names are fewer.
 LEAST_NAMES, LEAST_BYTES = 40, 1800
-LEAST_PLAIN_NAMES = 1000  # for a lead; a tunnel may spell its data in words
+MOST_INFORMATION = 1_000_000  # bytes, which are an alert even if look-ups would explain them
+# A lead needs so many names; or else some names, with these bytes, for longer than a page loads.
+MANY_NAMES, MUCH_INFORMATION = 1000, 16_000
+SOME_NAMES = cython.declare(cython.int, 10)
+LASTING = cython.declare(int64_t, 3 * MINUTE)
+# The bytes that are allowed in a name that gets an address, at a CDN and for each visit.
+CDN_NAME, VISITED_NAME = 48, 128
+FEW_MOVES = 3  # of the address that a tunnel's server answers with
+# A domain is familiar if so many other devices have each used it for so long. It then needs so
+# many times as much.
+FAMILIAR_DEVICES, FAMILIAR_AGE, FAMILIAR_FACTOR = 2, 3 * 24 * HOUR, 8
 LEAD_RANK = 0.6
 SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections that they lead to
 # It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
@@ -45,19 +47,9 @@ MAX_CHANNELS = 8192  # in 14 MB, which fewer with long names fill too
 CHANNEL_BYTES = cython.declare(cython.int, 1500)  # with its latest question, but for the name
 MAX_PASSING = 16_384  # hashes of names that a resolver may be about to pass on, in 2 MB
 PASSING = cython.declare(int64_t, 10 * SECOND)  # in which it does so, with its retries
-# Of a name, which a resolver that minimises its questions asks for first.
-ENDINGS = cython.declare(cython.int, 4)
-ASKER_BYTES = cython.declare(cython.int, 32)
-
-
-@cython.final
-@cython.no_gc
-@cython.cclass
-class Asker:
-    """The client that has last asked for a name, and when."""
-
-    client: uint64_t
-    time: int64_t
+ENDINGS = cython.declare(cython.int, 4)  # of a name that has more new letters than this:
+LONGEST_SHARED_NAME = cython.declare(cython.int, 23)
+TIME_BYTES = cython.declare(cython.int, 32)
 
 
 class DnsTunnels(Detector):
@@ -67,38 +59,31 @@ class DnsTunnels(Detector):
         super().__init__(config, seed)
         self._channels: dict[int, Any] = {}
         self._room = MAX_CHANNELS * (CHANNEL_BYTES + USUAL_NAME_BYTES)
-        self._passing, self._seed = Recent(MAX_PASSING, ASKER_BYTES), seed
+        self._passing, self._seed = Recent(MAX_PASSING, TIME_BYTES), seed
 
     def on_question(self, question: Question) -> None:
-        size: cython.int = subdomain_size(question)
-        if not size or question.domain.endswith(".arpa"):
+        if len(question.name) == len(question.domain) or question.domain.endswith(".in-addr.arpa"):
             return
         channel: Channel = self._channels.get(question.channel)
-        if channel is not None and channel.find(question):  # of another type, or address
-            self._room += size_of(channel)
-            channel.choose_example(question)
-            self._room -= size_of(channel)
-            return
-        shape: Shape = shape_of(question.name, size)
         now: int64_t = self.inventory.now
-        if is_passed_on(self._passing, self._seed, question, shape.is_encoded, now):
-            return
-        if channel is None:
-            channel = self._channels[question.channel] = Channel(now)
         self._room += size_of(channel)
-        channel.take_question(question, shape, now)
+        if not is_repeated(self._passing, self._seed, question, now):
+            if channel is None:
+                channel = self._channels[question.channel] = Channel(now)
+            question.is_counted = True
+            if channel.take_question(question, now) > LONGEST_SHARED_NAME:
+                expect_endings(self._passing, self._seed, question, now)
+            self._watch(channel)
+        elif channel is not None:
+            channel.choose_example(question)
         self._room -= size_of(channel)
-        self._watch(channel)
         if self._room < 0:
             self._evict(now)
 
     def on_answer(self, answer: Answer) -> None:
         channel: Channel = self._channels.get(answer.question.channel)
-        if channel is None:
-            return
-        asked: cython.pointer[Asked] = channel.find(answer.question)
-        if asked:
-            channel.take_answer(answer, subdomain_size(answer.question), asked)
+        if channel is not None and answer.question.is_counted:
+            channel.take_answer(answer)
             self._watch(channel)
 
     def _evict(self, now: int64_t) -> None:
@@ -113,7 +98,8 @@ class DnsTunnels(Detector):
         self.inventory.servers.shares.discards["channels_full"] += len(chosen)
 
     def _watch(self, channel: Channel) -> None:
-        if channel.is_due or channel.names_from(PLAIN) < LEAST_NAMES:
+        is_lasting: cython.bint = channel.last - channel.start >= LASTING
+        if channel.is_due or channel.names < (SOME_NAMES if is_lasting else LEAST_NAMES):
             return
         detection = self.open_under(channel.latest.channel)
         if not detection or detection.is_lead:
@@ -127,25 +113,42 @@ class DnsTunnels(Detector):
         if channel is None or not channel.is_due:
             return
         channel.is_due, flow = False, channel.latest.flow
-        # One other device's visit is not enough, or any host could excuse another's tunnel.
-        visitors = {
-            one.device
-            for one in islice(
-                self.inventory.peers.by_server.get(channel.latest.domain, ()), MAX_VISITS
-            )
-        }
-        client = self.inventory.devices.sender_device(flow.client, flow.sender)
-        is_visited = client in visitors or len(visitors) > (client is not None)
-        is_cdn = bool(channel.latest.domain and is_visited) or channel.address_count > FEW_ADDRESSES
-        is_tunnel = carries_data(channel, DATA if is_cdn else HOST)
-        if is_tunnel and (flow.is_from_inside or not flow.is_to_inside):
-            self._report(channel, "")
-        elif self.open_under(channel.latest.channel):
+        visits, is_visited, is_familiar = self._use_of_domain(channel.latest.domain, flow)
+        allowed = CDN_NAME * channel.hosts * (is_visited or channel.moves > FEW_MOVES)
+        allowed += VISITED_NAME * min(visits, channel.hosts)
+        factor = FAMILIAR_FACTOR if is_familiar else 1
+        data = (channel.data - min(allowed, channel.in_hosts)) / factor
+        is_many = channel.carriers >= LEAST_NAMES
+        is_insistent = channel.lately >= LEAST_NAMES or 2 * channel.insistent >= channel.carriers
+        is_sure = is_many and is_insistent and data >= LEAST_BYTES
+        is_lasting = channel.last - channel.start >= LASTING
+        is_much = channel.names >= factor * MANY_NAMES or (
+            is_lasting and channel.information >= factor * MUCH_INFORMATION
+        )
+        if is_sure or channel.information >= factor * MOST_INFORMATION:
+            is_inbound = flow.is_to_inside and not flow.is_from_inside
+            doubt = "it comes from outside, where a flood of random names does too" * is_inbound
+        elif is_lasting and data >= LEAST_BYTES / (4 if is_many and is_insistent else 1):
+            doubt = "it is as slow as the coded look-ups of security products"
+        elif is_much and 2 * visits < channel.names:
+            doubt = "the names look like a crawler's, a block list's or an antivirus's as well"
+        else:
             return
-        elif is_tunnel:
-            self._report(channel, "it comes from outside, where a flood of random names does too")
-        elif channel.names_from(PLAIN) >= LEAST_PLAIN_NAMES and not is_visited:
-            self._report(channel, "the names look like a crawler's or a monitor's as well")
+        if not (doubt and self.open_under(key)):
+            self._report(channel, doubt)
+
+    def _use_of_domain(self, domain: str, flow: FlowKey) -> tuple[int, bool, bool]:
+        """The client's contacts with it; whether it has visitors; and whether it is familiar.
+
+        One other device is not enough, or any host could excuse another's tunnel.
+        """
+        client = self.inventory.devices.sender_device(flow.client, flow.sender)
+        peers = list(islice(self.inventory.peers.by_server.get(domain or None, ()), MAX_VISITS))
+        visits = sum([one.watched for one in peers if one.device is client])
+        others = [one for one in peers if one.device is not client]
+        old = {one.device for one in others if one.last_active - one.first_active >= FAMILIAR_AGE}
+        is_visited = visits > 0 or len({one.device for one in others}) > (client is not None)
+        return visits, is_visited, len(old) >= FAMILIAR_DEVICES
 
     def _report(self, channel: Channel, doubt: str) -> None:
         question: Question = channel.latest
@@ -161,59 +164,42 @@ class DnsTunnels(Detector):
 
 
 @cython.cfunc
-def size_of(channel: Channel) -> cython.int:
-    return 0 if channel.latest is None else CHANNEL_BYTES + channel.latest.server.size
+def size_of(channel: Channel | None) -> cython.int:
+    return 0 if channel is None else CHANNEL_BYTES + channel.latest.server.size
 
 
 @cython.cfunc
-def subdomain_size(question: Question) -> cython.int:
-    """The letters before its domain, without the dot."""
-    size: cython.int = len(question.name) - len(question.domain)
-    return size - (size > 0 and question.name[size - 1] == ".")
-
-
-@cython.cfunc
-def is_passed_on(
-    passing: Recent, seed: uint64_t, question: Question, is_encoded: cython.bint, now: int64_t
-) -> cython.bint:
-    """By a resolver, or through NAT. A resolver may ask for the name's endings first."""
+def is_repeated(passing: Recent, seed: uint64_t, question: Question, now: int64_t) -> cython.bint:
+    """For another type of record, by a resolver that passes it on, or through NAT."""
     name: Letters = letters_of(question.name)
-    end: Letters = name + len(question.name)
-    key: uint64_t = hash_letters(seed, name, end - name)
-    is_minimised: cython.bint = question.name.startswith("_.")
-    asker: Asker = passing.get(
-        hash_letters(seed, name + 2, end - name - 2) if is_minimised else key
-    )
-    if asker is not None and asker.client != question.client and now - asker.time < PASSING:
+    skipped: cython.int = 2 * question.name.startswith("_.")  # by a resolver that minimises
+    key: uint64_t = hash_letters(seed, name + skipped, len(question.name) - skipped)
+    asked = passing.get(key)
+    if asked is not None and now - asked < PASSING:
         return True
-    asker = Asker.__new__(Asker)
-    asker.client, asker.time = question.client, now
-    passing.put_for(question.share, key, asker, ASKER_BYTES)
-    for _ in range(ENDINGS if is_encoded else 0):
-        name = strchr(name, ord("."))
-        if not name:
-            break
-        name += 1
-        passing.put_for(question.share, hash_letters(seed, name, end - name), asker, ASKER_BYTES)
+    passing.put_for(question.share, key, now, TIME_BYTES)
     return False
 
 
 @cython.cfunc
-def carries_data(channel: Channel, least: cython.int) -> cython.bint:
-    excused: cython.double = channel.names[cython.cast(cython.int, EXCUSED)]
-    data: cython.double = 0
-    kind: cython.int
-    for kind in range(least, DATA + 1):
-        data += channel.sizes[kind]
-    return channel.names_from(least) >= max(LEAST_NAMES, excused) and data >= LEAST_BYTES
+def expect_endings(passing: Recent, seed: uint64_t, question: Question, now: object) -> None:
+    """A resolver that minimises its questions asks for them first."""
+    name: Letters = letters_of(question.name)
+    end: Letters = name + len(question.name)
+    for _ in range(ENDINGS):
+        name = strchr(name, ord("."))
+        if not name:
+            break
+        name += 1
+        passing.put_for(question.share, hash_letters(seed, name, end - name), now, TIME_BYTES)
 
 
 def _evidence(channel: Channel, doubt: str) -> Evidence:
     domain = channel.latest.domain or "no registered domain"
     summary = (
         f"{counted(channel.questions, 'new name')} under {domain}"
-        f" in {duration((channel.last - channel.start) / 1e6)}, with {size(channel.sent)} in the"
-        f" names and {size(channel.received)} in the answers"
+        f" in {duration((channel.last - channel.start) / 1e6)}, with {size(channel.sent)} that"
+        f" was new in the names and {size(channel.received)} in the answers"
     )
     return evidence_of(
         channel.latest.flow,

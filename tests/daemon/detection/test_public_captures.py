@@ -10,7 +10,11 @@ from tests.paths import SHARED
 
 @pytest.mark.needs("shared")
 def test_public_tunnels_alert():
-    assert sum(bool(scores.tunnel_found(rule)) for rule in scores.rules("tunnel")) >= 9
+    rules = scores.rules("tunnel")
+    assert (len(rules), [rule["file"] for rule in rules if not scores.tunnel_found(rule)]) == (
+        13,
+        [],
+    )
 
 
 @pytest.mark.needs("shared")

@@ -12,7 +12,16 @@ from nidsd.daemon.pipeline.sink import Sink
 from nidsd.features.needs import Needs
 from nidsd.features.packets.batches import Captured, Frames
 from tests.bench import worst_traffic as made
-from tests.bench.worst_traffic import device, exchange, handshake, long_name, lookup, port, server
+from tests.bench.worst_traffic import (
+    coded,
+    device,
+    exchange,
+    handshake,
+    long_name,
+    lookup,
+    port,
+    server,
+)
 from tests.peer_models import only_beacons
 from tests.traffic import ETHERNET, START
 
@@ -25,7 +34,7 @@ SMALL_TABLES = {
     "inventory.server_names.MAX_ANSWERS": 4096,
     "inventory.server_names.MAX_LATEST": 2048,
     "detection.tunnels.dns_tunnel.MAX_CHANNELS": 1024,
-    "detection.tunnels.ping_tunnel.MAX_PAIRS": 1024,
+    "detection.tunnels.raw_tunnel.MAX_PAIRS": 1024,
 }
 NOISY = {"one MAC": lambda n: device(1), "made-up MACs": lambda n: device(1 + n)}
 noisy_hosts = pytest.mark.parametrize("noisy", NOISY.values(), ids=NOISY)
@@ -85,10 +94,12 @@ def rounds_of(victim, decoy, turns, decoys):
 @noisy_hosts
 def test_decoy_domains_do_not_displace_a_tunnel(watch, noisy):
     def tunnel(turn):
-        return [lookup(n, VICTIM, b"%060x.evil.com" % n)[0] for n in range(5 * turn, 5 * turn + 5)]
+        return [
+            lookup(n, VICTIM, coded(n) + b".evil.com")[0] for n in range(5 * turn, 5 * turn + 5)
+        ]
 
     def heavier_decoy(n):
-        return [lookup(n, noisy(n), b"%060x.decoy%d.com" % (at, n))[0] for at in range(6)]
+        return [lookup(n, noisy(n), coded(at) + b".decoy%d.com" % n)[0] for at in range(6)]
 
     seen = watch(rounds_of(tunnel, heavier_decoy, 9, 1100))
     assert (seen.attacks_of(VICTIM), seen.discards["channels_full"] > 0) == ({"tunnel"}, True)
@@ -151,7 +162,7 @@ def test_a_tunnel_is_reported_while_another_hosts_fill_the_findings(watch, monke
     monkeypatch.setattr("nidsd.daemon.detection.detector.Detector.max_open", 32)
 
     def tunnel(client, domain):
-        return [lookup(n, client, long_name(n, domain))[0] for n in range(41)]
+        return [lookup(n, client, coded(n) + b".d%d.com" % domain)[0] for n in range(41)]
 
     noise = [frame for domain in range(100) for frame in tunnel(device(1), domain)]
     seen = watch([noise, tunnel(VICTIM, 100), tunnel(device(1), 101)])

@@ -1,14 +1,16 @@
-"""Data in DNS and in pings, and what only looks like it. Made-up traffic shows behaviour."""
+"""Data in DNS, and what only looks like it. Made-up traffic shows behaviour."""
 
 import base64
 import random
 from functools import partial
+from ipaddress import IPv6Address
 
 import pytest
 
 from tests.messages import (
     AAAA,
     CNAME,
+    DAY,
     LAPTOP,
     MX,
     NULL,
@@ -18,21 +20,9 @@ from tests.messages import (
     lookup,
     visit,
 )
-from tests.running import pick, records_in
-from tests.traffic import icmp, in_order, pcap
+from tests.running import pick
 
 chance = random.Random()
-
-
-@pytest.fixture
-def replay(nidsd, save, tmp_path):
-    def run(packets, *options):
-        leads = tmp_path / "leads"
-        result = nidsd("--pcap", save(pcap(in_order(packets))), "--leads", leads, *options)
-        assert result.status == 0, result.stderr
-        return result.alerts, records_in(leads.read_text())
-
-    return run
 
 
 def hexes(letters):
@@ -69,6 +59,30 @@ TUNNELS = {
     "eight bits": lambda at, n: lookup(
         at, bytes(chance.choices(range(160, 250), k=50)) + b".evil.com"
     ),
+    "text polls": lambda at, n: lookup(at, f"p{base32(6)}.t.evil.com", b"\4taaa", kind=TXT),
+    "short labels": lambda at, n: lookup(at, ".".join(hexes(6) for _ in range(6)) + ".evil.com"),
+    "numbered like digests": lambda at, n: lookup(at, f"{n}.{hexes(32)}.evil.com"),
+    "download by digests": lambda at, n: lookup(
+        at, f"{hexes(32)}.evil.com", chance.randbytes(255), kind=TXT
+    ),
+    "download in addresses": lambda at, n: lookup(
+        at, f"w{n}.evil.com", str(IPv6Address(chance.randbytes(16))), kind=AAAA
+    ),
+    # Each of these borrows a trait of some ordinary look-up.
+    "zero address": lambda at, n: lookup(at, f"post.{hexes(56)}.{hexes(56)}.evil.com", "0.0.0.0"),
+    "as a service": lambda at, n: lookup(at, f"_sip.{hexes(60)}.evil.com"),
+    "after an address": lambda at, n: lookup(at, f"{octets()}.{hexes(60)}.evil.com"),
+    "under com": lambda at, n: lookup(at, f"{hexes(60)}.com.evil.com"),
+    "with hyphens": lambda at, n: lookup(at, "-".join(hexes(8) for _ in range(7)) + ".evil.com"),
+    "an alias": lambda at, n: lookup(at, f"{chunk()}.evil.com", "203.0.113.9", alias="a.evil.com"),
+    "many addresses": lambda at, n: lookup(at, f"{chunk()}.evil.com", f"203.0.113.{n % 40}"),
+    "visited by its host": lambda at, n: (
+        lookup(at, f"{hexes(62)}.evil.com", "203.0.113.9")
+        + visit(at + 0.1, "203.0.113.9") * (n < 2)
+    ),
+    "among digests": lambda at, n: [
+        packet for size in (32, 32, 60) for packet in lookup(at, f"{hexes(size)}.evil.com")
+    ],
 }
 
 
@@ -83,8 +97,56 @@ def test_a_slow_tunnel_is_found_and_is_one_incident(replay):
     assert len(replay(repeated(TUNNELS["txt"], pace=45))[0]) == 1
 
 
+def at_random(make, count, pace):
+    chance.seed(count)
+    return [one for n in range(count) for one in make(chance.uniform(0, count * pace), n)]
+
+
+def verdicts(found):
+    return [[one["nidsd"]["class"] for one in records].count("tunnel") for records in found]
+
+
+def test_small_slow_pieces_at_random_times_are_a_lead_and_large_ones_an_alert(replay):
+    assert verdicts(replay(at_random(TUNNELS["mx"], 200, 15))) == [0, 1]
+    assert verdicts(replay(at_random(TUNNELS["txt"], 200, 15)))[0] == 1
+
+
+def test_an_idle_tunnel_is_a_lead_in_four_minutes_and_an_alert_in_twelve(replay):
+    found = [verdicts(replay(repeated(TUNNELS["text polls"], count, 4))) for count in (60, 180)]
+    assert found == [[0, 1], [1, 1]]
+
+
+@pytest.mark.parametrize("kind", ["file hashes", "ad blocker", "cdn visited"])
+def test_what_keeps_within_an_ordinary_look_up_is_a_lead_if_it_goes_on(replay, kind):
+    assert verdicts(replay(repeated(LOOK_ALIKES[kind], 600, 1))) == [0, 1]
+
+
+def test_and_an_alert_past_a_megabyte(replay):
+    assert verdicts(replay(repeated(LOOK_ALIKES["file hashes"], 17_500, 0.005)))[0] == 1
+
+
 @pytest.mark.parametrize(
-    ("ending", "domain"), [("", None), (".t.lab", "t.lab"), (".me.duckdns.org", "me.duckdns.org")]
+    ("hosts", "days", "count", "alerts"),
+    [((7, 8), 4, 100, 0), ((7, 8), 4, 400, 1), ((7, 8), 1, 100, 1), ((7, None), 4, 100, 1)],
+    ids=["familiar", "far more", "used lately", "one other device"],
+)
+def test_a_domain_that_other_devices_have_long_used_needs_more(replay, hosts, days, count, alerts):
+    packets = repeated(lambda at, n: TUNNELS["no such name"](4 * DAY + 60 + at, n), count)
+    for client in [f"192.168.1.{host}" if host else LAPTOP for host in hosts]:
+        for at in ((4 - days) * DAY, 4 * DAY):
+            packets += lookup(at, "www.evil.com", "203.0.113.9", client=client)
+            packets += visit(at + 1, "203.0.113.9", client=client)
+    assert verdicts(replay(packets))[0] == alerts
+
+
+@pytest.mark.parametrize(
+    ("ending", "domain"),
+    [
+        ("", None),
+        (".t.lab", "t.lab"),
+        (".me.duckdns.org", "me.duckdns.org"),
+        (".evil.com.home.arpa", "com.home.arpa"),
+    ],
 )
 def test_it_needs_no_registered_domain(replay, ending, domain):
     (alert,), _ = replay(repeated(lambda at, n: lookup(at, f"x.{hexes(60)}{ending}", kind=TXT)))
@@ -145,6 +207,15 @@ LOOK_ALIKES = {
         at, f"{base32(32)}._domainkey.example.com", chance.randbytes(400), kind=TXT
     ),
     "reverse": lambda at, n: lookup(at, f"{'.'.join(hexes(32))}.ip6.arpa", kind=12),
+    "network owners": lambda at, n: lookup(
+        at, f"{octets()}.origin.example.net", chance.randbytes(60), kind=TXT
+    ),
+    "a device's id": lambda at, n: lookup(at, f"{n % 200}.{'0f3a' * 8}.example.com", "203.0.113.9"),
+    "machines": lambda at, n: lookup(at, f"web-{hexes(8)}-{hexes(6)}-{word()}-eu.example.com"),
+    "telemetry that is visited": lambda at, n: (
+        lookup(at, f"{chunk()}.example.com", "203.0.113.9")
+        + visit(at + 0.01, "203.0.113.9", turns=(99 + 7 * n % 900, 400 + 131 * n % 3000))
+    ),
     "one name": lambda at, n: lookup(
         at, f"{'a1' * 30}.example.com", chance.randbytes(200), kind=TXT
     ),
@@ -177,34 +248,13 @@ def test_it_can_be_turned_off(replay, options):
     assert replay(repeated(TUNNELS["txt"]), *options) == ([], [])
 
 
-def pings(sizes, count=60):
-    def exchange(at, n):
-        asked, answered = sizes(n)
-        ends = f"{LAPTOP}:0", "203.0.113.9:0"
-        return [icmp(at, *ends, payload=asked), icmp(at + 0.01, *ends[::-1], 0, payload=answered)]
-
-    return repeated(exchange, count, 1.5)
-
-
-def test_pings_whose_replies_are_no_copies_are_a_tunnel(replay):
-    (alert,), _ = replay(pings(lambda n: (40, chance.randrange(900))))
-    assert (alert["nidsd"]["class"], alert["proto"]) == ("tunnel", "ICMP")
-
-
-@pytest.mark.parametrize(
-    "sizes", [lambda n: (20 * n, 20 * n), lambda n: (20 * n, min(20 * n, 68))], ids=["sweep", "cut"]
-)
-def test_a_search_for_the_mtu_is_none(replay, sizes):
-    assert replay(pings(sizes)) == ([], [])
-
-
 def coded(letters):
     """Each name has that many letters of data, and no answer."""
     return lambda at, n: lookup(at, f"7{base32(letters - 1)}.evil.com", kind=TXT)[:1]
 
 
-def download(size):
-    return lambda at, n: lookup(at, f"{n}.evil.com", chance.randbytes(size), kind=TXT)
+def host_name(letters):
+    return lambda at, n: lookup(at, f"{base32(letters)}.evil.com")
 
 
 def plain(at, n):
@@ -214,12 +264,10 @@ def plain(at, n):
 # Traffic just short of a threshold, and just past it. Counts decay from the first name on.
 THRESHOLDS = {
     "40 names": [partial(repeated, coded(60), count, 0.01) for count in (39, 41)],
-    "1,800 bytes": [partial(repeated, coded(30), count, 0.01) for count in (59, 61)],
-    "24 letters": [partial(repeated, coded(letters), 100) for letters in (23, 24)],
-    "an answer of 100 bytes": [partial(repeated, download(size), 100) for size in (99, 100)],
+    "1,800 bytes": [partial(repeated, coded(30), count, 0.01) for count in (59, 67)],
+    "18 letters": [partial(repeated, host_name(letters), 200) for letters in (18, 20)],
+    "150 polls": [partial(repeated, coded(9), count, 0.01) for count in (149, 152)],
     "an hour's memory": [partial(repeated, coded(60), 400, pace) for pace in (95, 85)],
-    "4 bursts": [partial(pings, lambda n: (40, 800 + n), count) for count in (3, 4)],
-    "2,000 bytes of pings": [partial(pings, lambda n: (40, 58 + n % 5), n) for n in (19, 20)],
 }
 
 
