@@ -1,5 +1,5 @@
 # cython: legacy_implicit_noexcept=True
-"""Bytes that may be a tunnel's. A note keeps only their number and a hash, to tell if they are new."""
+"""Bytes that may be a tunnel's. A note has only their number and a hash."""
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t

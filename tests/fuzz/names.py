@@ -9,6 +9,7 @@ from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.infections.infections import Infections
 from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.tunnels.raw_tunnel import RawTunnels
 from nidsd.daemon.findings.record import JA4
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -160,7 +161,7 @@ class Names:
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
-        detectors = [kind(config) for kind in (DnsTunnels, Infections, Novelties)]
+        detectors = [kind(config) for kind in (DnsTunnels, RawTunnels, Infections, Novelties)]
         self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
 
     def _feed(self, packet, mac):

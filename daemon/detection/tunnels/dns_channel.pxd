@@ -23,13 +23,14 @@ cdef class Channel:
     cdef int key_size               # that a name may have, if the domain gives verdicts
     cdef uint64_t verdict, address  # the last of each
     cdef uint64_t moves             # answers that had another address than the last, or an alias
+    cdef bint had_new_network       # in its last answer with addresses
     cdef bint is_due
     cdef Tag pieces[<int>PIECES]
     cdef Tag answers[<int>ANSWERS]
 
-    cdef int take_question(self, Question question, int64_t now) except -1
+    cdef take_question(self, Question question, int64_t now)
     cdef void choose_example(self, Question question) noexcept
     cdef void take_answer(self, Answer answer) noexcept
     cdef void take_verdict(self, Answer answer, bint is_verdict) noexcept
-    cdef void carry(self, Question question, int size, bint is_large) noexcept
+    cdef void carry(self, Question question, int size) noexcept
     cdef double weight_at(self, int64_t now) noexcept

@@ -21,6 +21,8 @@ SHORT_MEMORY = cython.declare(cython.double, MINUTE)
 SHORTEST_BEAT = cython.declare(int64_t, SECOND // 5)  # a page's look-ups come faster
 # In bytes, of which a name has one for each new letter.
 HOST_NAME = cython.declare(cython.int, 18)  # what an ordinary one has that is new
+SHORTEST_PART = cython.declare(cython.int, 7)
+LARGE = cython.declare(cython.int, 150)  # more than the coded look-ups of security products
 KEY = cython.declare(cython.int, 64)  # the largest digest; twice as much if verdicts vary
 VERDICT = cython.declare(cython.int, 40)  # in text
 RECORD = cython.declare(cython.int, 128)  # that a digest or a host's name fetches
@@ -43,9 +45,9 @@ class Channel:
         self.number = self.key_size = self.verdict = self.address = self.gap = 0
         self.names = self.information = self.carriers = self.data = self.lately = 0.0
         self.hosts = self.in_hosts = 0.0
+        self.had_new_network = False
 
-    def take_question(self, question: Question, now: int64_t) -> cython.int:
-        """Returns its new letters."""
+    def take_question(self, question: Question, now: int64_t) -> None:
         left: cython.double = exp((self.last - now) / MEMORY)
         shape: Shape = shape_of(question, self.pieces)
         self.names = self.names * left + 1
@@ -53,27 +55,23 @@ class Channel:
         self.carriers, self.data = self.carriers * left, self.data * left
         self.hosts, self.in_hosts = self.hosts * left, self.in_hosts * left
         self.insistent *= left
-        # The parts of a file are numbered, and the hashes of files are not.
-        is_digest: cython.bint = shape.is_digest and shape.number != self.number + 1
+        # The parts of a file are numbered, and the hashes of files or the names of hosts are not.
+        is_part: cython.bint = shape.number == self.number + 1 and shape.new > SHORTEST_PART
         self.number, self.last = shape.number, now
         self.questions += 1
         self.sent += shape.new
         self.choose_example(question)
         question.allowance = LONG_RECORD if shape.is_reference else RECORD
-        if shape.is_reference or is_digest:
-            return shape.new
-        size: cython.int = 0
-        if shape.new > HOST_NAME:
-            size = shape.new - self.key_size
-        elif asks_for_data(question):
-            size = max(shape.new, POLL) * (self.key_size <= KEY)
-        elif shape.has_id and not self.key_size:
-            size = max(shape.new, POLL_FOR_ADDRESS)
+        if shape.is_reference or (shape.is_digest and not is_part):
+            return
+        size: cython.int = (shape.new > HOST_NAME or is_part) * (shape.new - self.key_size)
         if asks_for_data(question):
             question.allowance = VERDICT if self.key_size > KEY else 0
+            size = size if self.key_size > KEY else max(size, POLL)
+        elif shape.has_id and not self.key_size:
+            size = max(size, POLL_FOR_ADDRESS)
         if size > 0:
-            self.carry(question, size, shape.new > KEY)
-        return shape.new
+            self.carry(question, size)
 
     def choose_example(self, question: Question) -> cython.void:
         """The latest, but one from its sender's own address before one from another's."""
@@ -95,13 +93,16 @@ class Channel:
         self.received += size * is_news
         if not answer.has_addresses:
             if is_news and size > question.allowance:
-                self.carry(question, size, size > RECORD)
-        elif is_news and not answer.is_alias:  # a domain's hosts are in few networks; data is not
-            self.carry(question, max(size, POLL), size > RECORD)
+                self.carry(question, size)
+            return
+        # A domain's hosts are in a few networks, and data in addresses is in ever new ones.
+        if is_news and self.had_new_network and not answer.is_alias:
+            self.carry(question, max(size, POLL))
         elif question.carried:
             self.hosts += 1
             self.in_hosts += question.carried
-        if answer.has_addresses and (answer.is_alias or question.type == A):
+        self.had_new_network = is_news
+        if answer.is_alias or question.type == A:
             self.moves += answer.is_alias or answer.least_address != self.address
             self.address = answer.least_address
 
@@ -115,7 +116,7 @@ class Channel:
             self.key_size += more
             self.data = max(self.data - more * self.carriers, 0)
 
-    def carry(self, question: Question, size: cython.int, is_large: cython.bint) -> cython.void:
+    def carry(self, question: Question, size: cython.int) -> cython.void:
         """Count data of a question, or of its answer."""
         if not question.carried:
             gap: int64_t = self.last - self.carried
@@ -124,8 +125,8 @@ class Channel:
             self.carriers += 1
             self.lately = self.lately * exp(-gap / SHORT_MEMORY) + 1
             self.carried, self.gap = self.last, gap
-        self.insistent += is_large and not question.is_insistent
-        question.is_insistent |= is_large
+        self.insistent += size > LARGE and not question.is_insistent
+        question.is_insistent |= size > LARGE
         question.carried += size
         self.data += size
 

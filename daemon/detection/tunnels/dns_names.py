@@ -39,7 +39,7 @@ def shape_of(question: Question, pieces: cython.pointer[Tag]) -> Shape:
         pending: cython.int = 0  # letters since the last piece that was known
         hyphens: cython.int = 0
         while start + size < end and label[size] != ord("."):
-            piece = piece << 8 | cython.cast(cython.uchar, label[size])
+            piece = piece << 8 | label[size] & 0xFF
             hyphens += label[size] == ord("-")
             size, pending = size + 1, pending + 1
             if not is_new(pieces, PIECES, piece):

@@ -27,9 +27,11 @@ from nidsd.features.units import HOUR, MINUTE, SECOND
 
 # Names that carry data, and their bytes, for an alert. A page's one-time names are fewer.
 LEAST_NAMES, LEAST_BYTES = 40, 1800
-MOST_INFORMATION = 1_000_000  # bytes, which are an alert even if look-ups would explain them
+FAST = 30  # such names in a minute
+# Bytes that are an alert however they come; and even if look-ups would explain them.
+MOST_DATA, MOST_INFORMATION = 100_000, 1_000_000
 # A lead needs so many names; or else some names, with these bytes, for longer than a page loads.
-MANY_NAMES, MUCH_INFORMATION = 1000, 16_000
+MANY_NAMES, MUCH_INFORMATION = 1000, 6000
 SOME_NAMES = cython.declare(cython.int, 10)
 LASTING = cython.declare(int64_t, 3 * MINUTE)
 # The bytes that are allowed in a name that gets an address, at a CDN and for each visit.
@@ -47,8 +49,10 @@ MAX_CHANNELS = 8192  # in 14 MB, which fewer with long names fill too
 CHANNEL_BYTES = cython.declare(cython.int, 1500)  # with its latest question, but for the name
 MAX_PASSING = 16_384  # hashes of names that a resolver may be about to pass on, in 2 MB
 PASSING = cython.declare(int64_t, 10 * SECOND)  # in which it does so, with its retries
-ENDINGS = cython.declare(cython.int, 4)  # of a name that has more new letters than this:
-LONGEST_SHARED_NAME = cython.declare(cython.int, 23)
+ENDINGS = cython.declare(
+    cython.int, 4
+)  # of a name that has more letters than this before its domain:
+LONGEST_SHARED_NAME = cython.declare(cython.int, 24)
 TIME_BYTES = cython.declare(cython.int, 32)
 
 
@@ -71,7 +75,8 @@ class DnsTunnels(Detector):
             if channel is None:
                 channel = self._channels[question.channel] = Channel(now)
             question.is_counted = True
-            if channel.take_question(question, now) > LONGEST_SHARED_NAME:
+            channel.take_question(question, now)
+            if len(question.name) - len(question.domain) > LONGEST_SHARED_NAME:
                 expect_endings(self._passing, self._seed, question, now)
             self._watch(channel)
         elif channel is not None:
@@ -119,13 +124,13 @@ class DnsTunnels(Detector):
         factor = FAMILIAR_FACTOR if is_familiar else 1
         data = (channel.data - min(allowed, channel.in_hosts)) / factor
         is_many = channel.carriers >= LEAST_NAMES
-        is_insistent = channel.lately >= LEAST_NAMES or 2 * channel.insistent >= channel.carriers
+        is_insistent = channel.lately >= FAST or 2 * channel.insistent >= channel.carriers
         is_sure = is_many and is_insistent and data >= LEAST_BYTES
         is_lasting = channel.last - channel.start >= LASTING
         is_much = channel.names >= factor * MANY_NAMES or (
             is_lasting and channel.information >= factor * MUCH_INFORMATION
         )
-        if is_sure or channel.information >= factor * MOST_INFORMATION:
+        if is_sure or data >= MOST_DATA or channel.information >= factor * MOST_INFORMATION:
             is_inbound = flow.is_to_inside and not flow.is_from_inside
             doubt = "it comes from outside, where a flood of random names does too" * is_inbound
         elif is_lasting and data >= LEAST_BYTES / (4 if is_many and is_insistent else 1):
@@ -140,15 +145,17 @@ class DnsTunnels(Detector):
     def _use_of_domain(self, domain: str, flow: FlowKey) -> tuple[int, bool, bool]:
         """The client's contacts with it; whether it has visitors; and whether it is familiar.
 
-        One other device is not enough, or any host could excuse another's tunnel.
+        One other device is not enough, or any host could excuse another's tunnel. A domain may give
+        a neighbour's or the resolver's address as its own, so contacts with those are no visits.
         """
         client = self.inventory.devices.sender_device(flow.client, flow.sender)
-        peers = list(islice(self.inventory.peers.by_server.get(domain or None, ()), MAX_VISITS))
+        known = list(islice(self.inventory.peers.by_server.get(domain or None, ()), MAX_VISITS))
+        peers = [one for one in known if one.is_outside and one.port != 53]
         visits = sum([one.watched for one in peers if one.device is client])
-        others = [one for one in peers if one.device is not client]
-        old = {one.device for one in others if one.last_active - one.first_active >= FAMILIAR_AGE}
-        is_visited = visits > 0 or len({one.device for one in others}) > (client is not None)
-        return visits, is_visited, len(old) >= FAMILIAR_DEVICES
+        others = {one.device for one in peers} - {client}
+        old = {one.device for one in known if one.last_active - one.first_active >= FAMILIAR_AGE}
+        is_visited = visits > 0 or len(others) > (client is not None)
+        return visits, is_visited, len(old - {client}) >= FAMILIAR_DEVICES
 
     def _report(self, channel: Channel, doubt: str) -> None:
         question: Question = channel.latest

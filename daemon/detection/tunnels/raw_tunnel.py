@@ -6,8 +6,8 @@ A true ping says the same each time, and its reply is a copy. A tunnel's packets
 from functools import partial
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
-from cython.cimports.nidsd.daemon.detection.tunnels.seen import Tag, is_new
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.daemon.detection.tunnels.seen import is_new
 from cython.cimports.nidsd.daemon.inventory.lookups import Payload
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.shares import Shares
@@ -42,30 +42,11 @@ PAIR_BYTES = cython.declare(cython.int, 928)
 class Pair:
     """What has passed between two hosts, with no long pause. End 0 is the client."""
 
-    example: Sighting  # the client's, unless only the server has been heard
-    has_client: cython.bint
-    is_due: cython.bint
-    share: cython.int
-    start: int64_t
-    last: int64_t
-    packets: uint64_t[2]  # type: ignore[valid-type]
-    size: uint64_t
-    copies: uint64_t  # the server's packets that were not new
-    uneven: uint64_t  # the pings of bursts whose replies had other sizes, and their bytes
-    uneven_size: uint64_t
-    # A server that cuts its replies short, or an error that quotes a request, gives one size.
-    reply_sizes: tuple[int, ...]
-    contents: Tag[64]  # type: ignore[valid-type]
-    sizes: uint8_t[256]  # type: ignore[valid-type]  # a bit for each that has been seen
-    last_size: cython.int[2]  # type: ignore[valid-type]
-    is_growing: cython.bint[2]  # type: ignore[valid-type]
-
-    @cython.cfunc
     def is_news(self, payload: Payload, end: cython.int) -> cython.bint:
         """Without its bytes, a ping is new if its size is, and does not go on with a sweep."""
         if payload.hash:
             return is_new(self.contents, 64, payload.hash)
-        size: cython.uint = payload.size
+        size: cython.int = payload.size
         is_known: cython.bint = self.sizes[size // 8 % 256] >> size % 8 & 1
         self.sizes[size // 8 % 256] |= 1 << size % 8
         if payload.size == self.last_size[end]:
@@ -107,7 +88,7 @@ class RawTunnels(Detector):
             != cython.cast(uint64_t, one.bytes[1]) * one.packets[0]
         )
         key: uint64_t = key_of(self._seed, one)
-        if differs or cython.cast(Recent, self._pairs).get(key) is not None:
+        if differs or find(self._pairs, key) is not None:
             pair: Pair = self._pair_of(key, burst, 0)
             if differs:
                 pair.last = one.time
@@ -140,18 +121,21 @@ class RawTunnels(Detector):
             pair.copies += end
 
     def _pair_of(self, key: uint64_t, payload: Payload, end: cython.int) -> Pair:
+        """It is kept in its client's share, or under the next key until the client is heard."""
         pairs: Recent = self._pairs
-        pair: Pair = pairs.get(key)
-        is_first: cython.bint = pair is None or payload.sighting.time - pair.last > QUIET
-        if is_first:
-            pair, forgotten = Pair.__new__(Pair), pairs.forgotten
+        pair: Pair = find(pairs, key)
+        if pair is None or payload.sighting.time - pair.last > QUIET:
+            pair = Pair.__new__(Pair)
             pair.start = pair.last = payload.sighting.time
             pair.reply_sizes = ()
-            pairs.put_for(payload.share, key, pair, PAIR_BYTES)
-            shares: Shares = self.inventory.servers.shares
-            shares.discards["pings_full"] += pairs.forgotten - forgotten
-        if is_first or not (end or pair.has_client):
-            pair.example, pair.share, pair.has_client = payload.sighting, payload.share, not end
+        elif end or pair.has_client:
+            return pair
+        pair.example, pair.share, pair.has_client = payload.sighting, payload.share, not end
+        place: uint64_t = key + (end if pairs.get(key) is None else 0)
+        forgotten = pairs.forgotten
+        pairs.put_for(payload.share, place, pair, PAIR_BYTES)
+        shares: Shares = self.inventory.servers.shares
+        shares.discards["pings_full"] += pairs.forgotten - forgotten
         return pair
 
     def _watch(self, key: uint64_t, pair: Pair) -> None:
@@ -164,7 +148,7 @@ class RawTunnels(Detector):
 
     def _judge(self, key: uint64_t, now: int) -> None:
         """A host is not blamed for replies that it is not known to have asked for."""
-        pair: Pair = cython.cast(Recent, self._pairs).get(key)
+        pair: Pair = find(self._pairs, key)
         if pair is None or not pair.is_due:
             return
         pair.is_due, flow = False, flow_key_of(cython.address(pair.example))
@@ -187,6 +171,11 @@ class RawTunnels(Detector):
             doubt = ""
         if not (doubt and self.open_under(key)) and self.has_room(key, pair.share):
             self.open(Behaviour(key, "tunnel", partial(_evidence, pair, doubt), QUIET, bool(doubt)))
+
+
+@cython.cfunc
+def find(pairs: Recent, key: uint64_t) -> Pair:
+    return pairs.get(key) or pairs.get(key + 1)
 
 
 @cython.cfunc

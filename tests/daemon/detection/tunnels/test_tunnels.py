@@ -80,6 +80,11 @@ TUNNELS = {
         lookup(at, f"{hexes(62)}.evil.com", "203.0.113.9")
         + visit(at + 0.1, "203.0.113.9") * (n < 2)
     ),
+    "acknowledged in text": lambda at, n: lookup(at, f"{hexes(60)}.evil.com", b"\2ok", kind=TXT),
+    "small numbered parts": lambda at, n: lookup(at, f"{hexes(12)}.{n}.evil.com", "203.0.113.9"),
+    "answered with the server's address": lambda at, n: lookup(
+        at, f"{hexes(60)}.evil.com", "203.0.113.9", server="203.0.113.9"
+    ),
     "among digests": lambda at, n: [
         packet for size in (32, 32, 60) for packet in lookup(at, f"{hexes(size)}.evil.com")
     ],
@@ -108,7 +113,7 @@ def verdicts(found):
 
 def test_small_slow_pieces_at_random_times_are_a_lead_and_large_ones_an_alert(replay):
     assert verdicts(replay(at_random(TUNNELS["mx"], 200, 15))) == [0, 1]
-    assert verdicts(replay(at_random(TUNNELS["txt"], 200, 15)))[0] == 1
+    assert verdicts(replay(at_random(TUNNELS["download"], 200, 15)))[0] == 1
 
 
 def test_an_idle_tunnel_is_a_lead_in_four_minutes_and_an_alert_in_twelve(replay):
@@ -209,6 +214,9 @@ LOOK_ALIKES = {
     "reverse": lambda at, n: lookup(at, f"{'.'.join(hexes(32))}.ip6.arpa", kind=12),
     "network owners": lambda at, n: lookup(
         at, f"{octets()}.origin.example.net", chance.randbytes(60), kind=TXT
+    ),
+    "hosts in many networks": lambda at, n: lookup(
+        at, f"{word()}.example.com", f"{chance.randrange(20, 40)}.0.0.{n % 250}"
     ),
     "a device's id": lambda at, n: lookup(at, f"{n % 200}.{'0f3a' * 8}.example.com", "203.0.113.9"),
     "machines": lambda at, n: lookup(at, f"web-{hexes(8)}-{hexes(6)}-{word()}-eu.example.com"),
