@@ -16,7 +16,7 @@ cdef class Question:
     cdef uint64_t channel           # and one of the client with the domain
     # What the detector of tunnels has made of it, and must know at its answer.
     cdef int carried, allowance     # bytes of data; and those that its answer may have
-    cdef bint is_counted, is_insistent
+    cdef bint is_counted, is_insistent, is_host
 
 
 cdef class Answer:

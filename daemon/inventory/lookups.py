@@ -141,6 +141,8 @@ def answer_in(note: cython.pointer[Note]) -> Answer:
         is_ipv6s: cython.bint = not address.high and address.low <= 1
         answer.leads_nowhere &= address.low >> 24 in (0, 127) if note.version == 4 else is_ipv6s
         answer.least_address = min(answer.least_address, address.low)
-        network: uint64_t = address.low >> 24 if note.version == 4 else address.high >> 48
+        # Of several addresses, the first byte may be a tunnel's number for each.
+        shift: cython.int = 24 if note.count == 1 else 16
+        network: uint64_t = address.low >> shift if note.version == 4 else address.high >> 32
         answer.data_hash = max(answer.data_hash if at else 0, scramble(network + 1))
     return answer

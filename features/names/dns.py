@@ -50,8 +50,7 @@ def read_dns(cursor: Cursor, note: cython.pointer[Note], is_datagram: cython.bin
     note.type = u16(cursor, 0)
     cursor.at += 4
     if not flags & 0x8000:
-        is_whole: cython.bint = is_datagram and u8(cursor, -5) == 0  # its name has no pointer
-        if is_whole and skip_records(cursor, records + others) and not lacks(cursor, 1):
+        if is_datagram and skip_records(cursor, records + others) and not lacks(cursor, 1):
             take_bytes(cursor, note)
         return notes.QUESTION
     for _ in range(min(records, MAX_RECORDS)):

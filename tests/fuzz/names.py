@@ -33,6 +33,7 @@ SMALL_TABLES = {
     "nidsd.daemon.inventory.openings.MAX_OPENINGS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
+    "nidsd.daemon.detection.tunnels.dns_tunnel.FAST": 1,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
     "nidsd.daemon.detection.detector.Detector.max_open": 2,
 }

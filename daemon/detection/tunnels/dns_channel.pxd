@@ -18,7 +18,8 @@ cdef class Channel:
     cdef double hosts, in_hosts     # those of them that got an address, and their bytes
     cdef double insistent           # the carriers that were large, or came on the beat
     cdef double lately              # carriers, with a minute's memory
-    cdef int64_t carried, gap       # when the last carrier came, and how long after the one before
+    cdef int64_t carried, gap       # when the last carrier came, and the pause before its burst
+    cdef bint is_on_beat            # the latest burst of carriers
     cdef int number                 # that the last name had
     cdef int key_size               # that a name may have, if the domain gives verdicts
     cdef uint64_t verdict, address  # the last of each
@@ -30,7 +31,7 @@ cdef class Channel:
 
     cdef take_question(self, Question question, int64_t now)
     cdef void choose_example(self, Question question) noexcept
-    cdef void take_answer(self, Answer answer) noexcept
+    cdef void take_answer(self, Answer answer, Question question) noexcept
     cdef void take_verdict(self, Answer answer, bint is_verdict) noexcept
     cdef void carry(self, Question question, int size) noexcept
     cdef double weight_at(self, int64_t now) noexcept

@@ -18,7 +18,7 @@ from nidsd.features.units import HOUR, MINUTE, SECOND
 
 MEMORY = cython.declare(cython.double, HOUR)  # in which a count decays by a factor of e
 SHORT_MEMORY = cython.declare(cython.double, MINUTE)
-SHORTEST_BEAT = cython.declare(int64_t, SECOND // 5)  # a page's look-ups come faster
+SHORTEST_PAUSE = cython.declare(int64_t, SECOND // 5)  # between two bursts of names
 # In bytes, of which a name has one for each new letter.
 HOST_NAME = cython.declare(cython.int, 18)  # what an ordinary one has that is new
 SHORTEST_PART = cython.declare(cython.int, 7)
@@ -45,7 +45,7 @@ class Channel:
         self.number = self.key_size = self.verdict = self.address = self.gap = 0
         self.names = self.information = self.carriers = self.data = self.lately = 0.0
         self.hosts = self.in_hosts = 0.0
-        self.had_new_network = False
+        self.had_new_network = self.is_on_beat = False
 
     def take_question(self, question: Question, now: int64_t) -> None:
         left: cython.double = exp((self.last - now) / MEMORY)
@@ -79,11 +79,11 @@ class Channel:
         if has(question.sighting.mac[0], OWNER) or not is_own:
             self.latest = question
 
-    def take_answer(self, answer: Answer) -> cython.void:
-        question: Question = answer.question
+    def take_answer(self, answer: Answer, question: Question) -> cython.void:
+        """`question` is the first for its name, which may have been for another type of record."""
         size: cython.int = answer.data_size
         is_news: cython.bint = size > 0 and is_new(self.answers, ANSWERS, answer.data_hash)
-        is_brief: cython.bint = question.type == TXT and 0 < size <= VERDICT
+        is_brief: cython.bint = answer.question.type == TXT and 0 < size <= VERDICT
         self.answered += 1
         if answer.is_missing or answer.leads_nowhere or is_brief:
             self.take_verdict(answer, answer.leads_nowhere or (is_brief and not is_news))
@@ -92,17 +92,20 @@ class Channel:
         self.information += size * is_news
         self.received += size * is_news
         if not answer.has_addresses:
-            if is_news and size > question.allowance:
+            if is_news and answer.question.type == A and not answer.is_missing:  # a bare alias
+                self.carry(question, max(size, POLL))
+            elif is_news and size > question.allowance:
                 self.carry(question, size)
             return
         # A domain's hosts are in a few networks, and data in addresses is in ever new ones.
         if is_news and self.had_new_network and not answer.is_alias:
             self.carry(question, max(size, POLL))
-        elif question.carried:
+        elif question.carried and not question.is_host:
+            question.is_host = True
             self.hosts += 1
             self.in_hosts += question.carried
         self.had_new_network = is_news
-        if answer.is_alias or question.type == A:
+        if answer.is_alias or answer.question.type == A:
             self.moves += answer.is_alias or answer.least_address != self.address
             self.address = answer.least_address
 
@@ -120,11 +123,13 @@ class Channel:
         """Count data of a question, or of its answer."""
         if not question.carried:
             gap: int64_t = self.last - self.carried
-            question.is_insistent = gap >= SHORTEST_BEAT and 4 * abs(gap - self.gap) <= gap
+            if gap >= SHORTEST_PAUSE:
+                self.is_on_beat, self.gap = 4 * abs(gap - self.gap) <= gap, gap
+            question.is_insistent = self.is_on_beat
             self.insistent += question.is_insistent
             self.carriers += 1
             self.lately = self.lately * exp(-gap / SHORT_MEMORY) + 1
-            self.carried, self.gap = self.last, gap
+            self.carried = self.last
         self.insistent += size > LARGE and not question.is_insistent
         question.is_insistent |= size > LARGE
         question.carried += size

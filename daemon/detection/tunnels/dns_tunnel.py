@@ -45,15 +45,15 @@ SETTLING = 3 * SECOND  # before a verdict, for the answers and the connections t
 # It ends after so many of its mean gaps, within these limits, so a slow one is one incident.
 QUIET_GAPS, LEAST_QUIET, MOST_QUIET = 10, 10 * MINUTE, 6 * HOUR
 MAX_VISITS = 64  # to a domain, that are looked at
-MAX_CHANNELS = 8192  # in 14 MB, which fewer with long names fill too
-CHANNEL_BYTES = cython.declare(cython.int, 1500)  # with its latest question, but for the name
-MAX_PASSING = 16_384  # hashes of names that a resolver may be about to pass on, in 2 MB
+MAX_CHANNELS = 8192  # in 12 MB, which fewer with long names fill too
+CHANNEL_BYTES = cython.declare(cython.int, 1250)  # with its latest question, but for the name
+MAX_PASSING = 8192  # names that a resolver may be about to pass on, in 4 MB
 PASSING = cython.declare(int64_t, 10 * SECOND)  # in which it does so, with its retries
 ENDINGS = cython.declare(
     cython.int, 4
 )  # of a name that has more letters than this before its domain:
 LONGEST_SHARED_NAME = cython.declare(cython.int, 24)
-TIME_BYTES = cython.declare(cython.int, 32)
+QUESTION_BYTES = cython.declare(cython.int, 240)  # without its name
 
 
 class DnsTunnels(Detector):
@@ -63,7 +63,7 @@ class DnsTunnels(Detector):
         super().__init__(config, seed)
         self._channels: dict[int, Any] = {}
         self._room = MAX_CHANNELS * (CHANNEL_BYTES + USUAL_NAME_BYTES)
-        self._passing, self._seed = Recent(MAX_PASSING, TIME_BYTES), seed
+        self._passing, self._seed = Recent(MAX_PASSING, QUESTION_BYTES + USUAL_NAME_BYTES), seed
 
     def on_question(self, question: Question) -> None:
         if len(question.name) == len(question.domain) or question.domain.endswith(".in-addr.arpa"):
@@ -71,13 +71,12 @@ class DnsTunnels(Detector):
         channel: Channel = self._channels.get(question.channel)
         now: int64_t = self.inventory.now
         self._room += size_of(channel)
-        if not is_repeated(self._passing, self._seed, question, now):
+        if first_asking(self._passing, self._seed, question) is None:
             if channel is None:
                 channel = self._channels[question.channel] = Channel(now)
             question.is_counted = True
             channel.take_question(question, now)
-            if len(question.name) - len(question.domain) > LONGEST_SHARED_NAME:
-                expect_endings(self._passing, self._seed, question, now)
+            remember(self._passing, self._seed, question)
             self._watch(channel)
         elif channel is not None:
             channel.choose_example(question)
@@ -86,9 +85,12 @@ class DnsTunnels(Detector):
             self._evict(now)
 
     def on_answer(self, answer: Answer) -> None:
-        channel: Channel = self._channels.get(answer.question.channel)
-        if channel is not None and answer.question.is_counted:
-            channel.take_answer(answer)
+        first: Question = answer.question
+        channel: Channel = self._channels.get(first.channel)
+        if channel is not None and not first.is_counted:
+            first = first_asking(self._passing, self._seed, first)
+        if channel is not None and first is not None and first.channel == answer.question.channel:
+            channel.take_answer(answer, first)
             self._watch(channel)
 
     def _evict(self, now: int64_t) -> None:
@@ -176,29 +178,27 @@ def size_of(channel: Channel | None) -> cython.int:
 
 
 @cython.cfunc
-def is_repeated(passing: Recent, seed: uint64_t, question: Question, now: int64_t) -> cython.bint:
-    """For another type of record, by a resolver that passes it on, or through NAT."""
+def first_asking(passing: Recent, seed: uint64_t, question: Question) -> Question | None:
+    """That which it repeats: for another type of record, as a resolver, or through NAT."""
     name: Letters = letters_of(question.name)
     skipped: cython.int = 2 * question.name.startswith("_.")  # by a resolver that minimises
-    key: uint64_t = hash_letters(seed, name + skipped, len(question.name) - skipped)
-    asked = passing.get(key)
-    if asked is not None and now - asked < PASSING:
-        return True
-    passing.put_for(question.share, key, now, TIME_BYTES)
-    return False
+    first: Question = passing.get(hash_letters(seed, name + skipped, len(question.name) - skipped))
+    is_recent = first is not None and question.sighting.time - first.sighting.time < PASSING
+    return first if is_recent else None
 
 
 @cython.cfunc
-def expect_endings(passing: Recent, seed: uint64_t, question: Question, now: object) -> None:
-    """A resolver that minimises its questions asks for them first."""
+def remember(passing: Recent, seed: uint64_t, question: Question) -> None:
+    """With a long name's endings, which a resolver that minimises its questions asks for first."""
     name: Letters = letters_of(question.name)
     end: Letters = name + len(question.name)
-    for _ in range(ENDINGS):
-        name = strchr(name, ord("."))
-        if not name:
+    held: cython.int = QUESTION_BYTES + question.server.size
+    for _ in range(1 + ENDINGS * (end - name - len(question.domain) > LONGEST_SHARED_NAME)):
+        if end - name <= len(question.domain):
             break
-        name += 1
-        passing.put_for(question.share, hash_letters(seed, name, end - name), now, TIME_BYTES)
+        passing.put_for(question.share, hash_letters(seed, name, end - name), question, held)
+        name = strchr(name, ord("."))
+        name = name + 1 if name else end
 
 
 def _evidence(channel: Channel, doubt: str) -> Evidence:

@@ -101,6 +101,12 @@ def test_uneven_pings_show_in_headers_alone(replay):
     assert verdicts(replay(echoes(PING_TUNNELS["uneven"][0]), "--no-names")) == [1, 0]
 
 
+def test_a_ping_may_be_cut_anywhere(nidsd, save):
+    whole = in_order(echoes(lambda n: (data(30 + n), None), 80, 0.1))
+    cut = [one._replace(ip=one.ip[: -1 - n % 30]) for n, one in enumerate(whole * 3)]
+    assert nidsd("--pcap", save(pcap(cut))).status == 0
+
+
 def datagrams(sent, returned, client=CLIENT_END, server=SERVER_END):
     def exchange(at, n):
         packets = [udp(at, client, server, sent())] if sent else []

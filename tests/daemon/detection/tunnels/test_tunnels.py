@@ -16,11 +16,14 @@ from tests.messages import (
     NULL,
     RESOLVER,
     TXT,
+    dns,
     labels,
     lookup,
+    record,
     visit,
 )
 from tests.running import pick
+from tests.traffic import udp
 
 chance = random.Random()
 
@@ -85,6 +88,18 @@ TUNNELS = {
     "answered with the server's address": lambda at, n: lookup(
         at, f"{hexes(60)}.evil.com", "203.0.113.9", server="203.0.113.9"
     ),
+    "numbered addresses": lambda at, n: lookup(
+        at, f"{hexes(34)}.evil.com", *[f"{i}.{octets().partition('.')[2]}" for i in range(1, 6)]
+    ),
+    "polls that get bare aliases": lambda at, n: [
+        udp(at, f"{LAPTOP}:{4000 + n}", f"{RESOLVER}:53", dns(name := f"p{n}.evil.com")),
+        udp(
+            at + 0.01,
+            f"{RESOLVER}:53",
+            f"{LAPTOP}:{4000 + n}",
+            dns(name, records=[record(CNAME, labels(f"h{base32(4)}.xy"))]),
+        ),
+    ],
     "among digests": lambda at, n: [
         packet for size in (32, 32, 60) for packet in lookup(at, f"{hexes(size)}.evil.com")
     ],
@@ -114,6 +129,11 @@ def verdicts(found):
 def test_small_slow_pieces_at_random_times_are_a_lead_and_large_ones_an_alert(replay):
     assert verdicts(replay(at_random(TUNNELS["mx"], 200, 15))) == [0, 1]
     assert verdicts(replay(at_random(TUNNELS["download"], 200, 15)))[0] == 1
+
+
+def test_bursts_on_a_timer_are_an_alert(replay):
+    packets = repeated(lambda at, n: TUNNELS["mx"](n // 4 * 60 + at, n), 80, 0.01)
+    assert verdicts(replay(packets))[0] == 1
 
 
 def test_an_idle_tunnel_is_a_lead_in_four_minutes_and_an_alert_in_twelve(replay):
@@ -218,6 +238,10 @@ LOOK_ALIKES = {
     "hosts in many networks": lambda at, n: lookup(
         at, f"{word()}.example.com", f"{chance.randrange(20, 40)}.0.0.{n % 250}"
     ),
+    "cdn, asked for two types": lambda at, n: [
+        *lookup(at, name := f"{base32(30)}.cdn.example.com", kind=AAAA)[:1],
+        *lookup(at + 0.001, name, f"203.0.113.{n % 40}"),
+    ],
     "a device's id": lambda at, n: lookup(at, f"{n % 200}.{'0f3a' * 8}.example.com", "203.0.113.9"),
     "machines": lambda at, n: lookup(at, f"web-{hexes(8)}-{hexes(6)}-{word()}-eu.example.com"),
     "telemetry that is visited": lambda at, n: (
