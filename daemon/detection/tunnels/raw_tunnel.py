@@ -6,7 +6,7 @@ A true ping says the same each time, and its reply is a copy. A tunnel's packets
 from functools import partial
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.nidsd.daemon.detection.tunnels.seen import is_new
 from cython.cimports.nidsd.daemon.inventory.lookups import Payload
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
