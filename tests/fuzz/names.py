@@ -10,6 +10,7 @@ from nidsd.daemon.detection.infections.infections import Infections
 from nidsd.daemon.detection.novelty.novelty import Novelties
 from nidsd.daemon.detection.spoofing.spoofing import Spoofing
 from nidsd.daemon.detection.tunnels.dns_tunnel import DnsTunnels
+from nidsd.daemon.detection.tunnels.raw_tunnel import RawTunnels
 from nidsd.daemon.findings.record import JA4
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.pipeline import Pipeline
@@ -33,6 +34,7 @@ SMALL_TABLES = {
     "nidsd.daemon.inventory.openings.MAX_OPENINGS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.MAX_CHANNELS": 8,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_NAMES": 2,
+    "nidsd.daemon.detection.tunnels.dns_tunnel.FAST": 1,
     "nidsd.daemon.detection.tunnels.dns_tunnel.LEAST_BYTES": 9,
     "nidsd.daemon.detection.detector.Detector.max_open": 2,
 }
@@ -171,7 +173,8 @@ class Names:
             self._reached.update({f"names {k}": n for k, n in stats.inventory.messages.items()})
             self._reached.update({**stats.inventory.discards, "tunnels": len(stats.alerts.raised)})
         config, self._keeper = Config(threads=1, max_flows=16, batch_size=8), Keeper()
-        detectors = [kind(config) for kind in (DnsTunnels, Infections, Novelties, Spoofing)]
+        kinds = DnsTunnels, RawTunnels, Infections, Novelties, Spoofing
+        detectors = [kind(config) for kind in kinds]
         self._pipeline, self._now = Pipeline(config, detectors, [self._keeper]), 10**15
 
     def _feed(self, packet, mac):
