@@ -31,7 +31,7 @@ _RULES: dict[str, dict[str, Any]] = {
         "trusts_counts": True,
     },
     "bruteforce": {"votes": 6, "window_s": 240, "quiet_s": 300},
-    "webattack": {"votes": 50, "window_s": 240, "quiet_s": 300},
+    "webattack": {"votes": 6, "window_s": 240, "quiet_s": 300},
 }
 
 

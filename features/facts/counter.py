@@ -75,6 +75,7 @@ class FactCounter:
     in_flight_factor: cython.float
     floods: Floods
     frozen_floods: Floods  # the loads that the model reads: `floods`, unless a threshold differs
+    fragments: Floods  # apart, so that they add nothing to those loads
     seed: uint64_t
     runs: Runs
     is_crowded: cython.bint  # the latest flow was a crowd's, so the next likely needs no scores
@@ -87,7 +88,7 @@ class FactCounter:
         # A load mixes kinds of harm, and some thresholds are steps, so no factor could convert it.
         if needs | FROZEN_FLOODS != needs:
             self.frozen_floods = Floods(needs | FROZEN_FLOODS)
-        self.seed = seed
+        self.seed, self.fragments = seed, Floods(needs)
 
     def add(
         self,
@@ -226,6 +227,8 @@ class FactCounter:
             self.frozen_floods.count(flow, ends, cython.address(context), cython.address(other))
         memset(cython.address(other), 0, cython.sizeof(Facts))
         self.floods.count(flow, ends, cython.address(context), cython.address(other))
+        if flow.tuple.protocol == wire.IP_UDP and not (ends.port or ends.client_port):
+            self.fragments.count_fragments(flow, ends, cython.address(other))
         if other.standing == structs.MEMBER and is_repetition(flow, ends, context):
             other.key = scramble((ends.source ^ ends.target) + ends.service)
             other.pattern, other.standing = structs.REPETITION, structs.NEAR

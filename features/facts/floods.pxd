@@ -31,6 +31,8 @@ cdef class Floods:
     cdef (Load*) pair, crowd, prefix
 
     cdef void count(self, Flow* flow, Endpoints* ends, ContextCounts* context, Facts* facts) noexcept nogil
+    cdef void count_fragments(self, Flow* flow, Endpoints* ends, Facts* facts) noexcept nogil
+    cdef void add(self, Harm harm, Flow* flow, Endpoints* ends, Facts* facts) noexcept nogil
     cdef void count_probe(self, Endpoints* ends, Facts* facts) noexcept nogil
     cdef void add_to_crowd(self, Harm harm, Endpoints* ends) noexcept nogil
     cdef void add_to_prefix(self, Harm harm, Endpoints* ends, bint is_proven) noexcept nogil

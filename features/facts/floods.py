@@ -75,8 +75,29 @@ class Floods:
         facts: cython.pointer[Facts],
     ) -> cython.void:
         harm: Harm = harm_of(flow, ends, context, cython.address(self.needs))
-        if not harm.pattern:
-            return
+        if harm.pattern:
+            self.add(harm, flow, ends, facts)
+
+    def count_fragments(
+        self,
+        flow: cython.pointer[Flow],
+        ends: cython.pointer[Endpoints],
+        facts: cython.pointer[Facts],
+    ) -> cython.void:
+        """Count fragments whose datagram had no beginning, so that they can be no stream."""
+        packets: cython.float = flow.conversation.peer[0].loose - flow.observed.loose
+        packets /= max(age_since(flow, ends) / MEMORY, 1)
+        shared: cython.float = min(packets / self.needs.REFLECTED_PACKETS, REFLECTOR_LOAD)
+        own: cython.float = packets / self.needs.LOOSE_PACKETS
+        self.add(Harm(own, max(own, shared), structs.PACKETS, True), flow, ends, facts)
+
+    def add(
+        self,
+        harm: Harm,
+        flow: cython.pointer[Flow],
+        ends: cython.pointer[Endpoints],
+        facts: cython.pointer[Facts],
+    ) -> cython.void:
         is_proven: cython.bint = predicates.is_proven(flow)
         self.read(self.pair, ends.source ^ ends.target, ends.now)
         self.read(self.crowd, scramble(ends.target + is_proven), ends.now)

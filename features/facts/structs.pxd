@@ -75,7 +75,7 @@ cdef struct ContextCounts:  # what the short-term context says of an observation
 
 cdef struct Thresholds:     # as thresholds.py, which explains them
     float NEAR_SHARE, DECISIVE_FACTOR, LOGIN_TRIES, CROWD_FACTOR, OWN_SHARE
-    float WORK_ANSWERS, WORK_BYTES, REFUSED_SHARE, REQUEST_SIZES, OTHER_TRIES, IN_FLIGHT_FACTOR
+    float WORK_ANSWERS, WORK_BYTES, REFUSED_SHARE, REQUEST_SIZES, OTHER_TRIES, PROBES_FACTOR, IN_FLIGHT_FACTOR
     float PORTS, TCP_HOSTS, OTHER_HOSTS, NAMED_HOSTS, SUBNET_SERVICES, ARP_HOSTS
     float HALF_OPEN_FLOWS, UNANSWERED_FLOWS, REFUSED_FLOWS, ALIKE_FLOWS, ANSWERED_FLOWS
     float WEB_REQUESTS, LOOSE_PACKETS, REFLECTED_PACKETS, REFLECTED_BYTES
@@ -84,3 +84,8 @@ cdef struct Thresholds:     # as thresholds.py, which explains them
 
 cdef inline int standing_of(float strength, float near_share) noexcept nogil:
     return HOLDS if strength >= 1 else NEAR if strength >= near_share else MEMBER
+
+
+cdef inline void make_web_probes(Facts* tries, float factor, float near_share) noexcept nogil:
+    tries.pattern, tries.strength = WEB_PROBES, tries.strength / factor
+    tries.standing = standing_of(tries.strength, near_share)

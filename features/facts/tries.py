@@ -18,7 +18,12 @@ from cython.cimports.nidsd.features.facts import tries as kept
 from cython.cimports.nidsd.features.facts.structs import Endpoints, Facts, Thresholds, standing_of
 from cython.cimports.nidsd.features.facts.trackers import Trackers, decay, quiet_time
 from cython.cimports.nidsd.features.facts.tries import Channel, Exchange, Latest
-from cython.cimports.nidsd.features.flows.exchanges import Exchanges, keeps_exchanges, size_of_turn
+from cython.cimports.nidsd.features.flows.exchanges import (
+    KERBEROS_PORT,
+    Exchanges,
+    keeps_exchanges,
+    size_of_turn,
+)
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.flows.structs import Conversation, Flow
 from cython.cimports.nidsd.features.names import notes
@@ -35,6 +40,7 @@ KEPT_AT_MOST = cython.declare(cython.float, 86_400)  # seconds in which a guesse
 HALF_A_TRY = cython.declare(cython.float, 0.5)  # for rounding, since tries decay at once
 RUN_OF_TRIES = cython.declare(cython.float, 2.5)  # from which connections show what a failure is
 MOSTLY_REPEATS = cython.declare(cython.int, 5)  # of 12 answers, as a try may take two exchanges
+TICKET_BYTES = cython.declare(cython.int, 480)  # more than any refusal by Kerberos
 ALIKE_BYTES = cython.declare(cython.int, 4)  # by which alike answers differ, and a sixteenth more
 NEAR_BYTES = cython.declare(cython.int, 16)  # by which two passwords or paths mostly differ
 AVERAGED_EXCHANGES = cython.declare(cython.float, 32)
@@ -86,7 +92,10 @@ class Tries:
             add_session(channel, flow)
             tries += 1
         tries = min(max(tries, refused), 0xFFFF)
-        channel.tries = max(channel.tries - max(novel * latest.new // sampled - refused, 0), 0)
+        lost: cython.int = max(novel * latest.new // sampled - refused, 0)
+        if ends.port == KERBEROS_PORT and flow.conversation.turn_bytes > TICKET_BYTES:
+            tries, lost = 0, 1  # the refusal that every login begins with
+        channel.tries = max(channel.tries - lost, 0)
         channel.is_in_a_run &= channel.tries >= HALF_A_TRY
         channel.tries += tries
         self.put_facts(snapshot, ends, tries)
@@ -102,12 +111,14 @@ class Tries:
         facts: cython.pointer[Facts] = cython.address(snapshot.tries)
         channel: cython.pointer[Channel] = self.channel
         facts.key, facts.is_home = scramble(ends.source + structs.LOGINS), ends.is_home
-        facts.pattern, facts.tries, facts.gain = structs.LOGINS, tries, tries
         is_login: cython.bint = services.asks_for_password(ends.port)
-        needed: cython.float = self.needs.LOGIN_TRIES if is_login else self.needs.OTHER_TRIES
+        # Kerberos refuses the first request of every login, so it takes more there too.
+        is_rare: cython.bint = is_login and ends.port != KERBEROS_PORT
+        is_rare |= snapshot.facts.pattern == structs.LOGINS  # as of SSH on another port
+        needed: cython.float = self.needs.LOGIN_TRIES if is_rare else self.needs.OTHER_TRIES
+        facts.pattern, facts.tries = structs.LOGINS, tries
+        facts.gain = tries * self.needs.LOGIN_TRIES / needed
         facts.strength = channel.tries / (needed - HALF_A_TRY)
-        if snapshot.facts.pattern == structs.LOGINS:  # as of SSH on another port
-            facts.strength = max(facts.strength, snapshot.facts.strength)
         facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         is_web: cython.bint = services.service_at(ends.port).traits & services.WEB != 0
         is_web |= snapshot.flow.conversation.opening != notes.NO_OPENING
@@ -131,7 +142,8 @@ class Tries:
         missing: cython.float = self.channel.statuses[cython.cast(cython.int, batches.NOT_FOUND)]
         if denied + missing >= self.needs.REFUSED_SHARE:
             facts[0] = tries[0]
-            facts.pattern = structs.WEB_PROBES if missing > denied else structs.LOGINS
+            if missing > denied:
+                structs.make_web_probes(facts, self.needs.PROBES_FACTOR, self.needs.NEAR_SHARE)
 
     def put(
         self, out: cython.pointer[cython.float], flow: cython.pointer[Flow]

@@ -16,6 +16,7 @@ FLOOD_FLOWS, FLOOD_PACKETS = 60, 3000  # in two seconds
 SCAN_PORTS, SCAN_LIKENESS = 12, 0.6
 HALF_A_FLOOD = 50
 BUSY_FLOWS = 12
+MUCH_SLOWER = 4
 
 
 class Augmentation(NamedTuple):
@@ -34,8 +35,11 @@ def trainable_rows(
 ) -> NDArray[np.bool_]:
     """False for benign rows that the augmentation has made the very same as an attack's.
 
-    On UDP, a busy service's requests alone are a flood, and answers of one size alone a scan.
+    On UDP, a busy service's requests alone are a flood, and answers of one size alone a scan. In a
+    much slower replay, every answer looks like a delayed refusal.
     """
+    if augmentation.stretch > MUCH_SLOWER:
+        return _columns(rows, features, "slow_answers")[0] == 0
     if not augmentation.half:
         return np.ones(len(rows), dtype=bool)
     is_tcp, flows, packets = _columns(

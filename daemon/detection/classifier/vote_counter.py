@@ -57,6 +57,7 @@ from cython.cimports.nidsd.features.native.primitives import (
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from numpy.typing import NDArray
 
+from nidsd.features.facts import thresholds
 from nidsd.features.facts.patterns import patterns_of
 from nidsd.models.info import Family
 
@@ -122,6 +123,7 @@ class VoteCounter:
     hears_model: cython.bint
     judges_tries: cython.bint
     suspicions: Suspicions
+    probes_factor: cython.float
     flows: Counts
     room_from: Times
     held: Held
@@ -144,6 +146,7 @@ class VoteCounter:
         self.rules = cython.cast(cython.pointer[VoteRule], rules.start)
         self.slots, self.seed, self.keeps_verdicts = slots, seed, keeps_verdicts
         self.counters, self.suspicions = DecayingCounters(), Suspicions()
+        self.probes_factor = thresholds.PROBES_FACTOR
         self.incidents = IncidentTotals(MAX_INCIDENTS, seed)
         self.so_far = np.zeros((2, 0), dtype=np.float32)
 
@@ -353,6 +356,8 @@ class VoteCounter:
         share: cython.float = self.suspicions.weigh(
             cython.address(vote), verdict, web / chance if agrees else 0, snapshot.time
         )
+        if vote.facts.pattern == structs.WEB_PROBES:
+            structs.make_web_probes(cython.address(vote.facts), self.probes_factor, 1)
         family = self.family_of_pattern[vote.facts.pattern]
         is_suspect: cython.bint = share >= DOUBTFUL_SHARE
         # The first tries look like anyone's. They are kept as evidence, in case more follow.
