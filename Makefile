@@ -9,7 +9,7 @@ TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 LAB ?= build/lab
-CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes simplified
+CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes gateway
 
 .PHONY: demo test lint bench model peer-model peers wheel bundle clean
 

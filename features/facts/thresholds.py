@@ -22,7 +22,7 @@ OTHER_TRIES = 30  # on any other port, where ordinary programs repeat themselves
 PROBES_FACTOR = 2  # times that, for a web attack; a scanner makes hundreds of requests
 # Tries at a web server, for a model that cannot judge them.
 REFUSED_SHARE = 0.7  # of its answers; a browser on a broken site gets half
-REQUEST_SIZES = 3  # among the requests; those of a poller that is refused do not vary
+REQUEST_SIZES = 2  # among the requests; those of a poller that is refused do not vary
 
 # Break-ins: either of these, beyond the most that a connection with failed tries has had.
 WORK_ANSWERS = 3  # more sizes of answer; a login that succeeds and leaves at once has one or two

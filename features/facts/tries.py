@@ -40,7 +40,9 @@ KEPT_AT_MOST = cython.declare(cython.float, 86_400)  # seconds in which a guesse
 HALF_A_TRY = cython.declare(cython.float, 0.5)  # for rounding, since tries decay at once
 RUN_OF_TRIES = cython.declare(cython.float, 2.5)  # from which connections show what a failure is
 MOSTLY_REPEATS = cython.declare(cython.int, 5)  # of 12 answers, as a try may take two exchanges
+RDP_PORT = cython.declare(cython.int, 3389)
 TICKET_BYTES = cython.declare(cython.int, 480)  # more than any refusal by Kerberos
+PARTING_ANSWERS = cython.declare(cython.int, 3)  # the last of a connection; one is a refusal
 ALIKE_BYTES = cython.declare(cython.int, 4)  # by which alike answers differ, and a sixteenth more
 NEAR_BYTES = cython.declare(cython.int, 16)  # by which two passwords or paths mostly differ
 AVERAGED_EXCHANGES = cython.declare(cython.float, 32)
@@ -77,6 +79,8 @@ class Tries:
         memory: cython.float = MEMORY if services.asks_for_password(ends.port) else BRIEF
         age(channel, ends.now, memory, self.frozen.LOGIN_TRIES - HALF_A_TRY)
         read_latest(latest, snapshot.exchanges, flow)
+        if ends.port == RDP_PORT:  # its alike answers set up channels, and it takes one password
+            latest.repeats = latest.new_repeats = 0
         novel: cython.int = add_exchanges(channel, latest, snapshot.exchanges)
         refused: cython.int = (
             snapshot.exchanges.statuses[cython.cast(cython.int, batches.DENIED)]
@@ -128,6 +132,7 @@ class Tries:
         is_later &= self.latest.repeats < MOSTLY_REPEATS
         sizes: cython.int = self.latest.sizes - (0 if is_later else channel.failed_sizes)
         size: cython.int = self.latest.largest - 2 * channel.failed_largest
+        size *= channel.failed_largest < self.needs.WORK_BYTES  # else its server paints a screen
         has_gone_on: cython.bint = sizes >= self.needs.WORK_ANSWERS or size >= self.needs.WORK_BYTES
         # A site shows its public pages to those who have failed to log in, too.
         facts.work = channel.failed_sizes > 0 and has_gone_on and facts.service != structs.WEB
@@ -234,7 +239,8 @@ def read_latest(
             repeats += is_alike
             is_first &= other >= at or answer != latest.exchanges[other].answer
         latest.sizes += is_first
-        if repeats > max(latest.repeats, 2):
+        # After its last refusal, a guesser only says goodbye.
+        if at >= latest.count - PARTING_ANSWERS and repeats > max(latest.repeats, 2):
             latest.repeats, latest.new_repeats = repeats, new_repeats
 
 
