@@ -108,11 +108,20 @@ scans, login attempts and floods. They also say what kind of port the flow uses.
 is given as a percentage of the threshold for a flood.
 
 """
+TRIES = """\
+These describe what [the source has tried](detection.md#password-guessing-and-web-attacks) at this
+service. An *exchange* is a turn of the client and the server's answer, and two answers are *alike*
+if their sizes differ by at most a sixteenth and 4 bytes. Usual values and shares are running means
+over about 32 exchanges, or 8 connections. All but the first two inputs are 0 unless the flow is an
+answered TCP connection or a question to Kerberos.
+
+"""
 GATEWAY_GROUPS = {
     "### Times and sizes\n\n": feature_names.STEADY_LYCOS_FEATURES,
     "### Conversation\n\n": feature_names.CONVERSATION_FEATURES,
     "### Context\n\n" + CONTEXT: feature_names.CONTEXT_FEATURES,
     "### Facts\n\n" + FACTS: feature_names.FACT_FEATURES,
+    "### Tries\n\n" + TRIES: feature_names.TRY_FEATURES,
 }
 
 FLOW_ID = Entry("text", "both addresses, both ports and the protocol, forward first, with dashes")

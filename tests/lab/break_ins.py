@@ -34,7 +34,8 @@ def record_break_in(path: Path, service: str, outcome: str, *, fail_delay: bool)
         hydra = f"cd && hydra -I -l {USER} -P {listed} -t 4 {server.ipv4} {service}"
         with record(lab.gateway, "lan0", path):
             report = attacker.run("sh", "-c", hydra, timeout=200, check=False).stdout
-            if ("1 valid password" if outcome != "failed" else "0 valid password") not in report:
+            # A busy hydra may lose a word, which matters only if its own login is to be seen.
+            if {"failed": "0 valid", "found": "1 valid"}.get(outcome, " valid") not in report:
                 raise LabError(f"hydra's outcome is not {outcome!r}:\n{report}")
             time.sleep(2)
             if outcome in ("command", "download") and service == "ssh":

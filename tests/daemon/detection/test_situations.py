@@ -22,6 +22,7 @@ ALERTS = {  # their classes, their devices' names and their severities
     "ipv6-home-is-not-one-scanner": [],
     "forged-lease-from-outside": [("bruteforce", None, 2)],
     "ad-blocker-answers-nothing": [],
+    "mesh-vpn-tries-private-addresses": [],
 }
 
 
@@ -71,6 +72,22 @@ def findings_in(nidsd, *names):
 
 def kind(record):
     return record["event_type"], record["nidsd"]["class"], record["src_ip"]
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "attacks"),
+    [
+        ("ssh-guess-success", "192.168.1.12", ["bruteforce", "breakin"]),
+        ("web-enum", "203.0.113.99", ["webattack"]),
+        ("web-enum-close", "203.0.113.67", ["webattack"]),
+        ("web-login-guess", "203.0.113.10", ["bruteforce"]),
+        ("web-basic-guess-slow", "203.0.113.20", ["bruteforce"]),
+        ("kerberos-spray", "192.168.1.20", ["bruteforce"]),
+    ],
+)
+def test_tries_give_their_alerts_and_nothing_else(nidsd, name, source, attacks):
+    found = list(map(kind, findings_in(nidsd, name)))
+    assert found == [("alert", attack, source) for attack in attacks]
 
 
 def test_reverse_shells_are_found(nidsd):

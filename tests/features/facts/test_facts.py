@@ -6,8 +6,9 @@ from itertools import chain
 import pytest
 
 from nidsd.features.facts.patterns import Pattern
+from tests import lan
 from tests.correlating import MadeUpModel, correlate, seconds
-from tests.traffic import arp, conversation, icmp, scan, tcp, udp
+from tests.traffic import arp, conversation, icmp, ip, scan, tcp, udp
 
 CLASSES = ["bruteforce", "ddos", "dos", "portscan"]
 ALWAYS = MadeUpModel(lambda row: ("dos", 1.0), CLASSES)
@@ -266,6 +267,25 @@ def test_a_new_attacker_of_the_same_target_gets_its_own_alert(first):
         INSIDER,
         1,
     )
+
+
+@pytest.mark.parametrize(("sources", "attack"), [(1, "dos"), (300, "ddos")])
+def test_fragments_of_datagrams_that_never_began_are_a_flood(sources, attack):
+    def fragment(n):
+        ends = f"{host(n % sources)}:0", f"{SERVER}:0"
+        return ip(n / 1000, *ends, 17, bytes(1400), identifier=n, fragment=185)
+
+    (alert,) = correlate(each(8000, fragment), ALWAYS).starts
+    assert (alert.finding.attack, alert.evidence.details.facts) == (attack, "packets")
+
+
+@pytest.mark.parametrize(("sweeper", "findings"), [(lan.GATEWAY, 0), (lan.LAPTOP, 1)])
+def test_a_routers_own_arp_sweep_is_no_scan(nidsd, save, sweeper, findings):
+    asked = each(400, lambda n: arp(20 + n / 200, sweeper, f"192.168.1.{n % 200 + 50}"))
+    records = nidsd(
+        "-r", save(lan.capture(lan.morning(), lan.honest(asked))), "--leads", "-"
+    ).records
+    assert [one["nidsd"]["state"] for one in records].count("start") == findings
 
 
 def test_a_botnet_is_one_alert():

@@ -53,9 +53,9 @@ def break_in(turns=COMMAND, at=100, tries=15, **where):
     return guesses(tries, 3, lambda n: OUTSIDER) + login(at, turns, **where)
 
 
-def kerberos(n):
+def kerberos(n, size=180):
     ends = f"{INSIDER}:{2000 + n}", f"{SERVER}:88"
-    return [udp(n / 5, *ends, 200 + n % 5), udp(n / 5 + 0.01, *ends[::-1], 180 + n % 5)]
+    return [udp(n / 5, *ends, 200 + n % 5), udp(n / 5 + 0.01, *ends[::-1], size + n % 5)]
 
 
 def in_one_connection(count):
@@ -73,12 +73,52 @@ RUNS = {  # each with its number of tries
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_tries_are_guessing_only_if_there_are_ten_and_the_model_agrees(name):
+def test_tries_are_guessing_only_if_there_are_enough_and_the_model_agrees(name):
     events = correlate(RUNS[name](40), model("bruteforce"))
     assert [one.finding.attack for one in events.starts] == ["bruteforce"]
     assert 38 <= events[-1].record.nidsd.evidence.tries <= 41
     assert found(RUNS[name](8), model("bruteforce")) == []
-    assert found(RUNS[name](40), model("bruteforce", 0.8)) == []
+    assert found(RUNS[name](40), model("bruteforce", 0.4)) == []
+
+
+@pytest.mark.parametrize(
+    ("port", "opinion", "needed"),
+    [
+        (21, "bruteforce", 10),
+        (7777, "bruteforce", 30),
+        (80, "bruteforce", 30),
+        (80, "webattack", 60),
+    ],
+)
+def test_the_tries_that_an_alert_needs(port, opinion, needed):
+    few, enough = (sessions(n, 0.1, port, (100, 300)) for n in (needed - 1, needed + 1))
+    assert (found(few, model(opinion)), found(enough, model(opinion))) == ([], [opinion])
+
+
+def test_the_model_must_be_surer_of_tries_that_show_no_sign_of_failure():
+    assert found(guesses(20, 3), model("bruteforce", 0.6)) == ["bruteforce"]
+    assert found(sessions(20, 3, 22, (25, 41)), model("bruteforce", 0.8)) == []
+
+
+@pytest.mark.parametrize(("score", "attacks"), [(0.95, []), (1.0, ["bruteforce"])])
+def test_a_lone_verdict_must_be_certain(score, attacks):
+    assert found(in_one_connection(15), model("bruteforce", score)) == attacks
+
+
+def test_logins_that_get_their_kerberos_tickets_are_no_tries():
+    assert found(each(200, lambda n: kerberos(n, 180 + 600 * (n % 2))), model("bruteforce")) == []
+
+
+def test_a_remote_desktop_connection_is_one_try():
+    assert found(sessions(4, 1, 3389, (43, 19, *(34, 37) * 8)), model("bruteforce")) == []
+
+
+def test_the_connections_of_a_slowloris_are_no_guesses_as_they_end():
+    def opinion(row):
+        return "bruteforce" if row["client_closed"] else "dos", 1.0
+
+    held = sessions(80, 0.05, 6379, (100, 60), {1: 20})
+    assert found(held, MadeUpModel(opinion, CLASSES, features=GATEWAY_FEATURES)) == ["dos"]
 
 
 def test_answers_that_differ_are_no_tries():
@@ -86,16 +126,9 @@ def test_answers_that_differ_are_no_tries():
     assert found(pages, model("webattack")) == []
 
 
-@pytest.mark.parametrize(
-    ("port", "opinion", "attack"),
-    [
-        (80, "webattack", "webattack"),
-        (80, "bruteforce", "bruteforce"),
-        (21, "webattack", "bruteforce"),
-    ],
-)
-def test_the_model_names_the_tries_unless_the_port_is_a_login_services(port, opinion, attack):
-    assert found(sessions(90, 0.5, port, (100, 300)), model(opinion)) == [attack]
+@pytest.mark.parametrize(("port", "attacks"), [(80, ["webattack"]), (21, []), (7777, [])])
+def test_only_a_web_server_can_be_under_a_web_attack(port, attacks):
+    assert found(sessions(90, 0.5, port, (100, 300)), model("webattack")) == attacks
 
 
 @pytest.mark.parametrize("opinion", ["webattack", "dos"])
@@ -125,7 +158,7 @@ def test_the_sources_other_tries_neither_hide_its_guessing_nor_join_it():
     ("packets", "attacks"),
     [
         (missing_pages, ["webattack"]),
-        (lambda: missing_pages(40), []),
+        (lambda: missing_pages(50), []),
         (lambda: missing_pages(status=200), []),
         (lambda: missing_pages(status=401), ["bruteforce"]),
         (lambda: missing_pages(size=lambda n: 100), []),
@@ -176,7 +209,7 @@ def test_work_after_tries_that_the_model_clears_is_no_break_in():
 
 
 def test_a_page_after_guessing_at_a_web_login_is_no_break_in():
-    packets = sessions(30, 1, 80, (100, 300)) + login(50, (300, 60_000), INSIDER, 80)
+    packets = sessions(45, 1, 80, (100, 300)) + login(50, (300, 60_000), INSIDER, 80)
     assert found(packets, model("bruteforce")) == ["bruteforce"]
 
 

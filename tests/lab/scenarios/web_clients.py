@@ -284,3 +284,37 @@ def load_test(scene):
         f"-d {2 * users / rate:.2f} -f {pages}",
     }
     site.run(commands[tool])
+
+
+@benign
+def appliance_control(scene):
+    """A remote control's few calls, over and over, with a connection for each, as in UPnP."""
+    site = Site(scene, plain=scene.random() < 0.8, keep_alive=1)
+    calls = [
+        ask("POST", "/control", scene.whole(20, 400), answer=(status, scene.whole(200, 4000)))
+        for status in scene.choices([200, 500], [8, 1], k=scene.randint(2, 12))
+    ]
+    jobs = [
+        [start + scene.around(0.01, 3), [scene.choice(calls)]]
+        for start in scene.beats(scene.around(2, 8))
+        for _ in range(scene.whole(8, 40))
+    ]
+    site.play(sorted(jobs, key=lambda job: job[0]), scene.choice([1, 3, 6]), padding=(10, 200))
+
+
+@benign
+def thumbnails_without_keep_alive(scene):
+    """Bursts of small pictures or counters, whose answers have a few sizes."""
+    site = Site(scene, keep_alive=1)
+    sizes = [scene.whole(40, 3000) for _ in range(scene.randint(1, 6))]
+
+    def picture():
+        size = scene.choice(sizes) + scene.randint(0, scene.choice([0, 20]))
+        return ask("GET", f"/small/{text(scene, 10, 90)}", answer=(200, size))
+
+    jobs = [
+        [start + scene.around(0.01, 6), [picture()]]
+        for start in scene.beats(scene.around(12, 30))
+        for _ in range(scene.whole(30, 70))
+    ]
+    site.play(sorted(jobs, key=lambda job: job[0]), 6, padding=(200, 900))
