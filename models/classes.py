@@ -30,8 +30,8 @@ _RULES: dict[str, dict[str, Any]] = {
         "severity": 3,
         "trusts_counts": True,
     },
-    "bruteforce": {"votes": 6, "window_s": 240, "quiet_s": 300},
-    "webattack": {"votes": 6, "window_s": 240, "quiet_s": 300},
+    "bruteforce": {"threshold": 0.95, "votes": 6, "window_s": 240, "quiet_s": 300},
+    "webattack": {"threshold": 0.95, "votes": 6, "window_s": 240, "quiet_s": 300},
 }
 
 

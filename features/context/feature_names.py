@@ -47,7 +47,7 @@ FACT_FEATURES = (
 TRY_FEATURES = (
     *("same_ports", "to_system_port", "opens_with_tls", "opens_with_post"),
     *("own_answer_sizes", "own_alike_answers", "tries", "exchanges", "exchanges_15s"),
-    *("sessions", "session_gap_s", "session_gap_spread", "session_turns", "slow_session_share"),
+    *("sessions", "session_gap_s", "session_turns", "slow_session_share"),
     *("request_sizes", "answer_sizes", "same_answer_share", "alike_answer_share", "echo_share"),
     *("same_request_share", "near_request_share", "request_step", "request_bytes", "answer_bytes"),
     *("served_share", "redirected_share", "denied_share", "not_found_share", "other_error_share"),

@@ -19,7 +19,8 @@ IN_FLIGHT_FACTOR = 4  # times its threshold, a scan needs no answers to a captur
 # Password guessing and web attacks.
 LOGIN_TRIES = 10  # tries by one source at a login service; a person mistypes a few times
 OTHER_TRIES = 30  # on any other port, where ordinary programs repeat themselves in bursts
-PROBES_FACTOR = 2  # times that, for a web attack; a scanner makes hundreds of requests
+PASSWORD_SIZES = 4  # among the requests to an unknown service; a controller polls with one or two
+PROBES_FACTOR = 2  # times OTHER_TRIES, for a web attack; a scanner makes hundreds of requests
 # Tries at a web server, for a model that cannot judge them.
 REFUSED_SHARE = 0.7  # of its answers; a browser on a broken site gets half
 REQUEST_SIZES = 2  # among the requests; those of a poller that is refused do not vary

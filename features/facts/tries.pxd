@@ -46,7 +46,6 @@ cdef struct Channel:        # one source and one service; three cache lines
     float recent            # exchanges, with a short decay
     float sessions
     float gap               # the mean time between their starts, in seconds
-    float gap_spread
     float turns             # in a session
     float slow_share        # of sessions
     float means[<int>MEANS]
@@ -56,7 +55,7 @@ cdef struct Channel:        # one source and one service; three cache lines
     uint8_t failed_sizes
     uint8_t next_place      # in `remembered`
     uint8_t is_in_a_run     # and those two are of it
-    uint8_t padding[11]
+    uint8_t padding[15]
 
 
 cdef class Tries:

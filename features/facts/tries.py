@@ -5,7 +5,8 @@ An exchange is a turn of the client and the server's answer. A try is a whole co
 that a connection has had twice before, or an HTTP refusal. An answer of a new size takes one away.
 
 Pollers and mail clients make tries too. The model tells them from attacks, by the inputs that `put`
-writes: how requests and answers vary, and at what pace.
+writes: how requests and answers vary, and at what pace. How evenly they come is left out, since
+the tools in a lab are steadier than real ones.
 """
 
 import cython
@@ -123,10 +124,12 @@ class Tries:
         facts.pattern, facts.tries = structs.LOGINS, tries
         facts.gain = tries * self.needs.LOGIN_TRIES / needed
         facts.strength = channel.tries / (needed - HALF_A_TRY)
-        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         is_web: cython.bint = services.service_at(ends.port).traits & services.WEB != 0
         is_web |= snapshot.flow.conversation.opening != notes.NO_OPENING
         facts.service = structs.LOGIN if is_login else structs.WEB if is_web else structs.UNKNOWN
+        if facts.service == structs.UNKNOWN and not is_rare:
+            facts.strength *= count_bits(channel.request_sizes) >= self.needs.PASSWORD_SIZES
+        facts.standing = standing_of(facts.strength, self.needs.NEAR_SHARE)
         # Of a connection that has outlasted a flow, the login is no longer among the answers.
         is_later: cython.bint = not snapshot.flow.syn and snapshot.flow.conversation.handshake > 0
         is_later &= self.latest.repeats < MOSTLY_REPEATS
@@ -159,8 +162,8 @@ class Tries:
         out[1] = 0 < port < services.HIGH_PORTS
         channel: cython.pointer[Channel] = self.channel
         if not channel:
-            memset(out + 2, 0, 27 * cython.sizeof(cython.float))
-            return out + 29
+            memset(out + 2, 0, 26 * cython.sizeof(cython.float))
+            return out + 28
         out[2] = flow.conversation.opening == notes.TLS_HELLO
         out[3] = flow.conversation.opening == notes.HTTP_POST
         out[4] = self.latest.sizes
@@ -170,19 +173,18 @@ class Tries:
         out[8] = min(channel.recent, MANY_RECENT)
         out[9] = min(channel.sessions, MANY_SESSIONS)
         out[10] = channel.gap
-        out[11] = channel.gap_spread
-        out[12] = channel.turns
-        out[13] = channel.slow_share
-        out[14] = count_bits(channel.request_sizes)
-        out[15] = count_bits(channel.answer_sizes)
+        out[11] = channel.turns
+        out[12] = channel.slow_share
+        out[13] = count_bits(channel.request_sizes)
+        out[14] = count_bits(channel.answer_sizes)
         at: cython.int
         for at in range(kept.MEANS):
-            out[16 + at] = (
+            out[15 + at] = (
                 exp2f(channel.means[at]) if at >= kept.REQUEST_BITS else channel.means[at]
             )
         for at in range(1, batches.STATUSES):
-            out[23 + at] = channel.statuses[at]
-        return out + 29
+            out[22 + at] = channel.statuses[at]
+        return out + 28
 
 
 @cython.cfunc
@@ -235,6 +237,7 @@ def read_latest(
         answer = latest.exchanges[at].answer
         for other in range(latest.count):
             is_alike: cython.bint = are_alike(answer, latest.exchanges[other].answer)
+            is_alike &= latest.exchanges[other].answer != latest.exchanges[other].request  # an echo
             new_repeats += is_alike and other >= latest.first_new and (repeats > 1 or is_long)
             repeats += is_alike
             is_first &= other >= at or answer != latest.exchanges[other].answer
@@ -309,8 +312,6 @@ def add_session(channel: cython.pointer[Channel], flow: cython.pointer[Flow]) ->
     if earlier > HALF_A_TRY:
         gap: cython.float = min(fabsf(flow.start - channel.last_start) / SECOND, MANY_SECONDS)
         channel.gap += (gap - channel.gap) / max(earlier, 1)
-        spread: cython.float = fabsf(gap - channel.gap) / (gap + channel.gap) if gap else 0
-        channel.gap_spread += (spread - channel.gap_spread) / max(earlier, 1)
     channel.turns += (min(flow.conversation.turns, MANY_TURNS) - channel.turns) / (earlier + 1)
     is_slow: cython.bint = flow.conversation.slow_answers > 0
     channel.slow_share += (is_slow - channel.slow_share) / (earlier + 1)

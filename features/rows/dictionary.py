@@ -297,7 +297,6 @@ _TRIES = {
     "exchanges_15s": Entry("turns", f"answered requests {_HERE}, over about 15 seconds", 1500),
     "sessions": Entry("flows", f"ended connections {_HERE}", 30),
     "session_gap_s": Entry("seconds", "usual time between the starts of those connections", 600),
-    "session_gap_spread": Entry("share", "how far the time between those connections varies"),
     "session_turns": Entry("turns", "usual number of turns in those connections", 60),
     "slow_session_share": Entry("share", "share of those connections that had a slow answer"),
     "request_sizes": Entry("sizes", f"distinct sizes of requests {_HERE}, with alike answers", 64),

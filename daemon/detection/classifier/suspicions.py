@@ -17,10 +17,14 @@ from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 TRACKERS = 16_384  # 0.7 MB
 MEMORY = cython.declare(cython.float, 3 * 3600)  # seconds of decay, as for slow guessing
 GUESSED_SECONDS = cython.declare(int64_t, 86_400)  # in which a guesser may use what it has found
-AVERAGED_TRIES = cython.declare(cython.float, 6)
-# A connection brings many tries at once. A lone verdict must be certain, and of most so far.
-AVERAGED_VERDICTS = cython.declare(cython.float, 3)
-NAMED_TRIES = cython.declare(cython.float, 30)  # the latest, which say what kind of attack it is
+# The share is of all tries so far, within these bounds. So a short burst does not undo a long calm.
+LEAST_TRIES = cython.declare(cython.float, 6)
+MOST_TRIES = cython.declare(cython.float, 24)
+# A connection brings many tries at once, and the share is of this many such verdicts. One alone
+# decides only if it is certain, and of most of the tries so far.
+VERDICTS = cython.declare(cython.float, 5)
+CERTAIN_VERDICTS = cython.declare(cython.float, 3)
+NAMED_TRIES = cython.declare(cython.float, 10)  # the latest, which say what kind of attack it is
 SURE_SHARE = cython.declare(cython.float, 0.97)  # for a second alert of the other kind
 
 
@@ -47,16 +51,16 @@ class Suspicions:
         if not is_attack and not self.trackers.find(key_of(vote)):
             return 0
         one: cython.pointer[Suspicion] = self.claim(vote, now)
-        tries: cython.float = vote.facts.tries
+        tries: cython.float = vote.facts.gain  # less where more are needed
         left: cython.float = decay(now - one.time, MEMORY)
         one.tries, one.share, one.time = one.tries * left + tries, one.share * left, now
-        so_far: cython.float = AVERAGED_VERDICTS * tries
+        span: cython.float = VERDICTS * tries
         if verdict > 1:
-            so_far = min(so_far, max(one.tries, vote.facts.strength * AVERAGED_TRIES))
-        weight: cython.float = tries / max(so_far, AVERAGED_TRIES)
+            span = min(CERTAIN_VERDICTS * tries, max(one.tries, vote.facts.strength * LEAST_TRIES))
+        weight: cython.float = tries / max(span, min(one.tries, MOST_TRIES), LEAST_TRIES)
         one.share += (is_attack - one.share) * weight
         if is_attack:
-            weight = tries / min(one.tries, max(AVERAGED_VERDICTS * tries, NAMED_TRIES))
+            weight = tries / min(one.tries, max(CERTAIN_VERDICTS * tries, NAMED_TRIES))
             one.web_share += (web_share - one.web_share) * weight
         needed: cython.float = 0.5
         if one.alerted:

@@ -20,7 +20,7 @@ from tests.traffic import in_order
 
 # If the traffic changes, take the new digest from unchanged source. If the source changes it,
 # every stored model reads inputs that it was not trained on.
-DIGESTS = "f74809c9e9ed9c6f", "30eef33ac79d5619"  # of the inputs of 0.2, and of those about tries
+DIGESTS = "f74809c9e9ed9c6f", "c7cb704c4cde2aac"  # of the inputs of 0.2, and of those about tries
 FORGOTTEN = (  # the counts that start afresh when an attack has ended
     *("20 ports", "25 hosts in TCP", "50 hosts in UDP", "200 hosts on a web port"),
     *("50 services of a /24", "10 tries"),

@@ -58,6 +58,10 @@ def kerberos(n, size=180):
     return [udp(n / 5, *ends, 200 + n % 5), udp(n / 5 + 0.01, *ends[::-1], size + n % 5)]
 
 
+def varied(n):
+    return 100 + n % 5, 300
+
+
 def in_one_connection(count):
     tries = chain(*((12, 34, 10 + n % 6, 22) for n in range(count)))
     return sessions(1, 1, 21, [0, 20, *tries])
@@ -91,7 +95,7 @@ def test_tries_are_guessing_only_if_there_are_enough_and_the_model_agrees(name):
     ],
 )
 def test_the_tries_that_an_alert_needs(port, opinion, needed):
-    few, enough = (sessions(n, 0.1, port, (100, 300)) for n in (needed - 1, needed + 1))
+    few, enough = (sessions(n, 0.1, port, varied) for n in (needed - 1, needed + 1))
     assert (found(few, model(opinion)), found(enough, model(opinion))) == ([], [opinion])
 
 
@@ -100,13 +104,18 @@ def test_the_model_must_be_surer_of_tries_that_show_no_sign_of_failure():
     assert found(sessions(20, 3, 22, (25, 41)), model("bruteforce", 0.8)) == []
 
 
-@pytest.mark.parametrize(("score", "attacks"), [(0.95, []), (1.0, ["bruteforce"])])
+@pytest.mark.parametrize(("score", "attacks"), [(0.97, []), (1.0, ["bruteforce"])])
 def test_a_lone_verdict_must_be_certain(score, attacks):
     assert found(in_one_connection(15), model("bruteforce", score)) == attacks
 
 
 def test_logins_that_get_their_kerberos_tickets_are_no_tries():
     assert found(each(200, lambda n: kerberos(n, 180 + 600 * (n % 2))), model("bruteforce")) == []
+
+
+def test_polling_and_typing_are_no_guesses():
+    assert found(sessions(1, 1, 5001, (56, 74, 57, 74) * 500), model("bruteforce")) == []
+    assert found(sessions(1, 1, 22, (*SSH, *(36, 36) * 100)), model("bruteforce")) == []
 
 
 def test_a_remote_desktop_connection_is_one_try():
