@@ -58,6 +58,11 @@ def family_of(name: str) -> str:
     return _FAMILY_OF.get(simple, simple)
 
 
+def is_of_papers(family: str) -> bool:
+    """Whether it is one of CIC-IDS2017's that have no facts. On other networks they are noise."""
+    return bool(re.fullmatch(r"(bot|botnet|heartbleed|infilte?ration)(_.*)?", family))
+
+
 def default_families(classes: Sequence[str]) -> list[Family]:
     members: dict[str, list[str]] = {}
     for name in classes[1:]:

@@ -21,6 +21,8 @@ cdef enum Mean:             # of a channel's latest exchanges; docs/features.md 
     ANSWER_BITS
     MEANS
 
+ctypedef float Means[<int>MEANS]
+
 cdef struct Exchange:
     uint16_t request
     uint16_t answer

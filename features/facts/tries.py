@@ -285,7 +285,7 @@ def add_exchange(
             old = channel.remembered + at
     is_alike: cython.bint = old.answer > 0 and are_alike(old.answer, new.answer)
     step: cython.int = new.request - old.request
-    values = cython.declare(cython.float[8])
+    values = cython.declare(kept.Means)
     values[0] = new.answer == old.answer
     values[1] = is_alike
     values[2] = is_alike and step != 0 and step == new.answer - old.answer

@@ -296,14 +296,14 @@ _TRIES = {
     "exchanges": Entry("turns", f"answered requests {_HERE}", 300),
     "exchanges_15s": Entry("turns", f"answered requests {_HERE}, over about 15 seconds", 1500),
     "sessions": Entry("flows", f"ended connections {_HERE}", 30),
-    "session_gap_s": Entry("seconds", "usual time between the starts of those connections", 600),
-    "session_turns": Entry("turns", "usual number of turns in those connections", 60),
+    "session_gap_s": Entry("seconds", "usual time between the starts of those connections"),
+    "session_turns": Entry("turns", "usual number of turns in those connections"),
     "slow_session_share": Entry("share", "share of those connections that had a slow answer"),
-    "request_sizes": Entry("sizes", f"distinct sizes of requests {_HERE}, with alike answers", 64),
-    "answer_sizes": Entry("sizes", f"distinct sizes of answers {_HERE}", 64),
-    "request_step": Entry("bytes", "usual difference between requests with alike answers", 256),
-    "request_bytes": Entry("bytes", f"usual size of a request {_HERE}", 65_536),
-    "answer_bytes": Entry("bytes", f"usual size of an answer {_HERE}", 65_536),
+    "request_sizes": Entry("sizes", f"distinct sizes of requests {_HERE}, with alike answers"),
+    "answer_sizes": Entry("sizes", f"distinct sizes of answers {_HERE}"),
+    "request_step": Entry("bytes", "usual difference between requests with alike answers"),
+    "request_bytes": Entry("bytes", f"usual size of a request {_HERE}"),
+    "answer_bytes": Entry("bytes", f"usual size of an answer {_HERE}"),
 } | {
     f"{name}_share": Entry("share", f"{_OF_EXCHANGES} {what}")
     for name, what in {

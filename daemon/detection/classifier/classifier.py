@@ -29,6 +29,7 @@ from nidsd.features.flow_batch import FlowBatch, Verdicts
 from nidsd.features.flows.store import slots_for
 from nidsd.features.needs import Needs
 from nidsd.features.rows.layouts import LAYOUTS
+from nidsd.models.classes import is_of_papers
 from nidsd.models.drift import Drift
 from nidsd.models.info import Family, ModelInfo
 from nidsd.models.model import Model
@@ -151,7 +152,8 @@ class Classifier(Detector):
         sensors = None, self._config.sensor_name
         rules = [rule for rule in (*self._config.suppress, *mutes) if rule.sensor in sensors]
         exempt = suppressed_by(rules, families), quieted_by(info.quiet, families)
-        self._counter.configure(families, *exempt, self._heard, "tries" in info.features)
+        doubted = [one.name for one in families if self._row_facts and is_of_papers(one.name)]
+        self._counter.configure(families, *exempt, self._heard, "tries" in info.features, doubted)
         self._incidents.families = families
         self._incidents.model = ModelName(info.name, self._model.hash)
 

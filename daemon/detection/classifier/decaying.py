@@ -86,9 +86,9 @@ class DecayingCounters:
             weight = gain_of(vote, cython.address(counter.retried))
         counter.weight = counter.weight * left + weight
         counter.votes = counter.votes * left + weight * agrees
-        if vote.facts.strength >= TELLING_STRENGTH and (
-            vote.facts.standing or not vote.facts.tries or agrees
-        ):
+        # Tries that nothing suspects yet are only kept as evidence, and are no dissent.
+        is_kept: cython.bint = vote.facts.tries > 0 and not vote.facts.standing and not agrees
+        if vote.facts.strength >= TELLING_STRENGTH and not is_kept:
             counter.share += (agrees - counter.share) * min(weight / SHARE_VOTES, 1)
         counter.time = now
 

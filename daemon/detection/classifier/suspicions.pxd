@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from nidsd.daemon.detection.classifier.votes cimport Vote
 from nidsd.features.facts.trackers cimport Trackers
+from nidsd.features.flows.snapshots cimport Snapshot
 
 cdef struct Suspicion:      # of one source at one service; half a cache line
     int64_t guessed_until   # an alert has said that it guesses there
@@ -14,8 +15,13 @@ cdef struct Suspicion:      # of one source at one service; half a cache line
 
 cdef class Suspicions:
     cdef Trackers trackers
+    cdef float probes_factor
 
-    cdef float weigh(self, Vote* vote, int verdict, float web_share, int64_t now) noexcept nogil
+    cdef bint weigh(self, Vote* vote, int verdict, float web_share, int64_t now) noexcept nogil
+    cdef float add(self, Vote* vote, int verdict, float web_share, int64_t now) noexcept nogil
     cdef void note_alert(self, Vote* vote, int64_t now) noexcept nogil
     cdef bint take_guessing(self, Vote* vote, int64_t now) noexcept nogil
     cdef Suspicion* claim(self, Vote* vote, int64_t now) noexcept nogil
+
+
+cdef int verdict_on(Snapshot* snapshot, float chance, float threshold) noexcept nogil

@@ -12,11 +12,19 @@ from cython.cimports.nidsd.daemon.detection.classifier.suspicions import Suspici
 from cython.cimports.nidsd.daemon.detection.classifier.votes import Vote
 from cython.cimports.nidsd.features.facts import structs
 from cython.cimports.nidsd.features.facts.trackers import Trackers, decay
+from cython.cimports.nidsd.features.flows.snapshots import Snapshot
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+
+from nidsd.features.facts import thresholds
 
 TRACKERS = 16_384  # 0.7 MB
 MEMORY = cython.declare(cython.float, 3 * 3600)  # seconds of decay, as for slow guessing
 GUESSED_SECONDS = cython.declare(int64_t, 86_400)  # in which a guesser may use what it has found
+EVEN_CHANCE = cython.declare(cython.float, 0.5)  # enough, for tries that show signs of failure
+CERTAIN_CHANCE = cython.declare(cython.float, 0.99)
+# Of the latest tries that the model found an attack: what an alert needs, and a lead.
+AGREEING_SHARE = cython.declare(cython.float, 0.5)
+DOUBTFUL_SHARE = cython.declare(cython.float, 0.35)
 # The share is of all tries so far, within these bounds. So a short burst does not undo a long calm.
 LEAST_TRIES = cython.declare(cython.float, 6)
 MOST_TRIES = cython.declare(cython.float, 24)
@@ -35,18 +43,27 @@ class Suspicions:
 
     def __init__(self) -> None:
         self.trackers = Trackers(TRACKERS, cython.sizeof(Suspicion))
+        self.probes_factor = thresholds.PROBES_FACTOR
 
     def weigh(
-        self,
-        vote: cython.pointer[Vote],
-        verdict: cython.int,
-        web_share: cython.float,
-        now: int64_t,
-    ) -> cython.float:
-        """Take a verdict on the vote's tries, and give the vote its pattern. Returns `share`.
+        self, vote: cython.pointer[Vote], verdict: cython.int, web_share: cython.float, now: int64_t
+    ) -> cython.bint:
+        """Give a vote of tries its pattern and its standing. Returns whether it is to be cast."""
+        share: cython.float = self.add(vote, verdict, web_share, now)
+        if vote.facts.pattern == structs.WEB_PROBES:
+            structs.make_web_probes(cython.address(vote.facts), self.probes_factor, 1)
+        is_login: cython.bint = vote.facts.service == structs.LOGIN
+        if share < DOUBTFUL_SHARE or (vote.facts.standing == structs.NEAR and not is_login):
+            vote.facts.standing = structs.MEMBER
+        elif share < AGREEING_SHARE:
+            vote.facts.standing = min(vote.facts.standing, structs.NEAR)
+        # The first tries look like anyone's. They are kept as evidence, in case more follow.
+        return share >= DOUBTFUL_SHARE or verdict > 0 or (is_login and vote.facts.strength < 1)
 
-        The verdict is 0 for benign, 1 for an attack, and 2 if that is certain.
-        """
+    def add(
+        self, vote: cython.pointer[Vote], verdict: cython.int, web_share: cython.float, now: int64_t
+    ) -> cython.float:
+        """Returns the share of the latest tries that the model has found an attack."""
         is_attack: cython.bint = verdict > 0
         if not is_attack and not self.trackers.find(key_of(vote)):
             return 0
@@ -86,6 +103,16 @@ class Suspicions:
 
     def claim(self, vote: cython.pointer[Vote], now: int64_t) -> cython.pointer[Suspicion]:
         return cython.cast(cython.pointer[Suspicion], self.trackers.claim(key_of(vote), now))
+
+
+def verdict_on(
+    snapshot: cython.pointer[Snapshot], chance: cython.float, threshold: cython.float
+) -> cython.int:
+    """0 if the tries are benign, 1 if they are an attack, and 2 if that is certain."""
+    has_failed: cython.bint = structs.LOGINS <= snapshot.facts.pattern <= structs.WEB_PROBES
+    if has_failed and snapshot.facts.standing >= structs.NEAR:
+        return 2 * (chance >= EVEN_CHANCE)
+    return (chance >= threshold) * (1 + (chance >= CERTAIN_CHANCE))
 
 
 @cython.cfunc

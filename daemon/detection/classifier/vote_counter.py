@@ -1,18 +1,7 @@
 # cython: legacy_implicit_noexcept=True
-"""Hears the two witnesses, and finds when they make a lead or an alert.
+"""Hears the two witnesses on each observation, and counts its vote toward an incident."""
 
-    the facts            the model     make
-    hold                 agrees        an alert
-    are decisive         says either   an alert, if the family trusts its counts
-    hold, or are near    says either   a lead
-    are absent           agrees        a lead; an alert if the family has no facts
-
-The model agrees when it has found the family's number of the incident's flows an attack, and at
-least half of the latest. The facts name the family, and say whose incident it is. Tries are the
-exception: the model says whether they are guesses, web probes or neither.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import cython
@@ -24,9 +13,10 @@ from cython.cimports.nidsd.daemon.detection.classifier.decaying import (
     DecayingCounter,
     DecayingCounters,
 )
+from cython.cimports.nidsd.daemon.detection.classifier.levels import level_of
 from cython.cimports.nidsd.daemon.detection.classifier.membership import is_of_flood, place_of
 from cython.cimports.nidsd.daemon.detection.classifier.suppression import Exemptions
-from cython.cimports.nidsd.daemon.detection.classifier.suspicions import Suspicions
+from cython.cimports.nidsd.daemon.detection.classifier.suspicions import Suspicions, verdict_on
 from cython.cimports.nidsd.daemon.detection.classifier.totals import IncidentTotals
 from cython.cimports.nidsd.daemon.detection.classifier.votes import (
     Counts,
@@ -57,7 +47,6 @@ from cython.cimports.nidsd.features.native.primitives import (
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host
 from numpy.typing import NDArray
 
-from nidsd.features.facts import thresholds
 from nidsd.features.facts.patterns import patterns_of
 from nidsd.models.info import Family
 
@@ -65,23 +54,11 @@ Witnesses = Literal["both", "model", "facts"]
 
 MAX_INCIDENTS = 1024  # open at once
 LEAD_RANK = votes.LEAD_RANK
-FACTS_WINDOWS = {
-    "portscan": 86_400,
-    "bruteforce": 3 * 3600,
-    "webattack": 600,
-}  # seconds, as the facts remember
+# In seconds, as the facts remember.
+FACTS_WINDOWS = {"portscan": 86_400, "bruteforce": 3 * 3600, "webattack": 600}
 AHEAD = cython.declare(cython.int, 8)  # snapshots; prefetching halves the time of the count
-# Flows, before decisive facts make an alert, so that it has evidence to show.
-LEAST_DECISIVE = cython.declare(cython.float, 10)
-# Flows, before a lead. With fewer it would end between two of a slow attack's, and count afresh.
-LEAST_FOR_A_PACE = cython.declare(cython.float, 2.5)
 # Of a flood's load. Most ordinary failures are below it, and are not worth a counter.
 FAINT_LOAD = cython.declare(cython.float, 0.02)
-# Of the latest votes, for the model to agree. A busy host's odd flow is found an attack too.
-AGREEING_SHARE = cython.declare(cython.float, 0.5)
-EVEN_CHANCE = cython.declare(cython.float, 0.5)  # enough, for tries that show signs of failure
-CERTAIN_CHANCE = cython.declare(cython.float, 0.99)  # from which one verdict may decide
-DOUBTFUL_SHARE = cython.declare(cython.float, 0.35)  # of a source's latest tries, for a lead
 
 
 class ThresholdHit(NamedTuple):
@@ -123,7 +100,6 @@ class VoteCounter:
     hears_model: cython.bint
     judges_tries: cython.bint
     suspicions: Suspicions
-    probes_factor: cython.float
     flows: Counts
     room_from: Times
     held: Held
@@ -146,7 +122,6 @@ class VoteCounter:
         self.rules = cython.cast(cython.pointer[VoteRule], rules.start)
         self.slots, self.seed, self.keeps_verdicts = slots, seed, keeps_verdicts
         self.counters, self.suspicions = DecayingCounters(), Suspicions()
-        self.probes_factor = thresholds.PROBES_FACTOR
         self.incidents = IncidentTotals(MAX_INCIDENTS, seed)
         self.so_far = np.zeros((2, 0), dtype=np.float32)
 
@@ -157,8 +132,12 @@ class VoteCounter:
         quiet: Exemptions,
         witnesses: Witnesses,
         judges_tries: bool,
+        leads_only: Collection[str],
     ) -> None:
-        """Call it before the first batch. A model `judges_tries` if it reads how they vary."""
+        """Call it before the first batch. A model `judges_tries` if it reads how they vary.
+
+        The families that are `leads_only` are treated as if their facts never held.
+        """
         if len(families) != self.families:
             raise ValueError("these rules are for other families")
         self.suppression, self.quiet = suppression, quiet
@@ -176,7 +155,7 @@ class VoteCounter:
                 family.lone_packets or UINT64_MAX,
                 family.severity,
                 family.group_by == "target",
-                bool(patterns),
+                bool(patterns) or (family.name in leads_only and witnesses != "model"),
                 family.trusts_counts,
             )
             for pattern in patterns:
@@ -308,6 +287,8 @@ class VoteCounter:
             self.cast(snapshot, cython.address(vote), named, agrees)
             if vote.facts.standing != structs.MEMBER:
                 return
+        if is_sure and self.judges_tries and snapshot.tries.pattern:
+            is_sure = is_own_class or self.rules[family].by_target  # its tries have had their say
         if is_sure and self.hears_model and not self.hit and self.family_of[state.attack] == family:
             vote.facts.pattern = vote.facts.standing = vote.facts.tries = 0
             vote.facts.gain = 0
@@ -347,28 +328,15 @@ class VoteCounter:
         family: cython.int = self.family_of_pattern[likelier]
         if family < 0:
             return False
-        has_failed: cython.bint = structs.LOGINS <= snapshot.facts.pattern <= structs.WEB_PROBES
-        has_failed &= snapshot.facts.standing >= structs.NEAR
-        agrees: cython.bint = chance >= (
-            EVEN_CHANCE if has_failed else self.rules[family].threshold
+        verdict: cython.int = verdict_on(snapshot, chance, self.rules[family].threshold)
+        web = web / chance if verdict else 0
+        counts: cython.bint = self.suspicions.weigh(
+            cython.address(vote), verdict, web, snapshot.time
         )
-        verdict: cython.int = agrees * (1 + (has_failed or chance >= CERTAIN_CHANCE))
-        share: cython.float = self.suspicions.weigh(
-            cython.address(vote), verdict, web / chance if agrees else 0, snapshot.time
-        )
-        if vote.facts.pattern == structs.WEB_PROBES:
-            structs.make_web_probes(cython.address(vote.facts), self.probes_factor, 1)
         family = self.family_of_pattern[vote.facts.pattern]
-        is_suspect: cython.bint = share >= DOUBTFUL_SHARE
-        # The first tries look like anyone's. They are kept as evidence, in case more follow.
-        is_early: cython.bint = vote.facts.strength < 1 and vote.facts.service == structs.LOGIN
-        if family < 0 or not (is_suspect or agrees or is_early):
+        if family < 0 or not counts:
             return False
-        if not is_suspect or vote.facts.standing == structs.NEAR:
-            vote.facts.standing = structs.MEMBER
-        elif share < AGREEING_SHARE:
-            vote.facts.standing = min(vote.facts.standing, structs.NEAR)
-        self.cast(snapshot, cython.address(vote), family, agrees)
+        self.cast(snapshot, cython.address(vote), family, verdict > 0)
         return True
 
     @cython.cfunc
@@ -429,7 +397,7 @@ class VoteCounter:
         if counter.level == votes.ALERT or (counter.incident and is_faint):
             return
         self.counters.cast(counter, vote, agrees, snapshot.time)
-        level: cython.int = self.level_of(counter, vote, rule, agrees * voted.packets)
+        level: cython.int = level_of(counter, vote, rule, agrees * voted.packets, self.hears_model)
         if level <= counter.level:
             return
         rank: cython.int = 1 if vote.facts.is_home and not vote.facts.by_target else rule.severity
@@ -443,7 +411,7 @@ class VoteCounter:
         if is_try and level == votes.ALERT:
             self.suspicions.note_alert(vote, snapshot.time)
         self.hit, self.hit_family, self.hit_rank = counter, family, rank
-        self.hit_suppressed, self.hit_facts = key & 1, vote.facts
+        self.hit_suppressed, self.hit_facts = key & 1 != 0, vote.facts
 
     @cython.cfunc
     @cython.nogil
@@ -453,34 +421,6 @@ class VoteCounter:
         self.hit_origin = scramble(self.seed + origin) % votes.ORIGINS
         most: cython.int = self.incidents.capacity // (4 if rank == votes.LEAD_RANK else 2)
         return now >= self.room_from[rank] and self.held[self.hit_origin] < most
-
-    @cython.cfunc
-    @cython.nogil
-    def level_of(
-        self,
-        counter: cython.pointer[DecayingCounter],
-        vote: cython.pointer[Vote],
-        rule: cython.pointer[VoteRule],
-        packets: uint64_t,
-    ) -> cython.int:
-        """`packets` are the flow's, if the model found it an attack."""
-        # Votes begin to decay at once, so n of them never weigh quite n.
-        has_votes: cython.bint = counter.votes > rule.votes - 0.5
-        is_heavy: cython.bint = packets >= rule.lone_packets
-        standing: cython.int = vote.facts.standing
-        if not vote.facts.pattern:
-            passed: cython.int = votes.LEAD if rule.has_facts else votes.ALERT
-            return passed if has_votes or is_heavy else votes.NOTHING
-        if vote.facts.pattern == structs.WORK:
-            return votes.ALERT
-        agrees: cython.bint = is_heavy or (has_votes and counter.share >= AGREEING_SHARE)
-        is_decisive: cython.bint = standing == structs.DECISIVE and rule.trusts_counts
-        if standing >= structs.HOLDS and (agrees or not self.hears_model):
-            return votes.ALERT
-        if is_decisive and counter.weight >= LEAST_DECISIVE:
-            return votes.ALERT
-        is_telling: cython.bint = is_of_flood(vote) or counter.weight >= LEAST_FOR_A_PACE
-        return votes.LEAD if standing >= structs.NEAR and is_telling else votes.NOTHING
 
     @cython.cfunc
     @cython.nogil

@@ -255,6 +255,13 @@ def test_a_model_of_finished_flows_needs_the_facts_and_they_need_it(attack, pack
     assert alone.leads or attack == "dos"  # whose votes go by target
 
 
+@pytest.mark.parametrize(("name", "is_alert"), [("botnet", False), ("miner", True)])
+def test_a_class_without_facts_alerts_alone_unless_it_is_one_of_the_papers(name, is_alert):
+    opinion = MadeUpModel(lambda row: (name, 1.0), [name], features=LYCOS_FEATURES)
+    events = correlate(browsing(100), opinion)
+    assert (len(events.starts), len(events.leads)) == (is_alert, not is_alert)
+
+
 def test_a_binary_model_needs_the_facts_of_any_class():
     binary = MadeUpModel(lambda row: ("attack", 1.0), ["attack"], features=LYCOS_FEATURES)
     assert found(guesses(15, 3), binary) == ["attack"]

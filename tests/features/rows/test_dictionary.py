@@ -67,6 +67,9 @@ def extremes():
         yield from conversation(
             n * 700 if n < 3 else 1400 + n, f"10.0.0.9:{1024 + n}", "10.0.0.2:3389", (200,) * 8
         )
+    yield from conversation(
+        0, "10.0.0.10:1", SERVER, (10, 20) * 2000, dict.fromkeys(range(4000), -0.009)
+    )
     # Data after a close, and then a new SYN, end a connection that is still open, and young.
     ends = "10.0.0.5:1", SERVER
     yield from conversation(0, *ends)[:6]

@@ -117,6 +117,23 @@ def spoofed_flood(scene):
     forge(scene, scene.choice([20, 4000, 4000]), rate, kind=kind, options=options, **order)
 
 
+def forge_handshakes(scene, sources):
+    """SYNs like a real system's, at an open port, so that only their number gives them away."""
+    port = scene.choice([80, 443])
+    order = {"ports": (port, port), "source_ports": HIGH_PORTS, "sizes": (0, 0), "options": True}
+    forge(scene, sources, scene.around(300, 8000), kind="syn", **order)
+
+
+@scenario("attack", fast=True)
+def half_open_flood_from_thousands(scene):
+    forge_handshakes(scene, 4000)
+
+
+@scenario("attack", fast=True)
+def half_open_flood_from_hundreds(scene):
+    forge_handshakes(scene, scene.whole(100, 2000))
+
+
 @scenario("attack", fast=True)
 def spoofed_udp_flood(scene):
     port, size = scene.in_turn([8080, 4444, 5060]), scene.whole(1, 1400)

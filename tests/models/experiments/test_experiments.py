@@ -255,7 +255,7 @@ def test_the_default_model_predicts_on_a_gateway_table(nidsd, gateway_table):
     header, first, *rest = nidsd("predict", gateway_table, "--model", "gateway").stdout.splitlines()
     assert header == (
         f"row,class,score,{GATEWAY_IDENTIFIERS},label,verdict,input_score,community_id,"
-        "p_benign,p_bruteforce,p_ddos,p_dos,p_portscan"
+        "p_benign,p_bruteforce,p_ddos,p_dos,p_portscan,p_webattack"
     )
     assert ",f0,10.0.0.1,1024,10.0.0.2,0,6,0,1,0,benign,dos,0.5,1:a=," in first
     assert len(rest) == 599
