@@ -172,7 +172,7 @@ class Sampler(Sink):
     ) -> None:
         self.samples: dict[str, Sample] = {}
         self._capture, self._augmentation = capture, augmentation
-        self._inputs, self._share = inputs, share
+        self._inputs, self._share, self._attacks = inputs, share, capture.attacks
         self._labels = [_class_for(rule.label, task) for rule in capture.rules]
         self._innocent: list[list[int]] = [[] for _ in capture.rules]
 
@@ -191,8 +191,8 @@ class Sampler(Sink):
             chosen = np.flatnonzero(voters & (rules == number))
             if layout.observes and label:
                 chosen = _past_innocence(chosen, flows, self._innocent[number], label)
-                kind = class_of(self._capture.rules[number].label, "all") or ""
-                chosen = chosen[_are_telling(batch.features(layout)[chosen], kind)]
+                is_check_in = label == BENIGN and self._capture.rules[number] in self._attacks
+                chosen = chosen[_are_telling(batch.features(layout)[chosen], label, is_check_in)]
             self._keep(label, rows[chosen])
 
     def _keep(self, label: str | None, rows: Floats) -> None:
@@ -203,10 +203,10 @@ class Sampler(Sink):
             self.samples.setdefault(label, Sample(size)).add(rows)
 
 
-def _are_telling(rows: Numbers, label: str) -> NDArray[np.bool_]:
-    """False for rows of guessing or web probes that nothing could tell from ordinary ones."""
+def _are_telling(rows: Numbers, label: str, is_check_in: bool) -> NDArray[np.bool_]:
+    """False for guesses and probes that look like any polling, and for check-ins with no tries."""
     column = dict(zip(GATEWAY_FEATURES, rows.T, strict=True))
-    if label in CHECK_INS:
+    if is_check_in:
         return column["tries"] >= INNOCENT_TRIES
     if family_of(label) not in OF_TRIES:
         return np.ones(len(rows), dtype=bool)
