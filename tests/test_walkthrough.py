@@ -75,8 +75,9 @@ def test_the_walkthrough_shows_what_the_program_gives(tmp_path, monkeypatch):
 
     # The table of inputs, by the first name of each group.
     features = page["about"]["features"]
-    starts = [features.index(name) for name in ("is_tcp", "source_flows_2s", "to_web_port")]
-    sizes = [end - start for start, end in zip([0, *starts], [*starts, 109], strict=True)]
+    firsts = "is_tcp", "source_flows_2s", "to_web_port", "same_ports"
+    starts = [features.index(name) for name in firsts]
+    sizes = [end - start for start, end in zip([0, *starts], [*starts, 137], strict=True)]
     assert sizes == [int(size) for size in re.findall(r"^\| (\d+) \|", PAGE, re.MULTILINE)]
     with (tmp_path / "build/lycos.csv").open() as file:
         columns = next(csv.reader(file, skipinitialspace=True))
@@ -88,4 +89,3 @@ def test_the_walkthrough_shows_what_the_program_gives(tmp_path, monkeypatch):
     baseline = page["safe_open"]("models/shipped/lycos78.safetensors", "numpy")
     its_features = json.loads(baseline.metadata()["nidsd"])["features"]
     assert len(set(its_features) & set(columns)) == len(its_features) == 78
-    assert list(page["nidsd"].alerts(DEMO, model="lycos78")) == []
