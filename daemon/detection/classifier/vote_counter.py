@@ -279,6 +279,8 @@ class VoteCounter:
         if has_tries and self.cast_tries(snapshot, vote, probabilities):
             return
         is_own_class: cython.bint = is_sure and not self.rules[family].has_facts
+        if self.judges_tries and is_sure and self.rules[family].by_target and vote.facts.tries:
+            named = -1  # a slowloris at a login service ends its connections as a guesser does
         if named >= 0 and not is_own_class:
             agrees: cython.bint = score >= self.rules[named].threshold
             if self.judges_tries and snapshot.tries.pattern and family >= 0:
