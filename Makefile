@@ -29,14 +29,16 @@ lint: .venv/tools
 bench: .venv/program
 	$(BIN)/python -m tests.bench $(BENCH)
 
-# Records the lab, trains the default model and prints the model card's figures. It needs root, the
-# packages of tests/lab/packages, PUBLIC (labels.csv files) and DESKTOP (a capture).
+# Records the lab, trains the models of flows and prints the model card's figures. It needs root,
+# the packages of tests/lab/packages, PUBLIC (labels.csv files) and DESKTOP (a capture).
 model: .venv/tools
 	$(if $(and $(PUBLIC),$(DESKTOP)),,$(error give PUBLIC and DESKTOP; see docs/model-card.md))
 	$(BIN)/python -m tests.lab $(LAB) --missing
 	$(BIN)/nidsd train $(CAPTURES) --out models/shipped/gateway.safetensors
 	$(BIN)/nidsd evaluate $(CAPTURES) --cross-validate --each-witness --desktop $(DESKTOP) \
 		--report build/model-card
+	$(BIN)/nidsd train $(CAPTURES) --features lycos --out models/shipped/lycos78.safetensors
+	$(BIN)/nidsd evaluate $(CAPTURES) --features lycos --cross-validate --each-witness
 
 # The same for the model of peers. It needs no DESKTOP.
 PEER_CAPTURES = $(PUBLIC) $(LAB)-peers/labels.csv
