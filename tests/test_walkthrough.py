@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.paths import DEMO, ROOT
+from tests.paths import ROOT
 from tests.transcripts import blocks_in, lines_of, make_clone, shell_in, steps_in
 
 PAGE = (ROOT / "docs/walkthrough.md").read_text()
