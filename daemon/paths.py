@@ -19,6 +19,17 @@ def create(path: Path) -> int:
     return descriptor
 
 
+def replace_file(path: Path, *parts: bytes) -> None:
+    """Whole or not at all, even at a power cut. Its owner is as for `create`."""
+    new = path.with_suffix(".new")
+    new.unlink(missing_ok=True)
+    with os.fdopen(create(new), "wb") as file:
+        file.writelines(parts)
+        file.flush()
+        os.fsync(file)
+    new.replace(path)
+
+
 def make_folder(path: Path) -> None:
     """If there is none. Its owner is as for `create`."""
     if not path.is_dir():

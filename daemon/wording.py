@@ -1,4 +1,8 @@
-"""Sizes, counts and durations in words."""
+"""Sizes, counts, durations and times in words."""
+
+import time
+
+TO_THE_MINUTE = "%Y-%m-%d %H:%M %Z"
 
 
 def size(count: float) -> str:
@@ -19,3 +23,8 @@ def duration(seconds: float) -> str:
     if seconds < 180:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 3 * 3600 else f"{seconds / 3600:.0f} h"
+
+
+def local_time(microseconds: int, layout: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+    """In the machine's time zone."""
+    return time.strftime(layout, time.localtime(microseconds // 1_000_000))

@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,9 @@ from tests.running import Result, read_rows
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 for name in [name for name in os.environ if name.startswith("NIDSD_")]:
     del os.environ[name]
+
+os.environ["TZ"] = "UTC"
+time.tzset()
 
 settings.register_profile(
     "seeded",

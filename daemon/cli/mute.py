@@ -10,9 +10,9 @@ from nidsd.daemon.cli.state_flags import add_state, state_folder
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.findings.record import timestamp
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import opened
+from nidsd.daemon.wording import TO_THE_MINUTE, local_time
 from nidsd.features.errors import UsageError
 
 
@@ -45,13 +45,16 @@ def run(flags: argparse.Namespace) -> None:
         if rule.device and not is_id:
             device = views.device_of_rule(state, rule)
             lines.append(printable(f"The device: {device or 'none that nidsd has seen so far'}"))
-    print(*lines, f"To undo it: nidsd unmute {mute.id}", sep="\n")
+    print(
+        *lines,
+        "A mute stops the alerts, not the traffic.",
+        f"To undo it: nidsd unmute {mute.id}",
+        sep="\n",
+    )
 
 
 def describe(mute: mutes.Mute) -> str:
-    until = (
-        f"until {timestamp(mute.until)[:16].replace('T', ' ')} UTC" if mute.until else "for good"
-    )
+    until = f"until {local_time(mute.until, TO_THE_MINUTE)}" if mute.until else "for good"
     return printable(f"{mute.id}: {mute.rule}, {until}{f' ({mute.note})' * bool(mute.note)}")
 
 
@@ -71,10 +74,8 @@ def _rule_for_id(state: Connection, id: str, flags: argparse.Namespace) -> Rule:
     if flags.device or flags.domain:
         raise UsageError("give an id, or --device and --domain, not both")
     sensor = views.new_rule(state, {"sensor": flags.site[0]}).sensor if flags.site else None
-    found = views.findings_from(state, id, sensor or "")
-    if len(found) > 1:
-        raise UsageError(f"{id!r} is the start of several ids, such as {found[0].id}")
-    if not found:
-        advice = "for a device or a domain, give --device or --domain"
-        raise UsageError(f"{id!r} is no id that nidsd status shows; {advice}")
-    return mutes.rule_for(found[0].record, found[0].sensor)
+    try:
+        found = views.finding_by_id(state, id, sensor or "")
+    except UsageError as error:
+        raise UsageError(f"{error}; for a device or a domain, give --device or --domain") from None
+    return mutes.rule_for(found.record, found.sensor)

@@ -14,11 +14,12 @@ from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import ask_for_news, is_in_use, opened
 from nidsd.daemon.state.sensors import Sensor, fleet
-from nidsd.daemon.wording import counted, duration
+from nidsd.daemon.wording import counted, duration, local_time
 from nidsd.features.errors import UsageError
 
 OPEN_SHOWN, SENSORS_SHOWN = 20, 10
 WORDS = {"not well": "NOT well", "down": "DOWN", "silent": "SILENT", "replay": "a replay"}
+ENDINGS = {None: "", "muted": ", ended by a mute", "crash": ", ended by a crash"}
 SHOWN = {"ended": 10, "leads": 5}
 IN_JSON = {"ended": 100, "leads": 100}
 
@@ -95,9 +96,9 @@ def _section(
     for one in findings:
         own = one.record.nidsd
         grade = f"rank {own.rank:.2f}" if one.is_lead else f"severity {one.record.alert.severity}"
-        reason = f", ended by a {'mute' if own.end_reason == 'muted' else 'crash'}" * bool(
-            own.end_reason
-        )
+        reason = ENDINGS[own.end_reason]
+        if one.handled:
+            reason = ", handled" + f" ({one.note})" * bool(one.note)
         lines.append(f"  {one.id}  {grade}  {headline(one.record)}")
         lines.append(f"{'':16}{own.evidence.summary}; last seen {_ago(one.last_seen, now)}{reason}")
     return lines + [f"  and {total - len(findings):,} more"] * (total > len(findings))
@@ -105,13 +106,15 @@ def _section(
 
 def _ago(time: int, now: int) -> str:
     seconds = (now - time) / 1e6
-    return (
-        f"{duration(seconds)} ago" if -60 < seconds < 3 * 86_400 else f"on {timestamp(time)[:10]}"
-    )
+    is_lately = -60 < seconds < 3 * 86_400
+    return f"{duration(seconds)} ago" if is_lately else local_time(time, "on %Y-%m-%d")
 
 
 def _fields_of(finding: views.StoredFinding) -> dict[str, Any]:
-    own = {"id": finding.id, "class": finding.record.nidsd.attack, "open": bool(finding.is_open)}
+    is_open = bool(finding.is_open and not finding.handled)
+    own = {"id": finding.id, "class": finding.record.nidsd.attack, "open": is_open}
+    if finding.handled:
+        own |= {"handled": timestamp(finding.handled), "note": finding.note}
     return own | fields_in(finding.record)
 
 

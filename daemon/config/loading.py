@@ -25,7 +25,7 @@ Chosen = Mapping[str, tuple[Any, str]]  # each value, with the name of its place
 PREFIX = "NIDSD_"
 INPUTS = {"iface", "pcap"}
 SHORT_FLAGS = {"iface": ["-i"], "pcap": ["-r"]}  # as in tcpdump
-SECRETS = "notify", "publish", "nats"
+SECRETS = "notify", "publish", "nats", "console_url"
 # A replay of an old capture must not wake anyone, ban an address, or spoil a service's files.
 MESSAGES = "notify", "publish", "syslog"
 SERVICE_OUTPUTS = "alerts", "leads", "flows", "state", "metrics"

@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
@@ -24,10 +25,12 @@ FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
     *("flow_format", "flow_verdicts", "flow_names", "names", "threads"),
     *("state", "state_mib", "sensor", "notify", "publish", "nats", "nats_ca", "nats_plain"),
+    *("history_days", "keep_packets", "digest", "console_url"),
 )
 HUB_SETTINGS = (
     *("nats", "nats_ca", "nats_plain", "state", "state_mib"),
-    *("notify", "notify_severity", "sensor", "metrics"),
+    *("notify", "notify_severity", "notify_new_devices", "digest", "console_url"),
+    *("sensor", "metrics"),
 )
 DEFAULT_MODEL, DEFAULT_PEER_MODEL, NO_MODEL = "gateway", "peers", "none"
 STANDARD_OUTPUTS = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
@@ -69,6 +72,14 @@ def _device_label(text: object) -> DeviceLabel:
     if not 0 < len(label) <= MAX_LABEL:
         raise ValueError(f"expected a MAC or an address, =, and up to {MAX_LABEL} letters")
     return device_id(device), printable(label)
+
+
+def _console_url(text: object) -> str:
+    """A pasted link loses its token, which no message may carry."""
+    parts = urlsplit(_text(text).strip())
+    if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:\[\]-]+", parts.netloc):
+        raise ValueError("expected an address such as http://127.0.0.1:9789, with no password")
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 Text = Annotated[str, PlainValidator(_text)]
@@ -121,6 +132,21 @@ class Config(BaseModel):
         repr=False,
     )
     notify_severity: int = setting(2, "N", "Send alerts of severity 1 up to this.", ge=1, le=3)
+    notify_new_devices: bool = setting(
+        False, "", "Also send each new device at once. Otherwise it waits for the digest."
+    )
+    digest: Literal["daily", "weekly", "off"] = setting(
+        "weekly",
+        "daily|weekly|off",
+        "How often a live sensor or a hub sends its health, incidents, leads and new devices to"
+        " notify.",
+    )
+    console_url: Annotated[str, PlainValidator(_console_url)] | None = setting(
+        None,
+        "URL",
+        "Where you open the console, as in http://127.0.0.1:9789. Messages then link to it.",
+        repr=False,
+    )
     sensor: SensorName | None = setting(
         None, "NAME", "What records and messages call this gateway. By default, its host name."
     )
@@ -128,6 +154,16 @@ class Config(BaseModel):
         None, "DIR", "Keep incidents, leads, devices and their habits here, for 30 days."
     )
     state_mib: int = setting(512, "N", "The cap on the state's size.", ge=1, le=1 << 20)
+    history_days: int = setting(
+        7,
+        "N",
+        "Days for which the state keeps whom each device talked to; 0 keeps none.",
+        ge=0,
+        le=366,
+    )
+    keep_packets: bool = setting(
+        False, "", "Keep each alert's packets in the state's folder. They hold payload."
+    )
     publish: Text | None = setting(
         None,
         "URL",

@@ -18,6 +18,7 @@ class AttackClass(NamedTuple):
     can_alert: bool = True  # or else it is only ever a lead
     suspect: Literal["source", "server", "nobody"] = "source"  # whom a hub looks for at other sites
     is_muted_by_domain: bool = False  # and not by its server's address, which may change
+    has_target: bool = True  # or else both ends of its record are one device
     meaning: str = ""
     lookalikes: str = ""
     advice: str = ""
@@ -25,6 +26,7 @@ class AttackClass(NamedTuple):
 
 _ROWS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 CLASSES = {name: AttackClass(**row) for name, row in _ROWS.items()}
+NEW_DEVICE = "new_device"
 SENSOR_CLASSES = [name for name in CLASSES if not name.startswith("shared_")]  # the rest: a hub's
 # Those that a sensor finds whatever its model of flows is. The classifier's rows come first.
 WITHOUT_A_MODEL = SENSOR_CLASSES[SENSOR_CLASSES.index("tunnel") :]

@@ -11,6 +11,7 @@ from nidsd.daemon.inventory.records import DeviceName
 from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.features import protocols
 from nidsd.features.addresses import Address, Network, address_text, is_one_host
+from nidsd.features.units import SECOND
 
 if TYPE_CHECKING:
     from nidsd.daemon.findings.events import Event
@@ -79,6 +80,8 @@ def _own_fields(event: "Event", incident_id: str) -> dict[str, Any]:
         "incident_id": incident_id,
         "state": event.state,
         "end_reason": "muted" if event.is_muted else None,
+        "handled": event.is_handled or None,
+        "follows": finding.follows,
         "direction": finding.direction,
         "verified": event.evidence.verified,
         "forged": finding.flow.is_forged or None,
@@ -104,6 +107,7 @@ def _device(device: DeviceName | None) -> dict[str, Any] | None:
 
 def _evidence(event: "Event") -> dict[str, Any]:
     evidence, skew = event.evidence, event.finding.skew
+    traffic = [(round(max(at - evidence.start, 0) / SECOND, 3), n) for at, n in event.traffic]
     return {
         "summary": evidence.details.summary,
         "facts": evidence.details.facts,
@@ -123,6 +127,7 @@ def _evidence(event: "Event") -> dict[str, Any]:
         "top_sources": top_addresses(evidence.top_sources[:TOP_SHOWN]),
         "top_targets": top_addresses(evidence.top_targets[:TOP_SHOWN]),
         "top_ports": [{"port": p, "packets": n} for p, n in evidence.top_ports[:TOP_SHOWN]],
+        "traffic": traffic if len(traffic) > 1 else None,
         **evidence.details.fields(),
     }
 

@@ -28,6 +28,7 @@ class Finding(NamedTuple):
     names: Names
     interface: str
     sensor: str
+    follows: str | None = None  # the id that it had until it was handled
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class Event:
     finding: Finding
     evidence: Evidence
     model: ModelName
+    traffic: tuple[tuple[int, int], ...] = ()  # steady times, and the packets by then
     is_muted: bool = False  # which is why it ends
+    is_handled: bool = False  # or this is
     withheld: Withheld | None = None  # a sum of findings; the other fields are of the largest
     gather: Callable[[], Evidence | None] | None = None  # a slow lead's evidence, at any moment
 

@@ -8,13 +8,14 @@
     started             the last                 gone       its end
     any                 all within a rule        covered    its end, if it had started
     covered             of more, outside rules   new
+    started             (it has been handled)    gone       its end
 
 So the cap delays an alert that lasts, and each incident counts once: as raised, as withheld, or as
 suppressed by a rule. Leads go the same way, under a cap of their own.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nidsd.daemon.config.rules import Rule
@@ -75,6 +76,16 @@ class Policy:
             self._tallies.add(report)
             self._leads_withheld += finding.is_lead
             self._reasons["rate"] += not finding.is_lead
+
+    def end_handled(self, ids: Collection[str], now: int) -> dict[str, str]:
+        """End these incidents. Returns the ids of those that were open, by their serials."""
+        ended = {}
+        for serial, one in list(self._started.items()):
+            if not one.finding.is_lead and (id := one.record.nidsd.incident_id) in ids:
+                del self._started[serial]
+                self._write(replace(one, state="end", time=now - one.finding.skew, is_handled=True))
+                ended[serial] = id
+        return ended
 
     def has_started(self, finding: Finding) -> bool:
         return finding.serial in self._started

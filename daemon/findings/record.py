@@ -16,6 +16,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 Timestamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000$")]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(ge=0)]
+Id = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
 Direction = Literal["inbound", "outbound", "internal", "external"]
 
 
@@ -84,6 +85,11 @@ class EvidenceFields(Part):
     check_ins: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
         default=None,
         description="A peer's latest: the seconds since the first of them, and the bytes.",
+    )
+    traffic: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
+        default=None,
+        description="How `packets` has grown: the seconds since `first_seen`, and the count by"
+        " then. It has at most 24 pairs, and is left out until there are two.",
     )
     servers: list[str] | None = Field(
         default=None, description="An infected device's suspect domains and addresses; at most 16."
@@ -162,13 +168,21 @@ class OwnFields(Part):
             " rank."
         )
     )
-    incident_id: str = Field(pattern="^[0-9a-f]{12}$")
+    incident_id: Id
     state: Literal["start", "update", "end"]
     end_reason: Literal["crash", "muted"] | None = Field(
         default=None,
         description=(
             "Why it did not end by itself: nidsd died with it open, or a new rule covers it."
         ),
+    )
+    handled: Literal[True] | None = Field(
+        default=None, description="It ends because its owner has acknowledged it."
+    )
+    follows: Id | None = Field(
+        default=None,
+        description="The handled incident that this one came soon after, and whose counts it"
+        " includes.",
     )
     direction: Direction
     verified: bool = Field(

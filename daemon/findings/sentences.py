@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.classes import attack_class
-from nidsd.daemon.findings.record import Device, Record
-from nidsd.daemon.wording import counted
+from nidsd.daemon.findings.record import Device, Record, microseconds_in
+from nidsd.daemon.wording import counted, local_time
 
 Clean = Callable[[str], str]
 
@@ -19,21 +19,23 @@ def headline(record: Record, clean: Clean = printable) -> str:
         source = counted(evidence.sources, "source")
     if evidence.targets > 1:
         target = f"{counted(evidence.targets, 'host')}, such as {target}"
-    return f"{clean(attack_class(own.attack).title)} from {source} to {target}"
+    if not (row := attack_class(own.attack)).has_target:
+        return f"{row.title} {source}"
+    return f"{clean(row.title)} from {source} to {target}"
 
 
 def terminal_line(record: Record) -> bytes:
     """Nothing for an update, which says little that its end will not."""
-    own, time = record.nidsd, record.timestamp[:19].replace("T", " ")
+    own, time = record.nidsd, local_time(microseconds_in(record.timestamp))
     if own.withheld:
         kind = f"{own.withheld.incidents:,} more over the cap, the largest"
     elif record.event_type == "incident":
-        kind = "muted" if own.end_reason == "muted" else "ended"
+        kind = "handled" if own.handled else "muted" if own.end_reason == "muted" else "ended"
     elif record.event_type == "lead":
         kind = "lead"
     else:
         kind = f"ALERT, severity {record.alert.severity}"
-    line = f"{time} UTC  {kind}: {headline(record)}: {printable(own.evidence.summary)}\n"
+    line = f"{time}  {kind}: {headline(record)}: {printable(own.evidence.summary)}\n"
     return b"" if own.state == "update" else line.encode()
 
 

@@ -2,15 +2,17 @@
 
 At each review the tracker asks the detection for its evidence, and reports that to the policy.
 Every step happens at its own moment of steady time, so batches do not change the output.
+
+A handled incident ends at once, but its detection stays open. If that counts more, it alerts again.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import ref
 
 from nidsd.daemon.findings.detection import Detection, Evidence
@@ -18,11 +20,13 @@ from nidsd.daemon.findings.events import Event, Finding
 from nidsd.daemon.findings.policy import Policy
 from nidsd.daemon.findings.record import Direction
 from nidsd.daemon.findings.signs import Signs
-from nidsd.features.units import HOUR, MINUTE
+from nidsd.features.units import HOUR, MINUTE, SECOND
 
 # The time to a finding's next review is its age over this: a tenth, or a quarter for a slow one.
 AGE_PARTS, SLOW_AGE_PARTS = 10, 4
 LEAST_INTERVAL, LEAST_INTERVAL_OF_SLOW_LEADS, MOST_INTERVAL = MINUTE, 10 * MINUTE, HOUR
+HANDLED_INTERVAL = 2 * SECOND  # so that the next attack alerts about as soon as the first did
+MAX_SAMPLES = 24  # of a finding's traffic
 FAIR_SHARE = 1 / 16  # of a detector's findings; a source that has more is the first to lose one
 SEVERITY_FROM_INSIDE = 1  # whatever its kind, such an attack means a compromised host
 DIRECTIONS: dict[tuple[bool, bool], Direction] = {  # by whether the source and target are inside
@@ -33,6 +37,14 @@ DIRECTIONS: dict[tuple[bool, bool], Direction] = {  # by whether the source and 
 }
 
 
+class Handled(NamedTuple):
+    """An incident as it was when its owner acknowledged it."""
+
+    id: str
+    time: int
+    packets: int
+
+
 @dataclass(eq=False)
 class Tracked:
     """An open detection. It has a finding once it has had evidence to report."""
@@ -41,6 +53,19 @@ class Tracked:
     opened: int
     skew: int
     finding: Finding | None = None
+    handled: Handled | None = None
+    traffic: tuple[tuple[int, int], ...] = ()
+    reviewed: int = 0
+
+    def sample(self, evidence: Evidence, now: int) -> None:
+        """A review that found nothing new marks a pause, once the traffic has gone on."""
+        last, packets = self.traffic[-1] if self.traffic else (0, 0)
+        if evidence.packets > packets:
+            pause = [(self.reviewed, packets)] * (0 < last < self.reviewed < evidence.last)
+            traffic = (*self.traffic, *pause, (max(evidence.last, last), evidence.packets))
+            self.traffic, self.reviewed = _thinned(traffic), 0
+        else:
+            self.reviewed = now
 
 
 @dataclass(eq=False)
@@ -94,6 +119,19 @@ class Tracker:
         for tracked in sorted(share.open.values(), key=lambda one: not one.detection.is_lead):
             self.end(share, tracked.detection.key, now)
 
+    def end_handled(self, shares: Sequence[Share], ids: Collection[str], now: int) -> None:
+        ended = self._policy.end_handled(ids, now)
+        for share in shares:
+            for key, one in share.open.items():
+                if one.finding and (id := ended.get(one.finding.serial)):
+                    evidence = one.detection.evidence()
+                    handled = Handled(id, now, evidence.packets if evidence else 0)
+                    # As a new object, which the timer of its next review does not hold.
+                    share.open[key] = tracked = replace(one, finding=None, handled=handled)
+                    self.at(
+                        share, now + HANDLED_INTERVAL, partial(self._review, share, ref(tracked))
+                    )
+
     def at(self, share: Share, time: int, task: Callable[[int], object]) -> None:
         """Call the task with that time, once all traffic up to it has been taken."""
         self.inventory.timers.add(time, (share.order, next(share.numbers)), task)
@@ -108,7 +146,7 @@ class Tracker:
             self._end(share, tracked, evidence, now)
             return
         self._report(tracked, evidence, now, is_last=False)
-        due = min(now + _interval(detection, now - tracked.opened), ends_at)
+        due = min(now + _interval(tracked, now), ends_at)
         self.at(share, due, partial(self._review, share, ref(tracked)))
 
     def _end(self, share: Share, tracked: Tracked, evidence: Evidence | None, now: int) -> None:
@@ -121,10 +159,15 @@ class Tracker:
     ) -> None:
         if not evidence:
             return
+        tracked.sample(evidence, now)
+        if (handled := tracked.handled) and not tracked.finding:
+            if evidence.last <= handled.time or evidence.packets <= handled.packets:
+                return
+            tracked.opened = now
         if not tracked.finding or not self._policy.has_started(tracked.finding):
             tracked.finding = self._finding_of(tracked, evidence)
         detection = tracked.detection
-        news = now - tracked.skew, tracked.finding, evidence, detection.model
+        news = now - tracked.skew, tracked.finding, evidence, detection.model, tracked.traffic
         gather = detection.evidence if detection.is_slow and detection.is_lead else None
         event = Event("end" if is_last else "update", *news, gather=gather)
         self._policy.apply(event, detection.votes_lost)
@@ -151,10 +194,22 @@ class Tracker:
             names=names,
             interface=self._interface_name(flow.interface),
             sensor=self._sensor,
+            follows=tracked.handled.id if tracked.handled else None,
         )
 
 
-def _interval(detection: Detection, age: int) -> int:
+def _thinned(traffic: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
+    """The sample whose neighbours are nearest in time goes first."""
+    while len(traffic) > MAX_SAMPLES:
+        at = min(range(1, MAX_SAMPLES), key=lambda at: traffic[at + 1][0] - traffic[at - 1][0])
+        traffic = traffic[:at] + traffic[at + 1 :]
+    return traffic
+
+
+def _interval(tracked: Tracked, now: int) -> int:
+    if tracked.handled and not tracked.finding:
+        return HANDLED_INTERVAL
+    detection, age = tracked.detection, now - tracked.opened
     parts = SLOW_AGE_PARTS if detection.is_slow else AGE_PARTS
     is_slow_lead = detection.is_slow and detection.is_lead
     least = LEAST_INTERVAL_OF_SLOW_LEADS if is_slow_lead else LEAST_INTERVAL

@@ -16,7 +16,7 @@ def filter_of(evidence: Evidence, skew: int) -> str:
         parts.append(f"{protocols.NAMES[flow.protocol].lower()}.port == {flow.server_port}")
     first, last = ((time - skew) // SECOND for time in (evidence.start, evidence.last))
     parts += [f"frame.time_epoch >= {max(first - 5, 0)}", f"frame.time_epoch <= {last + 3}"]
-    return " && ".join(parts)
+    return " && ".join(dict.fromkeys(parts))
 
 
 def _hosts(network: Network | None) -> list[str]:

@@ -11,6 +11,7 @@ from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.record import Record
 from nidsd.daemon.hub import position, suspects
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
+from nidsd.daemon.outputs.notify.messages import is_sent
 from nidsd.daemon.outputs.publish import messages
 from nidsd.daemon.state import mutes
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow, id_at, row_of
@@ -30,6 +31,18 @@ class Delivery(NamedTuple):
     size: int
     time: int
     advance: tuple[int, int] | None = None  # of the position, if it is the last of those that came
+
+
+class Earlier(NamedTuple):
+    """What the state had of a finding."""
+
+    mute: int | None
+    handled: int | None
+    note: str | None
+    last_seen: int
+
+    def is_passed_by(self, row: FindingRow) -> bool:
+        return row.last_seen > max(self.handled or 0, self.last_seen)
 
 
 class Batch:
@@ -68,7 +81,8 @@ class Batch:
         hub = self._config.sensor_name
         for suspect, latest in self._suspects.items():
             if lead := suspects.lead_of(self._state, suspect, *latest, hub):
-                row = self._write(row_of(lead)._replace(sensor=""), lead)
+                row, _ = self._as_handled_here(row_of(lead)._replace(sensor=""))
+                self._write(row, lead)
                 self._state.execute("REPLACE INTO received VALUES (?, 0, ?)", [row.id, self._now])
 
     def _admit(self, sensor: str, time: int) -> bool:
@@ -105,17 +119,33 @@ class Batch:
     def _take_finding(self, sensor: str, message: messages.FindingMessage) -> None:
         record = message.record
         row = row_of(record, sensor)._replace(raised=message.raised)
-        earlier = self._state.execute("SELECT mute FROM findings WHERE id = ?", [row.id]).fetchone()
+        if not message.handled:
+            row, earlier = self._as_handled_here(row)
+        else:
+            row = row._replace(handled=message.handled, note=printable(message.note or ""))
+            earlier = None
+        # The sensor does not know that it was handled here, and takes the next attack for the same.
+        is_renewed = earlier and earlier.handled and not row.is_lead and earlier.is_passed_by(row)
+        if is_renewed:
+            row = row._replace(handled=None, raised=row.last_seen)
         if (row := self._write(row, record)).mute:
             return
         # As at a sensor, one that outlasts or outgrows its mute is told.
-        if not row.is_lead and (earlier[0] and row.is_open if earlier else not message.is_old):
-            self.alerts.append(row.severity)
-            if self._config.notify and row.severity <= self._config.notify_severity:
+        is_news = is_renewed or (earlier.mute and row.is_open if earlier else not message.is_old)
+        if is_news and not row.handled:
+            self.alerts += [row.severity] * (not row.is_lead)
+            if self._config.notify and is_sent(self._config, row.attack, row.is_lead, row.severity):
                 self._state.execute("REPLACE INTO untold VALUES (?)", [row.id])
         if suspect := suspects.suspect_in(record):
             suspects.note(self._state, suspect, row, record)
             self._suspects[suspect] = row, record
+
+    def _as_handled_here(self, row: FindingRow) -> tuple[FindingRow, Earlier | None]:
+        query = f"SELECT {', '.join(Earlier._fields)} FROM findings WHERE id = ?"
+        if not (found := self._state.execute(query, [row.id]).fetchone()):
+            return row, None
+        earlier = Earlier._make(found)
+        return row._replace(handled=earlier.handled, note=earlier.note), earlier
 
     def _write(self, row: FindingRow, record: Record) -> FindingRow:
         row = row._replace(mute=mutes.covering(self._rules, record))

@@ -44,4 +44,4 @@ class Silence:
 
 
 def _notice(sensor: str, now: int, headline: str, summary: str) -> Notice:
-    return Notice("", 2, timestamp(now)[:19].replace("T", " "), headline, summary, sensor=sensor)
+    return Notice("", 2, timestamp(now), headline, summary, sensor=sensor)

@@ -51,7 +51,11 @@ def _check(record: Record) -> None:
     times = map(microseconds_in, (record.timestamp, evidence.first_seen, evidence.last_seen))
     counts = [evidence.flows, evidence.accepted, evidence.refused, evidence.packets, evidence.bytes]
     counts += evidence.sources, evidence.targets, evidence.ports
-    counts += [int(number) for pair in evidence.check_ins or () for number in pair]
+    counts += [
+        int(number)
+        for pair in [*(evidence.check_ins or ()), *(evidence.traffic or ())]
+        for number in pair
+    ]
     is_ranked_rightly = (own.rank is not None) == (record.event_type == "lead")
     if record.event_type == "withheld" or not is_ranked_rightly:
         raise ValueError("it is no incident and no lead")

@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from nidsd.daemon.inventory.device cimport Device
 from nidsd.daemon.inventory.devices cimport Devices
+from nidsd.daemon.inventory.history cimport History
 from nidsd.daemon.inventory.peers cimport Peers
 from nidsd.daemon.inventory.server_names cimport ServerNames
 from nidsd.features.flows.sightings cimport Sighting
@@ -11,6 +12,7 @@ cdef class Contacts:
     cdef Devices devices
     cdef Peers peers
     cdef ServerNames servers
+    cdef History history    # None unless it is kept
     cdef list listeners, triggers
 
     cdef take(self, Sighting* contact, int64_t now)

@@ -77,9 +77,11 @@ class Contacts:
             name = self.servers.believed(
                 contact.hash, contact.host, contact.host + 1, True, is_outside
             )
-            name = name if name is not None and name.domain else None
-            if name is not None and self.servers.was_looked_up:
-                self.servers.note_use(contact.host + 1, name, self.devices.run_time)
+        if self.history is not None:
+            self.history.add(device, contact, end, name, now)
+        name = name if name is not None and name.domain else None
+        if name is not None and self.servers.was_looked_up:
+            self.servers.note_use(contact.host + 1, name, self.devices.run_time)
         peer: Peer = self.peers.of_contact(device, contact, name, end, now)
         if not end:
             self.peers.found.put_for(self.servers.shares.find(device.key), contact.hash, peer, 0)

@@ -19,6 +19,7 @@ cdef class Device:
     cdef int64_t named_at       # when it last announced that name by mDNS, in steady time
     cdef readonly uint64_t mac, key
     cdef public bint has_lease, is_settled, is_gone
+    cdef public bint is_new     # neither a state nor an earlier MAC has given it a past
     cdef public int64_t first_seen, last_seen, last_active
     cdef public uint64_t sent, received, contacts, sent_this_hour, most_sent
     cdef public int hours, days, new_today, new_yesterday, most_missing

@@ -33,7 +33,7 @@ class Device:
         self.last_active = 0
         self.sent = self.received = self.sent_this_hour = self.most_sent = 0
         self.new_today = self.new_yesterday = 0
-        self.has_lease = False
+        self.has_lease, self.is_new = False, True
         self.addresses, self.peers = dict[Any, int](), dict[int, Any]()
 
     def see(self, now: int64_t, run_time: int64_t) -> cython.int:
@@ -80,6 +80,7 @@ class Device:
 
     def restore(self, record: DeviceRecord) -> None:
         """What it has done since this start is added."""
+        self.is_new = False
         self.name, self.has_lease = (
             self.name or record.name or "",
             self.has_lease or record.has_lease,

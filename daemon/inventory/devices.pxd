@@ -16,6 +16,7 @@ cdef class Devices:
     cdef dict by_address, labels
     cdef Recent found           # in `by_address` lately; it is quicker than that
     cdef readonly list unsaved, gone
+    cdef list arrived           # new ones that have just had a first address, with their marks
     cdef readonly uint64_t refused, evicted
     cdef double room
     cdef int64_t room_at

@@ -42,6 +42,7 @@ class Devices:
         self.by_id, self.by_address = dict[str, Any](), dict[int, Any]()
         self.found, self.labels = Recent(2 * MAX_DEVICES), dict[str, str]()
         self.unsaved, self.gone = list[Any](), list[Any]()
+        self.arrived = list[Any]()
 
     def configure(self, labels: Mapping[str, str]) -> None:
         """They are by MAC or address."""
@@ -124,6 +125,8 @@ class Devices:
             device = self.add(id, mac, host, now)
             device.last_active = self.run_time
         if is_owner:
+            if device.is_new and not device.addresses:
+                self.arrived.append((device, sender))
             self.bind(device, host, now)
         return device
 

@@ -12,6 +12,7 @@ from cython.cimports.nidsd.daemon.inventory.contacts import Contacts
 from cython.cimports.nidsd.daemon.inventory.device import Device, Peer
 from cython.cimports.nidsd.daemon.inventory.devices import Devices
 from cython.cimports.nidsd.daemon.inventory.flow_names import FlowNames
+from cython.cimports.nidsd.daemon.inventory.history import History
 from cython.cimports.nidsd.daemon.inventory.judge import Judge
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
 from cython.cimports.nidsd.daemon.inventory.openings import Openings
@@ -36,7 +37,7 @@ from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import RETENTION, Names, Records
 from nidsd.features.addresses import Network
 from nidsd.features.flow_batch import FlowBatch
-from nidsd.features.flow_key import FlowKey
+from nidsd.features.flow_key import INSIDE, TARGET_INSIDE, FlowKey
 
 HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 # A longer gap in a capture is taken for a jump of its clock, and counts as an hour of run time.
@@ -101,6 +102,13 @@ class Inventory:
             [record.first_active for record in records.peers], default=self.devices.began
         )
         self.touch(False)
+
+    def keep_history(self) -> None:
+        self.contacts.history = History(self.servers.seed)
+
+    @property
+    def history(self) -> History | None:
+        return self.contacts.history
 
     def touch(self, every_peer: bool) -> None:
         """Count all devices as changed; and every peer, or else those seen in this run."""
@@ -244,6 +252,20 @@ class Inventory:
             self.take_announcement(one, now)
         if one.kind != notes.CONTACT and one.kind != notes.ENDING and one.is_judged:
             self.take_verdict(one, now)
+        if self.devices.arrived:
+            self.announce_arrivals(one)
+
+    @cython.cfunc
+    def announce_arrivals(self, one: cython.pointer[Sighting]) -> None:
+        age: int64_t = self.devices.run_time - self.devices.began
+        while self.devices.arrived:
+            device, sender = self.devices.arrived.pop(0)
+            if not (self.devices.began and age >= LEARNING_DAYS * 24 * HOUR and device.addresses):
+                continue
+            address, marks = next(iter(device.addresses)), sender | INSIDE | TARGET_INSIDE
+            flow = FlowKey(address, 0, address, 0, one.protocol, 0, 0, one.interface, sender=marks)
+            for listener in self.contacts.listeners:
+                listener.on_new_device(device, flow)
 
     @cython.cfunc
     def take_verdict(self, one: cython.pointer[Sighting], now: int64_t) -> None:

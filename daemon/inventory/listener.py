@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+from nidsd.features.flow_key import FlowKey
+
 # Of device.py and lookups.py, whose fields Cython declares.
 Device: TypeAlias = Any
 Peer: TypeAlias = Any
@@ -33,3 +35,6 @@ class Listener:
 
     def on_new_peer(self, peer: Peer) -> None:
         pass
+
+    def on_new_device(self, device: Device, flow: FlowKey) -> None:
+        """After the learning time, at its first address. The flow is from that, to itself."""

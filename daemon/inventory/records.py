@@ -83,6 +83,15 @@ class PeerRecord(NamedTuple):
     last_active: int = 0
 
 
+class HistoryHour(NamedTuple):
+    """What one run has seen of an hour. state/history/files.py describes the parts."""
+
+    began: int  # the time of its first contact
+    rows: bytes
+    devices: bytes
+    servers: bytes
+
+
 class Records(NamedTuple):
     """All of an inventory, or what has changed in it."""
 

@@ -44,6 +44,7 @@ class Pipeline:
         self._config, self._detectors, self._sinks = config, detectors, sinks
         self._mutes: Sequence[Rule] = ()
         self._labels: Sequence[tuple[str, str]] = ()
+        self._handled: Sequence[str] = ()
         self._context, self._seed, self._stopped_at = Context(seed), seed, END_OF_TIME
         self._policy = Policy(self._write)
         self._tracker = Tracker(self._policy, config.sensor_name, interface_name)
@@ -84,8 +85,14 @@ class Pipeline:
 
         return apply
 
-    def edit(self, mutes: Sequence[Rule], labels: Sequence[tuple[str, str]]) -> None:
-        """Put the owner's mutes and labels in force, if they are not already."""
+    def edit(
+        self, mutes: Sequence[Rule], labels: Sequence[tuple[str, str]], handled: Sequence[str] = ()
+    ) -> None:
+        """Put the owner's mutes and labels in force, and end the incidents with these ids."""
+        if handled != self._handled:
+            self._pause()
+            self._handled, shares = handled, [detector.share for detector in self._detectors]
+            self._tracker.end_handled(shares, set(handled), self.meter.table.now)
         if (mutes, labels) != (self._mutes, self._labels):
             self._pause()
             self._mutes, self._labels = mutes, labels

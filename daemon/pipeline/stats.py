@@ -152,6 +152,7 @@ def inventory_stats(meter: FlowMeter, inventory: Inventory) -> InventoryStats:
         "link_full": inventory.link.stations.evicted,
         "names_full": inventory.servers.forgotten,
         "openings_full": inventory.openings.by_flow.forgotten,
+        "history_full": inventory.history.lumped if inventory.history else 0,
         **inventory.servers.shares.discards,
     }
     return InventoryStats(meter.decoder.names.counts(), len(devices.by_id), peers.count, discards)

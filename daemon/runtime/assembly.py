@@ -99,7 +99,7 @@ class Assembly:
         apply(self.router.prepare(config))
         change_lists()
         if self._notifier:
-            self._notifier.severity = config.notify_severity
+            self._notifier.config = config
 
     def note_health(self, stats: Stats) -> None:
         problems = "\n".join(
@@ -112,6 +112,8 @@ class Assembly:
             self._state.add_sensor(row)
         if self._publisher:
             self._publisher.note_health(row)
+        if self._notifier:
+            self._notifier.note_health(problems.splitlines(), stats)
 
     def publish_the_rest(self, stats: Stats, is_stopped: Callable[[], bool] = bool) -> bool:
         """After the pipeline's end. Returns whether a hub's server has all that it should."""
@@ -139,8 +141,11 @@ class Assembly:
 
             self._publisher = publisher.Publisher(self._config, folder)
         spool = self._publisher.spool if self._publisher else None
-        is_live = bool(self._config.iface)
-        self._state = writer.StateWriter(folder, self._config.state_mib << 20, is_live, spool)
+        is_live, days = (
+            bool(self._config.iface),
+            self._config.history_days * bool(self._config.state),
+        )
+        self._state = writer.StateWriter(folder, self._config.state_mib << 20, is_live, spool, days)
         self._recorder = recorder.Recorder(self._state, is_live, self._is_logged)
         self.router.before_alert = self._save_alert
         return self._state

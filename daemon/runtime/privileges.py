@@ -8,13 +8,14 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
-from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME
+from nidsd.daemon.state.schema import FILE_NAME, LOCK_NAME, PACKETS_NAME
 from nidsd.features.errors import NidsdError
 
 PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS = 8, 38
 CAPABILITY_VERSION = 0x20080522
 NET_RAW = 1 << 13
-STATE_FILES = FILE_NAME, LOCK_NAME, "outbox-", "console-token", "model-classes"  # names begin so
+STATE_FOLDERS = "history", PACKETS_NAME
+STATE_FILES = FILE_NAME, LOCK_NAME, "outbox-", "console-token", "model-classes", "digest"
 
 
 def hand_over(folder: Path, name: str) -> None:
@@ -23,21 +24,27 @@ def hand_over(folder: Path, name: str) -> None:
         user, place = pwd.getpwnam(name), os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             names, owner = os.listdir(place), os.fstat(place).st_uid  # noqa: PTH208
-            own = [one for one in names if one.startswith(STATE_FILES)]
+            own = [one for one in names if one.startswith(STATE_FILES) or one in STATE_FOLDERS]
             is_shared = os.fstat(place).st_mode & stat.S_IWOTH
             is_a_state = FILE_NAME in own and len(own) == len(names) and not is_shared
             if os.geteuid() == 0 and (owner == user.pw_uid or (owner == 0 and is_a_state)):
                 for one in [*own, "."]:
-                    _give(os.open(one, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=place), user)
+                    _give(
+                        os.open(one, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=place),
+                        user,
+                        one in STATE_FOLDERS,
+                    )
         finally:
             os.close(place)
 
 
-def _give(descriptor: int, user: pwd.struct_passwd) -> None:
+def _give(descriptor: int, user: pwd.struct_passwd, with_contents: bool = False) -> None:
     try:
         file = os.fstat(descriptor)
         if file.st_uid == 0 and (stat.S_ISDIR(file.st_mode) or file.st_nlink == 1):
             os.fchown(descriptor, user.pw_uid, user.pw_gid)
+        for name in os.listdir(descriptor) if with_contents else ():
+            _give(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor), user)
     finally:
         os.close(descriptor)
 

@@ -53,7 +53,13 @@ def ask_for_news(folder: Path) -> None:
             has_leads = state.execute("SELECT 1 FROM findings WHERE is_open AND is_lead").fetchone()
             is_worth_it = has_leads and not is_hub(state) and is_in_use(folder)
         if is_worth_it:
-            pulse.ask(folder)
+            pulse.ask(folder, pulse.Question.LEADS)
+
+
+def ask_for_history(folder: Path) -> None:
+    """Have a running sensor write the present hour. Each call costs a write to the disk."""
+    if is_in_use(folder):
+        pulse.ask(folder, pulse.Question.HISTORY)
 
 
 def is_in_use(folder: Path) -> bool:

@@ -31,6 +31,8 @@ class FindingRow(NamedTuple):
     record: str
     sensor: str
     last_active: int | None = None  # in run time
+    handled: int | None = None
+    note: str | None = None
 
 
 class SensorRow(NamedTuple):

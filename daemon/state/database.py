@@ -23,6 +23,8 @@ KEYS = {
     "domains": "address",
     "routers": "mac",
 }
+# An incident that starts again under its id, as it does when its mute has run out.
+RENEWED = "NOT is_lead AND excluded.is_open > is_open AND excluded.last_seen > last_seen"
 SETTINGS = "journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 0"
 
 # These bind as they would anyway, but sqlite3 then stops looking for an adapter for each value.
@@ -174,7 +176,8 @@ class Database:
         changing = ("is_open", "rank", "first_seen", "last_seen", "record", "last_active")
         run(
             f"INSERT INTO findings VALUES ({', '.join('?' * len(FindingRow._fields))})"
-            f" ON CONFLICT DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in changing)}",
+            f" ON CONFLICT DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in changing)},"
+            f" handled = iif({RENEWED}, NULL, handled)",
             changes.findings.values(),
         )
 

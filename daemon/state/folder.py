@@ -82,10 +82,10 @@ class Folder:
             with suppress(OSError):  # the row among the sensors says the same, less often
                 pulse.give(self._lock, latest)
 
-    def is_asked(self) -> bool:
+    def is_asked(self, question: pulse.Question) -> bool:
         """Any thread may call it."""
         with suppress(OSError):
-            return (lock := self._lock) is not None and pulse.is_asked(lock)
+            return (lock := self._lock) is not None and pulse.is_asked(lock, question)
         return False
 
     def note_deleted(self) -> None:

@@ -16,12 +16,12 @@ from nidsd.daemon.findings.classes import attack_class
 from nidsd.daemon.findings.record import Record, parse_line
 from nidsd.daemon.findings.subject import network_in, subject_of
 from nidsd.daemon.state.database import is_hub
+from nidsd.daemon.state.handling import checked_note, to_end
 from nidsd.daemon.state.mute_times import LEFT, times_now
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.problems import first_problem
 
-MAX_NOTE = 500
 FEW_PORTS = 3
 FOR_GOOD = "ever"
 UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
@@ -39,10 +39,11 @@ class Mute(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """What the owner sets while nidsd runs: the mutes in force, and labels by devices' ids."""
+    """What the owner sets while nidsd runs: mutes, labels by devices' ids, and incidents to end."""
 
     mutes: tuple[Rule, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
+    handled: tuple[str, ...] = ()
 
 
 def parse_rule(rule: object) -> Rule:
@@ -99,14 +100,12 @@ def in_force(state: Connection, now: int) -> list[Mute]:
 
 def edits_in(state: Connection, now: int) -> Edits:
     rules = tuple(parse_rule(mute.rule) for mute in in_force(state, now))
-    return Edits(rules, tuple(state.execute("SELECT device, label FROM labels")))
+    return Edits(rules, tuple(state.execute("SELECT device, label FROM labels")), to_end(state))
 
 
 def add(state: Connection, rule: Rule, note: str, lasts: int | None, now: int) -> Mute:
     """Of two mutes with one rule, the longer stays. It takes the other's note if it has none."""
-    if len(note) > MAX_NOTE:
-        raise UsageError(f"a note may have {MAX_NOTE} letters")
-    note, until, others = printable(note), lasts and now + lasts, in_force(state, now)
+    note, until, others = checked_note(note), lasts and now + lasts, in_force(state, now)
     old = next((mute for mute in others if mute.rule == str(rule)), None)
     if not old and len(others) >= MAX_RULES:
         raise UsageError(f"there are {MAX_RULES:,} mutes already; undo some, or join them")

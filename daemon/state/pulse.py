@@ -10,6 +10,7 @@ import os
 import struct
 import time
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,14 @@ from nidsd.daemon.state.schema import LOCK_NAME
 
 FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length and process
 SPACING = 1 << 58  # of the ranges
-ASKING = 16 * SPACING  # the byte that a reader locks
 ASKING_SECONDS = 0.6  # in which a live sensor notices, and writes
+
+
+class Question(IntEnum):
+    """What a reader wants brought up to date, and the byte that it locks for that."""
+
+    LEADS = 16 * SPACING
+    HISTORY = 17 * SPACING
 
 
 class Pulse(NamedTuple):
@@ -46,14 +53,14 @@ def of(folder: Path) -> Pulse | None:
     return None
 
 
-def ask(folder: Path) -> None:
+def ask(folder: Path, question: Question) -> None:
     with suppress(OSError), (folder / LOCK_NAME).open("rb") as file:
-        _call(file.fileno(), fcntl.F_OFD_SETLK, fcntl.F_RDLCK, ASKING, 1)
+        _call(file.fileno(), fcntl.F_OFD_SETLK, fcntl.F_RDLCK, question, 1)
         time.sleep(ASKING_SECONDS)
 
 
-def is_asked(descriptor: int) -> bool:
-    return bool(_call(descriptor, fcntl.F_OFD_GETLK, fcntl.F_WRLCK, ASKING, 1))
+def is_asked(descriptor: int, question: Question) -> bool:
+    return bool(_call(descriptor, fcntl.F_OFD_GETLK, fcntl.F_WRLCK, question, 1))
 
 
 def _call(descriptor: int, command: int, kind: int, start: int, length: int) -> int:

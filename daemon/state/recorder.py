@@ -14,6 +14,7 @@ from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.record import Record, parse_line, timestamp
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.state.changes import FindingRow, row_of
+from nidsd.daemon.state.pulse import Question
 from nidsd.daemon.state.writer import CLOSING_SECONDS, StateWriter
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.needs import Needs
@@ -21,6 +22,7 @@ from nidsd.features.needs import Needs
 # Seconds between takings of the inventory: when something is new, and when only totals have grown.
 NEWS_SECONDS, TOTALS_SECONDS = 1, 60
 REPLAY_SECONDS = 10  # for news, and for leads. A replay passes minutes of changes in a second.
+HISTORY_SECONDS = 1200  # between writings of the present hour, which is what a crash may lose
 MAX_HELD = 512  # leads that wait for that; each takes up to 10 kB
 ROWS_AT_ONCE = 1000  # of each table of the inventory, where the rest waits at no cost
 MAX_GONE = 8192  # devices and peers that the inventory has dropped, and holds until they are taken
@@ -42,7 +44,7 @@ class Recorder(Sink):
         """`is_logged` says whether the alert log has written all that it was given."""
         self._writer, self._is_live, self._is_logged = writer, is_live, is_logged
         self._taken_at, self._gaps, self._is_refilling = 0.0, 0, False
-        self._gathered_at = 0.0
+        self._gathered_at, self._history_at = 0.0, time.monotonic()
         # By the findings' serials. The policy keeps the events of open ones anyway.
         self._open: dict[str, Latest] = {}
         self._held: dict[str, Latest] = {}
@@ -54,6 +56,8 @@ class Recorder(Sink):
 
     def follow(self, inventory: Any) -> None:
         self._inventory = inventory
+        if self._writer.history.days:
+            inventory.keep_history()
 
     def write_event(self, event: Event) -> None:
         if event.withheld:
@@ -83,8 +87,12 @@ class Recorder(Sink):
         inventory = self._inventory
         if self._is_live:
             inventory.count_time()
-            if time.monotonic() > self._gathered_at + NEWS_SECONDS and self._writer.is_asked:
+            if time.monotonic() > self._gathered_at + NEWS_SECONDS and self._writer.is_asked(
+                Question.LEADS
+            ):
                 self._gather_leads()
+        if inventory.history:
+            self._follow_history()
         if self._ends:
             self._save_ends(self._is_logged())
         if self._gaps != self._writer.gaps:
@@ -102,6 +110,8 @@ class Recorder(Sink):
         self._save_ends(True)
         while self._held:
             self._save(self._held.pop(next(iter(self._held))))
+        if self._inventory.history:
+            self._save_history(True)
         self._wait_for_room()
         while self._take_inventory():
             self._wait_for_room()
@@ -139,6 +149,22 @@ class Recorder(Sink):
         ends, overdue = self._ends, time.monotonic() - LOG_SECONDS
         while ends and (are_logged or len(ends) > MAX_ENDS or ends[0][0] < overdue):
             self._writer.add_finding(ends.popleft()[1])
+
+    def _follow_history(self) -> None:
+        age = time.monotonic() - self._history_at
+        is_asked = self._is_live and age > NEWS_SECONDS and self._writer.is_asked(Question.HISTORY)
+        if is_due := is_asked or age > HISTORY_SECONDS:
+            self._history_at += age
+        self._save_history(is_due)
+        if is_asked:
+            self._writer.hurry(0)
+
+    def _save_history(self, with_present: bool) -> None:
+        for hour in self._inventory.history.take(with_present):
+            self._run_time()
+            self._writer.history.add(hour)
+            if not self._is_live:
+                self._wait_for_room()
 
     def _gather_leads(self) -> None:
         """Their reviews are many minutes apart, to spare the disk while nobody looks."""

@@ -2,6 +2,7 @@
 
 APPLICATION_ID = int.from_bytes(b"nids")
 FILE_NAME, LOCK_NAME = "nidsd.db", "lock"
+PACKETS_NAME, PACKET_PARTS = "packets", 10  # the folder of alerts' packets has a tenth of the cap
 HEALTH_SECONDS = 15  # between a live sensor's words on its health
 SILENT_SECONDS = 4 * HEALTH_SECONDS  # after which a hub takes a sensor for gone
 HUB = "the hub"  # its row among the sensors, which marks a state as a hub's
@@ -176,6 +177,11 @@ MIGRATIONS = {
     -- Until the machine is restarted, a mute ends at this uptime, whatever the clock says.
     ALTER TABLE mutes ADD boot TEXT;
     ALTER TABLE mutes ADD ends INTEGER;
+    """,
+    4: """
+    -- When the owner acknowledged it, in the machine's time. The note stays if it is opened again.
+    ALTER TABLE findings ADD handled INTEGER;
+    ALTER TABLE findings ADD note TEXT;
     """,
 }
 VERSION = max(MIGRATIONS)

@@ -84,12 +84,15 @@ class Spool:
             self.receipt = saved
         latest = state.execute("SELECT max(revision) FROM spool").fetchone()[0] or 0
         self._revision = max(self._revision, latest, saved.sent, saved.reported)
-        for kind, table in (Kind.OLD_FINDING, "findings"), (Kind.DEVICE, "devices"):
-            absent = state.execute(f"SELECT id FROM {table} WHERE id NOT IN (SELECT id FROM spool)")
-            self._put(state, kind, [id for (id,) in absent])
+        self.add_absent(state)
         self._store(state, self.receipt)
         self._count(state)
         self.is_open = True
+
+    def add_absent(self, state: Connection) -> None:
+        for kind, table in (Kind.OLD_FINDING, "findings"), (Kind.DEVICE, "devices"):
+            absent = state.execute(f"SELECT id FROM {table} WHERE id NOT IN (SELECT id FROM spool)")
+            self._put(state, kind, [id for (id,) in absent])
 
     def add(self, state: Connection, changes: Changes) -> None:
         devices = changes.devices.items()

@@ -24,6 +24,7 @@ CANDIDATES_SHOWN = 8
 RECORDS_SAMPLED = 200
 # Conditions on the fields of a Scope.
 SHOWN = f"coalesce(mute, 0) NOT IN ({IN_FORCE}) AND :sensor IN ('', sensor)"
+OPEN = "is_open AND is_lead = 0 AND handled IS NULL"
 DEVICE_SHOWN = "(:sensor = '' OR coalesce(sensor, :sensor) = :sensor)"
 
 
@@ -43,6 +44,8 @@ class StoredFinding(NamedTuple):
     raised: int
     first_seen: int
     last_seen: int
+    handled: int | None  # when, in the machine's time
+    note: str | None  # the owner's. Without `handled`, it has come again since.
     record: Record
 
     @property
@@ -105,24 +108,24 @@ def incidents(state: Connection, limit: int = -1) -> list[StoredFinding]:
 
 def open_incidents(state: Connection, scope: Scope, limit: int = -1) -> list[StoredFinding]:
     """The gravest first, and then the latest."""
-    which = f"is_open AND is_lead = 0 AND {SHOWN} ORDER BY severity, last_seen DESC"
+    which = f"{OPEN} AND {SHOWN} ORDER BY severity, last_seen DESC"
     return findings(state, which, limit, **scope._asdict())
 
 
 def open_count(state: Connection, scope: Scope) -> int:
-    rows = f"findings INDEXED BY open_findings WHERE is_open AND is_lead = 0 AND {SHOWN}"
+    rows = f"findings INDEXED BY open_findings WHERE {OPEN} AND {SHOWN}"
     return state.execute(f"SELECT count(*) FROM {rows}", scope._asdict()).fetchone()[0]
 
 
 def ended_incidents(state: Connection, scope: Scope, limit: int) -> list[StoredFinding]:
     """The latest first."""
-    which = f"is_lead = 0 AND {SHOWN} AND NOT is_open ORDER BY last_seen DESC"
+    which = f"is_lead = 0 AND {SHOWN} AND NOT ({OPEN}) ORDER BY last_seen DESC"
     return findings(state, which, limit, **scope._asdict())
 
 
 def leads(state: Connection, scope: Scope, limit: int = -1) -> list[StoredFinding]:
     """The highest rank first."""
-    which = f"is_lead AND {SHOWN} ORDER BY rank DESC, first_seen, id"
+    which = f"is_lead AND {SHOWN} AND handled IS NULL ORDER BY rank DESC, first_seen, id"
     return findings(state, which, limit, **scope._asdict())
 
 
@@ -131,6 +134,16 @@ def findings_from(state: Connection, start: str, sensor: str = "") -> list[Store
     start, _, named = start.partition("@")
     which = "id >= :start AND id < :start || 'g' AND :sensor IN ('', sensor)"
     return findings(state, which, 2, start=start.lower(), sensor=named or sensor)
+
+
+def finding_by_id(state: Connection, text: str, sensor: str = "") -> StoredFinding:
+    """By its id or the start of that, as a person gives it."""
+    found = findings_from(state, text.strip(), sensor) if text.strip() else []
+    if len(found) > 1:
+        raise UsageError(f"{text!r} is the start of several ids, such as {found[0].id}")
+    if not found:
+        raise UsageError(f"{text!r} is no id that nidsd status shows")
+    return found[0]
 
 
 def devices(state: Connection, limit: int = -1) -> list[Device]:
@@ -172,10 +185,10 @@ def new_rule(state: Connection, given: object) -> Rule:
 def device_of_rule(state: Connection, rule: Rule) -> str | None:
     """In words. Only at a hub is the rule's sensor a part of its device's id."""
     sensor = rule.sensor if is_hub(state) else None
-    return _in_words(state, id_at(sensor, rule.device or ""))
+    return device_in_words(state, id_at(sensor, rule.device or ""))
 
 
-def _in_words(state: Connection, id: str) -> str | None:
+def device_in_words(state: Connection, id: str) -> str | None:
     """All by which its owner can tell a device from another, if the state has it."""
     query = "SELECT label, name, mac, addresses FROM devices WHERE id = ?"
     if not (row := state.execute(query, [id]).fetchone()):
@@ -232,22 +245,31 @@ def _classes(state: Connection) -> set[str]:
     return {*usual, *found, *noted_classes(Path(os.fsdecode(file)).parent)}
 
 
+def device_by_text(state: Connection, text: str, sensor: str | None = None) -> str | None:
+    """The id of the one that has this MAC, address, label or name."""
+    try:  # an id comes first, since any device could announce another's as its name
+        text, sensor = device_id(text.partition("@")[0]), sensor_in(text) or sensor
+    except ValueError:
+        found = _devices_called(state, text, sensor)
+    else:
+        found = _devices_at(state, text, sensor)
+    if len(found) > 1:
+        shown = [f"{id} ({device_in_words(state, id)})" for id in found[:CANDIDATES_SHOWN]]
+        raise UsageError(f"{len(found):,} devices go by {text!r}; give one of {'; '.join(shown)}")
+    return found[0] if found else None
+
+
 def _with_device_id(state: Connection, rule: Rule) -> Rule:
     """So that a mute follows its device to a new address or name. At a hub it gets the sensor."""
     if not rule.device:
         return rule
-    try:  # an id comes first, since any device could announce another's as its name
-        text, sensor = device_id(rule.device.partition("@")[0]), sensor_in(rule.device)
-    except ValueError:
-        text, found = rule.device, _devices_called(state, rule.device, rule.sensor)
-    else:
-        found = _devices_at(state, text, sensor or rule.sensor) or [id_at(sensor, text)]
-    if not found:
-        raise UsageError(f"no device goes by {text!r}; give its MAC or its address")
-    if len(found) > 1:
-        shown = [f"{id} ({_in_words(state, id)})" for id in found[:CANDIDATES_SHOWN]]
-        raise UsageError(f"{len(found):,} devices go by {text!r}; give one of {'; '.join(shown)}")
-    device, _, sensor = found[0].partition("@")
+    if not (id := device_by_text(state, rule.device, rule.sensor)):
+        try:
+            id = id_at(sensor_in(rule.device), device_id(rule.device.partition("@")[0]))
+        except ValueError:
+            advice = "give its MAC or its address"
+            raise UsageError(f"no device goes by {rule.device!r}; {advice}") from None
+    device, _, sensor = id.partition("@")
     if sensor and sensor not in _sensors(state):
         raise UsageError(f"device: there is no sensor {sensor!r}")
     return rule.model_copy(update={"device": device, "sensor": sensor or rule.sensor})

@@ -27,8 +27,9 @@ from nidsd.daemon.state.database import (
     reader_of,
 )
 from nidsd.daemon.state.folder import SENSOR_SIZES, SETTLING_SECONDS, Folder, GoneError
-from nidsd.daemon.state.pulse import Pulse
-from nidsd.daemon.state.schema import FILE_NAME
+from nidsd.daemon.state.history.keeper import Keeper
+from nidsd.daemon.state.pulse import Pulse, Question
+from nidsd.daemon.state.schema import FILE_NAME, PACKET_PARTS, PACKETS_NAME
 from nidsd.features.units import MINUTE
 
 log = logging.getLogger(__name__)
@@ -81,13 +82,18 @@ class StateWriter:
     """
 
     def __init__(
-        self, folder: Path, max_bytes: int, is_live: bool, outgoing: spool.Spool | None = None
+        self,
+        folder: Path,
+        max_bytes: int,
+        is_live: bool,
+        outgoing: spool.Spool | None = None,
+        history_days: int = 0,
     ) -> None:
-        self.edits = mutes.Edits()
+        self.edits, self.history = mutes.Edits(), Keeper(folder, history_days)
         self.run_time = self.gaps = 0
         self._path, self._is_live, self._spool = folder / FILE_NAME, is_live, outgoing
         self._folder = Folder(folder, max_bytes, SENSOR_SIZES, self._prepare)
-        self._piece_bytes = max_bytes // PIECES
+        self._max_bytes, self._piece_bytes = max_bytes, max_bytes // PIECES
         # From the first reading until they are taken.
         self._saved: list[Records] = []
         self._left_open: list[list[FindingRow]] = []
@@ -109,12 +115,11 @@ class StateWriter:
     @property
     def is_behind(self) -> bool:
         """Whether it should be given time before it is given more."""
-        return self._waiting.is_crowded and not self._fault
+        return (self._waiting.is_crowded or self.history.is_crowded) and not self._fault
 
-    @property
-    def is_asked(self) -> bool:
-        """Whether someone is about to look at the open leads."""
-        return self._folder.is_asked()
+    def is_asked(self, question: Question) -> bool:
+        """Whether someone is about to look at that."""
+        return self._folder.is_asked(question)
 
     def start(self, patience: float | None) -> None:
         """Returns after the first try to read it, or after so many seconds."""
@@ -159,7 +164,10 @@ class StateWriter:
             self._waiting.add_sensor(row)
 
     def stats(self) -> StateStats:
-        is_up, lost = self._was_opened and not self._fault, self._lost + self._waiting.lost
+        is_up, lost = (
+            self._was_opened and not self._fault,
+            self._lost + self._waiting.lost + self.history.lost,
+        )
         return StateStats(is_up, self._size, dict(self._errors), lost, self._displaced)
 
     def close(self) -> None:
@@ -207,7 +215,8 @@ class StateWriter:
             if is_last or time.monotonic() >= self._prune_at:
                 self._prune(database)
             self._folder.tidy()
-            self._size = database.size
+            self._keep_history(database)
+            self._size = database.size + self.history.size
         except Exception as error:
             self._note_fault(cause_of(self._path, error))
         else:
@@ -244,6 +253,7 @@ class StateWriter:
             (self._spool.open if self._spool else spool.clear)(state)
         self._prune(database)
         self._read_saved(database)
+        self.history.open()
         with self._guard:
             newer = self._in_hand.findings.keys() | self._waiting.finding_ids()
         self._left_open[:] = [[row for row in database.open_findings() if row.id not in newer]]
@@ -266,6 +276,9 @@ class StateWriter:
             self.edits = mutes.edits_in(state, now)
             mute_times.follow_clock(state, now)
             self._owners_rows = {table: [*database.rows(table)] for table in ("mutes", "labels")}
+            if self._spool:
+                with database.transaction():
+                    self._spool.add_absent(state)
             self._edits_as_of = as_of
 
     def _write(self, database: Database, is_all: bool) -> None:
@@ -288,6 +301,15 @@ class StateWriter:
             self._in_hand = rest
             self._waiting.note_cost(self._folder.log_bytes - logged)
             self._folder.tidy()
+
+    def _keep_history(self, database: Database) -> None:
+        """It has the room that the database and the packets leave, up to half of the cap."""
+        run_time = database.run_time if self._is_guest else max(self.run_time, database.run_time)
+        self.history.write(run_time)
+        taken = self._path.stat().st_size + self._folder.log_bytes
+        taken += self._max_bytes // PACKET_PARTS * self._path.with_name(PACKETS_NAME).exists()
+        room = min(self._max_bytes // 2, self._max_bytes - taken)
+        self.history.prune(None if self._is_guest else run_time, room)
 
     def _note_run_time(self, database: Database) -> None:
         if not self._is_guest:

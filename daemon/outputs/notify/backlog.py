@@ -7,7 +7,7 @@ monotonic seconds.
 from collections.abc import Sequence
 
 from nidsd.daemon.outputs.notify.fairness import Allowance, bounded, fair_order
-from nidsd.daemon.outputs.notify.messages import Notice
+from nidsd.daemon.outputs.notify.messages import DIGEST, Notice
 from nidsd.daemon.outputs.notify.outcome import Result
 
 GATHERING_SECONDS = 2  # for a burst to become one message
@@ -47,13 +47,13 @@ class Backlog:
         fresh_at = self._due_at(self.fresh, self._gathered_at, now)
         failed_at = self._due_at(self.failed, self._retry_at, now)
         notices = self.fresh if fresh_at <= max(failed_at, now) else self.failed
-        return min(fresh_at, failed_at), fair_order(notices, self._allowance.named(now))
+        return min(fresh_at, failed_at), self._message_of(notices, now)
 
     def last_messages(self, now: float) -> list[list[Notice]]:
         """What to try at the end of a run, whatever the allowance."""
         is_early = now < self._retry_at and any(one.strikes for one in self.failed)
         groups = self.fresh, [] if is_early else self.failed
-        return [fair_order(group, self._allowance.named(now)) for group in groups if group]
+        return [self._message_of(group, now) for group in groups if group]
 
     def note(self, notices: Sequence[Notice], result: Result, now: float) -> list[Notice]:
         """What came of a message. Returns the notices that are given up."""
@@ -85,6 +85,11 @@ class Backlog:
         else:
             self._retry_at = now + _pause(UNAVAILABLE_SECONDS, self._unavailable)
         return list(filter(_is_spent, failed))
+
+    def _message_of(self, notices: Sequence[Notice], now: float) -> list[Notice]:
+        """A digest goes alone, and after any alerts."""
+        alerts = [one for one in notices if one.attack != DIGEST]
+        return fair_order(alerts or notices[:1], self._allowance.named(now))
 
     def _due_at(self, notices: Sequence[Notice], earliest: float, now: float) -> float:
         if not notices:

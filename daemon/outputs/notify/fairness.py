@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 
-from nidsd.daemon.outputs.notify.messages import IN_A_DIGEST, Notice
+from nidsd.daemon.outputs.notify.messages import IN_A_BUNDLE, Notice
 
 MAX_NOTICES = 200  # about 1 kB each; past it, the last in order are only counted
 MEMORY_SECONDS = 3600  # for which an alert that was named makes the next like it a repeat
@@ -81,7 +81,7 @@ class Allowance:
         """For a try that reached the service. `notices` are in the message's order."""
         self._debt = max(self._debt - (now - self._spent_at) / DECAY_SECONDS, 0) + 1
         self._spent_at = now
-        self._named.extend((now, one) for one in notices[:IN_A_DIGEST] if not one.tries)
+        self._named.extend((now, one) for one in notices[:IN_A_BUNDLE] if not one.tries)
 
 
 def _kind(notice: Notice) -> tuple[str, str, str, int]:

@@ -1,16 +1,18 @@
-"""Gives alerts to the outbox of each service."""
+"""Gives alerts to the outbox of each service, and has the digest made."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.findings.events import Event
-from nidsd.daemon.outputs.notify.messages import Notice, notice_of, wordings
+from nidsd.daemon.outputs.notify.digest import Digest, Glance
+from nidsd.daemon.outputs.notify.messages import Notice, Offers, is_sent, notice_of, wordings
 from nidsd.daemon.outputs.notify.outbox import Outbox
 from nidsd.daemon.outputs.notify.service import Service
 from nidsd.daemon.pipeline.sink import Sink
-from nidsd.daemon.pipeline.stats import NotifyStats
+from nidsd.daemon.pipeline.stats import NotifyStats, Stats
 
 
 def services_of(config: Config) -> list[Service]:
@@ -21,8 +23,13 @@ class Notifier(Sink):
     """The outboxes. Making it checks the URLs, and sends nothing."""
 
     def __init__(self, config: Config) -> None:
-        word = partial(wordings, sensor=config.sensor_name, can_mute=bool(config.state))
-        self.severity = config.notify_severity  # the least grave that is sent
+        offers = Offers(bool(config.state), config.console_url)
+        word = partial(wordings, sensor=config.sensor_name, offers=offers)
+        self.config = config  # which says what is sent
+        self.digest = Digest(config, self.put)
+        self._has_digest = (
+            config.digest != "off" and config.notify and (config.iface or config.is_hub)
+        )
         self._outboxes = {
             service.name: Outbox(
                 service,
@@ -33,13 +40,22 @@ class Notifier(Sink):
         }
 
     def start(self) -> None:
+        if self._has_digest:
+            self.digest.start()
         for outbox in self._outboxes.values():
             outbox.start()
 
     def write_event(self, event: Event) -> None:
-        is_news = (event.state == "start" or event.withheld) and not event.finding.is_lead
-        if is_news and event.finding.severity <= self.severity:
+        finding = event.finding
+        is_news = event.state == "start" or event.withheld
+        if is_news and is_sent(self.config, finding.attack, finding.is_lead, finding.severity):
             self.put([notice_of(event.record)])
+
+    def note_health(self, problems: Sequence[str], stats: Stats) -> None:
+        incidents = Counter[str]()
+        for (attack, _), count in stats.alerts.raised.items():
+            incidents[attack] += count
+        self.digest.glance = Glance(problems, incidents, stats.alerts.leads)
 
     def put(self, notices: Sequence[Notice]) -> None:
         for outbox in self._outboxes.values():
@@ -54,6 +70,7 @@ class Notifier(Sink):
         return {name: outbox.stats() for name, outbox in self._outboxes.items()}
 
     def close(self) -> None:
+        self.digest.close()
         for outbox in self._outboxes.values():
             outbox.begin_closing()
         for outbox in self._outboxes.values():

@@ -6,7 +6,6 @@ crash is sent again.
 
 import json
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -20,7 +19,7 @@ from nidsd.daemon.outputs.notify.fairness import bounded
 from nidsd.daemon.outputs.notify.messages import Notice
 from nidsd.daemon.outputs.notify.outcome import Outcome, Result
 from nidsd.daemon.outputs.notify.service import Service
-from nidsd.daemon.paths import MODE
+from nidsd.daemon.paths import replace_file
 from nidsd.daemon.pipeline.stats import NotifyStats
 from nidsd.daemon.wording import counted
 
@@ -139,9 +138,4 @@ class Outbox:
             if not (notices := self._backlog.notices):
                 self._path.unlink()
                 return
-            new = self._path.with_suffix(".new")
-            with os.fdopen(os.open(new, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, MODE), "w") as file:
-                json.dump(notices, file)
-                file.flush()
-                os.fsync(file)
-            new.replace(self._path)
+            replace_file(self._path, json.dumps(notices).encode())

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from nidsd.daemon.config.rules import device_id
 from nidsd.daemon.findings.record import Record
 from nidsd.daemon.inventory.devices import MAX_ADDRESSES
+from nidsd.daemon.state.handling import MAX_NOTE
 
 SUBJECT = "nidsd.{}"
 PROGRESS_SUBJECT = "nidsd.{}.progress"  # outside the stream: the hub itself answers a request on it
@@ -56,6 +57,8 @@ class FindingMessage(BaseModel):
     raised: Time
     record: Record
     is_old: bool | None = None  # a hub has had it before, or it is history, so it wakes no one
+    handled: Time | None = None  # when the owner acknowledged it at the sensor
+    note: Annotated[str, Field(max_length=10 * MAX_NOTE)] | None = None  # with its escapes
 
     @property
     def id(self) -> str:

@@ -189,10 +189,16 @@ def payload_of(state: Connection, entry: spool.Entry, reported: int = 0) -> byte
 
 
 def _finding(state: Connection, entry: spool.Entry, reported: int) -> BaseModel | None:
-    row = state.execute("SELECT raised, record FROM findings WHERE id = ?", [entry.id]).fetchone()
+    query = "SELECT raised, record, handled, note FROM findings WHERE id = ?"
+    row = state.execute(query, [entry.id]).fetchone()
     is_old = entry.kind == spool.Kind.OLD_FINDING or entry.revision <= reported
     return row and messages.FindingMessage(
-        revision=entry.revision, raised=row[0], record=parse_line(row[1]), is_old=is_old or None
+        revision=entry.revision,
+        raised=row[0],
+        record=parse_line(row[1]),
+        is_old=is_old or None,
+        handled=row[2],
+        note=row[3],
     )
 
 

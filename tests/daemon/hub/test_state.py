@@ -12,7 +12,7 @@ from nidsd.daemon.console import pages
 from nidsd.daemon.console.app import PAGES, Console
 from nidsd.daemon.hub import batch
 from nidsd.daemon.hub.silence import Silence
-from nidsd.daemon.outputs.notify.messages import notice_of, wordings
+from nidsd.daemon.outputs.notify.messages import Offers, notice_of, wordings
 from nidsd.daemon.state import mutes
 from nidsd.daemon.state.access import opened
 from nidsd.features import protocols
@@ -202,7 +202,7 @@ def test_no_value_in_any_field_breaks_the_hub_or_a_view(direct, nidsd):
                 texts.append(console._render(shown, 200).body.decode())
     assert not any("<img src=x" in text for text in texts)
     for one in direct.store.untold(-1):
-        list(wordings([notice_of(one.record, one.sensor, one.raised)] * 2, "hub", can_mute=True))
+        list(wordings([notice_of(one.record, one.sensor, one.raised)] * 2, "hub", Offers(True)))
     for words in ["status"], ["status", "--json"], ["mute", "dest=0.0.0.0/0"]:
         assert nidsd(*words, "--state", direct.state).status == 0
 

@@ -9,7 +9,7 @@ import pytest
 
 from nidsd.daemon.outputs.notify.backlog import NEVER, Backlog
 from nidsd.daemon.outputs.notify.fairness import MAX_NOTICES, bounded
-from nidsd.daemon.outputs.notify.messages import IN_A_DIGEST, Notice
+from nidsd.daemon.outputs.notify.messages import IN_A_BUNDLE, Notice
 from nidsd.daemon.outputs.notify.outcome import Result
 
 HOUR, DAY = 3600, 86400
@@ -40,7 +40,7 @@ def tries_of(alerts, answer=lambda time, notices: Result.SENT):
 
 
 def delay_of(real, others):
-    named = (one for one in tries_of([real, *others]) if real[1] in one.notices[:IN_A_DIGEST])
+    named = (one for one in tries_of([real, *others]) if real[1] in one.notices[:IN_A_BUNDLE])
     return next(named).time - real[0]
 
 

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from nidsd.daemon.outputs.notify import backlog
-from nidsd.daemon.outputs.notify.messages import Notice, wordings
+from nidsd.daemon.outputs.notify.messages import Notice, Offers, wordings
 from nidsd.daemon.outputs.notify.outcome import Result
 from nidsd.daemon.outputs.notify.service import Service
 from tests.deploy.mail_sink import Session
@@ -157,7 +157,7 @@ def test_what_each_plugin_would_send_is_whole_and_within_its_limits(url, count, 
         Notice("a" * 12, 1, "2026-01-01 00:00:00", "ü " * 150, "語" * 300, 1, "", f"s{n}", "::1")
         for n in range(count)
     ]
-    title, body = next(one for one in wordings(notices, "home", True) if service.fits(*one))
+    title, body = next(one for one in wordings(notices, "home", Offers(True)) if service.fits(*one))
     assert service.send(title, body)
     (message,) = sent
     assert len(message["body"].encode()) <= plugin.body_maxlen
