@@ -25,7 +25,7 @@ cdef class History:
     cdef uint32_t* used         # bytes, by device
     cdef dict places, servers, devices
     cdef list lines, finished
-    cdef int64_t began, start, size
+    cdef int64_t began, start, size, last_active
     cdef readonly bint has_changed
     cdef readonly uint64_t lumped
 

@@ -48,7 +48,7 @@ class History:
             self.has_changed = False
             rows = cython.cast(cython.p_char, self.rows)[: len(self.places) * cython.sizeof(Row)]
             devices, lines = "\n".join(self.devices).encode(), "".join(self.lines).encode()
-            self.finished.append(HistoryHour(self.began, rows, devices, lines))
+            self.finished.append(HistoryHour(self.began, rows, devices, lines, self.last_active))
         hours, self.finished = self.finished, []
         return hours
 
@@ -86,7 +86,7 @@ class History:
         row.connections += (contact.is_first and is_opening) or not row.connections
         row.first = min(row.first, max(contact.start - contact.skew - self.start, 0) // SECOND)
         row.last = max(row.last, (now - self.start) // SECOND)
-        self.has_changed = True
+        self.has_changed, self.last_active = True, device.last_active
 
     def row_of(
         self, number: cython.int, contact: cython.pointer[Sighting], end: cython.int, name: Name

@@ -90,6 +90,11 @@ class HistoryHour(NamedTuple):
     rows: bytes
     devices: bytes
     servers: bytes
+    last_active: int = 0
+
+    @property
+    def parts(self) -> tuple[bytes, ...]:
+        return self.rows, self.devices, self.servers
 
 
 class Records(NamedTuple):

@@ -53,7 +53,9 @@ class Backlog:
         """What to try at the end of a run, whatever the allowance."""
         is_early = now < self._retry_at and any(one.strikes for one in self.failed)
         groups = self.fresh, [] if is_early else self.failed
-        return [self._message_of(group, now) for group in groups if group]
+        digests = [[one] for one in self.fresh if one.attack == DIGEST][-1:]
+        alerts = [[one for one in group if one.attack != DIGEST] for group in groups]
+        return [self._message_of(group, now) for group in [*alerts, *digests] if group]
 
     def note(self, notices: Sequence[Notice], result: Result, now: float) -> list[Notice]:
         """What came of a message. Returns the notices that are given up."""

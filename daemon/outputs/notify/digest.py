@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 FILE_NAME = "digest"  # in the state's folder: when the last one was made
 HOUR_OF_DAY = 8
-LOOK_SECONDS = 20  # between looks at the clock, and before the first, by when the health is known
+LOOK_SECONDS = 5  # between looks at the clock, and before the first, by when the health is known
 SHOWN = 3  # of each kind of finding, and of the sensors that are not well
 KINDS = {  # each with its condition and its order
     "incident": ("is_lead = 0", "handled NOT NULL, severity, last_seen DESC"),

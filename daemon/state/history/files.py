@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 FOLDER_NAME = "history"
 MAGIC = b"nidsdh1\n"
-HEAD = struct.Struct("<8sq3I")  # the magic, the run time of the writing, and the parts' bytes
+HEAD = struct.Struct("<8sq3I")  # the magic, its last contact's run time, and the parts' bytes
 # Bytes are payload, as the device sent and received it. `first` and `last` are seconds of the hour.
 ROW = np.dtype(
     [
@@ -56,7 +56,7 @@ def paths_in(state: Path) -> list[Path]:
 def write(state: Path, hour: HistoryHour, run_time: int) -> Path:
     path = state / FOLDER_NAME / str(hour.began)
     make_folder(path.parent)
-    replace_file(path, HEAD.pack(MAGIC, run_time, *map(len, hour[1:])), *hour[1:])
+    replace_file(path, HEAD.pack(MAGIC, run_time, *map(len, hour.parts)), *hour.parts)
     return path
 
 

@@ -48,13 +48,15 @@ class Keeper:
     def write(self, run_time: int) -> None:
         for began in list(self._waiting):
             if hour := self._waiting.pop(began, None):
+                # A replay on a live sensor's state counts a run time that the state does not take.
+                last_active = min(hour.last_active, run_time)
                 try:
-                    path = files.write(self._state, hour, run_time)
+                    path = files.write(self._state, hour, last_active)
                 except OSError:
                     self._waiting.setdefault(began, hour)
                     raise
                 self._forget(path)
-                self._kept[path] = Kept(run_time, _size_of(path))
+                self._kept[path] = Kept(last_active, _size_of(path))
                 self.size += self._kept[path].size
 
     def prune(self, run_time: int | None, room: int) -> None:
@@ -72,7 +74,9 @@ class Keeper:
         self.size -= self._kept.pop(path, Kept(0, 0)).size
 
     def _waiting_bytes(self) -> int:
-        return sum(BLOCK_BYTES + sum(map(len, hour[1:])) for hour in self._waiting.copy().values())
+        return sum(
+            BLOCK_BYTES + sum(map(len, hour.parts)) for hour in self._waiting.copy().values()
+        )
 
 
 def _size_of(path: Path) -> int:

@@ -123,6 +123,17 @@ def test_a_large_upload_is_a_lead_once_the_learning_time_is_over(nidsd, save):
     (began,) = struct.unpack_from("<I", gzip.decompress(capture.read_bytes()), 24)
     earlier = save(pcap(habits(4, began - START - 5 * DAY)))
     assert findings_in(nidsd, "upload-300mb") == []
-    (lead,) = nidsd("-r", earlier, capture, "--leads", "-").records
+    (lead,) = nidsd(
+        "-r", earlier, capture, "--leads", "-", "--suppress", "class=new_device"
+    ).records
     assert kind(lead) == ("lead", "novelty", "192.168.1.13")
     assert "to dropzone.test, which is new to this network" in lead["nidsd"]["evidence"]["summary"]
+
+
+def test_a_first_lease_is_a_lead_once_the_learning_time_is_over(nidsd, save):
+    capture = FOLDER / "new-device.pcap.gz"
+    (began,) = struct.unpack_from("<I", gzip.decompress(capture.read_bytes()), 24)
+    earlier = save(pcap(habits(4, began - START - 5 * DAY)))
+    assert findings_in(nidsd, "new-device") == []
+    leads = nidsd("-r", earlier, capture, "--leads", "-").records
+    assert ("lead", "new_device", "192.168.1.50") in map(kind, leads)

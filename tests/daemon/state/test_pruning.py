@@ -23,7 +23,8 @@ def browsing(count, at=0, name="secret"):
 
 def test_what_has_expired_cannot_be_read_in_any_file(replay, state):
     def traces():
-        return sum(len(re.findall(b"secret", path.read_bytes())) for path in state.iterdir())
+        files = (path for path in state.rglob("*") if path.is_file())
+        return sum(len(re.findall(b"secret", path.read_bytes())) for path in files)
 
     replay(browsing(1500))
     replay(

@@ -151,4 +151,5 @@ def pc(days):
 )
 def test_a_pcs_large_upload_to_a_new_server_is_a_lead(leads, days, server, turns, found):
     packets = pc(days) + visit(days * DAY, server, turns=turns)
-    assert kinds(leads(packets, "--peer-model", "none")) == ["large_upload"] * found
+    expected = ["large_upload"] * found + ["new_device"] * server.startswith("192.168.")
+    assert kinds(leads(packets, "--peer-model", "none")) == expected
