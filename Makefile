@@ -14,7 +14,7 @@ CAPTURES = $(PUBLIC) $(LAB)/labels.csv --classes gateway
 .PHONY: demo test lint bench model peer-model peers wheel bundle clean
 
 demo: .venv/program
-	$(BIN)/nidsd --pcap tests/data/demo.pcap.gz
+	$(BIN)/nidsd --pcap tests/data/infected.pcap.gz
 
 # Most tests wait for a network, so there are more workers than cores.
 test: .venv/tools

@@ -36,6 +36,12 @@ def test_every_block_of_the_tutorial_is_one_that_is_run():
     assert len(steps_in(PAGE)) == PAGE.count("\n$ ")
 
 
+def test_the_readme_shows_the_first_alert_of_the_demo():
+    demo = steps_in(PAGE)[0]
+    assert demo.command == "make demo"
+    assert demo.shown.splitlines()[1] in (ROOT / "README.md").read_text()
+
+
 @pytest.mark.needs("root", "make", "unshare", "setsid", "ip", "nmap", "curl")
 def test_the_tutorial_does_what_it_shows(tmp_path):
     make_clone(tmp_path)
