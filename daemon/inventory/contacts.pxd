@@ -13,7 +13,7 @@ cdef class Contacts:
     cdef Peers peers
     cdef ServerNames servers
     cdef History history    # None unless it is kept
-    cdef list listeners, triggers
+    cdef list listeners, triggers, on_new_peer
 
     cdef take(self, Sighting* contact, int64_t now)
     cdef take_ending(self, Sighting* one)

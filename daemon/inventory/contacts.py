@@ -13,6 +13,8 @@ from cython.cimports.nidsd.features.flows.sightings import Sighting, reverse
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host
 
+from nidsd.daemon.inventory.listener import handlers
+
 # Where a flow's start was not seen, a port below these is taken for the server's.
 FIRST_UNPRIVILEGED_PORT = cython.declare(cython.int, 1024)
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
@@ -26,6 +28,7 @@ class Contacts:
     def __init__(self, devices: Devices, servers: ServerNames, listeners: list[Any]) -> None:
         self.devices, self.peers = devices, devices.peers
         self.servers, self.listeners = servers, listeners
+        self.on_new_peer = handlers(listeners, "on_new_peer")
         self.triggers = list(filter(None, [listener.trigger() for listener in listeners]))
         trigger: Trigger
         for trigger in self.triggers:
@@ -94,8 +97,8 @@ class Contacts:
         if peer.contacts == 1:
             device.new_today += 1
             self.devices.has_news = True
-            for listener in self.listeners:
-                listener.on_new_peer(peer)
+            for handle in self.on_new_peer:
+                handle(peer)
         trigger: Trigger
         for trigger in self.triggers:
             trigger.on_peer_contact(peer, contact, end)

@@ -17,6 +17,7 @@ from cython.cimports.nidsd.daemon.inventory.judge import Judge
 from cython.cimports.nidsd.daemon.inventory.lookups import Lookups
 from cython.cimports.nidsd.daemon.inventory.openings import Openings
 from cython.cimports.nidsd.daemon.inventory.peers import Peers
+from cython.cimports.nidsd.daemon.inventory.prefetching import AHEAD, prefetch_sighting
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.daemon.inventory.timers import Timers
 from cython.cimports.nidsd.features.flows.senders import OWNER, has
@@ -186,6 +187,8 @@ class Inventory:
             one: cython.pointer[Sighting] = self.sightings.items + self.taken
             if one.time > self.timers.deadline:
                 return True
+            if self.taken + AHEAD < self.sightings.count:
+                prefetch_sighting(one + AHEAD, self.lookups, self.peers, self.openings)
             if self.named is not None:
                 self.named.catch_up(one.snapshots[0], one.snapshots[1])
             self.now, self.skew = one.time, one.skew

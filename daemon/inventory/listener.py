@@ -1,5 +1,6 @@
 """The inventory's events."""
 
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from nidsd.features.flow_key import FlowKey
@@ -38,3 +39,9 @@ class Listener:
 
     def on_new_device(self, device: Device, flow: FlowKey) -> None:
         """After the learning time, at its first address. The flow is from that, to itself."""
+
+
+def handlers(listeners: Iterable[Listener], event: str) -> list[Callable[[Any], None]]:
+    """Their methods of that name, without those that do nothing."""
+    idle = getattr(Listener, event)
+    return [getattr(one, event) for one in listeners if getattr(type(one), event) is not idle]

@@ -3,6 +3,8 @@ from libc.stdint cimport uint64_t
 from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.server_names cimport Name, ServerNames
 from nidsd.features.flows.sightings cimport Sighting
+from nidsd.features.native.primitives cimport SECOND, scramble
+from nidsd.features.packets.batches cimport hash_host
 
 
 cdef class Question:
@@ -38,9 +40,19 @@ cdef class Payload:
 
 cdef class Lookups:
     cdef ServerNames servers
-    cdef list listeners
+    cdef list listeners, on_question, on_answer
     cdef Recent asked, unanswered
 
     cdef take_question(self, Sighting* one)
     cdef take_answer(self, Sighting* one)
     cdef take_payload(self, Sighting* one)
+
+
+cdef inline uint64_t exchange_of(const Sighting* one, uint64_t name_hash) noexcept:
+    return scramble(one.hash + one.note.identifier) ^ name_hash
+
+
+cdef inline uint64_t asked_key(const Sighting* question, uint64_t name_hash) noexcept:
+    # The same for all that a client asks alike in one hour.
+    cdef uint64_t hour = question.time // SECOND // 3600 << 16 | question.note.type
+    return hash_host(scramble(name_hash + hour + question.mac[0]), question.host)

@@ -3,7 +3,8 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, uint64_t
+from cython.cimports.nidsd.daemon.inventory.lookups import asked_key, exchange_of
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.senders import (
@@ -18,15 +19,15 @@ from cython.cimports.nidsd.features.flows.senders import (
 )
 from cython.cimports.nidsd.features.flows.sightings import Sighting, flow_key_of
 from cython.cimports.nidsd.features.names.notes import PAYLOAD, Note
-from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
+from cython.cimports.nidsd.features.native.primitives import scramble
 from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
+from nidsd.daemon.inventory.listener import handlers
 from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 
 MAX_QUESTIONS = 8192  # that await an answer: 4 MB, which fewer with long names fill too
 MAX_ASKED = 65_536  # that are remembered by their hashes: 3 MB
 QUESTION_BYTES = cython.declare(cython.int, 240)  # without its name
-HOUR = cython.declare(int64_t, 3600 * cython.cast(int64_t, SECOND))
 NO_SUCH_NAME = cython.declare(cython.int, 3)
 
 
@@ -63,6 +64,8 @@ class Lookups:
     def __init__(self, servers: ServerNames, listeners: list[Any]) -> None:
         self.servers, self.listeners = servers, listeners
         self.asked = Recent(MAX_ASKED)
+        self.on_question = handlers(listeners, "on_question")
+        self.on_answer = handlers(listeners, "on_answer")
         self.unanswered = Recent(MAX_QUESTIONS, QUESTION_BYTES + USUAL_NAME_BYTES)
 
     def take_question(self, one: cython.pointer[Sighting]) -> None:
@@ -70,8 +73,7 @@ class Lookups:
             self.take_payload(one)
         share: cython.int = self.servers.shares.of_sender(one)
         name: Name = self.servers.name_in(one.note, share)
-        hour: uint64_t = one.time // HOUR << 16 | one.note.type
-        key: uint64_t = hash_host(scramble(name.hash + hour + one.mac[0]), one.host)
+        key: uint64_t = asked_key(one, name.hash)
         question: Question = Question.__new__(Question)
         question.sighting, question.type = one[0], one.note.type
         question.server, question.share = name, share
@@ -88,8 +90,8 @@ class Lookups:
             scramble(self.servers.seed + device) if device else hash_host(seed, one.host)
         )
         question.channel = scramble(question.client + name.domain_hash)
-        for listener in self.listeners:
-            listener.on_question(question)
+        for handle in self.on_question:
+            handle(question)
 
     def take_answer(self, one: cython.pointer[Sighting]) -> None:
         """One that nobody asked for, or that the asker gives itself, is as good as forged."""
@@ -111,8 +113,8 @@ class Lookups:
         question.is_answered = True
         answer: Answer = answer_in(note)
         answer.question = question
-        for listener in self.listeners:
-            listener.on_answer(answer)
+        for handle in self.on_answer:
+            handle(answer)
 
     def take_payload(self, one: cython.pointer[Sighting]) -> None:
         payload: Payload = Payload.__new__(Payload)
@@ -121,11 +123,6 @@ class Lookups:
         payload.size, payload.hash = one.note.data_size, one.note.data_hash
         for listener in self.listeners:
             listener.on_payload(payload)
-
-
-@cython.cfunc
-def exchange_of(one: cython.pointer[Sighting], name_hash: uint64_t) -> uint64_t:
-    return scramble(one.hash + one.note.identifier) ^ name_hash
 
 
 @cython.cfunc

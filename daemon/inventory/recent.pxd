@@ -3,6 +3,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from nidsd.daemon.inventory.shares cimport ByShare
 from nidsd.features.native.memory cimport Block
+from nidsd.features.native.primitives cimport prefetch
 
 cdef struct Entry:
     uint64_t key
@@ -27,3 +28,9 @@ cdef class Recent:
     cdef void forget(self) noexcept
     cdef int grow(self) except -1
     cdef Entry* place_of(self, uint64_t key) noexcept
+
+
+cdef inline void expect(Recent table, uint64_t key) noexcept:
+    # That key will soon be looked for.
+    prefetch(table.entries + (key & table.mask))
+    prefetch(table.entries + (key & table.mask) + 2)

@@ -16,11 +16,11 @@ from cython.cimports.nidsd.features.facts.logins import Guessing
 from cython.cimports.nidsd.features.facts.prefetching import RUN, Run, Runs, prefetch_run
 from cython.cimports.nidsd.features.facts.scans import Scans
 from cython.cimports.nidsd.features.facts.structs import ContextCounts, Endpoints, Facts
-from cython.cimports.nidsd.features.facts.tries import Tries
+from cython.cimports.nidsd.features.facts.tries import Tries, channel_key
 from cython.cimports.nidsd.features.flows import senders
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot, Snapshots
 from cython.cimports.nidsd.features.flows.structs import REQUESTED, Flow
-from cython.cimports.nidsd.features.native.primitives import Floats, scramble
+from cython.cimports.nidsd.features.native.primitives import Floats
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import Host, hash_host, host_of, is_arp
 
@@ -110,8 +110,8 @@ class FactCounter:
         with cython.nogil:
             while at < stop or near.count or run.count:
                 at = self.gather(far, observations.items, at, stop)
-                prefetch_run(self.scans, self.floods, far, False, self.is_crowded)
-                prefetch_run(self.scans, self.floods, near, True, self.is_crowded)
+                prefetch_run(self.scans, self.floods, self.tries, far, False, self.is_crowded)
+                prefetch_run(self.scans, self.floods, self.tries, near, True, self.is_crowded)
                 for index in range(run.count):
                     snapshot: cython.pointer[Snapshot] = run.snapshots[index]
                     ends: cython.pointer[Endpoints] = run.ends + index
@@ -230,7 +230,7 @@ class FactCounter:
         if flow.tuple.protocol == wire.IP_UDP and not (ends.port or ends.client_port):
             self.fragments.count_fragments(flow, ends, cython.address(other))
         if other.standing == structs.MEMBER and is_repetition(flow, ends, context):
-            other.key = scramble((ends.source ^ ends.target) + ends.service)
+            other.key = channel_key(ends)
             other.pattern, other.standing = structs.REPETITION, structs.NEAR
             other.by_target = False
         # A lone failure may begin a scan or a flood. It is kept for a scan, unless a flood brews.

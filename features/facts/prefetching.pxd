@@ -7,6 +7,8 @@ from nidsd.features.facts.floods cimport Floods
 from nidsd.features.facts.scans cimport Scans, sweep_key
 from nidsd.features.facts.structs cimport Endpoints
 from nidsd.features.facts.trackers cimport WAYS, Bucket, Trackers, way_to_evict
+from nidsd.features.facts.tries cimport Tries, channel_key
+from nidsd.features.flows.exchanges cimport keeps_exchanges
 from nidsd.features.flows.snapshots cimport Snapshot
 from nidsd.features.native.primitives cimport prefetch, prefetch_all, scramble
 from nidsd.features.native.tags cimport way_of
@@ -35,7 +37,9 @@ cdef inline void prefetch_key(Trackers trackers, uint64_t key, bint is_next, bin
         prefetch_all(trackers.items + ((key & trackers.mask) * WAYS + way) * trackers.size, trackers.size)
 
 
-cdef inline void prefetch_run(Scans scans, Floods floods, Run* run, bint is_next, bint is_crowded) noexcept nogil:
+cdef inline void prefetch_run(
+    Scans scans, Floods floods, Tries tries, Run* run, bint is_next, bint is_crowded
+) noexcept nogil:
     cdef Endpoints* ends
     cdef int at
     for at in range(0 if is_crowded else run.firsts):
@@ -49,3 +53,7 @@ cdef inline void prefetch_run(Scans scans, Floods floods, Run* run, bint is_next
             prefetch_key(floods.trackers, ends.source ^ ends.target, is_next, True)
             prefetch_key(floods.trackers, scramble(ends.target), is_next, True)
             prefetch_key(floods.trackers, ends.prefix, is_next, True)
+    for at in range(run.count):
+        if keeps_exchanges(&run.snapshots[at].flow):
+            prefetch_key(tries.trackers, channel_key(run.ends + at), is_next, True)
+            prefetch(run.snapshots[at].exchanges)

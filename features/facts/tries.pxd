@@ -4,6 +4,7 @@ from nidsd.features.facts.structs cimport Endpoints, Facts, Thresholds
 from nidsd.features.facts.trackers cimport Trackers
 from nidsd.features.flows.snapshots cimport Snapshot
 from nidsd.features.flows.structs cimport Flow
+from nidsd.features.native.primitives cimport scramble
 from nidsd.features.packets.batches cimport STATUSES
 
 cdef enum:
@@ -70,3 +71,7 @@ cdef class Tries:
     cdef void put_facts(self, Snapshot* snapshot, Endpoints* ends, int tries) noexcept nogil
     cdef void put_refusals(self, Facts* tries, Facts* facts) noexcept nogil
     cdef float* put(self, float* out, Flow* flow) noexcept nogil
+
+
+cdef inline uint64_t channel_key(const Endpoints* ends) noexcept nogil:
+    return scramble((ends.source ^ ends.target) + ends.service)

@@ -74,7 +74,7 @@ class Tries:
         self.channel = cython.NULL
         if not keeps_exchanges(flow) or snapshot.solicited:
             return
-        key: uint64_t = scramble((ends.source ^ ends.target) + ends.service)
+        key: uint64_t = kept.channel_key(ends)
         channel = cython.cast(cython.pointer[Channel], self.trackers.claim(key, ends.now))
         self.channel, latest = channel, cython.address(self.latest)
         memory: cython.float = MEMORY if services.asks_for_password(ends.port) else BRIEF

@@ -14,6 +14,14 @@ cdef enum:
     PACKET_RUN = 16
     TIMERS_AHEAD = 3
 
+cdef struct Detailed:   # the details, and how many slots have them
+    const Details* details
+    uint64_t slots
+
+
+cdef inline void prefetch_details(Detailed detailed, uint32_t slot) noexcept nogil:
+    prefetch_all(detailed.details + choose(slot < detailed.slots, slot, 0), sizeof(Details))
+
 
 cdef inline void prefetch_entry(FlowStore store, uint64_t hash) noexcept nogil:
     prefetch(store.index + (hash & store.mask))
@@ -38,7 +46,7 @@ cdef inline void prefetch_entries(FlowStore store, const Packet* packets, int co
 
 
 cdef inline void prefetch_flows(
-    FlowStore store, TimeWaitTable time_wait, const Details* details, const Packet* packets, int count
+    FlowStore store, TimeWaitTable time_wait, Detailed detailed, const Packet* packets, int count
 ) noexcept nogil:
     # Of a run of packets, some time after their entries. Slot 0 stands for none.
     cdef uint64_t hashes[<int>PACKET_RUN]  # of those that may begin or end a flow
@@ -47,8 +55,7 @@ cdef inline void prefetch_flows(
     for at in range(min(count, PACKET_RUN)):
         slot = likely_slot(store, packets[at].hash)
         prefetch_all(store.flows + slot, sizeof(Flow))
-        if details:
-            prefetch_all(details + slot, sizeof(Details))
+        prefetch_details(detailed, slot)
         hashes[found] = packets[at].hash
         found += (not slot) | closes(packets + at)
     for at in range(found):
@@ -58,7 +65,7 @@ cdef inline void prefetch_flows(
 cdef inline void prefetch_packets(
     FlowStore store,
     TimeWaitTable time_wait,
-    const Details* details,
+    Detailed detailed,
     const Packet* packets,
     int count,
     bint is_first,
@@ -67,13 +74,13 @@ cdef inline void prefetch_packets(
     if is_first:
         prefetch_entries(store, packets, count)
         prefetch_entries(store, packets + PACKET_RUN, count - PACKET_RUN)
-        prefetch_flows(store, time_wait, details, packets, count)
-    prefetch_flows(store, time_wait, details, packets + PACKET_RUN, count - PACKET_RUN)
+        prefetch_flows(store, time_wait, detailed, packets, count)
+    prefetch_flows(store, time_wait, detailed, packets + PACKET_RUN, count - PACKET_RUN)
     prefetch_entries(store, packets + 2 * PACKET_RUN, count - 2 * PACKET_RUN)
 
 
 cdef inline void prefetch_timers(
-    FlowStore store, TimeWaitTable time_wait, Timers timers, int stage, bint may_end
+    FlowStore store, TimeWaitTable time_wait, Detailed detailed, Timers timers, int stage, bint may_end
 ) noexcept nogil:
     # Before each timer of the stage: for those that follow it.
     cdef const Stage* queue = &timers.stages[stage]
@@ -83,6 +90,7 @@ cdef inline void prefetch_timers(
     prefetch(timers.places + slot)
     prefetch_all(store.flows + choose(may_end | (not store.is_idle[slot]), slot, 0), sizeof(Flow))
     if may_end:
+        prefetch_details(detailed, slot)
         slot = queue.timers[min(queue.first + TIMERS_AHEAD, queue.end - 1)].slot
         prefetch_end(store, time_wait, slot)
 

@@ -103,6 +103,7 @@ class Sightings:
         one: cython.pointer[Sighting] = self.items + self.count
         one.kind, one.skew, one.hash = notes.ENDING, flow.skew, flow.hash
         one.ending = self.endings + self.ending_count
+        prefetch_all(one.ending + 1, cython.sizeof(Ending))
         one.ending.flow, one.ending.has_details = flow[0], details != cython.NULL
         if details:
             one.ending.details = details[0]

@@ -25,6 +25,7 @@ from cython.cimports.nidsd.features.flows.conversation import add_to_conversatio
 from cython.cimports.nidsd.features.flows.counters import add_packet
 from cython.cimports.nidsd.features.flows.details import add_details, add_framing, add_turn
 from cython.cimports.nidsd.features.flows.exchanges import Exchanges, begin_turn, keeps_exchanges
+from cython.cimports.nidsd.features.flows.prefetching import Detailed
 from cython.cimports.nidsd.features.flows.rules import (
     closes,
     confirms,
@@ -143,13 +144,13 @@ class FlowTable:
         first: cython.pointer[Packet] = packets.items + start
         end: cython.pointer[Packet] = packets.items + min(stop, packets.count)
         packet = next_run = first
-        details: cython.pointer[Details] = self.details if self.wants_rows else cython.NULL
+        detailed: Detailed = Detailed(self.details, self.detailed)
         with cython.nogil:
             while packet < end:  # type: ignore[operator]
                 if packet == next_run:
                     next_run = packet + prefetching.PACKET_RUN
                     prefetching.prefetch_packets(
-                        self.store, self.time_wait, details, packet, end - packet, packet == first
+                        self.store, self.time_wait, detailed, packet, end - packet, packet == first
                     )
                 if not (self.run_timers(packet.time) and self.takes_step()):
                     break
@@ -213,7 +214,10 @@ class FlowTable:
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
             may_end: cython.bint = stage >= LAST_STAGE
-            prefetching.prefetch_timers(self.store, self.time_wait, self.timers, stage, may_end)
+            detailed: Detailed = Detailed(self.details, self.detailed)
+            prefetching.prefetch_timers(
+                self.store, self.time_wait, detailed, self.timers, stage, may_end
+            )
             slot: uint32_t = self.timers.take_earliest()
             if slot and stage < LAST_STAGE and self.store.is_idle[slot]:
                 self.timers.start(slot, stage + 1, self.now)
