@@ -6,6 +6,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.nidsd.features.native.memory import Block
+from cython.cimports.nidsd.features.native.primitives import CACHE_LINE
 from cython.cimports.nidsd.features.native.primitives import Floats as Matrix
 from cython.cimports.nidsd.models.architectures import forward
 
@@ -69,11 +70,14 @@ class Relu:
     @cython.cfunc
     def run(self, rows: Matrix, scores: Matrix, as_probabilities: cython.bint) -> cython.bint:
         """Each call has scratch memory of its own, so threads may share a model."""
-        scratch: Matrix = _aligned(2, self.widest * forward.ROWS_AT_ONCE + forward.MOST_LANES)
+        size: cython.Py_ssize_t = self.widest * forward.ROWS_AT_ONCE + forward.MOST_LANES
+        scratch: bytearray = bytearray(2 * size * cython.sizeof(cython.float) + CACHE_LINE)
         network: forward.Network = self.network
         network.gives_probabilities = as_probabilities
-        network.scratch[0] = cython.address(scratch[0, 0])
-        network.scratch[1] = cython.address(scratch[1, 0])
+        start: cython.p_char = scratch
+        start += -cython.cast(cython.size_t, start) % CACHE_LINE
+        network.scratch[0] = cython.cast(cython.pointer[cython.float], start)
+        network.scratch[1] = network.scratch[0] + size
         first: cython.pointer[cython.float] = cython.address(rows[0, 0])
         out: cython.pointer[cython.float] = cython.address(scores[0, 0])
         with cython.nogil:

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-
-import numpy as np
+from operator import itemgetter
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import NO_MODEL, Config
@@ -67,17 +66,20 @@ class Infections(Looks):
     def judge(self, peers: list[Peer], rows: Floats, reads_names: bool) -> None:
         """The surest go first, so that an alert names its likeliest server."""
         (odds, classes), least = self._model.judge(rows), self._model.thresholds(reads_names)
-        needed = np.where(rows[:, CONTACTS] >= LEAST_CHECK_INS, least.beacon, least.lead)
-        marked = np.flatnonzero(odds >= needed).tolist()
-        for at in sorted(marked, key=lambda at: -odds[at]):
-            peer, its = peers[at], float(odds[at])
+        looks = zip(odds.tolist(), rows[:, CONTACTS].tolist(), peers, classes.tolist(), strict=True)
+        marked = [
+            (its, peer, likeliest)
+            for its, contacts, peer, likeliest in looks  # mostly too few for numpy to pay
+            if its >= (least.beacon if contacts >= LEAST_CHECK_INS else least.lead)
+        ]
+        for its, peer, likeliest in sorted(marked, key=itemgetter(0), reverse=True):
             lead = self.open_under(peer)
             if its < least.alert and peer.is_reported and not lead:
                 continue
             rank = _logistic((its - least.lead) / RANK_SCALE)
             if its < least.lead and not (rank := rank * self._beacon_weight(peer)):
                 continue
-            attack = self._model.model.info.classes[classes[at]]
+            attack = self._model.model.info.classes[likeliest]
             suspect = Suspect(peer, peer.flow(), attack, _logistic(its), rank)
             if isinstance(lead, Lead):
                 lead.follow(suspect)
