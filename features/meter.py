@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nidsd.features.flows.sightings import Sightings
 from nidsd.features.flows.snapshots import Snapshots
@@ -18,10 +18,14 @@ from nidsd.features.packets.skips import DUPLICATE
 from nidsd.features.packets.timeline import Timeline
 from nidsd.features.units import HOUR
 
+if TYPE_CHECKING:
+    from nidsd.features.ring.ring import PacketRing
+
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
 LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
 FORGETTING = HOUR  # longer than anything is remembered
+MAX_UNREAD = 1 << 20  # bytes that the ring takes before the detectors are given a batch
 
 
 class Batch(NamedTuple):
@@ -56,6 +60,7 @@ class FlowMeter:
         self.table = FlowTable(max_flows, batch_size, self.decoder.names)
         self._packets = Packets(MAX_FRAMES + MAX_WAITING)
         self.timeline: Timeline | None = None
+        self.ring: PacketRing | None = None
         self._consume = consume
         self._alter = alter
         self._is_loaded = self._is_merging = False
@@ -132,7 +137,10 @@ class FlowMeter:
 
     def _decode(self, frames: Frames, packets: Packets) -> None:
         self.duplicates.expected |= frames.several_taps
-        self.decoder.decode(frames, packets)
+        if self.ring:
+            self.ring.decode(self.decoder, frames, packets)
+        else:
+            self.decoder.decode(frames, packets)
 
     def _take_new_packets(self, first: int) -> None:
         self.duplicates.remove(self._packets, first)
@@ -148,6 +156,9 @@ class FlowMeter:
         while (taken := self.table.add(self._packets, taken, settled)) < settled:
             self.flush()
         self.clock.keep_waiting(self._packets, settled)
+        if self.ring and self.ring.unread > MAX_UNREAD:  # or an alert would come after its packets
+            self.ring.unread = 0
+            self.flush()
 
     def _advance(self, time: int) -> None:
         while not self.table.advance(time):

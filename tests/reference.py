@@ -15,6 +15,7 @@ from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.stats import (
     InterfaceStats,
+    KeptPacketStats,
     NotifyStats,
     OutputStats,
     PublishStats,
@@ -120,6 +121,7 @@ def metric_lines():
             outputs={"alerts": OutputStats(0, 0, 0)},
             interfaces={"lo": InterfaceStats(False, 0, 0, 0)},
             reloads={"applied": 0},
+            kept_packets=KeptPacketStats(0, 0, 0, 0, 0, 0),
             notify={"1:ntfy": NotifyStats(0, 0, 0, False)},
             state=StateStats(True, 0, {"locked": 0}, 0, 0),
             publish=PublishStats(True, None, 0, 0, 0),

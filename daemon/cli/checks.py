@@ -22,7 +22,12 @@ from nidsd.daemon.detection.detectors import detectors_for
 from nidsd.daemon.monitoring.server import MetricsServer
 from nidsd.daemon.outputs import syslog
 from nidsd.daemon.paths import RESERVE_BYTES, STANDARD_OUTPUT, free_space, reserve_of
-from nidsd.daemon.runtime.output_checks import check_spool, check_writable, refuse_clashes
+from nidsd.daemon.runtime.output_checks import (
+    check_packets,
+    check_spool,
+    check_writable,
+    refuse_clashes,
+)
 from nidsd.daemon.runtime.privileges import drop_privileges
 from nidsd.daemon.state.database import check, connect
 from nidsd.daemon.state.schema import FILE_NAME
@@ -214,6 +219,7 @@ def _broker(config: Config, setting: str) -> str:
     from nidsd.daemon.outputs.publish.trial import try_server
 
     check_spool(config)
+    check_packets(config)
     broker = Broker(config, setting)
     if broker.has_secret:
         _check_private(config, [getattr(config, setting)])

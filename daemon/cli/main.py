@@ -18,6 +18,7 @@ COMMANDS = {
     "status": "say whether the sensor is well, what is open, and what happened lately",
     "ack": "close an incident or a lead that you have dealt with; it silences nothing",
     "history": "say whom a device talked to, or which devices talked to an address or a name",
+    "packets": "write an alert's packets to a capture file, if --keep-packets has kept them",
     "mute": "silence an incident, a device, a domain or a rule; or list the mutes",
     "unmute": "undo a mute",
     "console": "serve the web page of incidents, leads, devices and mutes, on loopback",

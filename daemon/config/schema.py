@@ -323,7 +323,7 @@ class Config(BaseModel):
     def without_outputs(self) -> Self:
         nowhere = {"alerts": os.devnull, "metrics": "off", "notify": list[str]()}
         unset = "syslog", "flows", "user", "leads", "state", "report", "flow_labels", "publish"
-        return self.model_copy(update=nowhere | dict.fromkeys(unset))
+        return self.model_copy(update=nowhere | dict.fromkeys(unset) | {"keep_packets": False})
 
     @property
     def sensor_name(self) -> str:

@@ -17,6 +17,7 @@ from nidsd.daemon.histogram import Buckets
 from nidsd.daemon.pipeline.stats import (
     FlowStats,
     InventoryStats,
+    KeptPacketStats,
     ModelStats,
     NotifyStats,
     PacketStats,
@@ -54,6 +55,8 @@ class Metrics(Collector):
         yield from notification_metrics(stats.notify)
         if stats.state:
             yield from state_metrics(stats.state)
+        if stats.kept_packets:
+            yield from _kept_packets(stats.kept_packets)
         if stats.publish:
             yield from _publishing(stats.publish)
 
@@ -162,6 +165,16 @@ def state_metrics(state: StateStats) -> Iterator[Metric]:
     yield counter("state_lost_rows", "Changes lost while it could not be written.", state.lost)
     text = "Incidents and leads deleted early, to keep it within its size."
     yield counter("state_displaced", text, state.displaced)
+
+
+def _kept_packets(kept: KeptPacketStats) -> Iterator[Metric]:
+    yield gauge("packet_files", "Alerts whose packets are kept.", kept.files)
+    yield gauge("packet_files_bytes", "The room that their files take.", kept.bytes)
+    text = "Packets of alerts that were over the cap for each alert."
+    yield counter("packet_files_left_out", text, kept.left_out)
+    discards = {"cut_short": kept.cut_short, "displaced": kept.displaced, "lost": kept.lost}
+    text = "Files that were ended early, that gave way to others, or that could not be written."
+    yield counter("packet_files_discarded", text, discards, "reason")
 
 
 def _publishing(publish: PublishStats) -> Iterator[Metric]:

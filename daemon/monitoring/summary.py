@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from nidsd.daemon.findings.policy import AlertStats
-from nidsd.daemon.pipeline.stats import Stats
-from nidsd.daemon.wording import counted
+from nidsd.daemon.pipeline.stats import KeptPacketStats, Stats
+from nidsd.daemon.wording import counted, size
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +52,8 @@ def log_summary(stats: Stats, seconds: float) -> None:
         log.info("%s published%s", counted(stats.publish.sent, "record"), waiting)
     if stats.state and not stats.state.is_up:
         log.warning("the state could not be written: %s lost", counted(stats.state.lost, "row"))
+    if stats.kept_packets:
+        _log_kept_packets(stats.kept_packets)
     for name, output in stats.outputs.items():
         if name == "flows":
             log.info("%s written", counted(output.written_lines, "flow row"))
@@ -80,6 +82,17 @@ def _log_alerts(stats: AlertStats) -> None:
     if stats.leads:
         rest = f"; {stats.leads_withheld:,} more withheld" if stats.leads_withheld else ""
         log.info("%s%s%s", counted(sum(stats.leads.values()), "lead"), _parts(stats.leads), rest)
+
+
+def _log_kept_packets(kept: KeptPacketStats) -> None:
+    discards = {
+        "packets over an alert's cap": kept.left_out,
+        "files cut short": kept.cut_short,
+        "files pushed out": kept.displaced,
+        "files not written": kept.lost,
+    }
+    alerts = counted(kept.files, "alert")
+    log.info("the packets of %s are kept, in %s%s", alerts, size(kept.bytes), _parts(discards))
 
 
 def _parts(counts: Mapping[str, int]) -> str:

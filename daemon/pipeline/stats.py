@@ -78,6 +78,17 @@ class StateStats(NamedTuple):
     displaced: int  # findings, by the cap on its size
 
 
+class KeptPacketStats(NamedTuple):
+    """The files of alerts' packets."""
+
+    files: int
+    bytes: int
+    left_out: int  # packets, by the cap for each alert
+    cut_short: int  # alerts, by the bounds on all of them
+    displaced: int  # files
+    lost: int  # files that were not written
+
+
 class NotifyStats(NamedTuple):
     """One service that is notified."""
 
@@ -112,6 +123,7 @@ class Stats:
     outputs: Mapping[str, OutputStats] = field(default_factory=dict)
     unlabelled_flows: int = 0
     state: StateStats | None = None
+    kept_packets: KeptPacketStats | None = None
     notify: Mapping[str, NotifyStats] = field(default_factory=dict)
     publish: PublishStats | None = None
     interfaces: Mapping[str, InterfaceStats] = field(default_factory=dict)

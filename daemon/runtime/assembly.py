@@ -21,6 +21,7 @@ from nidsd.daemon.state.health import problems_between
 if TYPE_CHECKING:
     from nidsd.daemon.outputs.notify.notifier import Notifier
     from nidsd.daemon.outputs.publish.publisher import Publisher
+    from nidsd.daemon.state.packets.collector import Collector
     from nidsd.daemon.state.writer import StateWriter
 
 START_SECONDS = 5  # that live capture waits for the database to be read
@@ -50,7 +51,8 @@ class Assembly:
                 folder = Path(config.state or closing.enter_context(TemporaryDirectory()))
                 closing.callback(self._make_state(folder).close)
                 sinks = [*sinks, self._recorder]
-            sinks = [*sinks, self.router]
+            collector = self._make_collector(seed) if config.keep_packets else None
+            sinks = [*sinks, *filter(None, [collector]), self.router]
             if config.notify:
                 from nidsd.daemon.outputs.notify import notifier
 
@@ -60,6 +62,7 @@ class Assembly:
             closing.enter_context(self.router)
             pipeline = Pipeline(config, detectors, sinks, interface_name, seed=seed)
             self.pipeline = closing.enter_context(pipeline)
+            pipeline.meter.ring = collector.ring if collector else None
             closing.callback(self.lists.close)
             self._closing = closing.pop_all()
 
@@ -126,9 +129,11 @@ class Assembly:
 
     def add_stats(self, stats: Stats) -> Stats:
         """To the pipeline's. It may be called after the end, too."""
+        keeper = self._state.packets if self._state and self._config.keep_packets else None
         return replace(
             self.router.add_stats(stats),
             state=self._state.stats() if self._state else None,
+            kept_packets=keeper.stats() if keeper else None,
             notify=self._notifier.stats() if self._notifier else {},
             publish=self._publisher.stats() if self._publisher else None,
         )
@@ -145,10 +150,20 @@ class Assembly:
             bool(self._config.iface),
             self._config.history_days * bool(self._config.state),
         )
-        self._state = writer.StateWriter(folder, self._config.state_mib << 20, is_live, spool, days)
+        cap, keeps_packets = self._config.state_mib << 20, self._config.keep_packets
+        self._state = writer.StateWriter(folder, cap, is_live, spool, days, keeps_packets)
         self._recorder = recorder.Recorder(self._state, is_live, self._is_logged)
         self.router.before_alert = self._save_alert
         return self._state
+
+    def _make_collector(self, seed: int) -> "Collector":
+        from nidsd.daemon.state import writer
+        from nidsd.daemon.state.packets import collector
+
+        state = self._state
+        assert state
+        wait = None if self._config.iface else lambda: state.hurry(writer.CLOSING_SECONDS)()
+        return collector.Collector(state.packets, wait, seed)
 
     def _save_alert(self) -> Callable[[], None]:
         """Live, the log's own thread waits for it."""

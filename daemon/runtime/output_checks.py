@@ -22,9 +22,16 @@ STDIN, STDOUT = 0, 1
 
 def check_outputs(config: Config, captures: Iterable[str] = ()) -> None:
     """Those of a replay or a live capture."""
+    check_packets(config)
     refuse_clashes(config, captures)
     for path in _outputs_of(config).values():
         check_writable(path)
+
+
+def check_packets(config: Config) -> None:
+    """Not in the schema: the service's state is named by its unit, which other commands lack."""
+    if config.keep_packets and not config.state:
+        raise UsageError("keep_packets needs --state DIR, in which the packets are kept")
 
 
 def check_spool(config: Config) -> None:

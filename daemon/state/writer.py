@@ -28,8 +28,9 @@ from nidsd.daemon.state.database import (
 )
 from nidsd.daemon.state.folder import SENSOR_SIZES, SETTLING_SECONDS, Folder, GoneError
 from nidsd.daemon.state.history.keeper import Keeper
+from nidsd.daemon.state.packets.keeper import Keeper as PacketKeeper
 from nidsd.daemon.state.pulse import Pulse, Question
-from nidsd.daemon.state.schema import FILE_NAME, PACKET_PARTS, PACKETS_NAME
+from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.features.units import MINUTE
 
 log = logging.getLogger(__name__)
@@ -88,8 +89,11 @@ class StateWriter:
         is_live: bool,
         outgoing: spool.Spool | None = None,
         history_days: int = 0,
+        keeps_packets: bool = False,
     ) -> None:
         self.edits, self.history = mutes.Edits(), Keeper(folder, history_days)
+        self.packets = PacketKeeper(folder, max_bytes, keeps_packets)
+        max_bytes -= self.packets.reserved
         self.run_time = self.gaps = 0
         self._path, self._is_live, self._spool = folder / FILE_NAME, is_live, outgoing
         self._folder = Folder(folder, max_bytes, SENSOR_SIZES, self._prepare)
@@ -176,6 +180,7 @@ class StateWriter:
             self._guard.notify_all()
         if self._thread.ident:
             self._thread.join(CLOSING_SECONDS)
+        self.packets.close()
         self._lost += len(self._waiting) + len(self._in_hand)
 
     def _await(self, tries: int, patience: float | None) -> None:
@@ -215,6 +220,7 @@ class StateWriter:
             if is_last or time.monotonic() >= self._prune_at:
                 self._prune(database)
             self._folder.tidy()
+            self.packets.tend(database.connection, self._is_guest)
             self._keep_history(database)
             self._size = database.size + self.history.size
         except Exception as error:
@@ -303,11 +309,10 @@ class StateWriter:
             self._folder.tidy()
 
     def _keep_history(self, database: Database) -> None:
-        """It has the room that the database and the packets leave, up to half of the cap."""
+        """It has the room that the database leaves, up to half of the cap."""
         run_time = database.run_time if self._is_guest else max(self.run_time, database.run_time)
         self.history.write(run_time)
         taken = self._path.stat().st_size + self._folder.log_bytes
-        taken += self._max_bytes // PACKET_PARTS * self._path.with_name(PACKETS_NAME).exists()
         room = min(self._max_bytes // 2, self._max_bytes - taken)
         self.history.prune(None if self._is_guest else run_time, room)
 
@@ -334,5 +339,6 @@ class StateWriter:
 
     def _forget_deleted(self, database: Database) -> None:
         pruning.forget_deleted(database)
+        self.packets.is_stale = True
         if self._spool:
             self._spool.forget_deleted(database.connection)

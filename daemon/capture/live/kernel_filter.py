@@ -40,11 +40,17 @@ class KernelFilter:
     """A filter for one socket. Making it shows that libpcap and the kernel both take it."""
 
     def __init__(
-        self, expression: str | None, link: int, *, is_shared: bool, reads_names: bool
+        self,
+        expression: str | None,
+        link: int,
+        *,
+        is_shared: bool,
+        reads_names: bool,
+        keeps_whole: bool = False,
     ) -> None:
         self.program = Program(expression, link) if expression else None
         self.names_vlans = bool(re.search(r"\bvlan\b", expression or ""))
-        self._instructions = snap_program(reads_names)
+        self._instructions = snap_program(reads_names, keeps_whole)
         if not expression or not self.program:
             return
         own = list(INSTRUCTION.iter_unpack(self.program.code))

@@ -43,6 +43,7 @@ class PacketSocket:
 
     def __init__(self, name: str, names: InterfaceNames, config: Config) -> None:
         self._name, self._names, self._reads_names = name, names, config.names
+        self._keeps_whole = config.keep_packets
         self._is_shared = device.is_pattern(name)
         self._devices = {} if self._is_shared else {socket.if_nametoindex(name): name}
         self._left_out = 0
@@ -122,7 +123,11 @@ class PacketSocket:
 
     def set_filter(self, expression: str | None) -> None:
         self._filter = KernelFilter(
-            expression, self._link, is_shared=self._is_shared, reads_names=self._reads_names
+            expression,
+            self._link,
+            is_shared=self._is_shared,
+            reads_names=self._reads_names,
+            keeps_whole=self._keeps_whole,
         )
         self._attach_filter()
         self._ring.program = self._filter.program

@@ -12,6 +12,7 @@ no load reaches that far. The register X is the offset of the header in hand.
 
 from nidsd.daemon.capture.live import instructions as bpf
 from nidsd.daemon.capture.live.instructions import Instruction, Step
+from nidsd.features.ring.selection import WHOLE
 
 HEADERS = 384  # all those of a packet in two tunnels
 WITH_MESSAGE = HEADERS + 4096  # the reader's MAX_MESSAGE
@@ -33,7 +34,9 @@ HELLO_VERSION, VERSION_AT = 0x0303, 9
 METHODS = (b"GET ", b"POST", b"HEAD", b"PUT ", b"OPTI", b"DELE", b"PATC", b"CONN")
 
 
-def snap_program(reads_names: bool) -> list[Instruction]:
+def snap_program(reads_names: bool, keeps_whole: bool) -> list[Instruction]:
+    if keeps_whole:
+        return bpf.assemble([Step(bpf.RETURN, WHOLE)])
     cut, keep = Step(bpf.RETURN, HEADERS), Step(bpf.RETURN, WITH_MESSAGE)
     if not reads_names:
         return bpf.assemble([cut])

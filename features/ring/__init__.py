@@ -1,0 +1,1 @@
+"""The latest frames, in memory, from which each alert takes its own."""
