@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.nidsd.features.packets.batches import Address, Tuple
+from cython.cimports.nidsd.features.packets.batches import Address, Tuple, is_arp
 from cython.cimports.nidsd.features.ring.matching import (
     IF_BRIEF,
     MATCH,
@@ -51,7 +51,8 @@ class Matcher:
         return max(self.match_from(ends, 0), self.match_from(ends, 1))
 
     def match_from(self, ends: cython.pointer[Tuple], source: cython.int) -> cython.int:
-        has_port: cython.bint = not self.port_count or not (ends.port[0] or ends.port[1])
+        is_portless: cython.bint = is_arp(ends) or not (ends.port[0] or ends.port[1])
+        has_port: cython.bint = is_portless or not self.port_count
         at: cython.int
         for at in range(self.port_count):
             has_port |= ends.port[1 - source] == self.ports[at]

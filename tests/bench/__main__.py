@@ -10,7 +10,7 @@ from tests.bench import console, disk, files, fleet, hostile, lists, live
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "names", "hostile")
+PARTS = ("gateway", "library", "flood", "scanners", "names", "packets", "hostile")
 PARTS += ("console", "fleet", "disk", "lists", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
@@ -56,6 +56,13 @@ with tempfile.TemporaryDirectory() as folder:
         write_names(capture)
         files.against_ndpi(capture, flags.rounds)
         files.scale("names", capture)
+    if "packets" in flags.only:
+        if not flags.capture:
+            write_gateway(capture, flags.copies)
+        title = flags.capture.name if flags.capture else f"gateway, {flags.copies} copies"
+        files.keeping_packets(title, flags.capture or capture, state, flags.rounds)
+        write_flood(capture)
+        files.keeping_packets("flood", capture, state, flags.rounds)
     if "hostile" in flags.only:
         hostile.run(Path(folder), flags.rounds)
     if "console" in flags.only:

@@ -21,13 +21,14 @@ DATA_FRAMES = {
     "nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0).to_pandas()",
 }
 ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
+AFRESH = "sh", "-c", 'rm -rf "$0" && exec "$@" --state "$0"'
 BASE, WITH_STATE = "nidsd, one core", "nidsd, one core, --state"
 
 
 def compare(title, capture, state, rounds, with_nfstream):
     """`state` is a folder that each run with a state makes anew."""
     nidsd = NIDSD, "--pcap", capture
-    afresh = "sh", "-c", 'rm -rf "$0" && exec "$@" --state "$0"', state
+    afresh = *AFRESH, state
     commands = {
         "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
         BASE: [*ONE_CORE, *nidsd],
@@ -69,6 +70,12 @@ def against_flood(scanners, flood, rounds):
     captures = {"flood": flood, "scanners": scanners}
     commands = {name: [*ONE_CORE, NIDSD, "--pcap", path] for name, path in captures.items()}
     show("nidsd, one core", race(commands, rounds))
+
+
+def keeping_packets(title, capture, state, rounds):
+    plain = *AFRESH, state, *ONE_CORE, NIDSD, "--pcap", capture
+    commands = {WITH_STATE: plain, f"{WITH_STATE} --keep-packets": (*plain, "--keep-packets")}
+    show(title, race(commands, rounds))
 
 
 def data_frames(title, capture, rounds, with_nfstream):

@@ -1,5 +1,6 @@
 """The sink that takes each alert's packets from the ring, and gives them to the keeper."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,19 +16,24 @@ from nidsd.features.units import END_OF_TIME, MINUTE, SECOND
 AFTER = MINUTE  # from the alert, for which packets are added
 SECOND_SAVE = 10 * SECOND  # a file is written at the alert, then, and at the end, if it has grown
 LOOK_INTERVAL = SECOND  # since the ring does not hold bulk for long
-MAX_OPEN, MAX_OPEN_BYTES = 64, 8 << 20  # past either, the largest collection ends early
+MAX_OPEN_BYTES, MAX_OPEN = 8 << 20, 64  # of collections; each costs a search of the ring
 
 
 @dataclass(eq=False)
 class Collection:
     """An alert's packets so far. Times are the capture's."""
 
+    attack: str
     selection: Selection
     skew: int
     raised: int
     until: int
     frames: bytes
     saved: int = 0  # bytes
+
+    @property
+    def cost(self) -> int:
+        return max(len(self.frames), MAX_OPEN_BYTES // MAX_OPEN)
 
 
 class Collector(Sink):
@@ -45,7 +51,7 @@ class Collector(Sink):
         if event.state == "start":
             self._begin(id, event)
         elif event.is_muted and id in self._open:
-            self._save(id, self._open.pop(id))
+            self._end(id)
 
     def write_flows(self, batch: FlowBatch) -> None:
         for id, one in list(self._open.items()):
@@ -62,7 +68,8 @@ class Collector(Sink):
         span = start_of(event, selection), event.time
         frames, left_out = self.ring.collect(selection, span, self._keeper.alert_bytes // 2, True)
         self._keeper.left_out += left_out
-        self._open[id] = Collection(selection, event.finding.skew, event.time, event.time, frames)
+        attack, skew = event.finding.attack, event.finding.skew
+        self._open[id] = Collection(attack, selection, skew, event.time, event.time, frames)
         self._save(id, self._open[id])
         self._make_room()
 
@@ -73,22 +80,28 @@ class Collector(Sink):
         one.frames += frames
         self._keeper.left_out += left_out
         if left_out or now >= one.raised + AFTER:
-            self._save(id, self._open.pop(id))
-            self._keeper.empty += not one.frames
+            self._end(id)
         elif since <= one.raised + SECOND_SAVE <= one.until:
             self._save(id, one)
 
     def _make_room(self) -> None:
-        sizes = {id: len(one.frames) for id, one in self._open.items()}
-        while len(sizes) > MAX_OPEN or sum(sizes.values()) > MAX_OPEN_BYTES:
-            id = max(sizes, key=sizes.__getitem__)
-            del sizes[id]
-            self._save(id, self._open.pop(id))
+        """The latest of the class that takes most ends early, so a flood of alerts cuts itself."""
+        while sum(one.cost for one in self._open.values()) > MAX_OPEN_BYTES:
+            costs = Counter[str]()
+            for one in self._open.values():
+                costs[one.attack] += one.cost
+            [(attack, _)] = costs.most_common(1)
+            self._end(next(id for id, one in reversed(self._open.items()) if one.attack == attack))
             self._keeper.cut_short += 1
 
+    def _end(self, id: str) -> None:
+        one = self._open.pop(id)
+        self._save(id, one)
+        self._keeper.unsaved += not one.saved
+        self._keeper.cut_short += 0 < one.saved < len(one.frames)
+
     def _save(self, id: str, one: Collection) -> None:
-        if len(one.frames) > one.saved:
+        if len(one.frames) > one.saved and self._keeper.add(id, one.frames):
             one.saved = len(one.frames)
-            self._keeper.add(id, one.frames)
             if self._wait and self._keeper.is_crowded:
                 self._wait()

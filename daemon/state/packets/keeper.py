@@ -18,8 +18,8 @@ from nidsd.features.units import DAY
 log = logging.getLogger(__name__)
 
 MAX_ALERT_BYTES, ALERT_PARTS = 1 << 20, 8  # of one file; and it takes at most this part of all
-MAX_WAITING_BYTES = 8 << 20  # past it, while the disk is slow, the largest is lost
-MAX_FILES = 10_000
+MAX_WAITING_BYTES = 8 << 20  # past it, while the disk is slow, no more is taken
+MAX_FILES = 4096
 BLOCK_BYTES = 4096
 INCIDENT = "SELECT class, coalesce(src_device, src_ip), raised FROM findings WHERE id = ?"
 
@@ -46,9 +46,10 @@ class Keeper:
         self.reserved = self._room * (is_on or _has_files(self._folder))  # of the state's cap
         self.alert_bytes = min(MAX_ALERT_BYTES, self._room // ALERT_PARTS)
         self.is_stale = True  # incidents may have been deleted
-        self.left_out = self.cut_short = self.empty = 0  # the collector counts these
-        self._displaced = self._failed = self._dropped = 0
+        self.left_out = self.cut_short = self.unsaved = 0  # the collector counts these
+        self._displaced = self._lost = 0
         self._waiting: dict[str, bytes] = {}
+        self._early: set[str] = set()  # their incidents come with the database's next write
         self._guard = threading.Lock()
         self._kept: dict[str, Kept] = {}
         self._fault: int | None = None
@@ -58,15 +59,15 @@ class Keeper:
         with self._guard:
             return 2 * self._waiting_bytes() > MAX_WAITING_BYTES
 
-    def add(self, id: str, frames: bytes) -> None:
+    def add(self, id: str, frames: bytes) -> bool:
+        """False if too much waits for the disk already."""
         with self._guard:
-            self._waiting[id] = frames
-            while self._waiting_bytes() > MAX_WAITING_BYTES:
-                del self._waiting[max(self._waiting, key=lambda id: len(self._waiting[id]))]
-                self._dropped += 1
+            if has_room := self._waiting_bytes() + len(frames) <= MAX_WAITING_BYTES:
+                self._waiting[id] = frames
+        return has_room
 
     def stats(self) -> KeptPacketStats:
-        kept, lost = list(self._kept.values()), self._failed + self._dropped + self.empty
+        kept, lost = list(self._kept.values()), self._lost + self.unsaved
         size = sum(one.size for one in kept)
         return KeptPacketStats(
             len(kept), size, self.left_out, self.cut_short, self._displaced, lost
@@ -82,20 +83,25 @@ class Keeper:
             self._note_fault(error)
         with self._guard:
             ids = list(self._waiting)
+        overdue, self._early = self._early, set()
         for id in ids:
             incident = state.execute(INCIDENT, [id]).fetchone()
-            with self._guard:  # one whose incident is not yet in the database waits for it
-                frames = self._waiting.pop(id, None) if incident else None
+            if not incident and id not in overdue:
+                self._early.add(id)
+                continue
+            with self._guard:
+                frames = self._waiting.pop(id, None)
             try:
-                if frames:
+                if frames and incident:
                     self._write(id, Kept(*incident, 0), frames, is_guest)
+                self._lost += not incident
             except OSError as error:
-                self._failed += 1
+                self._lost += 1
                 self._note_fault(error)
 
     def close(self) -> None:
         with self._guard:
-            self._dropped += len(self._waiting)
+            self._lost += len(self._waiting)
             self._waiting.clear()
 
     def _survey(self, state: Connection, is_guest: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from ipaddress import ip_network
 
+from nidsd.daemon.config.rules import PROTOCOLS
 from nidsd.daemon.findings.events import Event
 from nidsd.features.addresses import Address, Network, is_narrow
 from nidsd.features.flow_key import MAC
@@ -10,9 +11,8 @@ from nidsd.features.protocols import ICMPV6, UDP
 from nidsd.features.ring.selection import Selection, Side
 from nidsd.features.units import MINUTE, SECOND
 
-ARP = 255  # as the decoder has it
 CLAIMS = {  # by the facts of `spoofing`: the IP version and the protocol
-    "arp": (4, ARP),
+    "arp": (4, PROTOCOLS["arp"]),
     "dhcp": (4, UDP),
     "dhcpv6": (6, UDP),
     "ndp": (6, ICMPV6),
