@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from tests.claims import arp_message, dhcp_offer
+from tests.daemon.detection.spoofing.test_addresses import every, poison, routine
+from tests.daemon.detection.spoofing.test_servers import offer
 from tests.daemon.hub.running import query
-from tests.daemon.hub.sites import Direct, finding
+from tests.daemon.hub.sites import OUTSIDER, Direct, finding
 from tests.lab import LAN
 from tests.lab.office import NEEDS
 from tests.lan import (
@@ -26,7 +27,6 @@ from tests.lan import (
     guesses,
     honest,
     morning,
-    sent_by,
 )
 from tests.messages import CLOUD, DAY, lookup, visit
 from tests.paths import DEMO
@@ -37,6 +37,8 @@ pytestmark = pytest.mark.needs("tshark")
 
 KEEP = "--keep-packets"
 MANY_ALERTS = "--max-alerts-per-minute", 9999
+CAPS = "+net_raw,+dac_read_search"  # the second, since Python may be in root's home
+AS_THE_SERVICE = "setpriv", "--reuid=nobody", f"--inh-caps={CAPS}", f"--ambient-caps={CAPS}"
 
 
 def shown(path, display="frame"):
@@ -106,22 +108,12 @@ def test_captures_of_two_link_types_make_one_file(keep, save, state):
     assert shown(file_of(state, alerts["portscan"])) == sorted(shown(halves[0]) + shown(halves[1]))
 
 
-def the_routers_claims():
-    offer = dhcp_offer(LAPTOP, LAPTOP, gateway=GATEWAY, resolvers=[GATEWAY])
-    offered = udp(99.9, f"{GATEWAY}:67", "255.255.255.255:68", offer)
-    answers = [Sent(at + 0.001, arp_message(2, GATEWAY, GATEWAY, LAPTOP)) for at in (80, 105)]
-    questions = [Sent(at, arp_message(1, LAPTOP, LAPTOP, GATEWAY)) for at in (80, 105)]
-    return sent_by(GATEWAY, [offered, *answers]) + sent_by(LAPTOP, questions)
-
-
 def poisoning():
-    claim = arp_message(2, ROGUE, GATEWAY, LAPTOP)
-    return sent_by(ROGUE, [Sent(100 + 2 * n, claim) for n in range(10)])
+    return poison(every(2, 10, start=100))
 
 
 def rogue_offers():
-    offer = dhcp_offer(LAPTOP, "192.168.1.200", gateway=ROGUE, resolvers=[ROGUE])
-    return sent_by(ROGUE, [udp(100, f"{ROGUE}:67", "255.255.255.255:68", offer)])
+    return offer(100, ROGUE, ROGUE)
 
 
 def sweep():
@@ -131,7 +123,7 @@ def sweep():
 def tunnel():
     names = (f"{random.Random(n).randbytes(28).hex()}.t.evil.example" for n in range(400))
     asked = [
-        lookup(100 + n / 10, name, "10.9.9.9", client=ROGUE, server=GATEWAY)
+        lookup(100 + n / 20, name, "10.9.9.9", client=ROGUE, server=GATEWAY)
         for n, name in enumerate(names)
     ]
     return honest(in_order(*asked))
@@ -143,8 +135,9 @@ def tunnel():
 )
 def test_attacks_that_are_not_between_two_ports(keep, save, state, attack, frames):
     frames = frames()
-    _, alerts = keep(capture(morning(), the_routers_claims(), frames))
-    saved = shown(file_of(state, alerts[attack]), "frame.time_epoch >= 1700000100")
+    _, alerts = keep(capture(morning(), routine(80, 125), offer(99.9, GATEWAY), frames))
+    during = "frame.time_epoch >= 1700000100 && frame.time_epoch < 1700000125"
+    saved = shown(file_of(state, alerts[attack]), during)
     assert saved == shown(save(capture(frames), "attack.pcap"))
     assert not shown(file_of(state, alerts[attack]), f"tcp || eth.src == {MACS[SERVER]}")
 
@@ -232,7 +225,7 @@ def test_the_command_says_why_there_are_none(nidsd, replay, state, tmp_path):
 
 def test_at_a_hub_the_command_names_the_sensor(nidsd, state):
     hub = Direct(state)
-    hub.take("north", finding("portscan", LAPTOP))
+    hub.take("north", finding("portscan", OUTSIDER))
     [(id,)] = hub.rows("SELECT id FROM findings")
     hub.store.close()
     complaint = nidsd("packets", id, "--state", state, "--out", "-").complaint()
@@ -246,13 +239,12 @@ def test_a_folder_that_cannot_be_written_stops_nothing_else(replay, save, state)
     assert query(state, "SELECT id FROM findings") == [(id_of(result.alerts[0]),)]
 
 
-@pytest.mark.needs(*NEEDS)
+@pytest.mark.needs(*NEEDS, "setpriv")
 def test_live_and_without_root_whole_packets_from_before_the_alert_come_with_it(office, tmp_path):
     with TemporaryDirectory() as folder:
         shutil.chown(folder, "nobody")
         state, out = Path(folder), tmp_path / "out.pcap"
-        options = "--iface", "lo", "--user", "nobody", "--threads", 2
-        sensor = office.watch("--state", state, KEEP, *options)
+        sensor = office.watch("--iface", "lo", "--state", state, KEEP, under=AS_THE_SERVICE)
         office.probe(3, size=1000)
         office.client.run("nmap", "-sS", "-n", "-Pn", "-p1-300", office.server.ipv4)
         (alert,) = sensor.wait_for_alerts()
