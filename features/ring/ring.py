@@ -5,6 +5,7 @@ One thread adds and another collects. Each holds the GIL while it touches the la
 Python code meanwhile, so there is no other lock.
 """
 
+from ipaddress import IPv4Address, IPv6Address
 from typing import Any
 
 import cython
@@ -28,11 +29,13 @@ from cython.cimports.nidsd.features.ring.lanes import CHUNK, Chunk, Lanes
 from cython.cimports.nidsd.features.ring.matching import IF_BRIEF, MATCH, Head, Hit, Matcher, Record
 from cython.cimports.nidsd.features.ring.pairs import Pairs
 
+from nidsd.features.addresses import Address
 from nidsd.features.ring.selection import HEAD, WHOLE, Selection
 
 RING_BYTES = 32 << 20
 MAX_CAPTURED = cython.declare(uint32_t, WHOLE)
 MAX_HITS = cython.declare(cython.int, 65_536)  # frames that one collection chooses among
+MAX_RECEIVERS = 1024
 HEAD_BYTES = cython.declare(uint32_t, HEAD.size)
 
 
@@ -47,7 +50,9 @@ def is_claim(packet: cython.pointer[Packet]) -> cython.bint:
 
 @cython.cfunc
 @cython.nogil
-def compare(one: cython.p_const_void, other: cython.p_const_void) -> cython.int:
+def compare(
+    one: cython.pointer[cython.const[cython.void]], other: cython.pointer[cython.const[cython.void]]
+) -> cython.int:
     first: cython.pointer[Hit] = cython.cast(cython.pointer[Hit], one)
     second: cython.pointer[Hit] = cython.cast(cython.pointer[Hit], other)
     if first.time != second.time:
@@ -125,6 +130,19 @@ class PacketRing:
         for at in range(late, count):
             used += self.copy(self.hits + at, cython.address(view[used]))
         return bytes(view[:used]), left_out
+
+    def receivers(self, selection: Selection, span: tuple[int, int]) -> list[Address]:
+        """The hosts that those frames went to, up to MAX_RECEIVERS of each IP version."""
+        record, matcher = cython.declare(Record), Matcher(selection)
+        fours, sixes = set[int](), set[int]()
+        at: cython.int
+        for at in range(min(self.find(matcher, span[0], span[1]), MAX_HITS)):
+            self.read_record(self.hits[at].place, cython.address(record))
+            numbers = fours if record.tuple.version == 4 else sixes
+            high: object = record.tuple.address[1].high
+            if len(numbers) < MAX_RECEIVERS:
+                numbers.add(high << 64 | record.tuple.address[1].low)  # type: ignore[operator]
+        return [*map(IPv4Address, sorted(fours)), *map(IPv6Address, sorted(sixes))]
 
     @cython.cfunc
     @cython.exceptval(-1)

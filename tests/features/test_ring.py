@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nidsd.features.meter import FlowMeter
+from nidsd.features.packets.batches import Captured, Frames
 from nidsd.features.ring.ring import PacketRing
 from nidsd.features.ring.selection import HEAD, Selection, Side, frames_in
 from nidsd.features.units import END_OF_TIME
 from tests.running import feed
 from tests.traffic import Sent, conversation, tcp, udp
+from tests.wrappings import LINKS
 
 SMALL = 1 << 20
 QUIET, SERVER, OTHER = "10.0.0.1", "10.0.0.2", "10.0.0.3"
@@ -64,6 +66,17 @@ def test_a_selection_takes_both_directions_of_its_ports_alone():
     others = conversation(1, f"{QUIET}:80", f"{SERVER}:22") + conversation(2, f"{OTHER}:40000")
     found, _ = kept(ring_of(web + others), BETWEEN._replace(ports=[80]))
     assert [one for one in found if one[20:24] != b"\0\x50\0\x16"] == [one.ip for one in web]
+
+
+@pytest.mark.parametrize("name", LINKS)
+def test_a_frame_of_any_link_is_kept(name):
+    link, wrap = LINKS[name]
+    frame, frames = wrap(datagrams([30])[0].ip), Frames(2)
+    meter = FlowMeter(lambda batch: None)
+    meter.ring = PacketRing(size=SMALL)
+    frames.fill([Captured(1, b"", 0, link, 7), Captured(2, frame, len(frame), link, 7)])
+    meter.feed(frames)
+    assert kept(meter.ring) == ([frame], 0)
 
 
 SYN = tcp(0, f"{OTHER}:1024", f"{SERVER}:80", "S", 100).ip

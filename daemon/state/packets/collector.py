@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from nidsd.daemon.findings.events import Event
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.state.packets.keeper import Keeper
-from nidsd.daemon.state.packets.scope import selection_of, start_of
+from nidsd.daemon.state.packets.scope import selection_of, start_of, with_namesakes
 from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.ring.ring import PacketRing
 from nidsd.features.ring.selection import Selection
@@ -44,6 +45,9 @@ class Collector(Sink):
         self.ring, self._keeper, self._wait = PacketRing(seed), keeper, wait
         self._open: dict[str, Collection] = {}
 
+    def follow(self, inventory: Any) -> None:
+        self._inventory = inventory
+
     def write_event(self, event: Event) -> None:
         if event.finding.is_lead or event.withheld:
             return
@@ -64,7 +68,7 @@ class Collector(Sink):
             self._extend(id, one, END_OF_TIME)
 
     def _begin(self, id: str, event: Event) -> None:
-        selection = selection_of(event)
+        selection = with_namesakes(event, selection_of(event), self.ring, self._inventory)
         span = start_of(event, selection), event.time
         frames, left_out = self.ring.collect(selection, span, self._keeper.alert_bytes // 2, True)
         self._keeper.left_out += left_out

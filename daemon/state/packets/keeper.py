@@ -3,7 +3,7 @@
 import errno
 import logging
 import threading
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MAX_ALERT_BYTES, ALERT_PARTS = 1 << 20, 8  # of one file; and it takes at most this part of all
 MAX_WAITING_BYTES = 8 << 20  # past it, while the disk is slow, no more is taken
 MAX_FILES = 4096
+REMEMBERED = 256  # files that gave way, so that their later versions are not tried
 BLOCK_BYTES = 4096
 INCIDENT = "SELECT class, coalesce(src_device, src_ip), raised FROM findings WHERE id = ?"
 
@@ -30,7 +31,7 @@ class Kept(NamedTuple):
     attack: str
     source: str
     raised: int
-    size: int
+    size: int = 0
 
 
 class Keeper:
@@ -47,7 +48,8 @@ class Keeper:
         self.alert_bytes = min(MAX_ALERT_BYTES, self._room // ALERT_PARTS)
         self.is_stale = True  # incidents may have been deleted
         self.left_out = self.cut_short = self.unsaved = 0  # the collector counts these
-        self._displaced = self._lost = 0
+        self._not_grown = self._displaced = self._lost = 0
+        self._refused = deque[str](maxlen=REMEMBERED)
         self._waiting: dict[str, bytes] = {}
         self._early: set[str] = set()  # their incidents come with the database's next write
         self._guard = threading.Lock()
@@ -70,7 +72,7 @@ class Keeper:
         kept, lost = list(self._kept.values()), self._lost + self.unsaved
         size = sum(one.size for one in kept)
         return KeptPacketStats(
-            len(kept), size, self.left_out, self.cut_short, self._displaced, lost
+            len(kept), size, self.left_out, self.cut_short + self._not_grown, self._displaced, lost
         )
 
     def tend(self, state: Connection, is_guest: bool) -> None:
@@ -93,7 +95,7 @@ class Keeper:
                 frames = self._waiting.pop(id, None)
             try:
                 if frames and incident:
-                    self._write(id, Kept(*incident, 0), frames, is_guest)
+                    self._write(id, Kept(*incident), frames, is_guest)
                 self._lost += not incident
             except OSError as error:
                 self._lost += 1
@@ -109,7 +111,7 @@ class Keeper:
         for path in self._folder.glob(f"{files.ID_PATTERN}.*"):
             incident = path.suffix == ".pcap" and state.execute(INCIDENT, [path.stem]).fetchone()
             if incident:
-                kept[path.stem] = Kept(*incident, 0)._replace(size=_on_disk(path.stat().st_size))
+                kept[path.stem] = Kept(*incident)._replace(size=_on_disk(path.stat().st_size))
             elif path.suffix in (".pcap", ".new"):
                 path.unlink()
         self._kept = kept
@@ -119,21 +121,27 @@ class Keeper:
             self._displace(_least_needed(self._kept))
 
     def _write(self, id: str, incident: Kept, frames: bytes, is_guest: bool) -> None:
+        guess = incident._replace(size=_on_disk(len(frames)))  # to spare encoding it in vain
+        if id in self._refused or not self._make_room(id, guess, is_guest):
+            return
         content = files.encode(frames, self.alert_bytes)
         new = incident._replace(size=_on_disk(len(content)))
         free, total = free_space(self._state)
         if free - new.size < 2 * reserve_of(total):  # at one reserve, the database would stop
             raise OSError(errno.ENOSPC, "the disk is nearly full")
+        if self._make_room(id, new, is_guest):
+            make_folder(self._folder)
+            replace_file(files.path_of(self._state, id), content)
+            self._kept[id], self._fault = new, None
+
+    def _make_room(self, id: str, new: Kept, is_guest: bool) -> bool:
+        """False if this is the file to give way. Any earlier version of it then stays."""
         while self._is_over(wanted := self._kept | {id: new}):
             if is_guest or (loser := _least_needed(wanted)) == id:
-                self._note_full()
-                self.cut_short += id in self._kept
-                self._displaced += id not in self._kept
-                return
+                self._give_up(id)
+                return False
             self._displace(loser)
-        make_folder(self._folder)
-        replace_file(files.path_of(self._state, id), content)
-        self._kept[id], self._fault = new, None
+        return True
 
     def _is_over(self, kept: dict[str, Kept]) -> bool:
         return len(kept) > MAX_FILES or sum(one.size for one in kept.values()) > self._room
@@ -141,12 +149,14 @@ class Keeper:
     def _displace(self, id: str) -> None:
         files.path_of(self._state, id).unlink(missing_ok=True)
         del self._kept[id]
-        self._note_full()
-        self._displaced += 1
+        self._give_up(id)
 
-    def _note_full(self) -> None:
-        if not self._displaced + self.cut_short:
+    def _give_up(self, id: str) -> None:
+        if not self._refused:
             log.warning("packets: %s is full, so some give way; raise state_mib", self._folder)
+        self._refused.append(id)
+        self._not_grown += id in self._kept
+        self._displaced += id not in self._kept
 
     def _note_fault(self, error: OSError) -> None:
         if error.errno != self._fault:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from ipaddress import ip_network
+from typing import Any
 
 from nidsd.daemon.config.rules import PROTOCOLS
 from nidsd.daemon.findings.events import Event
 from nidsd.features.addresses import Address, Network, is_narrow
 from nidsd.features.flow_key import MAC
 from nidsd.features.protocols import ICMPV6, UDP
+from nidsd.features.ring.ring import PacketRing
 from nidsd.features.ring.selection import Selection, Side
 from nidsd.features.units import MINUTE, SECOND
 
@@ -38,6 +40,22 @@ def selection_of(event: Event) -> Selection:
     has_all_ports = evidence.ports <= len(ports) and not (is_scan and evidence.targets == 1)
     mac = flow.sender & MAC if flow.is_forged and evidence.sources == 1 else 0
     return Selection(sources, targets, ports if has_all_ports else (), mac)
+
+
+def with_namesakes(
+    event: Event, selection: Selection, ring: PacketRing, inventory: Any
+) -> Selection:
+    """A server that goes by a domain may have more addresses than the one in the evidence."""
+    flow, domain = event.evidence.example, event.finding.names.domain
+    if not domain or event.finding.attack not in ANY_CONTACT:
+        return selection
+    to_anyone = selection._replace(targets=Side((), EVERYWHERE, only_brief=False))
+    namesakes = [
+        host
+        for host in ring.receivers(to_anyone, (0, event.time))
+        if inventory.names_of(flow._replace(server=host, hash=0), False).domain == domain
+    ]
+    return selection._replace(targets=Side([*selection.targets.named, *namesakes]))
 
 
 def start_of(event: Event, selection: Selection) -> int:

@@ -28,7 +28,7 @@ from tests.lan import (
     honest,
     morning,
 )
-from tests.messages import CLOUD, DAY, lookup, visit
+from tests.messages import CLOUD, DAY, hello, lookup, visit
 from tests.paths import DEMO
 from tests.running import run_program
 from tests.traffic import FRAMINGS, Sent, arp, in_order, pcap, scan, tcp, udp
@@ -140,6 +140,15 @@ def test_attacks_that_are_not_between_two_ports(keep, save, state, attack, frame
     saved = shown(file_of(state, alerts[attack]), during)
     assert saved == shown(save(capture(frames), "attack.pcap"))
     assert not shown(file_of(state, alerts[attack]), f"tcp || eth.src == {MACS[SERVER]}")
+
+
+def test_a_server_that_goes_by_a_name_has_all_its_addresses(keep, save, state):
+    addresses, listed = ["203.0.113.7", "198.51.100.8"], save("evil.example\n", "list.txt")
+    asked = lookup(0, "c2.evil.example", *addresses) + lookup(0.1, "www.example.org", CLOUD)
+    turns = hello("c2.evil.example"), 900
+    visits = in_order(*(visit(1 + n / 1000, host, turns=turns) for n, host in enumerate(addresses)))
+    _, alerts = keep(pcap(in_order(asked, visits, visit(0.5, CLOUD))), "--threat-list", listed)
+    assert shown(file_of(state, alerts["listed"])) == shown(save(pcap(visits), "visits.pcap"))
 
 
 @pytest.mark.parametrize("threads", [1, 2])
