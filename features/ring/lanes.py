@@ -26,7 +26,7 @@ class Lanes:
         self.chunk_block = Block(self.capacity * cython.sizeof(Chunk))
         self.data = cython.cast(cython.pointer[uint8_t], self.data_block.start)
         self.chunks = cython.cast(cython.pointer[Chunk], self.chunk_block.start)
-        self.count = 1
+        self.count, self.level, self.hand = 1, 0, 0
 
     def begin(self, number: cython.int, time: int64_t) -> cython.void:
         """What is next written to this lane begins a record."""

@@ -50,9 +50,7 @@ def is_claim(packet: cython.pointer[Packet]) -> cython.bint:
 
 @cython.cfunc
 @cython.nogil
-def compare(
-    one: cython.pointer[cython.const[cython.void]], other: cython.pointer[cython.const[cython.void]]
-) -> cython.int:
+def compare(one: cython.p_const_void, other: cython.p_const_void) -> cython.int:  # type: ignore[name-defined]
     first: cython.pointer[Hit] = cython.cast(cython.pointer[Hit], one)
     second: cython.pointer[Hit] = cython.cast(cython.pointer[Hit], other)
     if first.time != second.time:
