@@ -143,7 +143,7 @@ def test_attacks_that_are_not_between_two_ports(keep, save, state, attack, frame
 
 
 def test_a_server_that_goes_by_a_name_has_all_its_addresses(keep, save, state):
-    addresses, listed = ["203.0.113.7", "198.51.100.8"], save("evil.example\n", "list.txt")
+    addresses, listed = ["203.0.113.7", "198.51.100.8"], save("c2.evil.example\n", "list.txt")
     asked = lookup(0, "c2.evil.example", *addresses) + lookup(0.1, "www.example.org", CLOUD)
     turns = hello("c2.evil.example"), 900
     visits = in_order(*(visit(1 + n / 1000, host, turns=turns) for n, host in enumerate(addresses)))
