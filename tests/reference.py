@@ -1,7 +1,9 @@
 """Writes the references in docs/ from the code. Run it as `python -m tests.reference`."""
 
 import json
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from textwrap import fill
 
 from nidsd.daemon.config.loading import LISTS
@@ -11,7 +13,6 @@ from nidsd.daemon.findings.classes import CLASSES
 from nidsd.daemon.findings.record import Record
 from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.hub.metrics import HubMetrics, HubStats
-from nidsd.daemon.monitoring.metrics import Metrics
 from nidsd.daemon.pipeline.pipeline import Pipeline
 from nidsd.daemon.pipeline.stats import (
     InterfaceStats,
@@ -20,6 +21,8 @@ from nidsd.daemon.pipeline.stats import (
     PublishStats,
     StateStats,
 )
+from nidsd.daemon.runtime.list_metrics import MetricsWithLists
+from nidsd.daemon.runtime.threat_lists import ListKeeper
 from nidsd.daemon.state.sensors import Sensor
 from tests import feature_dictionary
 from tests.paths import ROOT
@@ -86,9 +89,9 @@ METRICS = """
 ## Metrics
 
 Every series exists from the start, with the value 0. The series of the state exist only if you set
-`state`, and those of publishing only if you set `publish`. A [hub](fleet.md) has the `nidsd_hub_*`
+`state`, those of publishing only if you set `publish`, and those of threat lists only in live
+capture. A model that is set to `none` has no series. A [hub](fleet.md) has the `nidsd_hub_*`
 series, and those of the state and of notifications. The usual `process_*` metrics are there too.
-[Threat lists](threat-lists.md#when-a-list-changes) have four more.
 To count all the packets that arrived, add `nidsd_kernel_drops_total` to `nidsd_packets_total`.
 
 | metric | type | labels | meaning |
@@ -113,8 +116,13 @@ def setting_lines():
 
 
 def metric_lines():
-    config = Config()
-    with Pipeline(config, detectors_for(config), []) as pipeline:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "list.txt"
+        path.write_text("evil.example\n")
+        config = Config(threat_list=[str(path)])
+        detectors = detectors_for(config)
+        lists = ListKeeper(config, detectors, 0)
+    with Pipeline(config, detectors, []) as pipeline:
         stats = replace(
             pipeline.stats(),
             outputs={"alerts": OutputStats(0, 0, 0)},
@@ -127,7 +135,7 @@ def metric_lines():
     sensors, delays = [Sensor("north", 0, 0, 0, 0, "well", [])], Histogram(1).buckets()
     hub = HubStats(True, 0, {"stored": 0}, {1: 0}, delays, sensors, stats.state, {})
     hubs_own = [one for one in HubMetrics(lambda: hub).collect() if "_hub_" in one.name]
-    for metric in [*Metrics(lambda: stats).collect(), *hubs_own]:
+    for metric in [*MetricsWithLists(lambda: stats, lists).collect(), *hubs_own]:
         name = metric.name + "_total" * (metric.type == "counter")
         labels = ", ".join(label for label in metric.samples[0].labels if label != "le")
         yield f"| `{name}` | {metric.type} | {labels} | {metric.documentation} |\n"

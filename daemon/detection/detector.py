@@ -19,7 +19,7 @@ Change = Callable[[int], None]  # puts new settings in force, at a steady time
 
 
 class ModelStats(NamedTuple):
-    """The counters of a detector that runs a model."""
+    """The counters of the model of flows."""
 
     name: ModelName
     architecture: str
@@ -28,6 +28,15 @@ class ModelStats(NamedTuple):
     votes_lost: int
     drift: float
     batch_sizes: Buckets
+    batch_seconds: Buckets
+
+
+class PeerModelStats(NamedTuple):
+    """The counters of the model of peers."""
+
+    name: ModelName
+    architecture: str
+    peers_by_verdict: Mapping[str, int]  # a peer counts at each look
     batch_seconds: Buckets
 
 
@@ -68,7 +77,7 @@ class Detector(Listener):
     def mute(self, rules: Sequence[Rule]) -> None:
         """The policy hides what they cover. This is so that it hides nothing else with it."""
 
-    def stats(self) -> ModelStats | None:
+    def stats(self) -> ModelStats | PeerModelStats | None:
         """It may be called from any thread."""
         return None
 

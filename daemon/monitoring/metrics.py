@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from nidsd.daemon.findings.classes import CLASSES, WITHOUT_A_MODEL
+from nidsd.daemon.findings.classes import SENSOR_CLASSES, WITHOUT_A_MODEL, attack_class
 from nidsd.daemon.findings.record import SEVERITIES
 from nidsd.daemon.histogram import Buckets
 from nidsd.daemon.pipeline.stats import (
@@ -20,11 +20,11 @@ from nidsd.daemon.pipeline.stats import (
     ModelStats,
     NotifyStats,
     PacketStats,
+    PeerModelStats,
     PublishStats,
     StateStats,
     Stats,
 )
-from nidsd.features.facts.patterns import REPETITION
 
 Values = float | Mapping[Any, float]  # by a label, or by a tuple of labels
 
@@ -49,6 +49,8 @@ class Metrics(Collector):
         else:
             finished = {"unjudged": stats.flows.finished}
             yield counter("flows", "Flows that have ended.", finished, "class")
+        if stats.peer_model:
+            yield from _peer_model(stats.peer_model)
         yield from _findings(stats)
         yield from _outputs(stats)
         yield from notification_metrics(stats.notify)
@@ -109,20 +111,31 @@ def _model(model: ModelStats) -> Iterator[Metric]:
     yield histogram("batch_duration_seconds", "Time to judge a batch.", model.batch_seconds)
 
 
+def _peer_model(model: PeerModelStats) -> Iterator[Metric]:
+    identity = *model.name, model.architecture
+    yield gauge("peer_model_info", "Always 1.", {identity: 1}, "name", "hash", "architecture")
+    text = (
+        "Looks at a peer: benign, doubtful (enough for a beacon), suspect (for a lead)"
+        " or sure (for an alert, with a fact beside it)."
+    )
+    yield counter("peers_judged", text, model.peers_by_verdict, "verdict")
+    text = "Time that the model of peers takes for a batch."
+    yield histogram("peer_batch_duration_seconds", text, model.batch_seconds)
+
+
 def _findings(stats: Stats) -> Iterator[Metric]:
-    alerts, judged = stats.alerts, stats.model.attacks if stats.model else ()
+    alerts = stats.alerts
+    classes = [*stats.model.attacks, *SENSOR_CLASSES] if stats.model else WITHOUT_A_MODEL
 
     def by_class(counts: Mapping[tuple[str, int], int]) -> dict[tuple[str, ...], float]:
-        attacks = [*judged, *(name for name in WITHOUT_A_MODEL if CLASSES[name].can_alert)]
+        attacks = [name for name in classes if attack_class(name).can_alert]
         zeros = {(attack, severity): 0 for attack in attacks for severity in SEVERITIES}
         return {(key[0], str(key[1])): count for key, count in (zeros | dict(counts)).items()}
 
     yield counter("alerts", "Alerts raised.", by_class(alerts.raised), "class", "severity")
     yield gauge("incidents_open", "Attacks under way.", by_class(alerts.open), "class", "severity")
-    leads = dict.fromkeys([*judged, *[REPETITION] * bool(judged), *WITHOUT_A_MODEL], 0)
-    yield counter(
-        "leads", "Leads: worth a look, but no alert.", leads | dict(alerts.leads), "class"
-    )
+    leads = dict.fromkeys(classes, 0) | dict(alerts.leads)
+    yield counter("leads", "Leads: worth a look, but no alert.", leads, "class")
     yield counter(
         "leads_withheld", "Leads withheld by the cap on their rate.", alerts.leads_withheld
     )

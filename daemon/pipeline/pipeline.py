@@ -6,7 +6,7 @@ from typing import Self
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import Config
-from nidsd.daemon.detection.detector import Detector
+from nidsd.daemon.detection.detector import Detector, ModelStats, PeerModelStats
 from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.policy import Policy
 from nidsd.daemon.findings.signs import Signs
@@ -128,9 +128,11 @@ class Pipeline:
 
     def stats(self) -> Stats:
         """It may be called from any thread."""
+        models = [detector.stats() for detector in self._detectors]
         return Stats(
             *meter_stats(self.meter),
-            next(filter(None, (detector.stats() for detector in self._detectors)), None),
+            next((one for one in models if isinstance(one, ModelStats)), None),
+            next((one for one in models if isinstance(one, PeerModelStats)), None),
             self._tracker.evicted,
             self._policy.stats(),
             inventory_stats(self.meter, self._inventory),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nidsd.daemon.detection.detector import ModelStats as ModelStats
+from nidsd.daemon.detection.detector import PeerModelStats as PeerModelStats
 from nidsd.daemon.findings.policy import AlertStats
 from nidsd.daemon.inventory.inventory import Inventory
 from nidsd.daemon.wording import counted
@@ -106,6 +107,7 @@ class Stats:
     flows: FlowStats
     timeline: TimelineStats | None
     model: ModelStats | None
+    peer_model: PeerModelStats | None
     incidents_evicted: int
     alerts: AlertStats
     inventory: InventoryStats

@@ -58,6 +58,19 @@ def chart(title: str, description: str, unit: str, lines: dict[str, str], width:
     return result.legend(common.VizLegendOptions().show_legend(True))
 
 
+def count_of(metric: str, classes: str) -> str:
+    return f"round(sum({in_range(metric, f'class=~{classes!r}')}))"
+
+
+def hourly(metric: str) -> str:
+    return f"round(sum by (class) (increase({of(metric)}[1h])))"
+
+
+def alerts_of(title: str, description: str, classes: str, alarm: str = "red") -> Any:
+    query = count_of("alerts_total", classes)
+    return number(title, f"Alerts in this period. {description}", query, alarm, 1)
+
+
 def open_now(severity: int) -> str:
     condition = f'severity="{severity}"'
     return f"sum({of('incidents_open', condition)})"
@@ -67,10 +80,16 @@ def attack_panels() -> list[Any]:
     where = "nidsd status and the console have the addresses and the evidence."
     alerts = f"round(sum({in_range('alerts_total')}))"
     return [
-        number("Attacks from inside", f"Open now. {where}", open_now(1), "red", 1),
+        number(
+            "Attacks from inside",
+            f"And break-ins from anywhere, open now. {where}",
+            open_now(1),
+            "red",
+            1,
+        ),
         number(
             "Attacks from outside",
-            f"Floods, guessing and tunnels, open now. {where}",
+            f"All but scans and break-ins, open now. {where}",
             open_now(2),
             "orange",
             1,
@@ -83,6 +102,10 @@ def attack_panels() -> list[Any]:
             1,
         ),
         number("Alerts in this period", "One for each attack.", alerts, "blue", 1),
+        alerts_of("Scans", "Of ports or of hosts.", "portscan", "blue"),
+        alerts_of("Floods", "From one source or from many.", "dos|ddos", "orange"),
+        alerts_of("Password guessing", "At a service or a web site.", "bruteforce", "orange"),
+        alerts_of("Web attacks", "A search for hidden pages or holes.", "webattack", "orange"),
         chart(
             "Open incidents",
             "An incident ends after some minutes without a new flow.",
@@ -91,32 +114,39 @@ def attack_panels() -> list[Any]:
             width=12,
         ),
         chart(
-            "Flows by verdict",
-            "Counted as they end. A few attack verdicts are normal: an alert takes many.",
-            "ops",
-            {"{{class}}": f"sum by (class) ({rate('flows_total')})"},
+            "Alerts by class",
+            "In the hour before.",
+            "short",
+            {"{{class}}": hourly("alerts_total")},
             width=12,
         ),
     ]
 
 
+def takeover_panels() -> list[Any]:
+    tiles = [
+        alerts_of("Malware traffic", "A device seems to have a control server.", "bot"),
+        alerts_of("Reverse shells", "Someone seems to type commands on a device.", "shell"),
+        alerts_of("Threat list matches", "A device reached a listed server.", "listed"),
+        alerts_of("Break-ins", "A guesser of passwords seems to have got in.", "breakin"),
+        alerts_of("Tunnels", "Data carried in DNS or ping.", "tunnel"),
+        alerts_of("Spoofing", "A device poses as its neighbour or as the router.", "spoofing"),
+    ]
+    return [tile.span(4) for tile in tiles]
+
+
 def lead_panels() -> list[Any]:
     def leads(title: str, description: str, classes: str) -> Any:
-        query = f"round(sum({in_range('leads_total', f'class=~{classes!r}')}))"
-        return number(title, f"{description} In this period.", query, "blue", 1)
+        query = count_of("leads_total", classes)
+        return number(title, f"Leads in this period. {description}", query, "blue", 1).span(4)
 
-    def hourly(metric: str) -> str:
-        return f"round(sum by (class) (increase({of(metric)}[1h])))"
-
-    tunnels = f"round(sum({in_range('alerts_total', 'class=' + repr('tunnel'))}))"
     return [
-        number("Tunnels", "Alerts of data carried in DNS or ping.", tunnels, "red", 1),
-        leads("Beacons", "Leads: regular check-ins with one server.", "beacon"),
-        leads("Novelties", "Leads: a settled device did something new.", "novelty"),
-        leads("Repetitions", "Leads: a poller, a bot or a guesser of web logins.", "repetition"),
-        chart(
-            "Alerts by class", "In the hour before.", "short", {"{{class}}": hourly("alerts_total")}
-        ),
+        leads("Suspect servers", "Perhaps malware's, but too little for an alert.", "bot|shell"),
+        leads("Listed names", "A device came near an entry of a threat list.", "listed"),
+        leads("Beacons", "Regular check-ins with one server.", "beacon"),
+        leads("Novelties", "A settled device did something new.", "novelty"),
+        leads("New devices", "They joined after the learning time.", "new_device"),
+        leads("Repetitions", "A poller, a bot or a guesser of web logins.", "repetition"),
         chart(
             "Leads by class",
             "In the hour before. They are worth a look, and wake nobody.",
@@ -125,8 +155,53 @@ def lead_panels() -> list[Any]:
                 "{{class}}": hourly("leads_total"),
                 "withheld by the cap": f"round(sum(increase({of('leads_withheld_total')}[1h])))",
             },
+            width=12,
         ),
-        chart("Devices", "Known to each gateway.", "short", {"{{instance}}": of("devices")}),
+        chart("Devices", "Known to each gateway.", "short", {"{{instance}}": of("devices")}, 12),
+    ]
+
+
+def model_panels() -> list[Any]:
+    batch = f"sum by (instance, le) ({rate('batch_duration_seconds_bucket')})"
+    return [
+        chart(
+            "Flows by verdict",
+            "Counted as they end. A few attack verdicts are normal: an alert takes many.",
+            "ops",
+            {"{{class}}": f"sum by (class) ({rate('flows_total')})"},
+            width=12,
+        ),
+        chart(
+            "Peers by verdict",
+            "A peer is a device with one server's port, and is judged again as its flows grow."
+            " Even a sure verdict is an alert only with a fact beside it.",
+            "ops",
+            {"{{verdict}}": f"sum by (verdict) ({rate('peers_judged_total')})"},
+            width=12,
+        ),
+        chart(
+            "Unfamiliar traffic",
+            "Flows unlike those the model was fitted to. A lasting rise is a cue to calibrate.",
+            "percentunit",
+            {"{{instance}}": of("model_drift_ratio")},
+        ),
+        chart(
+            "Time in each model",
+            "Of one core.",
+            "percentunit",
+            {
+                "flows at {{instance}}": rate("batch_duration_seconds_sum"),
+                "peers at {{instance}}": rate("peer_batch_duration_seconds_sum"),
+            },
+        ),
+        chart(
+            "Time to judge a batch",
+            "Of flows. The 99th percentile.",
+            "s",
+            {"{{instance}}": f"histogram_quantile(0.99, {batch})"},
+        ),
+        versions("Model of flows", "model_info"),
+        versions("Model of peers", "peer_model_info"),
     ]
 
 
@@ -182,7 +257,6 @@ def health_panels() -> list[Any]:
     dropped, read = f"sum({rate('kernel_drops_total')})", f"sum({rate('packets_total')})"
     down = f"sum(1 - up{{{OURS}}})"
     lost = f"round(sum({in_range('output_lost_lines_total')}))"
-    batch = f"sum by (instance, le) ({rate('batch_duration_seconds_bucket')})"
     return [
         number("Sensors down", "Prometheus cannot reach them.", down, "red", 1),
         number(
@@ -225,57 +299,42 @@ def health_panels() -> list[Any]:
             "When it is full, flows are judged early.",
             "percentunit",
             {"{{instance}}": f"{of('flows_open')} / {of('flows_capacity')}"},
-        ),
-        chart(
-            "Unfamiliar traffic",
-            "Flows unlike those the model was fitted to. A lasting rise is a cue to calibrate.",
-            "percentunit",
-            {"{{instance}}": of("model_drift_ratio")},
+            width=12,
         ),
         chart(
             "Alerts withheld",
             "By your suppression rules, or by the cap on their rate.",
             "ops",
             {"{{reason}}": f"sum by (reason) ({rate('alerts_suppressed_total')})"},
+            width=12,
         ),
         chart(
             "Processor",
             "Of one core.",
             "percentunit",
             {"{{instance}}": f"rate(process_cpu_seconds_total{{{OURS}}}[$__rate_interval])"},
-            width=6,
         ),
         chart(
             "Memory",
             "Resident.",
             "bytes",
             {"{{instance}}": f"process_resident_memory_bytes{{{OURS}}}"},
-            6,
-        ),
-        chart(
-            "Time to judge a batch",
-            "The 99th percentile.",
-            "s",
-            {"{{instance}}": f"histogram_quantile(0.99, {batch})"},
-            width=6,
         ),
         chart(
             "Log queues",
             "Waiting to be written.",
             "bytes",
             {"{{output}} at {{instance}}": of("output_queue_bytes")},
-            width=6,
         ),
-        versions(),
     ]
 
 
-def versions() -> Any:
-    both = f"{of('model_info')} * on (instance) group_left (version) {of('build_info')}"
+def versions(title: str, metric: str) -> Any:
+    both = f"{of(metric)} * on (instance) group_left (version) {of('build_info')}"
     query = prometheus.Dataquery().ref_id("A").expr(both).instant().format(PromQueryFormat.TABLE)
     hidden = {"excludeByName": {"Time": True, "Value": True, "job": True}}
     return (
-        panel(table, "Versions and models", "What each gateway runs.", 24, 5)
+        panel(table, title, "What each gateway runs.", 12, 5)
         .with_target(query)
         .with_transformation(models.DataTransformerConfig(id_val="organize", options=hidden))
     )
@@ -305,7 +364,9 @@ def build() -> str:
     )
     rows = {
         "Am I under attack?": attack_panels(),
+        "Has a device been taken over?": takeover_panels(),
         "What are my devices doing?": lead_panels(),
+        "What do the models make of it?": model_panels(),
         "Will I be told?": delivery_panels(),
         "Is the sensor healthy?": health_panels(),
     }

@@ -307,3 +307,61 @@ tests:
           - exp_labels: {instance: gw, severity: warning}
             exp_annotations:
               summary: gw cannot tell its hub all that it sees; run nidsd doctor
+  - name: a break-in is not blamed on a host of your own, and a new device wakes nobody
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_alerts_total{instance="gw",class="breakin",severity="1"}', values: 0 0 1 1}
+      - {series: 'nidsd_leads_total{instance="gw",class="new_device"}', values: 0 0 1 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NidsdBreakIn}
+      - {eval_time: 3m, alertname: NidsdAttack}
+      - {eval_time: 3m, alertname: NidsdAttackFromInside}
+      - eval_time: 3m
+        alertname: NidsdBreakIn
+        exp_alerts:
+          - exp_labels: {instance: gw, class: breakin, raised: 120, severity: critical}
+            exp_annotations:
+              summary: someone has probably guessed a password and got in, seen by gw
+  - name: each model is slow at one gateway
+    interval: 1m
+    input_series:
+      - {series: 'nidsd_batch_duration_seconds_sum{instance="a"}', values: 0+40x30}
+      - {series: 'nidsd_peer_batch_duration_seconds_sum{instance="a"}', values: 0+20x30}
+      - {series: 'nidsd_batch_duration_seconds_sum{instance="b"}', values: 0+20x30}
+      - {series: 'nidsd_peer_batch_duration_seconds_sum{instance="b"}', values: 0+40x30}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: NidsdModelSlow}
+      - eval_time: 25m
+        alertname: NidsdModelSlow
+        exp_alerts:
+          - exp_labels: {instance: a, model: flows, severity: warning}
+            exp_annotations:
+              summary: the model of flows takes over half a core on a
+          - exp_labels: {instance: b, model: peers, severity: warning}
+            exp_annotations:
+              summary: the model of peers takes over half a core on b
+  - name: the models do not fit one network, but fit a usual one and a quiet one
+    interval: 5m
+    input_series:
+      - {series: 'nidsd_model_drift_ratio{instance="gw"}', values: 0.7x300}
+      - {series: 'nidsd_model_drift_ratio{instance="usual"}', values: 0.7x100 0.1x200}
+      - {series: 'nidsd_peers_judged_total{instance="gw",verdict="benign"}', values: 0+10x300}
+      - {series: 'nidsd_peers_judged_total{instance="gw",verdict="suspect"}', values: 0+2x300}
+      - {series: 'nidsd_peers_judged_total{instance="gw",verdict="sure"}', values: 0+2x300}
+      - {series: 'nidsd_peers_judged_total{instance="usual",verdict="benign"}', values: 0+100x300}
+      - {series: 'nidsd_peers_judged_total{instance="usual",verdict="suspect"}', values: 0+4x300}
+      - {series: 'nidsd_peers_judged_total{instance="quiet",verdict="sure"}', values: 0 9x299}
+    alert_rule_test:
+      - {eval_time: 23h, alertname: NidsdUnfamiliarFlows}
+      - eval_time: 25h
+        alertname: NidsdUnfamiliarFlows
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: most flows at gw are unlike its model's; run nidsd calibrate
+      - eval_time: 12h
+        alertname: NidsdManySuspectPeers
+        exp_alerts:
+          - exp_labels: {instance: gw, severity: warning}
+            exp_annotations:
+              summary: gw suspects many peers; read its leads, and calibrate if they are harmless

@@ -1,5 +1,5 @@
 # Severity 3, a scan from the Internet, is routine: it is on the dashboard and wakes nobody.
-# So are leads. The rules on attacks take every class of alert, tunnels too.
+# So are leads. The rules on attacks take every class of alert, your own model's too.
 groups:
   - name: nidsd
     interval: 5s # part of the time from an alert to its mail
@@ -24,10 +24,18 @@ groups:
       - alert: NidsdAttackFromInside
         expr: |
           count_values by (instance, class)
-            ("raised", floor(class:nidsd_last_alert:timestamp_seconds{severity="1"}))
+            ("raised", floor(class:nidsd_last_alert:timestamp_seconds{severity="1", class!="breakin"}))
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.class }} from a host of your own, seen by {{ $labels.instance }}"
+      # It has severity 1 from anywhere, so its source need not be a host of your own.
+      - alert: NidsdBreakIn
+        expr: |
+          count_values by (instance, class)
+            ("raised", floor(class:nidsd_last_alert:timestamp_seconds{class="breakin"}))
+        labels: {severity: critical}
+        annotations:
+          summary: "someone has probably guessed a password and got in, seen by {{ $labels.instance }}"
       - alert: NidsdAttack
         expr: |
           count_values by (instance, class)
@@ -108,6 +116,31 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot read a threat list; run nidsd doctor"
+  - name: nidsd-models
+    rules:
+      - alert: NidsdModelSlow
+        expr: |
+          label_replace(rate(nidsd_batch_duration_seconds_sum[5m]), "model", "flows", "", "") > 0.5
+          or label_replace(rate(nidsd_peer_batch_duration_seconds_sum[5m]), "model", "peers", "", "") > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "the model of {{ $labels.model }} takes over half a core on {{ $labels.instance }}"
+      - alert: NidsdUnfamiliarFlows
+        expr: nidsd_model_drift_ratio > 0.5
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: "most flows at {{ $labels.instance }} are unlike its model's; run nidsd calibrate"
+      # The 1,000 keeps a few looks on a quiet network from making a large share.
+      - alert: NidsdManySuspectPeers
+        expr: |
+          sum without (verdict) (increase(nidsd_peers_judged_total{verdict=~"suspect|sure"}[1d]))
+          > 0.2 * clamp_min(sum without (verdict) (increase(nidsd_peers_judged_total[1d])), 1000)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} suspects many peers; read its leads, and calibrate if they are harmless"
   - name: nidsd-fleet
     rules:
       - alert: NidsdNotPublishing

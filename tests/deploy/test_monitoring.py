@@ -11,6 +11,7 @@ from functools import partial
 import pytest
 
 from nidsd.daemon.config.schema import HUB_SETTINGS, Config
+from nidsd.daemon.findings.classes import CLASSES, SENSOR_CLASSES
 from tests.deploy.alerting import shorten_timers
 from tests.lab import Lab
 from tests.lab.office import NEEDS, Office
@@ -65,6 +66,33 @@ def test_the_dashboard_is_what_its_builder_makes():
     assert "id" not in DASHBOARD
 
 
+def test_every_class_has_a_number_on_the_dashboard():
+    queries = [one["expr"] for panel in DASHBOARD["panels"] for one in panel.get("targets", [])]
+    shown = {"alerts": set(), "leads": set()}
+    for kind, classes in re.findall(r"nidsd_(\w+)_total[^}]*class=~'(.*?)'", "\n".join(queries)):
+        shown[kind].update(classes.split("|"))
+    assert shown["alerts"] == {name for name in SENSOR_CLASSES if CLASSES[name].can_alert}
+    assert shown["alerts"] | shown["leads"] == set(SENSOR_CLASSES)
+
+
+@pytest.mark.needs("promtool")
+def test_a_severe_alert_of_any_class_fires_one_rule(save):
+    classes = [name for name in SENSOR_CLASSES if CLASSES[name].can_alert]
+    series = [f'nidsd_alerts_total{{class="{name}",severity="1"}}' for name in classes]
+    check = {
+        "expr": 'count by (class) (ALERTS{severity="critical"})',
+        "eval_time": "2m",
+        "exp_samples": [{"labels": f'{{class="{name}"}}', "value": 1} for name in classes],
+    }
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": one, "values": "0 1 1"} for one in series],
+        "promql_expr_test": [check],
+    }
+    suite = {"rule_files": [str(DEPLOY / "prometheus/nidsd.rules.yml")], "tests": [case]}
+    output_of("promtool", "test", "rules", save(json.dumps(suite), "classes.yml"))
+
+
 @pytest.mark.needs(*NEEDS, "prometheus", "promtool", "nats-server")
 def test_prometheus_has_data_for_every_panel_during_an_attack():
     with Lab() as lab:
@@ -115,8 +143,6 @@ def test_prometheus_has_data_for_every_panel_during_an_attack():
         assert found["Alerts not yet sent"] == [1]
         assert found["Failed messages"][0] >= 1
         assert found["Sensors down"] == found["Interfaces down"] == found["States down"] == [0]
-        for name in ("tunnel", "beacon", "novelty", "repetition"):
-            assert values(f'{{__name__=~"nidsd_(alerts|leads)_total", class="{name}"}}'), name
         for metric in re.findall(
             r"(?<!:)(?:nidsd|process)_\w+", (DEPLOY / "prometheus/nidsd.rules.yml").read_text()
         ):

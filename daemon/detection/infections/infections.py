@@ -1,6 +1,7 @@
 """Turns the peer model's verdicts into leads, and with a fact beside them into a device's alert."""
 
 import math
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from nidsd.daemon.config.rules import Rule
 from nidsd.daemon.config.schema import NO_MODEL, Config
-from nidsd.daemon.detection.detector import Change
+from nidsd.daemon.detection.detector import Change, PeerModelStats
 from nidsd.daemon.detection.infections.findings import MAX_SERVERS, Infection, Lead
 from nidsd.daemon.detection.infections.input_names import PEER_FEATURES
 from nidsd.daemon.detection.infections.looks import Looks
@@ -25,6 +26,7 @@ from nidsd.daemon.detection.infections.suspect import (
 )
 from nidsd.daemon.findings.detection import ModelName
 from nidsd.daemon.findings.signs import LIFETIME
+from nidsd.daemon.histogram import Histogram
 from nidsd.daemon.inventory.listener import Peer
 from nidsd.models.model import Model
 from nidsd.models.model_file import load_info, load_model
@@ -34,6 +36,7 @@ CONTACTS = PEER_FEATURES.index("contacts")
 SEVERAL_DEVICES = 3  # that use a named server, which is then a common service
 MAX_DEVICES = 256  # with suspects that are sure enough for an alert: 8 MB; the oldest goes first
 RANK_SCALE = 3  # log-odds above a lead's threshold, at which its rank of 0.5 has risen to 0.73
+VERDICTS = "benign", "doubtful", "suspect", "sure"  # the last three: for a beacon, a lead, an alert
 
 
 class Infections(Looks):
@@ -46,6 +49,8 @@ class Infections(Looks):
         super().__init__(config, seed)
         self._given, self._mutes = model, list[Rule]()
         self._sure: dict[int, dict[Peer, Suspect]] = {}  # by the origin of a device's flows
+        self._verdicts = dict.fromkeys(VERDICTS, 0)
+        self._batch_seconds = Histogram(0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
         self.prepare(config)(0)
 
     def prepare(self, config: Config) -> Change:
@@ -64,13 +69,23 @@ class Infections(Looks):
         self._mutes, config = list(rules), self._config
         self._silence = Silence(self._quiet, [*config.suppress, *rules], config.sensor_name)
 
+    def stats(self) -> PeerModelStats:
+        architecture = self._model.model.info.architecture.name
+        verdicts = dict(self._verdicts)
+        return PeerModelStats(self._name, architecture, verdicts, self._batch_seconds.buckets())
+
     def judge(self, peers: list[Peer], rows: Floats, reads_names: bool) -> None:
         """The surest go first, so that an alert names its likeliest server."""
+        began = time.perf_counter()
         (odds, classes), least = self._model.judge(rows), self._model.thresholds(reads_names)
+        self._batch_seconds.add(time.perf_counter() - began)
         needed = np.where(rows[:, CONTACTS] >= LEAST_CHECK_INS, least.beacon, least.lead)
         marked = np.flatnonzero(odds >= needed).tolist()
+        self._verdicts["benign"] += len(peers) - len(marked)
         for at in sorted(marked, key=lambda at: -odds[at]):
             peer, its = peers[at], float(odds[at])
+            verdict = "sure" if its >= least.alert else "suspect"
+            self._verdicts["doubtful" if its < least.lead else verdict] += 1
             lead = self.open_under(peer)
             if its < least.alert and peer.is_reported and not lead:
                 continue
