@@ -4,18 +4,21 @@ import argparse
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from tests.bench import console, disk, files, fleet, hostile, lists, live
+from tests.bench import console, disk, files, fleet, hostile, lists, live, real
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.paths import PEERS
 
-PARTS = ("gateway", "library", "flood", "scanners", "names", "hostile")
+RIVALS = {"real": ["ndpiReader"], "gateway": ["argus"], "flood": ["argus"], "names": ["ndpiReader"]}
+PARTS = (*RIVALS, "scanners", "tenfold", "library", "hostile")
 PARTS += ("console", "fleet", "disk", "lists", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument("--capture", type=Path, help="A plain pcap to use in place of `gateway`.")
+parser.add_argument("--keep", type=Path, metavar="DIR", help="Keep the captures here, for reuse.")
 parser.add_argument("--wisard", type=Path, metavar="TABLE", help="Only race WiSARD and MLP-1.")
 parser.add_argument("--copies", type=int, default=5, help="Of `gateway`. Default: 5, or 2.5 GB.")
 parser.add_argument("--rounds", type=int, default=5, help="The median is shown. Default: 5.")
@@ -28,43 +31,55 @@ if flags.wisard:
     wisard.run(flags.wisard, flags.rounds)
     parser.exit()
 
-with tempfile.TemporaryDirectory() as folder:
-    Path(folder).chmod(0o755)
-    capture, state = Path(folder) / "capture.pcap", Path(folder) / "new-state"
-    if {"gateway", "library"} & set(flags.only):
-        if not flags.capture:
-            write_gateway(capture, flags.copies)
-        probe = PEERS / "python", "-c", "import nfstream"
-        has_nfstream = (
-            probe[0].exists() and not subprocess.run(probe, capture_output=True).returncode
-        )
-        title = flags.capture.name if flags.capture else f"gateway, {flags.copies} copies"
-        if "gateway" in flags.only:
-            files.compare(title, flags.capture or capture, state, flags.rounds, has_nfstream)
-            files.scale(title, flags.capture or capture)
-        if "library" in flags.only:
-            files.data_frames(title, flags.capture or capture, flags.rounds, has_nfstream)
-    if {"flood", "scanners"} & set(flags.only):
-        write_flood(capture)
-    if "flood" in flags.only:
-        files.compare("flood", capture, state, flags.rounds, with_nfstream=False)
-        files.scale("flood", capture)
+
+def capture(name):
+    """Its path. It is written when it is first asked for."""
+    if name == "gateway" and flags.capture:
+        return flags.capture
+    stem, write = {
+        "real": (name, real.write_real),
+        "gateway": (f"gateway-{flags.copies}", partial(write_gateway, copies=flags.copies)),
+        "flood": (name, write_flood),
+        "scanners": (name, write_scanners),
+        "names": (name, write_names),
+    }[name]
+    path = (flags.keep or folder) / f"{stem}.pcap"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(unfinished := path.with_suffix(".unfinished"))
+        unfinished.rename(path)
+    return path
+
+
+probe = PEERS / "python", "-c", "import nfstream"
+has_nfstream = probe[0].exists() and not subprocess.run(probe, capture_output=True).returncode
+RIVALS["gateway"] += ["nfstream"] * has_nfstream
+if not real.is_at_hand():
+    print("`real` needs the public reference data, so it is left out.")
+    del RIVALS["real"]
+
+with tempfile.TemporaryDirectory() as scratch:
+    folder = Path(scratch)
+    folder.chmod(0o755)
+    for name, rivals in RIVALS.items():
+        if name in flags.only:
+            files.compare(capture(name), folder, flags.rounds, rivals)
     if "scanners" in flags.only:
-        write_scanners(capture.with_name("scanners.pcap"))
-        files.against_flood(capture.with_name("scanners.pcap"), capture, flags.rounds)
-    if "names" in flags.only:
-        write_names(capture)
-        files.against_ndpi(capture, flags.rounds)
-        files.scale("names", capture)
+        files.against_flood(capture("scanners"), capture("flood"), folder, flags.rounds)
+    if "tenfold" in flags.only:
+        for name in RIVALS:
+            files.scale(capture(name))
+    if "library" in flags.only:
+        files.data_frames(capture("gateway"), flags.rounds, has_nfstream)
     if "hostile" in flags.only:
-        hostile.run(Path(folder), flags.rounds)
+        hostile.run(folder, flags.rounds)
     if "console" in flags.only:
-        console.run(Path(folder) / "state", flags.rounds)
+        console.run(folder / "state", flags.rounds)
     if "fleet" in flags.only:
-        fleet.run(Path(folder))
+        fleet.run(folder)
     if "disk" in flags.only and os.geteuid() == 0:
-        (Path(folder) / "disk").mkdir()
-        disk.run(Path(folder) / "disk")
+        (folder / "disk").mkdir()
+        disk.run(folder / "disk")
     elif "disk" in flags.only:
         print("\nThe disk part needs root, so it is left out.")
 for name, part in {"lists": lists, "live": live}.items():

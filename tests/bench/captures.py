@@ -15,6 +15,7 @@ from tests.traffic import START, Sent, conversation, in_order, pcap, tcp
 
 WRITER = SHARED / "tools/make_bench_capture.py"
 FILE_HEADER = 24
+FULL_HEADER = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 262_144, 1)  # Ethernet, nothing cut
 RECORD = struct.Struct("<4I")
 DEMO_COPIES = 500  # stand for one copy of the gateway capture
 
@@ -31,13 +32,19 @@ def write_gateway(path, copies):
             file.writelines(_in_full_and_later(demo, 400 * copy))
 
 
-def _in_full_and_later(capture, seconds):
+def records_in(capture):
+    """The microsecond, the frame and the length on the wire of each packet in a pcap's bytes."""
     at = FILE_HEADER
     while at < len(capture):
         second, fraction, kept, length = RECORD.unpack_from(capture, at)
         at += RECORD.size + kept
-        yield RECORD.pack(second + seconds, fraction, length, length)
-        yield capture[at - kept : at].ljust(length, b"\0")
+        yield second * 10**6 + fraction, capture[at - kept : at], length
+
+
+def _in_full_and_later(capture, seconds):
+    for time, frame, length in records_in(capture):
+        yield RECORD.pack(time // 10**6 + seconds, time % 10**6, length, length)
+        yield frame.ljust(length, b"\0")
 
 
 def write_flood(path, packets=2_000_000):

@@ -22,12 +22,13 @@ DATA_FRAMES = {
 }
 ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
 BASE, WITH_STATE = "nidsd, one core", "nidsd, one core, --state"
+WITH_REPORT = "nidsd, one core, --report"
 
 
-def compare(title, capture, state, rounds, with_nfstream):
-    """`state` is a folder that each run with a state makes anew."""
+def compare(capture, folder, rounds, peers):
+    """`folder` is for what the runs write, and `peers` are the other programs' names."""
     nidsd = NIDSD, "--pcap", capture
-    afresh = "sh", "-c", 'rm -rf "$0" && exec "$@" --state "$0"', state
+    afresh = "sh", "-c", 'rm -rf "$0" && exec "$@" --state "$0"', folder / "new-state"
     commands = {
         "tcpdump, reading alone": ["tcpdump", "-r", capture, "-w", os.devnull, "less 1"],
         BASE: [*ONE_CORE, *nidsd],
@@ -35,26 +36,21 @@ def compare(title, capture, state, rounds, with_nfstream):
         "nidsd, two threads": [*nidsd, "--threads", 2],
         WITH_STATE: [*ONE_CORE, *afresh, *nidsd],
         "nidsd, one core, --flows": [*ONE_CORE, *nidsd, "--flows", os.devnull],
-        "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
+        WITH_REPORT: [*ONE_CORE, *nidsd, "--report", folder / "report.html"],
     }
-    if with_nfstream:
-        commands["nfstream"] = [PEERS / "python", "-c", NFSTREAM, capture]
+    others = {
+        "ndpiReader": ["ndpiReader", "-q", "-i", capture],
+        "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
+        "nfstream": [PEERS / "python", "-c", NFSTREAM, capture],
+    }
+    commands |= {name: others[name] for name in peers}
     measure(commands[BASE])  # to have the file in memory
-    show(title, race(installed(commands), rounds, slow=("argus", "nfstream")))
+    show(capture.stem, race(installed(commands), rounds, slow=("argus", "nfstream")), BASE)
     ratios = side_by_side(commands[BASE], commands[WITH_STATE], rounds)
     print(
         f"\nSide by side on one core, --state takes {median(ratios):.3f} times the CPU"
         f" ({min(ratios):.3f} to {max(ratios):.3f})."
     )
-
-
-def against_ndpi(capture, rounds):
-    commands = {
-        BASE: [*ONE_CORE, NIDSD, "--pcap", capture],
-        "nidsd, two threads": [NIDSD, "--pcap", capture, "--threads", 2],
-        "ndpiReader": ["ndpiReader", "-q", "-i", capture],
-    }
-    show("names", race(installed(commands), rounds))
 
 
 def installed(commands):
@@ -64,30 +60,35 @@ def installed(commands):
     return {name: command for name, command in commands.items() if name not in missing}
 
 
-def against_flood(scanners, flood, rounds):
+def against_flood(scanners, flood, folder, rounds):
     """Both have as many packets."""
     captures = {"flood": flood, "scanners": scanners}
     commands = {name: [*ONE_CORE, NIDSD, "--pcap", path] for name, path in captures.items()}
-    show("nidsd, one core", race(commands, rounds))
+    commands["scanners, --report"] = [*commands["scanners"], "--report", folder / "report.html"]
+    show(BASE, race(commands, rounds), "scanners")
 
 
-def data_frames(title, capture, rounds, with_nfstream):
+def data_frames(capture, rounds, with_nfstream):
     """From a capture to a pandas DataFrame, in a new Python process."""
     pythons = {"nidsd.read_flows": sys.executable}
     pythons |= {"nfstream": PEERS / "python"} if with_nfstream else {}
     commands = {name: [path, "-c", DATA_FRAMES[name], capture] for name, path in pythons.items()}
-    show(f"{title}, to pandas", race(commands, rounds, slow=("nfstream",)))
+    show(
+        f"{capture.stem}, to pandas", race(commands, rounds, slow=("nfstream",)), "nidsd.read_flows"
+    )
 
 
-def show(title, costs):
-    base = next(iter(costs.values()))
-    print(f"\n| {title} | CPU s | CPU ÷ the first row's | wall s | peak MB |")
+def show(title, costs, base):
+    """`base` is the row that the others are divided by."""
+    print(f"\n| {title} | CPU s | CPU ÷ that of {base} | wall s | peak MB |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for name, (cpu, wall, megabytes) in costs.items():
-        print(f"| {name} | {cpu:.2f} | {cpu / base.cpu:.2f} | {wall:.2f} | {megabytes:.0f} |")
+        print(
+            f"| {name} | {cpu:.2f} | {cpu / costs[base].cpu:.2f} | {wall:.2f} | {megabytes:.0f} |"
+        )
 
 
-def scale(title, capture):
+def scale(capture):
     """Ten runs and one of ten times the input, side by side, so that both meet the same spells."""
 
     def run(times):
@@ -98,7 +99,7 @@ def scale(title, capture):
         once = Cost(*map(mean, zip(*(run(1) for _ in range(10)), strict=True)))
     tenfold = long_run.result()
     print(
-        f"\n{title}, read ten times from one pipe, against once:"
+        f"\n{capture.stem}, read ten times from one pipe, against once:"
         f" {tenfold.cpu / 10 / once.cpu:.2f} times the CPU"
         f" for each packet, and {tenfold.megabytes:.0f} MB against {once.megabytes:.0f} MB."
     )
