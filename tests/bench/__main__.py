@@ -7,18 +7,23 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.bench import console, disk, files, fleet, hostile, lists, live, real
+from tests.bench import console, disk, files, fleet, hostile, interfaces, lists, live, real
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
+from tests.bench.interfaces import GROUPS
 from tests.paths import PEERS
 
 RIVALS = {"real": ["ndpiReader"], "gateway": ["argus"], "flood": ["argus"], "names": ["ndpiReader"]}
-PARTS = (*RIVALS, "scanners", "tenfold", "library", "hostile")
+PARTS = (*RIVALS, "scanners", "tenfold", "library", "interfaces", "hostile")
 PARTS += ("console", "fleet", "disk", "lists", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument("--capture", type=Path, help="A plain pcap to use in place of `gateway`.")
 parser.add_argument("--keep", type=Path, metavar="DIR", help="Keep the captures here, for reuse.")
+parser.add_argument(
+    "--groups", nargs="+", choices=GROUPS, default=GROUPS, help="Of the part `interfaces`."
+)
+parser.add_argument("--days", type=int, default=real.DAYS, help="Of `real`. Default: 14, or 5 GB.")
 parser.add_argument("--wisard", type=Path, metavar="TABLE", help="Only race WiSARD and MLP-1.")
 parser.add_argument("--copies", type=int, default=5, help="Of `gateway`. Default: 5, or 2.5 GB.")
 parser.add_argument("--rounds", type=int, default=5, help="The median is shown. Default: 5.")
@@ -37,7 +42,7 @@ def capture(name):
     if name == "gateway" and flags.capture:
         return flags.capture
     stem, write = {
-        "real": (name, real.write_real),
+        "real": (f"real-{flags.days}", partial(real.write_real, days=flags.days)),
         "gateway": (f"gateway-{flags.copies}", partial(write_gateway, copies=flags.copies)),
         "flood": (name, write_flood),
         "scanners": (name, write_scanners),
@@ -55,7 +60,7 @@ probe = PEERS / "python", "-c", "import nfstream"
 has_nfstream = probe[0].exists() and not subprocess.run(probe, capture_output=True).returncode
 RIVALS["gateway"] += ["nfstream"] * has_nfstream
 if not real.is_at_hand():
-    print("`real` needs the public reference data, so it is left out.")
+    print("`real` and `interfaces` need the public reference data, so they are left out.")
     del RIVALS["real"]
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -71,6 +76,9 @@ with tempfile.TemporaryDirectory() as scratch:
             files.scale(capture(name))
     if "library" in flags.only:
         files.data_frames(capture("gateway"), flags.rounds, has_nfstream)
+    if "interfaces" in flags.only and "real" in RIVALS:
+        groups = set(flags.groups) - ({"reload"} if os.geteuid() else set())  # it needs root
+        interfaces.run(groups, capture("real"), folder, flags.rounds)
     if "hostile" in flags.only:
         hostile.run(folder, flags.rounds)
     if "console" in flags.only:

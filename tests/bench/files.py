@@ -20,6 +20,7 @@ DATA_FRAMES = {
     "nfstream": "import sys, nfstream\n"
     "nfstream.NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0).to_pandas()",
 }
+NDPI_SECONDS = 600  # of capture time, after which ndpiReader frees its flows
 ONE_CORE = "taskset", "--cpu-list", min(os.sched_getaffinity(0))
 BASE, WITH_STATE = "nidsd, one core", "nidsd, one core, --state"
 WITH_REPORT = "nidsd, one core, --report"
@@ -39,7 +40,8 @@ def compare(capture, folder, rounds, peers):
         WITH_REPORT: [*ONE_CORE, *nidsd, "--report", folder / "report.html"],
     }
     others = {
-        "ndpiReader": ["ndpiReader", "-q", "-i", capture],
+        # Without -m it frees no flow of a file, and spends much of its time on new memory.
+        "ndpiReader": ["ndpiReader", "-q", "-m", NDPI_SECONDS, "-i", capture],
         "argus": ["argus", "-X", "-r", capture, "-w", os.devnull],
         "nfstream": [PEERS / "python", "-c", NFSTREAM, capture],
     }

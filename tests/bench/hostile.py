@@ -1,16 +1,14 @@
 """What the worst traffic costs: CPU for each packet against a flood's, and memory at its peak."""
 
 import os
-import re
 import sys
 from itertools import chain, islice
-from pathlib import Path
 from statistics import median
 
 from tests.bench.captures import write_flood, write_frames
 from tests.bench.files import ONE_CORE
 from tests.bench.live import SENDER
-from tests.bench.measure import measure, race
+from tests.bench.measure import measure, megabytes_of, race
 from tests.bench.worst_traffic import KINDS, PACE, everything, syn_flood
 from tests.lab import Lab
 from tests.lab.sensor import Sensor
@@ -73,7 +71,6 @@ def live():
             write_frames(path, islice(make(), count), pace)
             load = sender.start(sys.executable, "-S", SENDER, "out0", path, pace, count / pace)
             assert load.wait() == 0
-        status = Path(f"/proc/{sensor.process.pid}/status").read_text()
-        peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        peak = megabytes_of(sensor.process.pid, "VmHWM")
         taken, dropped = map(sensor.metric, ("nidsd_packets_total", "nidsd_kernel_drops_total"))
         print(f"Live: {peak:.0f} MB at the peak, for {taken:,.0f} packets; {dropped:,.0f} dropped.")

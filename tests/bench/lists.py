@@ -1,13 +1,12 @@
 """A million listed servers, read again while nidsd captures a load on a veth pair of the lab."""
 
 import random
-import re
 import sys
 import time
 from ipaddress import IPv6Address
-from pathlib import Path
 
 from tests.bench.live import CROWD, SENDER, mixed
+from tests.bench.measure import megabytes_of
 from tests.lab import Lab
 from tests.lab.sensor import Sensor
 from tests.traffic import ethertype, pcap
@@ -25,9 +24,8 @@ LINES = {
 }
 
 
-def megabytes(sensor, kind):
-    status = Path(f"/proc/{sensor.process.pid}/status").read_text()
-    return int(re.search(rf"{kind}:\s*(\d+)", status)[1]) * 1024 / 1e6
+def wait_for_second_reading(sensor):
+    sensor.wait_for(lambda: sensor.process.stderr.count("entries") > 1, "the list", 90)
 
 
 def run():
@@ -46,16 +44,19 @@ def run():
             path.write_text("".join(map(line, range(ENTRIES))) if line else "")
             began = time.monotonic()
             sensor = Sensor(lab.gateway, "in0", *("--threat-list", path) * bool(line))
-            start, rest = time.monotonic() - began, megabytes(sensor, "VmRSS")
+            start, rest = time.monotonic() - began, megabytes_of(sensor.process.pid, "VmRSS")
             sending = sender.start(sys.executable, "-S", SENDER, "out0", load, PACE, SECONDS)
             time.sleep(2)
             began = time.monotonic()
             if line:
                 path.touch()
-                sensor.wait_for(lambda s=sensor: s.process.stderr.count("entries") > 1, "it", 90)
+                wait_for_second_reading(sensor)
             reading = time.monotonic() - began
             assert sending.wait() == 0
             rate, dropped = int(sending.stdout) / SECONDS, sensor.metric("nidsd_kernel_drops_total")
             figures = f"{start:.1f} | {reading:.1f} | {rate:,.0f} | {dropped:,.0f} | {rest:.0f}"
-            print(f"| {name} | {figures} | {megabytes(sensor, 'VmHWM'):.0f} |", flush=True)
+            print(
+                f"| {name} | {figures} | {megabytes_of(sensor.process.pid, 'VmHWM'):.0f} |",
+                flush=True,
+            )
             sensor.stop()

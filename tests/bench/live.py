@@ -7,6 +7,7 @@ import time
 from ipaddress import ip_network
 from pathlib import Path
 
+from tests.bench.measure import cpu_seconds
 from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
 from tests.traffic import conversation, ethertype, in_order, pcap, tcp, udp
@@ -35,12 +36,6 @@ def flood(pick, server):
         return f"{CROWD[pick.randrange(1, CROWD.num_addresses - 1)]}:{pick.randrange(1024, 65536)}"
 
     return [tcp(0, source(), f"{server}:80", "S") for _ in range(400_000)]
-
-
-def cpu_seconds(pid):
-    """As the scheduler counts it, to the nanosecond."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def run():

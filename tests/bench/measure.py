@@ -1,6 +1,7 @@
 """Whole-process CPU time, wall time and peak memory."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -49,3 +50,15 @@ def side_by_side(base, other, rounds):
     with ThreadPoolExecutor(2) as pool:
         pairs = [list(pool.map(measure, (base, other))) for _ in range(rounds)]
     return [second.cpu / first.cpu for first, second in pairs]
+
+
+def cpu_seconds(pid):
+    """Of a running process, as the scheduler counts it, to the nanosecond."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def megabytes_of(pid, kind):
+    """Of a running process: VmRSS now, or VmHWM at its peak."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(rf"{kind}:\s*(\d+)", status)[1]) * 1024 / 1e6

@@ -3,6 +3,7 @@
 import mmap
 import sys
 from collections import Counter
+from pathlib import Path
 
 from tests.bench.captures import records_in
 from tests.bench.recordings import TCP, UDP, layers_of, ports_of
@@ -41,6 +42,6 @@ def _message(protocol, ports, start):
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "rb") as file:
+    with Path(sys.argv[1]).open("rb") as file:
         for name, value in mix_of(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)).items():
             print(f"{name}: {value:.1f}")

@@ -8,14 +8,15 @@ random time of the day, and all are merged in order of time on one Ethernet link
 - Each capture has its own MAC addresses, its own part of 10.0.0.0/8 for its private and loopback
   addresses, and its own local IPv6 addresses, also within ARP, ICMP, DHCP and DNS. They are the
   same every day. Public addresses stay, and so do MAC addresses that were published as zero.
-- Clients' ports change from day to day. Otherwise a tool that never ends a flow in a file, as
-  ndpiReader, would inspect only the first day.
+- Clients' ports change from day to day. Otherwise a tool that never ends a flow in a file
+  would inspect only the first day.
 - Names, hellos and whatever else was published stay. What was cut off is filled with random bytes
   to the length on the wire. In TLS and QUIC the fill begins as encrypted data does, so that a
   dissector stops where it would on the original. Pings are filled with a fixed pattern, or they
   would look like tunnels. Only the checksums of IPv4 headers are right.
 
-It has more routers than one link would, so nidsd reports some as spoofing. The same files always give the same capture.
+It has more routers than one link would, so nidsd reports some as spoofing. Each day repeats
+the same names and servers. The same files always give the same capture.
 """
 
 import csv
