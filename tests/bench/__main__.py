@@ -7,13 +7,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.bench import console, disk, files, fleet, hostile, interfaces, lists, live, real
+from tests.bench import console, disk, files, fleet, home, hostile, interfaces, lists, live, real
 from tests.bench.captures import write_flood, write_gateway, write_names, write_scanners
 from tests.bench.interfaces import GROUPS
 from tests.paths import PEERS
 
 RIVALS = {"real": ["ndpiReader"], "gateway": ["argus"], "flood": ["argus"], "names": ["ndpiReader"]}
-PARTS = (*RIVALS, "scanners", "tenfold", "library", "interfaces", "hostile")
+PARTS = (*RIVALS, "scanners", "tenfold", "library", "interfaces", "home", "hostile")
 PARTS += ("console", "fleet", "disk", "lists", "live")
 
 parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
@@ -79,6 +79,8 @@ with tempfile.TemporaryDirectory() as scratch:
     if "interfaces" in flags.only and "real" in RIVALS:
         groups = set(flags.groups) - ({"reload"} if os.geteuid() else set())  # it needs root
         interfaces.run(groups, capture("real"), folder, flags.rounds)
+    if "home" in flags.only:
+        home.run(folder)
     if "hostile" in flags.only:
         hostile.run(folder, flags.rounds)
     if "console" in flags.only:

@@ -116,23 +116,27 @@ def write_names(path, visits=150_000):
             yield from lookup(at, name, server, **asking)
             yield from lookup(at + 0.0001, name, f"2001:db8::{site:x}", kind=AAAA, **asking)
             sizes = 80, pick.randrange(200, 900), pick.randrange(200, 1400)
-            turns = _hello(name, pick), SERVER_HELLO, *(_tls(23, bytes(n)) for n in sizes)
+            turns = (
+                browser_hello(name, pick),
+                SERVER_HELLO,
+                *(tls_record(23, bytes(n)) for n in sizes),
+            )
             yield from conversation(at + 0.005, end(client), end(server, 443), turns)
 
     path.write_bytes(pcap(in_order(sent())))
 
 
-def _tls(kind, body):
+def tls_record(kind, body):
     return bytes([kind, 3, 3]) + len(body).to_bytes(2) + body
 
 
 def _handshake(kind, head, extensions):
     tail = b"".join(struct.pack("!HH", code, len(data)) + data for code, data in extensions.items())
     body = b"\3\3" + head + len(tail).to_bytes(2) + tail
-    return _tls(22, bytes([kind]) + len(body).to_bytes(3) + body)
+    return tls_record(22, bytes([kind]) + len(body).to_bytes(3) + body)
 
 
-def _hello(name, pick):
+def browser_hello(name, pick):
     """Of TLS 1.3, with the extensions that a browser sends."""
     ciphers = bytes.fromhex("0012 1301 1302 1303 c02b c02f c02c c030 cca9 cca8")
     extensions = {
@@ -150,4 +154,4 @@ def _hello(name, pick):
 
 SERVER_HELLO = _handshake(
     2, bytes(32) + b"\0\x13\1\0", {43: b"\3\4", 51: bytes.fromhex("001d 0020") + bytes(32)}
-) + _tls(23, bytes(1200))
+) + tls_record(23, bytes(1200))

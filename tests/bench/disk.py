@@ -32,6 +32,14 @@ def frame(packet):
     return target + source + ethertype(packet) + packet
 
 
+def renewal(at, number):
+    """A device renews its address."""
+    client = HOME[10 + number]
+    mac, ends = mac_of(client), (f"{client}:68", f"{ROUTER}:67")
+    request, answer = dhcp(mac, b"device-%d" % number), dhcp(mac, address=str(client))
+    return [udp(at, *ends, request), udp(at + 0.01, *ends[::-1], answer)]
+
+
 def traffic(start, seconds):
     """Gadgets check in with their makers by the clock. People browse, often to a new site."""
     chance, packets = random.Random(start), []
@@ -49,10 +57,8 @@ def traffic(start, seconds):
 
     for number in range(GADGETS + BROWSERS):
         client, habit = str(HOME[10 + number]), random.Random(number)
-        mac, ends = mac_of(ip_address(client)), (f"{client}:68", f"{ROUTER}:67")
         for at in times(LEASE_SECONDS):
-            packets.append(udp(at, *ends, dhcp(mac, b"device-%d" % number)))
-            packets.append(udp(at + 0.01, *ends[::-1], dhcp(mac, address=client)))
+            packets.extend(renewal(at, number))
         for period in habit.choice([30, 60, 120]), 600, 3600:
             site = SITES + habit.randrange(60)
             for at in times(period):

@@ -1,15 +1,14 @@
 """A million listed servers, read again while nidsd captures a load on a veth pair of the lab."""
 
-import random
 import sys
 import time
 from ipaddress import IPv6Address
 
-from tests.bench.live import CROWD, SENDER, mixed
+from tests.bench.like_real import write_like_real
+from tests.bench.live import SENDER, add_sender
 from tests.bench.measure import megabytes_of
 from tests.lab import Lab
 from tests.lab.sensor import Sensor
-from tests.traffic import ethertype, pcap
 
 ENTRIES, PACE, SECONDS = 1_000_000, 300_000, 25
 HEADER = '# "first_seen_utc","ioc_id","ioc_value","ioc_type","threat_type","malware_printable"\n'
@@ -30,14 +29,9 @@ def wait_for_second_reading(sensor):
 
 def run():
     with Lab(time_limit=600) as lab:
-        sender = lab.lan_host("sender", owns=[str(CROWD)])
-        sender.add_veth("out0", lab.gateway, "in0")
-        sender.ip("link set out0 up")
-        lab.gateway.ip("link set in0 up")
+        sender = add_sender(lab)
         load, path = sender.folder / "load.pcap", sender.folder / "list"
-        # Addressed to no card, so the gateway sees the frames and forwards none.
-        packets = mixed(random.Random(0), lab.wan_host("server").ipv4)
-        load.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+        write_like_real(load, 1_000_000, 0)
         print("\n| list | start, s | reading again, s | packets/s | dropped | MB at rest | peak |")
         print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
         for name, line in {"none": None, **LINES}.items():

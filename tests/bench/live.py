@@ -4,64 +4,59 @@ import os
 import random
 import sys
 import time
-from ipaddress import ip_network
 from pathlib import Path
 
+from tests.bench.like_real import CLIENTS, SERVERS, write_like_real
 from tests.bench.measure import cpu_seconds
 from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
-from tests.traffic import conversation, ethertype, in_order, pcap, tcp, udp
+from tests.traffic import ethertype, pcap, tcp
 
 PACES, SECONDS = range(300_000, 2_500_001, 100_000), 5
+GOAL = 500_000  # packets a second, up to which the mix repeats no flow
 SENDER = Path(__file__).with_name("sender.py")
 IDLE_SECONDS = 20
-CROWD = ip_network("10.8.0.0/15")
 
 
-def mixed(pick, server):
-    """Short web requests, long downloads and lookups."""
-    talks = []
-    for number in range(6000):
-        client, at = f"{CROWD[pick.randrange(1, 500)]}:{1024 + number}", pick.random()
-        talks += [conversation(at, client, f"{server}:443")]
-        talks += [[udp(at, client, f"{server}:53", 40), udp(at + 0.01, f"{server}:53", client, 90)]]
-        for piece in range(pick.choice([0, 0, 0, 90])):
-            ends, sent = (f"{server}:80", client), 1400 * piece
-            talks += [[tcp(at + piece / 1000, *ends, "A", 1400, seq=sent)]]
-    return in_order(*talks)
+def write_flood(path, _, seed):
+    pick, crowd = random.Random(seed), CLIENTS[0]
 
-
-def flood(pick, server):
     def source():
-        return f"{CROWD[pick.randrange(1, CROWD.num_addresses - 1)]}:{pick.randrange(1024, 65536)}"
+        return f"{crowd[pick.randrange(1, crowd.num_addresses - 1)]}:{pick.randrange(1024, 65536)}"
 
-    return [tcp(0, source(), f"{server}:80", "S") for _ in range(400_000)]
+    packets = [tcp(0, source(), f"{SERVERS[0][1]}:80", "S") for _ in range(400_000)]
+    # Addressed to no card, so the gateway sees the frames and forwards none.
+    path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+
+
+def add_sender(lab):
+    """A host whose `out0` leads to the gateway's `in0`. The loads' addresses are the lab's."""
+    sender = lab.lan_host("sender", owns=map(str, CLIENTS))
+    lab.wan_host("server", owns=map(str, SERVERS))
+    sender.add_veth("out0", lab.gateway, "in0")
+    sender.ip("link set out0 up")
+    lab.gateway.ip("link set in0 up")
+    return sender
 
 
 def run():
     near, *_, far = sorted(os.sched_getaffinity(0)) * 2
     with Lab(time_limit=900) as lab:
-        sender = lab.lan_host("sender", owns=[str(CROWD)])
-        server = lab.wan_host("server")
-        sender.add_veth("out0", lab.gateway, "in0")
-        sender.ip("link set out0 up")
-        lab.gateway.ip("link set in0 up")
+        sender = add_sender(lab)
         idle(lab.gateway)
         print("\n| live | packets/s sent | asked of nidsd's core | dropped | CPU s for a million |")
         print("| --- | ---: | ---: | ---: | ---: |")
-        for load in (mixed, flood):
+        for name, write in {"the mix of real": write_like_real, "flood": write_flood}.items():
             paths = {core: sender.folder / f"load{core}.pcap" for core in (far, near)}
             for core, path in paths.items():
-                # Addressed to no card, so the gateway sees the frames and forwards none.
-                packets = load(random.Random(core), server.ipv4)
-                path.write_bytes(pcap(packets, frame=lambda ip: b"\2" * 12 + ethertype(ip) + ip))
+                write(path, GOAL * SECONDS, core)
             limit = PACES[-1]  # of the other core, once met. The rest is sent from nidsd's own.
             for pace in PACES:
                 paces = {far: min(pace, limit), near: pace - limit}
                 sensor = Sensor(lab.gateway, "in0", under=("taskset", "--cpu-list", near))
                 rate, dropped, cost = under_load(sensor, sender, paths, paces)
                 own = max(paces[near], 0)
-                print(f"| {load.__name__} | {rate:,.0f} | {own:,} | {dropped:,.0f} | {cost:.2f} |")
+                print(f"| {name} | {rate:,.0f} | {own:,} | {dropped:,.0f} | {cost:.2f} |")
                 if dropped:
                     break
                 if not own and rate < 0.97 * pace:

@@ -9,13 +9,14 @@ from tests.bench.captures import records_in
 from tests.bench.recordings import TCP, UDP, layers_of, ports_of
 
 SIZES = "under 128 bytes", "128 to 1,023 bytes", "1,024 bytes or more"
-KINDS = "TCP", "UDP", "IPv6", *SIZES, "first of a flow"
+LENGTHS = "in flows of 1 to 4", "in flows of 5 to 99", "in flows of 100 or more"
+KINDS = "TCP", "UDP", "IPv6", *SIZES, "first of a flow", *LENGTHS
 KINDS += "DNS messages", "TLS hellos", "HTTP requests", "QUIC Initials"
 
 
 def mix_of(capture):
     """The mean length of its packets, and how many in a thousand are of each kind."""
-    counts, flows, packets, total = Counter(), set(), 0, 0
+    counts, flows, packets, total = Counter(), Counter(), 0, 0
     for _, frame, length in records_in(capture):
         packets, total = packets + 1, total + length
         counts[SIZES[(length >= 128) + (length >= 1024)]] += 1
@@ -23,11 +24,13 @@ def mix_of(capture):
             protocol, at, size, end = layers
             ports, payload = ports_of(frame, protocol, end)
             ends = (frame[at : at + size], ports[0]), (frame[at + size : at + 2 * size], ports[1])
-            flows.add((protocol, min(ends), max(ends)))
+            flows[protocol, min(ends), max(ends)] += 1
             counts["IPv6"] += size == 16
             counts[{TCP: "TCP", UDP: "UDP"}.get(protocol)] += 1
             counts[_message(protocol, ports, frame[payload : payload + 6])] += 1
     counts["first of a flow"] = len(flows)
+    for length in flows.values():
+        counts[LENGTHS[(length >= 5) + (length >= 100)]] += length
     return {"mean bytes": total / packets} | {one: 1000 * counts[one] / packets for one in KINDS}
 
 

@@ -160,7 +160,7 @@ def made_up(capture):
     """A pcap's bytes as they are. Ports from 32,768 are its clients'."""
     places, times, port_places, client_ports = [0], [], [], []
     for time, frame, _ in records_in(capture):
-        protocol, _, _, at = layers_of(frame)
+        protocol, _, _, at = layers_of(frame) or (0, 0, 0, 0)
         ports, _ = ports_of(frame, protocol, at)
         if (port := max(ports)) >= 32_768:
             port_places.append(places[-1] + RECORD.size + at + 2 * ports.index(port))
