@@ -128,11 +128,11 @@ def run(folder):
         print(f"| a replay of {days} days | {cost.megabytes:.0f} | {cost.cpu:.0f} |", flush=True)
     print("\nThe replays have a live sensor's settings, but no capture ring and no web server.")
     if os.geteuid() == 0:
-        live_extra(state, folder)
+        estimate_live(state, cost.megabytes, folder)
 
 
-def live_extra(state, folder):
-    """What a live sensor takes beyond a replay, with the same state and next to no traffic."""
+def estimate_live(state, peak, folder):
+    """The replay's `peak`, and what a live sensor takes beyond a replay when both are idle."""
     (empty := folder / "empty.pcap").write_bytes(FULL_HEADER)
     replayed = measure([NIDSD, "--pcap", empty, "--state", state, *LIVE_SETTINGS]).megabytes
     with Lab() as lab:
@@ -142,5 +142,5 @@ def live_extra(state, folder):
         sensor.stop()
     print(
         f"Started on that state with no traffic, a live sensor takes {live:.0f} MB and a replay"
-        f" {replayed:.0f} MB. So add {live - replayed:.0f} MB for a live sensor."
+        f" {replayed:.0f} MB. So live, the home would take about {peak + live - replayed:.0f} MB."
     )

@@ -26,6 +26,7 @@ CALLS = {
 }
 UNPACK = "import sys, xopen\nfile = xopen.xopen(sys.argv[1], 'rb', threads=0)\n"
 UNPACK += "while file.read(1 << 20): pass"
+SLOW = "epochs", ".csv.bz2", ".csv.xz"  # the ends of the rows that run only once
 EPOCHS, FEW_ENTRIES = 5, 1000
 LABELS = "file,label,attacker\nsmall.pcap,portscan,192.168.1.66\nsmall.pcap,benign,*\n"
 
@@ -53,7 +54,8 @@ def run(groups, large, folder, rounds):
 
 
 def costs_of(commands, folder, rounds, source):
-    return race({name: [*ONE_CORE, *one] for name, one in commands(source, folder).items()}, rounds)
+    pinned = {name: [*ONE_CORE, *one] for name, one in commands(source, folder).items()}
+    return race(pinned, rounds, slow=[name for name in pinned if name.endswith(SLOW)])
 
 
 def show(title, small, large):
