@@ -43,9 +43,9 @@ class Entries:
             return True
         text = _DEFANGED.sub(_fanged, text)
         first, slash, length = text.partition("/")
-        if (packed := packed_address(first)) and slash and length.isdecimal():
-            return len(length) <= 3 and self._add_network(packed, int(length), label)
         if slash:
+            if (packed := packed_address(first)) and length.isdecimal():
+                return len(length) <= 3 and self._add_network(packed, int(length), label)
             return not (packed and packed_address(length)) and self._add_url(text, label)
         if text.startswith("*."):
             return self.add_name(text[2:], kinds.SUBDOMAINS, label)

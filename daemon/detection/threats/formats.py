@@ -143,7 +143,7 @@ class Reader:
             return self._read_row(_cells(text, max(",;\t", key=text.count)))
         if "://" in text and "://" in (first := text.split()[0]):
             return self._entries.add(first)
-        if "#" in text or " " in text or "\t" in text:
+        if "#" in text or ";" in text or "//" in text:
             text = _COMMENT.sub("", text)
         words = _SEPARATORS.split(text.rstrip(",; \t"))
         if self._entries.add(words[0]) if len(words) == 1 else self._read_words(words, text):
@@ -200,7 +200,7 @@ class Reader:
         return False
 
     def _read_record(self, record: Mapping[str, str]) -> bool:
-        value, kind, port = (_first(record, keys) for keys in (VALUES, TYPES, PORTS))
+        value, kind, port = _first(record, VALUES), _first(record, TYPES), _first(record, PORTS)
         if not value or value.lower().replace("_", "") in VALUES:  # the header may be repeated
             return False
         is_other = not _SERVER_TYPE.match(kind) and _first(record, TYPED_VALUES)
@@ -267,4 +267,7 @@ def _key(name: str) -> str:
 
 
 def _first(record: Mapping[str, str], keys: Iterable[str]) -> str:
-    return next(filter(None, map(record.get, keys)), "")
+    for key in keys:
+        if value := record.get(key):
+            return value
+    return ""
