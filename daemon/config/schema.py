@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from nidsd.daemon.config.rules import MAX_RULES, Network, Rule, SensorName, device_id
+from nidsd.daemon.cores import usable_cores
 from nidsd.daemon.escaping import printable
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
 
@@ -357,9 +358,8 @@ class Config(BaseModel):
 
     @property
     def thread_count(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         is_worthwhile = self.iface or self.flows or self.report
-        return self.threads or (min(cores or 1, 2) if is_worthwhile else 1)
+        return self.threads or (min(usable_cores(), 2) if is_worthwhile else 1)
 
     @property
     def metrics_endpoint(self) -> Endpoint | None:

@@ -6,13 +6,13 @@ and their results must be picklable.
 
 import ctypes
 import multiprocessing
-import os
 import pickle
 import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any, TypeVar
 
+from nidsd.daemon.cores import usable_cores
 from nidsd.daemon.monitoring.logs import log_to
 from nidsd.daemon.progress import Progress
 from nidsd.features.errors import NidsdError
@@ -27,7 +27,7 @@ _work: list[Callable[[Any], Any]] = []  # in a worker: its function, with all th
 def run_all(
     title: str, work: Callable[[Job], Result], jobs: Sequence[Job], progress: Progress
 ) -> list[Result]:
-    workers = min(os.cpu_count() or 1, MAX_WORKERS, max(len(jobs), 1))
+    workers = min(usable_cores(), MAX_WORKERS, max(len(jobs), 1))
     results: list[Result] = []
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, _share(work))
     try:
