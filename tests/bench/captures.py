@@ -15,6 +15,7 @@ from tests.traffic import START, Sent, conversation, in_order, pcap, tcp
 
 WRITER = SHARED / "tools/make_bench_capture.py"
 FILE_HEADER = 24
+FULL_HEADER = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 262_144, 1)  # Ethernet, nothing cut
 RECORD = struct.Struct("<4I")
 DEMO_COPIES = 500  # stand for one copy of the gateway capture
 
@@ -31,13 +32,19 @@ def write_gateway(path, copies):
             file.writelines(_in_full_and_later(demo, 400 * copy))
 
 
-def _in_full_and_later(capture, seconds):
+def records_in(capture):
+    """The microsecond, the frame and the length on the wire of each packet in a pcap's bytes."""
     at = FILE_HEADER
     while at < len(capture):
         second, fraction, kept, length = RECORD.unpack_from(capture, at)
         at += RECORD.size + kept
-        yield RECORD.pack(second + seconds, fraction, length, length)
-        yield capture[at - kept : at].ljust(length, b"\0")
+        yield second * 10**6 + fraction, capture[at - kept : at], length
+
+
+def _in_full_and_later(capture, seconds):
+    for time, frame, length in records_in(capture):
+        yield RECORD.pack(time // 10**6 + seconds, time % 10**6, length, length)
+        yield frame.ljust(length, b"\0")
 
 
 def write_flood(path, packets=2_000_000):
@@ -109,23 +116,27 @@ def write_names(path, visits=150_000):
             yield from lookup(at, name, server, **asking)
             yield from lookup(at + 0.0001, name, f"2001:db8::{site:x}", kind=AAAA, **asking)
             sizes = 80, pick.randrange(200, 900), pick.randrange(200, 1400)
-            turns = _hello(name, pick), SERVER_HELLO, *(_tls(23, bytes(n)) for n in sizes)
+            turns = (
+                browser_hello(name, pick),
+                SERVER_HELLO,
+                *(tls_record(23, bytes(n)) for n in sizes),
+            )
             yield from conversation(at + 0.005, end(client), end(server, 443), turns)
 
     path.write_bytes(pcap(in_order(sent())))
 
 
-def _tls(kind, body):
+def tls_record(kind, body):
     return bytes([kind, 3, 3]) + len(body).to_bytes(2) + body
 
 
 def _handshake(kind, head, extensions):
     tail = b"".join(struct.pack("!HH", code, len(data)) + data for code, data in extensions.items())
     body = b"\3\3" + head + len(tail).to_bytes(2) + tail
-    return _tls(22, bytes([kind]) + len(body).to_bytes(3) + body)
+    return tls_record(22, bytes([kind]) + len(body).to_bytes(3) + body)
 
 
-def _hello(name, pick):
+def browser_hello(name, pick):
     """Of TLS 1.3, with the extensions that a browser sends."""
     ciphers = bytes.fromhex("0012 1301 1302 1303 c02b c02f c02c c030 cca9 cca8")
     extensions = {
@@ -143,4 +154,4 @@ def _hello(name, pick):
 
 SERVER_HELLO = _handshake(
     2, bytes(32) + b"\0\x13\1\0", {43: b"\3\4", 51: bytes.fromhex("001d 0020") + bytes(32)}
-) + _tls(23, bytes(1200))
+) + tls_record(23, bytes(1200))
