@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_FRAMES = 4096  # in one batch
 DEFAULT_MAX_FLOWS = 200_000
-LOADED_FLOWS = 8000  # by then, most pages of the hashed tables are in use anyway
+LOADED_FLOWS = 2000  # open at once; with fewer, the table is too small to gain from huge pages
 FORGETTING = HOUR  # longer than anything is remembered
 MAX_UNREAD = 1 << 20  # bytes that the ring takes before the detectors are given a batch
 
@@ -131,7 +131,7 @@ class FlowMeter:
         table.rows.clear()
         table.observations.clear()
         table.sightings.clear()
-        if not self._is_loaded and table.store.serial > LOADED_FLOWS:
+        if not self._is_loaded and table.store.highest_slot > LOADED_FLOWS:
             self._is_loaded = True
             table.expect_load()
 

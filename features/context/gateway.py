@@ -41,7 +41,7 @@ def gateway_features(observations: Snapshots, context: Context) -> NDArray[np.fl
     """Give each batch to the same context, once and in order."""
     features = np.empty((observations.described, len(GATEWAY_FEATURES)), dtype=np.float32)
     view: Floats = features
-    context.expect(observations.count)
+    context.expect_load()
     at: cython.Py_ssize_t
     start: cython.Py_ssize_t
     for start in range(0, observations.count, PIECE):

@@ -45,9 +45,12 @@ cdef class History:
     cdef Decay* by_low_byte
     cdef Decay* by_high_bytes
     cdef uint64_t mask
+    cdef uint32_t tick      # of the latest new key
+    cdef uint32_t crowded   # the places in use, of the later ways
 
     cdef Activity* find(self, uint64_t key, uint32_t tick) noexcept nogil
     cdef Activity* find_or_add(self, uint64_t key, uint32_t tick, uint32_t keep) noexcept nogil
+    cdef uint32_t place_of(self, uint64_t key, int way) noexcept nogil
     cdef void prefetch_buckets(self, uint64_t* keys) noexcept nogil
     cdef void prefetch_activities(self, uint64_t* keys) noexcept nogil
     cdef void decay(self, Activity* activity, uint32_t tick) noexcept nogil

@@ -3,6 +3,9 @@
 
 A full bucket evicts the key whose retention runs out first. The caller gives spoofable keys a
 short retention, so a flood of them displaces itself and nothing else.
+
+The counts lie by way, and a new key takes the first way that is free or forgotten. So a quiet
+network uses only the start of the table's memory, however long it runs.
 """
 
 import math
@@ -27,6 +30,7 @@ KEYS = 262_144
 TIME_CONSTANTS = (2, 15, 240)  # seconds in which a count decays by a factor of e
 VANISHING = cython.declare(cython.float, 2**-30)
 FORGOTTEN = cython.declare(uint32_t, 256 * 512)  # ticks: 36 minutes
+CROWDED_WAY = cython.declare(cython.int, 3)  # a home's keys seldom reach it
 
 
 def decay_after(ticks: int) -> list[float]:
@@ -47,14 +51,13 @@ def decayed(count: cython.float, share: cython.float) -> cython.float:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def way_to_evict(bucket: cython.pointer[Bucket]) -> cython.int:
-    """An empty one, or the one whose retention runs out first. Ticks wrap, so they are relative."""
+def way_to_evict(bucket: cython.pointer[Bucket], tick: uint32_t) -> cython.int:
+    """The first that is empty or forgotten, or else the one whose retention runs out first."""
     least: int64_t = INT64_MAX
     way: cython.int
     for way in range(WAYS):
-        until: int64_t = cython.cast(int32_t, bucket.keep_until[way] - bucket.keep_until[0])
-        used: int64_t = bucket.tags[way] != 0
-        least = min(least, (until + (cython.cast(int64_t, 1) << 32)) * used * WAYS + way)
+        left: int64_t = cython.cast(int32_t, bucket.keep_until[way] - tick)  # ticks wrap
+        least = min(least, max(left + FORGOTTEN, 0) * (bucket.tags[way] != 0) * WAYS + way)
     return least & (WAYS - 1)
 
 
@@ -72,7 +75,7 @@ class History:
         self.activities = cython.cast(cython.pointer[Activity], activities.start)
         self.by_low_byte = cython.cast(cython.pointer[Decay], decays.start)
         self.by_high_bytes = self.by_low_byte + 256
-        self.mask = KEYS // WAYS - 1
+        self.mask, self.tick, self.crowded = KEYS // WAYS - 1, 0, 0
         for at, ticks in enumerate([*range(256), *range(0, FORGOTTEN, 256)]):
             now, recent, lasting = decay_after(ticks)
             self.by_low_byte[at] = Decay(now, recent, lasting)
@@ -82,7 +85,7 @@ class History:
         way: cython.int = way_of(self.buckets[key & self.mask].tags, key)
         if way < 0:
             return cython.NULL
-        activity: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS + way
+        activity: cython.pointer[Activity] = self.activities + self.place_of(key, way)
         self.decay(activity, tick)
         return activity
 
@@ -91,19 +94,25 @@ class History:
     ) -> cython.pointer[Activity]:
         """Like `find`, but a new key gets counts of 0. Its retention is at least `keep` ticks."""
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
-        activities: cython.pointer[Activity] = self.activities + (key & self.mask) * WAYS
         way: cython.int = way_of(bucket.tags, key)
+        activity: cython.pointer[Activity]
         if way >= 0:
             if cython.cast(int32_t, tick + keep - bucket.keep_until[way]) > 0:
                 bucket.keep_until[way] = tick + keep
-            self.decay(activities + way, tick)
-            return activities + way
-        way = way_to_evict(bucket)
+            activity = self.activities + self.place_of(key, way)
+            self.decay(activity, tick)
+            return activity
+        way, self.tick = way_to_evict(bucket, tick), tick
+        self.crowded += (way >= CROWDED_WAY) & (not bucket.tags[way])
         bucket.tags[way] = key >> 32 | 1
         bucket.keep_until[way] = tick + keep
-        memset(activities + way, 0, cython.sizeof(Activity))
-        activities[way].tick = tick
-        return activities + way
+        activity = self.activities + self.place_of(key, way)
+        memset(activity, 0, cython.sizeof(Activity))
+        activity.tick = tick
+        return activity
+
+    def place_of(self, key: uint64_t, way: cython.int) -> uint32_t:
+        return way * (self.mask + 1) + (key & self.mask)
 
     def prefetch_buckets(self, keys: cython.pointer[uint64_t]) -> cython.void:
         at: cython.int
@@ -117,7 +126,9 @@ class History:
         for at in range(KEYS_AT_ONCE):
             bucket: cython.pointer[Bucket] = self.buckets + (keys[at] & self.mask)
             way: cython.int = way_of(bucket.tags, keys[at])
-            places[at] = (keys[at] & self.mask) * WAYS + (way if way >= 0 else way_to_evict(bucket))
+            places[at] = self.place_of(
+                keys[at], way if way >= 0 else way_to_evict(bucket, self.tick)
+            )
         for at in range(KEYS_AT_ONCE):
             prefetch(self.activities + places[at])
 

@@ -26,8 +26,7 @@ from nidsd.features.facts.counter import FactCounter
 from nidsd.features.native.columns import MAX_COLUMNS, check_columns
 
 FIRST_COLUMN = cython.declare(cython.int, GATEWAY_FEATURES.index(CONTEXT_FEATURES[0]))
-LOADED = 6000  # observations; by then, most pages of the tables are in use anyway
-# The other constants define the model's inputs, and are frozen.
+# These constants define the model's inputs, and are frozen.
 NEW_KEY_FLOWS = cython.declare(cython.float, 0.05)  # a lone flow decays to it in twelve minutes
 FLOOD_FLOWS = cython.declare(cython.float, 1500)  # over 15 s: a hundred a second
 KEEP_UNPROVEN = cython.declare(uint32_t, tick_of(120 * SECOND))  # the keys of what may be forged
@@ -50,7 +49,6 @@ class Context:
     seed: uint64_t
     runs: hosts.Runs
     keys: cython.pointer[uint64_t]  # of the observation being counted
-    taken: uint64_t
     seen: hosts.Activities  # copies: adding one key may evict another of the same flow
 
     def __init__(self, seed: int) -> None:
@@ -88,12 +86,11 @@ class Context:
                 run.count = 0
                 far, near, run = run, far, near
 
-    def expect(self, observations: int) -> None:
-        """Announce a batch, so that the tables get huge pages before they fill small ones."""
-        if self.taken <= LOADED < self.taken + observations:
-            for block in [*self.history.blocks, *self.facts.blocks()]:
-                block.expect_load()
-        self.taken += observations
+    def expect_load(self) -> None:
+        """Give huge pages to the tables that have come into full use."""
+        self.facts.expect_load()
+        for block in self.history.blocks:
+            block.expect_load(self.history.crowded)
 
     @cython.cfunc
     @cython.nogil

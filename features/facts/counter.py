@@ -128,9 +128,10 @@ class FactCounter:
                 run.count = run.firsts = 0
                 far, near, run = run, far, near
 
-    def blocks(self) -> list[object]:
-        """The memory of the tables that most flows use."""
-        return [*self.scans.trackers.blocks, *self.floods.trackers.blocks]
+    def expect_load(self) -> None:
+        """Of the tables that most flows use."""
+        for trackers in (self.scans.trackers, self.floods.trackers, self.tries.trackers):
+            trackers.expect_load()
 
     @cython.cfunc
     @cython.nogil

@@ -21,11 +21,11 @@ cdef struct Bucket:         # one cache line
 
 
 cdef class Trackers:
-    cdef readonly list blocks
+    cdef list blocks
     cdef Bucket* buckets
     cdef char* items
     cdef size_t size
-    cdef uint64_t mask
+    cdef uint64_t mask, filled
 
     cdef void* find(self, uint64_t key) noexcept nogil
     cdef void* claim(self, uint64_t key, int64_t now) noexcept nogil

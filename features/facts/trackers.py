@@ -26,7 +26,11 @@ class Trackers:
         self.buckets = cython.cast(cython.pointer[Bucket], buckets.start)
         self.items = cython.cast(cython.p_char, items.start)
         self.size = size
-        self.mask = count // WAYS - 1
+        self.mask, self.filled = count // WAYS - 1, 0
+
+    def expect_load(self) -> None:
+        for block in self.blocks:
+            block.expect_load(self.filled)
 
     def find(self, key: uint64_t) -> cython.p_void:
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
@@ -42,6 +46,7 @@ class Trackers:
             return item
         bucket: cython.pointer[Bucket] = self.buckets + (key & self.mask)
         way: cython.int = way_to_evict(bucket)
+        self.filled += not bucket.tags[way]
         bucket.tags[way] = key >> 32 | 1
         bucket.keep_until[way] = now // SECOND + 1
         return memset(self.items + ((key & self.mask) * WAYS + way) * self.size, 0, self.size)

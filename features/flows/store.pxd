@@ -25,10 +25,10 @@ cdef class FlowStore:
     cdef Link* links
     cdef uint8_t* is_idle   # by slot: its timer has nothing to do, so need not fetch the flow
     cdef Queue pools[<int>POOLS]
-    cdef uint32_t mask, widest_mask, highest_slot
+    cdef uint32_t mask, widest_mask
     cdef uint32_t first_free[2]     # of the low slots, and of the others
     cdef readonly uint64_t serial
-    cdef readonly uint32_t capacity, spare
+    cdef readonly uint32_t capacity, spare, highest_slot
 
     cdef Flow* add(self, Packet* packet, int pool) noexcept nogil
     cdef void enter(self, uint32_t hash, uint32_t slot) noexcept nogil

@@ -1,3 +1,4 @@
 cdef class Block:
     cdef object mapping
     cdef void* start
+    cdef bint is_loaded

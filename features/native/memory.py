@@ -1,6 +1,7 @@
 """Memory for the tables and batches of the compiled stages."""
 
 import mmap
+import sys
 from contextlib import suppress
 
 import cython
@@ -21,8 +22,14 @@ class Block:
         view: WritableBytes = self.mapping
         self.start = cython.address(view[0])
 
-    def expect_load(self) -> None:
-        """Ask for huge pages. They make random access much faster, but cost memory at once."""
+    def expect_load(self, records: int = sys.maxsize) -> None:
+        """Ask for huge pages, which make random access much faster but cost memory at once.
+
+        It waits until so many `records`, each at a random place, would have touched most pages.
+        """
+        if self.is_loaded or records < len(self.mapping) // mmap.PAGESIZE:
+            return
+        self.is_loaded = True
         with suppress(OSError, AttributeError):
             self.mapping.madvise(mmap.MADV_HUGEPAGE)
             self.mapping.madvise(COLLAPSE)
