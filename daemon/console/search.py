@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from nidsd.daemon.console import queries
 from nidsd.daemon.findings.classes import CLASSES
 from nidsd.daemon.inventory.records import PeerRecord
+from nidsd.daemon.state.mutes import IN_FORCE
 from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Scope
 
 MAX_WORDS, MAX_LETTERS = 4, 300
@@ -49,6 +50,7 @@ class Query(NamedTuple):
     text: str = ""
     page: int = 1
     size: int = 50
+    muted: bool = False  # the muted findings, in place of the others
 
 
 class Found(NamedTuple):
@@ -63,7 +65,7 @@ class Found(NamedTuple):
 def incidents(state: Connection, query: Query) -> Found:
     """The latest first."""
     where, values = _conditions(query.text, FINDINGS)
-    rows = f"findings INDEXED BY findings_by_time WHERE is_lead = 0 AND {SHOWN} AND {where}"
+    rows = f"findings INDEXED BY findings_by_time WHERE is_lead = 0 AND {_shown(query)} AND {where}"
     found = _page(state, "rowid", rows, "last_seen DESC", values, query)
     return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
 
@@ -71,7 +73,7 @@ def incidents(state: Connection, query: Query) -> Found:
 def leads(state: Connection, query: Query) -> Found:
     """The highest rank first."""
     where, values = _conditions(query.text, FINDINGS)
-    rows = f"findings INDEXED BY leads_by_rank WHERE is_lead AND {SHOWN} AND {where}"
+    rows = f"findings INDEXED BY leads_by_rank WHERE is_lead AND {_shown(query)} AND {where}"
     found = _page(state, "rowid", rows, "rank DESC, last_seen DESC", values, query)
     return found._replace(rows=queries.findings_at(state, [row for (row,) in found.rows]))
 
@@ -89,6 +91,10 @@ def peers(state: Connection, device: str, query: Query) -> Found:
     rows, order = "peers WHERE device = :id", "sent + received DESC, server, port"
     found = _page(state, "*", rows, order, {"id": device}, query._replace(size=20))
     return found._replace(rows=list(map(PeerRecord._make, found.rows)))
+
+
+def _shown(query: Query) -> str:
+    return f"mute IN ({IN_FORCE}) AND :sensor IN ('', sensor)" if query.muted else SHOWN
 
 
 def _conditions(text: str, match: Match) -> tuple[str, dict[str, object]]:
