@@ -135,7 +135,7 @@ def remove(state: Connection, number: int, now: int) -> Mute:
 
 
 def set_label(state: Connection, device: str, label: str) -> None:
-    """An empty one takes it away."""
+    """An empty one takes it away. A hub stores that too, or the sensor's would come back."""
     label = printable(label.strip())
     if len(label) > MAX_LABEL:
         raise UsageError(f"a label may have {MAX_LABEL} letters")
@@ -143,7 +143,7 @@ def set_label(state: Connection, device: str, label: str) -> None:
         raise UsageError(f"there is no device {device}")
     state.execute("UPDATE devices SET label = nullif(?, '') WHERE id = ?", [label, device])
     state.execute("DELETE FROM labels WHERE device = ?", [device])
-    if label:
+    if label or is_hub(state):
         state.execute("INSERT INTO labels VALUES (?, ?)", [device, label])
 
 

@@ -1,101 +1,274 @@
-"""The time of each of the console's pages, over HTTP, with a large state."""
+"""The time of the console's pages and searches over HTTP, and of the history's queries."""
 
+import html
 import random
+import re
 import time
+from collections import deque
 from contextlib import closing
+from ctypes import CDLL, byref, c_int
+from functools import partial
 from ipaddress import ip_address
 from statistics import median
+from urllib.parse import parse_qsl, quote, urlsplit
+
+import numpy as np
 
 from nidsd.daemon.clock import wall_clock
-from nidsd.daemon.findings.record import Device, line_of, parse_line
-from nidsd.daemon.inventory.records import DeviceRecord, Habits, PeerRecord, Records
+from nidsd.daemon.findings.record import Device, line_of, parse_line, timestamp
+from nidsd.daemon.findings.sentences import headline
+from nidsd.daemon.inventory.records import DeviceRecord, Habits, HistoryHour, PeerRecord, Records
+from nidsd.daemon.state import views
 from nidsd.daemon.state.access import opened
-from nidsd.daemon.state.changes import Changes, FindingRow
+from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow, id_at, row_of, sensor_in
 from nidsd.daemon.state.database import Database
-from nidsd.features.units import DAY, MINUTE
+from nidsd.daemon.state.history import files, queries
+from nidsd.daemon.state.schema import HUB
+from nidsd.features.units import DAY, HOUR, MINUTE
 from tests.daemon.console.running import console_on, replay_household
 
-INCIDENTS, LEADS, DEVICES = 100_000, 10_000, 5000
-PEERS, OPEN = 12, 200  # of each device; of the incidents
+LIMIT_MS = 200
+INCIDENTS, LEADS, DEVICES, HOURS = 100_000, 10_000, 500, 7 * 24
+PEERS, OPEN = 100, 200  # of each device; of the incidents
+SITES = [f"branch{number}" for number in range(10)]
+# In each hour a device talks to one server of each popular domain, and to some of the long tail.
+POPULAR, SERVERS_OF_ONE, OTHERS, TAIL = 20, 16, 30, 200_000
+MAX_KINDS = 150  # of pages that are followed
+LAST = "page=99999"
 
 
-def fill(folder, incidents, leads, devices):
-    """Adds altered copies of a state's findings. The first device is the target of half."""
+def fill(folder, incidents, leads, devices, sites=()):
+    """Adds altered copies of a state's findings. The first device is the target of half.
+
+    With sites it becomes a hub's state, and a tenth of the leads are the hub's own.
+    """
     chance, now, changes = random.Random(1), wall_clock(), Changes()
-    hosts = [_device(number, now, chance) for number in range(devices)]
+    places = sites or [None]
+    hosts = [_device(n, places[n % len(places)], now, chance) for n in range(devices)]
+    at = {site: hosts[number :: len(places)] for number, site in enumerate(places)}
     peers = [
-        PeerRecord(
-            host.id, f"site{site}.example", 6, 443, True, now - DAY, now, 2, 9, site, site, False
-        )
+        PeerRecord(host.id, f"site{n}.example", 6, 443, True, now - DAY, now, 2, 9, n, n, False)
         for host in hosts
-        for site in chance.sample(range(3000), PEERS)
+        for n in chance.sample(range(3000), PEERS)
     ]
     changes.add_records(Records(tuple(hosts), tuple(peers)))
+    for name, status in [(HUB, "hub"), *((site, "live") for site in sites)] if sites else []:
+        changes.sensors[name] = SensorRow(name, now - DAY, now, 10**9, "", status=status)
     with closing(Database.open(folder / "nidsd.db", 1 << 30)) as database:
-        rows = map(FindingRow._make, database.connection.execute("SELECT * FROM findings"))
-        models = [(row, parse_line(row.record)) for row in rows]
+        rows = list(map(FindingRow._make, database.rows("findings")))
+        models = [[parse_line(row.record) for row in rows if row.is_lead == n] for n in (0, 1)]
         for number in range(incidents + leads):
-            is_lead, id = number >= incidents, f"{chance.getrandbits(48):012x}"
-            row, record = chance.choice([one for one in models if one[0].is_lead == is_lead])
-            source, target = chance.choice(hosts), chance.choice(hosts) if number % 2 else hosts[0]
-            own, last = record.nidsd, now - chance.randrange(29 * DAY)
-            own.incident_id, own.rank = id, round(chance.random(), 2) if is_lead else None
-            own.domain = own.domain and f"site{chance.randrange(3000)}.example"
-            record.src_ip, record.dest_ip = source.addresses[0], target.addresses[0]
-            own.src_device, own.dest_device = (
-                Device(id=one.id, name=one.name, mac=one.mac) for one in (source, target)
+            site, is_lead = chance.choice(places), number >= incidents
+            ends = chance.choice(at[site]), chance.choice(at[site]) if number % 2 else at[site][0]
+            last = now - chance.randrange(HOUR if number < OPEN else 29 * DAY)
+            record = _altered(chance.choice(models[is_lead]), *ends, last, chance)
+            record.host, record.nidsd.state = (
+                site or record.host,
+                "start" if number < OPEN else "end",
             )
-            changes.findings[id] = FindingRow(
-                *(id, is_lead, number < OPEN, row.attack, row.severity, own.rank or 0),
-                *(last, last - MINUTE, last, record.src_ip, record.dest_ip, source.id, target.id),
-                *(own.domain, None, line_of(record).decode().rstrip(), record.host),
-            )
+            if sites and is_lead and number % 10 == 0:
+                row = _shared(record, chance.sample(sites, 2))
+            else:
+                row = row_of(record, site)
+            is_handled = number >= OPEN and chance.random() < 0.2
+            changes.findings[row.id] = row._replace(handled=now, note="") if is_handled else row
         with database.transaction():
             database.write(changes)
     return hosts
 
 
-def _device(number, now, chance):
+def _device(number, site, now, chance):
     mac, address = (0x001132 << 24 | number).to_bytes(6).hex(":"), ip_address("10.0.0.1") + number
     totals = now - chance.randrange(29 * DAY), now, *chance.sample(range(10**9), 2)
-    return DeviceRecord(mac, None, f"host-{number}", mac, True, (str(address),), *totals, Habits())
+    names = f"Büro {number}" if number % 5 == 0 else None, f"host-{number}"
+    return DeviceRecord(id_at(site, mac), *names, mac, True, (str(address),), *totals, Habits())
+
+
+def _altered(record, source, target, last, chance):
+    own = record.nidsd
+    own.incident_id = f"{chance.getrandbits(48):012x}"
+    own.rank = round(chance.random(), 2) if record.event_type == "lead" else None
+    own.domain = own.domain and f"site{chance.randrange(3000)}.example"
+    record.src_ip, record.dest_ip = source.addresses[0], target.addresses[0]
+    own.src_device, own.dest_device = (
+        Device(id=one.mac, label=one.label, name=one.name, mac=one.mac) for one in (source, target)
+    )
+    own.evidence.first_seen = timestamp(last - MINUTE)
+    record.timestamp = own.evidence.last_seen = timestamp(last)
+    return record
+
+
+def _shared(record, sites):
+    own = {"attack": "shared_server", "sensors": sites, "suspect": "203.0.113.9"}
+    own = record.nidsd.model_copy(update=own | {"src_device": None, "dest_device": None})
+    return row_of(record.model_copy(update={"nidsd": own}))._replace(sensor="")
+
+
+def write_history(folder, devices):
+    """The tail's servers are the rarer the later they come. Returns the number of rows."""
+    chance, present, count = np.random.default_rng(1), wall_clock() // HOUR * HOUR, len(devices)
+    for path in files.paths_in(folder):
+        path.unlink()
+    for hour in range(HOURS):
+        common = np.arange(POPULAR) * SERVERS_OF_ONE
+        common = common + chance.integers(SERVERS_OF_ONE, size=(count, POPULAR))
+        rare = POPULAR * SERVERS_OF_ONE + (TAIL ** chance.random((count, OTHERS))).astype(int)
+        pairs = np.unique(np.hstack((common, rare)) * count + np.arange(count)[:, None])
+        pairs = chance.permutation(pairs)
+        rows = np.zeros(len(pairs), files.ROW)
+        servers, rows["server"] = np.unique(pairs // count, return_inverse=True)
+        rows["device"], rows["protocol"], rows["port"] = pairs % count, 6, 443
+        for name, most in {"connections": 20, "sent": 10**5, "received": 10**7}.items():
+            rows[name] = chance.integers(1, most, len(rows))
+        rows["first"], rows["last"] = np.sort(chance.integers(3600, size=(2, len(rows))), axis=0)
+        lines = "".join("{}\t{}\n".format(*_server(number)) for number in servers.tolist())
+        parts = rows.tobytes(), "\n".join(devices).encode(), lines.encode()
+        files.write(folder, HistoryHour(present - hour * HOUR, *parts), present)
+    return sum(len(hour.rows) for hour in files.hours_in(folder))
+
+
+def _server(number):
+    address = f"198.{18 + (number >> 16)}.{number >> 8 & 255}.{number & 255}"
+    if (other := number - POPULAR * SERVERS_OF_ONE) >= 0:
+        return address, f"www.site{other}.example"
+    return address, f"edge{number % 4}.popular{number // SERVERS_OF_ONE}.example"
 
 
 def run(folder, rounds):
-    busiest, other, *_ = fill(replay_household(folder), INCIDENTS, LEADS, DEVICES)
+    folder.mkdir()
+    for title, sites in ("sensor", ()), ("hub", SITES):
+        state = replay_household(folder / title)
+        hosts = fill(state, INCIDENTS, LEADS, DEVICES, sites)
+        megabytes = (state / "nidsd.db").stat().st_size / 1e6
+        sizes = f"{INCIDENTS:,} incidents, {LEADS:,} leads, {DEVICES} devices, {megabytes:.0f} MB"
+        if sites:
+            for path in files.paths_in(state):
+                path.unlink()
+        else:
+            sizes += f"; {write_history(state, [host.id for host in hosts]):,} rows of history"
+        print(f"\nconsole at a {title}: {sizes}")
+        time_pages(state, hosts, rounds)
+        if not sites:
+            time_history(state, hosts[1].id, rounds)
+
+
+def time_pages(folder, hosts, rounds):
+    """Each kind of page that links lead to, and each kind of search on each page that has one."""
+    busiest, host, site = hosts[0], hosts[435], sensor_in(hosts[0].id)
     with opened(folder) as state:
-        query = "SELECT id FROM findings WHERE dest_device = ? AND NOT is_lead"
-        (finding,) = state.execute(query, [busiest.id]).fetchone()
-    pages = {
-        "now": "/",
-        "incidents": "/incidents",
-        "incidents, the last page": "/incidents?page=99999",
-        "incidents by address": f"/incidents?q={other.addresses[0]}",
-        "incidents by name": "/incidents?q=host-432",
-        "incidents by domain": "/incidents?q=site77.example",
-        "incidents by class": "/incidents?q=tunnel",
-        "an incident of the busiest device": f"/findings/{finding}",
-        "leads": "/leads",
-        "leads by name": "/leads?q=host-432",
-        "devices": "/devices",
-        "devices by domain": "/devices?q=site77.example",
-        "devices by class": "/devices?q=tunnel",
-        "a device": f"/devices/{other.id}",
-        "the busiest device": f"/devices/{busiest.id}",
-        "mutes": "/mutes",
-    }
-    megabytes = (folder / "nidsd.db").stat().st_size / 1e6
-    sizes = f"{INCIDENTS:,} incidents, {LEADS:,} leads, {DEVICES:,} devices, {megabytes:.0f} MB"
-    print(f"\nconsole: {sizes}\n\n| page | ms |\n| --- | ---: |")
+        which = "src_device = :source AND dest_device != :source AND is_lead = 0"
+        [finding] = views.findings(state, which, 1, source=host.id)
+        [crowded] = views.findings(state, "dest_device = :id AND is_lead = 0", 1, id=busiest.id)
+    searches = _searches(host, finding)
     with console_on(folder) as console:
-        asked = [(title, path, None) for title, path in pages.items()]
-        for title, *request in [*asked, ("making a mute", "/mutes", {"what": "class=novelty"})]:
-            times = [_seconds(console, *request) for _ in range(rounds)]
-            print(f"| {title} | {1000 * median(times):.0f} |")
+        asked, forms = _follow(console)
+        asked["the busiest device"] = f"/devices/{quote(busiest.id)}"
+        asked["an incident of the busiest device"] = f"/findings/{quote(crowded.id)}"
+        for path in forms:
+            asked[f"{path}, the last page"] = f"{path}?{LAST}"
+            asked |= {f"{path} by {kind}": f"{path}?q={quote(q)}" for kind, q in searches.items()}
+            if site:
+                asked[f"{path} of a site, by name"] = f"{path}?sensor={site}&q=host"
+        work = {title: partial(_ask, console, path) for title, path in asked.items()}
+        work["making a mute"] = partial(_ask, console, "/mutes", {"what": "class=novelty"})
+        clock = c_int()
+        CDLL(None).clock_getcpuclockid(console.process.pid, byref(clock))
+        _table("page", work, rounds, partial(time.clock_gettime, clock.value))
 
 
-def _seconds(console, path, form):
-    began = time.perf_counter()
-    if (answer := console.as_owner(path, form)).status not in (200, 303):
+def _searches(host, finding):
+    id = finding.record.nidsd.incident_id
+    return {
+        "an id": finding.id,
+        "the start of an id": id[:6],
+        "a headline": headline(finding.record),
+        "a headline with an old name": headline(finding.record).replace(" from ", " from old "),
+        "a device's address": host.addresses[0],
+        "the start of all addresses": "10.0.",
+        "a MAC": host.mac.replace(":", "-"),
+        "a name": host.name,
+        "a label": "BURO 435",
+        "the vendor of all": "synology",
+        "a class": "port scan from",
+        "six words that all match": "host synology 10.0 00:11 inc o",
+        "a domain": "site77.example",
+        "a popular domain": "popular3.example",
+        "a rare name": _server(50_000)[1],
+        "a server's address": _server(5)[0],
+        "a missing word": "toaster",
+        "a missing name": "www.missing.example",
+        "a missing address": "192.0.2.200",
+        "a missing id": "0123456789ab",
+    }
+
+
+def _follow(console):
+    """One path of each kind, by its kind; and the paths of the pages that have a search."""
+    found, forms, waiting = {"/": "/"}, {}, deque("/")
+    while waiting:
+        answer = _ask(console, path := waiting.popleft())
+        for form in re.findall(r"<form\b.*?</form>", answer.text, re.DOTALL):
+            if 'name="q"' in form:
+                action = re.match(r'<form[^>]* action="([^"?]+)', form)
+                target = action[1] if action else urlsplit(path).path
+                forms.setdefault(_kind(target), target)
+        links = [answer.headers["location"]] if answer.status == 303 else []
+        for link in links + re.findall(r'<a\b[^>]* href="([/?][^"#]*)', answer.text):
+            link = urlsplit(path).path * link.startswith("?") + html.unescape(link)
+            if _kind(link) not in found and len(found) < MAX_KINDS and not link.startswith("//"):
+                found[_kind(link)] = link
+                waiting.append(link)
+    return found, list(forms.values())
+
+
+def _kind(link):
+    """Without its ids, and the values of its fields."""
+    parts = urlsplit(link)
+    fields = "&".join(sorted(name for name, _ in parse_qsl(parts.query)))
+    return re.sub(r"/[^/]*\d[^/]*", "/ID", parts.path) + f"?{fields}" * bool(fields)
+
+
+def _ask(console, path, form=None):
+    answer = console.as_owner(path, form)
+    if answer.status not in (200, 303):
         raise RuntimeError(f"{path} gave {answer.status}")
-    return time.perf_counter() - began
+    return answer
+
+
+def time_history(folder, device, rounds):
+    servers = {
+        "a popular domain": "popular3.example",
+        "a rare name": _server(50_000)[1],
+        "an address": _server(5)[0],
+        "a miss": "www.missing.example",
+    }
+    asked = {"a device": (device, "")} | {title: ("", name) for title, name in servers.items()}
+    functions = {
+        "talks": lambda *given: list(queries.talks(*given)),
+        "by_server of talks": lambda *given: queries.by_server(queries.talks(*given)),
+        "by_hour": queries.by_hour,
+    }
+    work = {
+        f"{name}, {title}": partial(function, folder, *given)
+        for name, function in functions.items()
+        for title, given in asked.items()
+    }
+    for function in queries.by_device, queries.devices_with:
+        for title, name in servers.items():
+            work[f"{function.__name__}, {title}"] = partial(function, folder, name)
+    _table("the history's query", work, rounds, time.process_time)
+
+
+def _table(heading, work, rounds, cpu_clock):
+    print(f"\n| {heading} | ms | ms of CPU |\n| --- | ---: | ---: |")
+    slow = []
+    for title, function in work.items():
+        times = []
+        for _ in range(rounds):
+            began = time.perf_counter(), cpu_clock()
+            function()
+            times.append((time.perf_counter() - began[0], cpu_clock() - began[1]))
+        wall, cpu = (1000 * median(column) for column in zip(*times, strict=True))
+        slow += [title] * (wall >= LIMIT_MS)
+        print(f"| {title} | {wall:.0f} | {cpu:.0f} |", flush=True)
+    print(f"\n{len(slow)} of {len(work)} took {LIMIT_MS} ms or more. {'; '.join(slow)}".strip(" "))

@@ -1,9 +1,13 @@
 """The questions that the history answers. A span is two capture times, and takes whole hours."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property, partial
 from ipaddress import ip_address
+from itertools import count
+from operator import add, attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +18,7 @@ from nidsd.daemon.state.history.files import ALWAYS, ROW, Hour, hours_in
 from nidsd.features.units import SECOND
 
 Span = tuple[int, int]
+Column = NDArray[Any]
 COUNTS = "connections", "sent", "received"
 
 
@@ -56,19 +61,24 @@ def server_in(text: str) -> str | None:
 
 def talks(state: Path, device: str = "", server: str = "", span: Span = ALWAYS) -> Iterator[Talk]:
     """Hour by hour, of a device, or with a server, or both. A name covers those under it."""
-    for hour, rows in _matches(state, device, server, span):
-        yield from _talks_in(hour, rows)
+    for match in _matches(state, device, server, span):
+        yield from _talks_in(match.columns())
 
 
 def by_server(found: Iterable[Talk]) -> list[Talk]:
     """Summed over the hours, the earliest first."""
-    sums: dict[tuple[object, ...], Talk] = {}
+    sums: dict[tuple[Any, ...], tuple[int, ...]] = {}
     for talk in found:
-        if known := sums.get(key := talk[:6]):
-            times = min(known.first_seen, talk.first_seen), max(known.last_seen, talk.last_seen)
-            talk = Talk._make([*key, *times, *map(int.__add__, known[-3:], talk[-3:])])
-        sums[key] = talk
-    return sorted(sums.values(), key=lambda talk: talk.first_seen)
+        key, own = talk[:6], talk[6:]
+        if (known := sums.setdefault(key, own)) is not own:
+            sums[key] = (
+                min(known[0], own[0]),
+                max(known[1], own[1]),
+                known[2] + own[2],
+                known[3] + own[3],
+                known[4] + own[4],
+            )
+    return sorted(map(_talk_of, map(add, sums, sums.values())), key=attrgetter("first_seen"))
 
 
 def by_hour(
@@ -76,91 +86,124 @@ def by_hour(
 ) -> dict[int, Totals]:
     """By the start of each hour that has any."""
     totals: dict[int, Totals] = {}
-    for hour, rows in _matches(state, device, server, span):
+    for hour, rows, _ in _matches(state, device, server, span):
         known = totals.get(hour.start, Totals(0, 0, 0))
         more = (int(rows[name].sum()) for name in COUNTS)
-        totals[hour.start] = Totals._make(map(int.__add__, known, more))
+        totals[hour.start] = Totals._make(map(add, known, more))
     return totals
 
 
 def by_device(state: Path, server: str, span: Span = ALWAYS) -> list[Talk]:
     """Each device's sums with a server, the latest first. The rest is of its latest contact."""
-    numbers: dict[str, int] = {}
-    hours, parts = list[Hour](), []
-    for hour, rows in _matches(state, "", server, span):
-        rows = rows[np.argsort(rows["device"].astype(np.int32) << 12 | rows["last"])]
-        devices, starts = np.unique(rows["device"], return_index=True)
-        latest = rows[np.append(starts[1:], len(rows)) - 1]
-        ids = [numbers.setdefault(hour.devices[one], len(numbers)) for one in devices.tolist()]
-        first = hour.start + np.minimum.reduceat(rows["first"], starts).astype(np.int64) * SECOND
-        sums = [np.add.reduceat(rows[name].astype(np.int64), starts) for name in COUNTS]
-        parts.append((ids, np.full(len(ids), len(hours)), latest, first, *sums))
-        hours.append(hour)
-    if not parts:
-        return []
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    order = np.argsort(columns[0], kind="stable")
-    id, of_hour, latest, first, *sums = (column[order] for column in columns)
-    starts = np.searchsorted(id, range(len(numbers)))
-    ends = np.append(starts[1:], len(id)) - 1
-    found: dict[str, Talk] = {}
-    for place in np.unique(of_hour[ends]).tolist():
-        found |= {
-            one.device: one for one in _talks_in(hours[place], latest[ends[of_hour[ends] == place]])
-        }
-    totals = zip(
-        numbers,
-        first[starts].tolist(),
-        *(np.add.reduceat(one, starts).tolist() for one in sums),
-        strict=True,
-    )
-    summed = [
-        Talk._make([*found[device][:6], began, found[device].last_seen, *counts])
-        for device, began, *counts in totals
-    ]
-    return sorted(summed, key=lambda talk: -talk.last_seen)
+    numbers, sums = defaultdict[str, int](count().__next__), dict[str, Column]()
+    for match in _matches(state, "", server, span):
+        new = match.columns()
+        new["number"] = np.fromiter(map(numbers.__getitem__, new["device"]), np.int64)
+        both = {name: np.concatenate((sums[name], new[name])) for name in sums} or new
+        order = np.lexsort((both["last_seen"], both["number"]))
+        edges = np.searchsorted(both["number"][order], np.arange(len(numbers) + 1))
+        starts, latest = edges[:-1], order[edges[1:] - 1]
+        sums = {name: column[latest] for name, column in both.items()}
+        sums |= {name: np.add.reduceat(both[name][order], starts) for name in COUNTS}
+        sums["first_seen"] = np.minimum.reduceat(both["first_seen"][order], starts)
+    return sorted(_talks_in(sums), key=lambda talk: -talk.last_seen) if sums else []
 
 
-def _matches(
-    state: Path, device: str, server: str, span: Span
-) -> Iterator[tuple[Hour, NDArray[Any]]]:
+def devices_with(state: Path, server: str) -> set[str]:
+    """The ids of those that ever talked to it."""
+    found: set[str] = set()
+    for hour, rows, _ in _matches(state, "", server, ALWAYS):
+        found.update(
+            map(hour.devices.__getitem__, np.bincount(rows["device"]).nonzero()[0].tolist())
+        )
+    return found
+
+
+class _Lines:
+    """The servers of an hour. There are thousands, so only those that are wanted become text."""
+
+    def __init__(self, text: memoryview) -> None:
+        self._text, self._bytes = text, np.frombuffer(text, np.uint8)
+
+    @cached_property
+    def _bounds(self) -> tuple[Column, Column]:
+        """Where each starts, and where its newline is."""
+        ends = np.flatnonzero(self._bytes == ord("\n"))
+        return np.append(0, ends + 1)[:-1], ends
+
+    def like(self, server: str) -> Column:
+        """A mask over the lines, and then one False."""
+        (starts, ends), wanted = self._bounds, server.encode()
+        is_wanted = np.zeros(len(ends) + 1, bool)
+        is_wanted[self._with(wanted + b"\t", starts)] = True
+        named = self._with(wanted, ends - len(wanted))
+        before = self._bytes.take(ends[named] - len(wanted) - 1, mode="clip")
+        is_wanted[named[(before == ord(".")) | (before == ord("\t"))]] = True
+        return is_wanted
+
+    def texts(self, numbers: Column) -> tuple[Column, Column]:
+        """The addresses and the names. A number that has no line, as in a damaged file, has none."""
+        starts, ends = (np.append(column, 0) for column in self._bounds)
+        numbers, places = np.unique(numbers, return_inverse=True)
+        bounds = (column.take(numbers, mode="clip").tolist() for column in (starts, ends))
+        lines = [
+            str(self._text[start:end], "ascii", "replace").partition("\t")
+            for start, end in zip(*bounds, strict=True)
+        ]
+        addresses, _, names = (np.array(part, object) for part in zip(*lines, strict=True))
+        return addresses[places], names[places]
+
+    def _with(self, wanted: bytes, places: Column) -> Column:
+        """The numbers of the places that have these bytes. Two of the bytes rule out most."""
+        if (room := len(self._bytes) - len(wanted) + 1) <= 0:
+            return places[:0]
+        found = np.flatnonzero(self._bytes.take(places, mode="clip") == wanted[0])
+        found = found[(places[found] >= 0) & (places[found] < room)]
+        found = found[self._bytes[places[found] + len(wanted) - 1] == wanted[-1]]
+        pieces: Column = np.ndarray(room, f"S{len(wanted)}", self._text, strides=(1,))
+        return found[pieces[places[found]] == wanted]
+
+
+class _Match(NamedTuple):
+    """The rows of a file that were asked for."""
+
+    hour: Hour
+    rows: Column
+    lines: _Lines
+
+    def columns(self) -> dict[str, Column]:
+        """By the fields of a Talk."""
+        hour, rows, lines = self
+        ends = np.array(hour.devices, object)[rows["device"]], *lines.texts(rows["server"])
+        service = rows["protocol"], rows["port"], rows["is_inbound"] > 0
+        times = (hour.start + rows[name].astype(np.int64) * SECOND for name in ("first", "last"))
+        counts = (rows[name].astype(np.uint64) for name in COUNTS)
+        return dict(zip(Talk._fields, (*ends, *service, *times, *counts), strict=True))
+
+
+def _matches(state: Path, device: str, server: str, span: Span) -> Iterator[_Match]:
     for hour in hours_in(state, span):
-        rows = hour.rows
+        rows, lines = hour.rows, _Lines(hour.servers)
         if device:
             if device not in hour.devices:
                 continue
             rows = _where(rows, rows["device"] == hour.devices.index(device))
         if server:
-            if not (is_wanted := _servers_like(hour, server)).any():
+            if not (is_wanted := lines.like(server)).any():
                 continue
             rows = _where(rows, is_wanted.take(rows["server"], mode="clip"))
-        if len(rows := _where(rows, rows["connections"] > 0)):
-            yield hour, rows
+        is_used = (rows["connections"] > 0) & (rows["device"] < len(hour.devices))
+        if len(rows := _where(rows, is_used)):
+            yield _Match(hour, rows, lines)
 
 
-def _where(rows: NDArray[Any], is_wanted: NDArray[np.bool_]) -> NDArray[Any]:
+def _where(rows: Column, is_wanted: Column) -> Column:
     """As plain bytes, which numpy copies several times sooner than it does fields."""
     return rows.view(f"V{ROW.itemsize}").compress(is_wanted).view(ROW)
 
 
-def _servers_like(hour: Hour, server: str) -> NDArray[np.bool_]:
-    """A mask over the servers' lines."""
-    text, wanted = b"\n" + hour.servers, server.encode()
-    if wanted not in text:
-        return np.zeros(1, bool)
-    places = []
-    for pattern in (b"\n%s\t" % wanted, b"\t%s\n" % wanted, b".%s\n" % wanted):
-        places += [match.start() for match in re.finditer(re.escape(pattern), text)]
-    starts = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-    is_wanted = np.zeros(len(starts), bool)
-    is_wanted[np.searchsorted(starts, places, "right") - 1] = True
-    return is_wanted
+def _talks_in(columns: dict[str, Column]) -> Iterator[Talk]:
+    return map(_talk_of, zip(*(columns[name].tolist() for name in Talk._fields), strict=True))
 
 
-def _talks_in(hour: Hour, rows: NDArray[Any]) -> Iterator[Talk]:
-    lines = str(hour.servers, "ascii", "replace").split("\n")
-    for sent, received, connections, server, device, port, first, last, *service in rows.tolist():
-        address, _, name = lines[server].partition("\t")
-        times = hour.start + first * SECOND, hour.start + last * SECOND
-        ends = hour.devices[device], address, name, service[0], port, bool(service[1])
-        yield Talk(*ends, *times, connections, sent, received)
+_talk_of: Callable[[Iterable[Any]], Talk] = partial(tuple.__new__, Talk)  # sooner than _make

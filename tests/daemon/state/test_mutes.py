@@ -4,10 +4,15 @@ import json
 import os
 import pty
 import subprocess
+from itertools import permutations, product
 
 import pytest
 
 from nidsd.daemon.config.rules import Rule
+from nidsd.daemon.state import mute_times, mutes, views
+from nidsd.daemon.state.access import opened
+from nidsd.daemon.state.schema import HUB
+from nidsd.features.units import DAY, HOUR
 from tests.lab import wait_until
 from tests.lab.office import NEEDS
 from tests.messages import CLOUD, LAPTOP, STRANGER, check_ins, lease, lookup, with_macs
@@ -141,6 +146,55 @@ def test_a_lead_stays_hidden_while_any_mute_covers_it(told, command):
     command("mute", "class=beacon")
     command("unmute", 1)
     assert status_of(command)["leads"] == []
+
+
+def become_a_hub(state):
+    state.execute("INSERT INTO sensors VALUES (?, 0, 0, 0, '', 0, 'hub')", [HUB])
+
+
+@pytest.mark.parametrize("is_hub", [False, True])
+@pytest.mark.usefixtures("any_beacon")
+def test_a_lead_returns_only_with_the_end_of_its_last_mute(told, tmp_path, monkeypatch, is_hub):
+    """Three rules get their times in all orders, and then one is undone or made again."""
+    told(KNOWN + check_ins(1, CLOUD))
+    rules = list(map(mutes.parse_rule, ("domain=example.com", "class=beacon", f"device={MAC}")))
+    changes = [None, *product(range(3), ("undone", HOUR, 9 * HOUR))]
+    for module in mutes, mute_times:
+        monkeypatch.setattr(module, "uptime", lambda: now)
+    with opened(tmp_path / "state", to_write=True) as state:
+        if is_hub:
+            become_a_hub(state)
+        for hours, change, is_tidied in product(permutations((3, 5, 7, 0), 3), changes, (0, 1)):
+            state.execute("DELETE FROM mutes")
+            now, ends, made = DAY, {}, []
+            for number, length in enumerate(hours):
+                made.append(mutes.add(state, rules[number], "", length * HOUR or None, now))
+                ends[number] = now + (length * HOUR or DAY)
+            now += HOUR
+            if change and change[1] == "undone":
+                mutes.remove(state, made[change[0]].id, now)
+                del ends[change[0]]
+            elif change:
+                mutes.add(state, rules[change[0]], "", change[1], now)
+                ends[change[0]] = max(ends[change[0]], now + change[1])
+            for _ in range(11):
+                if is_tidied:
+                    mute_times.follow_clock(state, now)
+                shown = views.counts(state, views.Scope(now)).leads
+                assert shown == (now >= max(ends.values())), (hours, change, now)
+                now += HOUR
+
+
+@pytest.mark.parametrize(("is_hub", "kept"), [(False, []), (True, [(MAC, "")])])
+def test_only_a_hub_remembers_that_a_label_was_taken_away(told, tmp_path, is_hub, kept):
+    told(KNOWN)
+    with opened(tmp_path / "state", to_write=True) as state:
+        if is_hub:
+            become_a_hub(state)
+        for label in "My Pi", " ":
+            mutes.set_label(state, MAC, label)
+        assert state.execute("SELECT * FROM labels").fetchall() == kept
+        assert state.execute("SELECT label FROM devices WHERE id = ?", [MAC]).fetchone() == (None,)
 
 
 @pytest.mark.parametrize(
