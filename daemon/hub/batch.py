@@ -118,6 +118,8 @@ class Batch:
 
     def _take_finding(self, sensor: str, message: messages.FindingMessage) -> None:
         record = message.record
+        for end in filter(None, (record.nidsd.src_device, record.nidsd.dest_device)):
+            end.label = self._label_of(id_at(sensor, end.id), end.label)
         row = row_of(record, sensor)._replace(raised=message.raised)
         if not message.handled:
             row, earlier = self._as_handled_here(row)
@@ -153,12 +155,16 @@ class Batch:
         return row
 
     def _take_device(self, id: str, message: messages.Device) -> None:
-        """A label that was given at the hub stands."""
-        label = self._state.execute("SELECT label FROM labels WHERE device = ?", [id]).fetchone()
         fields = {name: value for name, value in message if name in DeviceRecord._fields}
-        fields |= {"id": id, "label": label[0] if label else message.label}
+        fields |= {"id": id, "label": self._label_of(id, message.label)}
         fields["habits"] = Habits(**dict(message.habits))
         peers = tuple(PeerRecord(id, **dict(peer), is_reported=False) for peer in message.peers)
         changes = Changes()
         changes.add_records(Records((DeviceRecord(**fields),), peers, gone_devices=(id,)))
         self._database.write(changes)
+
+    def _label_of(self, device: str, sensors_own: str | None) -> str | None:
+        """What the owner did at the hub stands, even if that was to take the label away."""
+        query = "SELECT nullif(label, '') FROM labels WHERE device = ?"
+        here = self._state.execute(query, [device]).fetchone()
+        return here[0] if here else sensors_own

@@ -139,12 +139,13 @@ def set_label(state: Connection, device: str, label: str) -> None:
     label = printable(label.strip())
     if len(label) > MAX_LABEL:
         raise UsageError(f"a label may have {MAX_LABEL} letters")
-    if not state.execute("SELECT 1 FROM devices WHERE id = ?", [device]).fetchone():
+    if not (old := state.execute("SELECT label FROM devices WHERE id = ?", [device]).fetchone()):
         raise UsageError(f"there is no device {device}")
     state.execute("UPDATE devices SET label = nullif(?, '') WHERE id = ?", [label, device])
-    state.execute("DELETE FROM labels WHERE device = ?", [device])
-    if label or is_hub(state):
-        state.execute("INSERT INTO labels VALUES (?, ?)", [device, label])
+    if not label and not is_hub(state):
+        state.execute("DELETE FROM labels WHERE device = ?", [device])
+    elif label or old[0]:
+        state.execute("REPLACE INTO labels VALUES (?, ?)", [device, label])
 
 
 def rules_by_length(mutes: Sequence[Mute]) -> dict[int, Rule]:

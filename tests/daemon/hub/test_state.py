@@ -163,6 +163,30 @@ def test_a_device_is_muted_and_labelled_at_its_own_site(direct, mute):
     assert direct.rows("SELECT DISTINCT device FROM peers") == [(f"{MACS[CAMERA]}@south",)]
 
 
+@pytest.mark.parametrize(
+    ("sensors_first", "typed", "shown"),
+    [
+        ("Door", [], "Door"),
+        ("Door", ["Porch"], "Porch"),
+        ("Door", ["", ""], None),
+        (None, [""], "Door"),
+    ],
+)
+def test_a_label_that_is_given_or_taken_away_at_the_hub_stands(direct, sensors_first, typed, shown):
+    camera, scan = device("porch-camera"), finding("portscan", CAMERA)
+    direct.take("south", camera | {"label": sensors_first})
+    with opened(direct.state, to_write=True) as state:
+        for label in typed:
+            mutes.set_label(state, f"{MACS[CAMERA]}@south", label)
+    scan = later(scan, src_device=scan["record"]["nidsd"]["src_device"] | {"label": "Door"})
+    for site in "north", "south":
+        direct.take(site, camera | {"label": "Door", "revision": 999}, scan)
+    wanted = {"north": "Door", "south": shown}
+    assert dict(direct.rows("SELECT sensor, label FROM devices")) == wanted
+    told = direct.store.untold(-1)
+    assert {one.sensor: one.record.nidsd.src_device.label for one in told} == wanted
+
+
 def test_a_newer_sensors_fields_and_types_break_nothing(direct):
     def with_more(value):
         if isinstance(value, list):
