@@ -3,8 +3,6 @@
 import argparse
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +15,12 @@ from nidsd.daemon.state.access import ask_for_history, opened
 from nidsd.daemon.state.database import is_hub
 from nidsd.daemon.state.history import files, queries
 from nidsd.daemon.state.history.queries import Span, Talk
+from nidsd.daemon.state.history.spans import span_of
 from nidsd.daemon.wording import TO_THE_MINUTE, local_time, size
 from nidsd.features import protocols
 from nidsd.features.addresses import parse_mac
 from nidsd.features.errors import NidsdError, UsageError
-from nidsd.features.units import HOUR, SECOND
+from nidsd.features.units import HOUR
 
 COLUMNS = "server", "address", "port", "from", "until", "connections", "sent", "received"
 NUMBERS = 3  # the last columns, which are set to the right
@@ -68,27 +67,6 @@ def run(flags: argparse.Namespace) -> None:
         *_table([heading, *rows]) if rows else [f"Nothing. History is kept {_in_words(kept)}."],
         sep="\n",
     )
-
-
-def span_of(text: str, latest: int) -> Span:
-    """In the machine's zone, unless it names another. A time alone is the last up to `latest`."""
-    text = text.strip().upper().removesuffix(" UTC") + "Z" * text.upper().endswith(" UTC")
-    with suppress(ValueError, OverflowError):
-        day = datetime.combine(date.fromisoformat(text), time())
-        return _microseconds(day), _microseconds(day + timedelta(days=1)) - 1
-    with suppress(ValueError, OverflowError):
-        if ":" not in text[:3]:
-            return (moment := _microseconds(datetime.fromisoformat(text))), moment
-        clock = time.fromisoformat("0" * (text[1] == ":") + text)
-        day = datetime.combine(datetime.fromtimestamp(latest // SECOND, clock.tzinfo), clock)
-        return (moment := _microseconds(day - timedelta(days=_microseconds(day) > latest))), moment
-    raise UsageError(
-        f"--at: {text!r} is no time; give one like 14:05, '2026-12-31 14:05' or 2026-12-31"
-    )
-
-
-def _microseconds(moment: datetime) -> int:
-    return round(moment.timestamp()) * SECOND
 
 
 def _kept(folder: Path) -> Span:

@@ -16,12 +16,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from nidsd.daemon.clock import wall_clock
-from nidsd.daemon.console import actions, pages
+from nidsd.daemon.console import actions, history, packets, pages
 from nidsd.daemon.console.guard import Guard
-from nidsd.daemon.console.pages import NotFoundError, Page, Visit
+from nidsd.daemon.console.marks import Marks
+from nidsd.daemon.console.visits import NotFoundError, Page, Visit, link, zone_in
 from nidsd.daemon.escaping import printable
-from nidsd.daemon.outputs.report.templating import TEMPLATES, environment
-from nidsd.daemon.state.access import ask_for_news, is_in_use, opened
+from nidsd.daemon.outputs.report.templating import TEMPLATES, ZONE, environment
+from nidsd.daemon.state.access import ask_for_history, ask_for_news, is_in_use, opened
 from nidsd.daemon.state.schema import FILE_NAME
 from nidsd.daemon.state.sensors import fleet
 from nidsd.features.errors import NidsdError, UsageError
@@ -32,16 +33,20 @@ Action = Callable[[Visit], str]
 HERE = Path(__file__).parent
 PAGES: dict[str, View] = {
     "/": pages.overview,
+    "/find": pages.find,
     "/incidents": pages.incidents,
     "/leads": pages.leads,
     "/findings/{id}": pages.finding,
     "/devices": pages.devices,
     "/devices/{id}": pages.device,
+    "/history": history.page,
     "/mutes": pages.mute_list,
     "/sensors": pages.sensors,
 }
 ACTIONS: dict[str, Action] = {
+    "/findings/{id}/ack": actions.acknowledge,
     "/devices/{id}": actions.label,
+    "/devices/{id}/ack": actions.acknowledge_story,
     "/mutes": actions.mute,
     "/mutes/{id}/undo": actions.unmute,
 }
@@ -55,6 +60,7 @@ def application(folder: Path, token: str) -> ASGIApp:
             Route(path, partial(console.act, action), methods=["POST"])
             for path, action in ACTIONS.items()
         ),
+        Route("/findings/{id}/packets", console.download),
         Route("/style.css", console.stylesheet),
         Mount("/static", StaticFiles(directory=HERE / "static")),
     ]
@@ -71,7 +77,21 @@ class Console:
         return Response((TEMPLATES / "style.css").read_bytes(), media_type="text/css")
 
     def show(self, view: View, request: Request) -> Response:
-        return self._page(view, {**request.query_params, **request.path_params})
+        ZONE.set(zone_in(request.headers.get("time-zone", "")))  # for this request alone
+        response = self._page(view, {**request.query_params, **request.path_params})
+        # Both are for the next refresh. The history costs a write, so a refresh never asks for it.
+        if view is not history.page:
+            response.background = BackgroundTask(ask_for_news, self._folder)
+        elif request.query_params.get("q") and "refreshing" not in request.headers:
+            response.background = BackgroundTask(ask_for_history, self._folder)
+        return response
+
+    def download(self, request: Request) -> Response:
+        id = request.path_params["id"]
+        if (content := packets.content_of(self._folder, id)) is None:
+            return PlainTextResponse("No packets of it are kept.\n", 404)
+        headers = {"Content-Disposition": f'attachment; filename="{id}.pcap"'}
+        return Response(content, headers=headers, media_type="application/vnd.tcpdump.pcap")
 
     async def act(self, action: Action, request: Request) -> Response:
         with suppress(ClientDisconnect):
@@ -85,7 +105,7 @@ class Console:
         """`is_brief` is for session.js, which stays on the form's page until the change is made."""
         try:
             with opened(self._folder, to_write=True) as state:
-                place = action(Visit(state, wall_clock(), fields))
+                place = action(Visit(state, wall_clock(), fields, self._folder))
         except NidsdError as error:
             is_usage = isinstance(error, UsageError)
             if is_brief:
@@ -102,8 +122,11 @@ class Console:
         try:
             with opened(self._folder) as state:
                 sensors, hub = fleet(state, now, is_in_use(self._folder))
-                known = {"sensors": sensors, "hub": hub, "chosen": fields.get("sensor", "")}
-                page = view(Visit(state, now, fields))
+                visit = Visit(state, now, fields, self._folder)
+                known: dict[str, object] = {"sensors": sensors, "hub": hub}
+                known |= {"chosen": visit.scope.sensor}
+                known |= {"link": visit.link, "marks": Marks(state, now)}
+                page = view(visit)
         except NotFoundError as error:
             return self._render(_problem("Not found", error), 404, **known)
         except NidsdError as error:
@@ -112,13 +135,11 @@ class Console:
                     advice = f"This page fills when nidsd runs with --state {self._folder}"
                     return self._render(_problem("There is no state yet", advice), 503)
             return self._render(_problem("The state cannot be read", error), 503)
-        response = self._render(page, status, **known, fields=fields, **more)
-        response.background = BackgroundTask(ask_for_news, self._folder)  # for the next refresh
-        return response
+        return self._render(page, status, **known, fields=fields, **more)
 
     def _render(self, page: Page, status: int, **more: object) -> Response:
         usual = {"now": wall_clock(), "sensors": None, "hub": None, "chosen": "", "refreshes": True}
-        values = usual | more | dict(page.values)
+        values = usual | {"link": link, "zone": str(ZONE.get())} | more | dict(page.values)
         return HTMLResponse(self._templates.get_template(page.template).render(values), status)
 
 

@@ -4,6 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from nidsd.daemon.console import queries
+from nidsd.daemon.state.history.queries import Span, Totals
 from nidsd.daemon.state.views import Scope, StoredFinding
 from nidsd.features.units import HOUR, SECOND
 
@@ -17,6 +18,31 @@ class Hour(NamedTuple):
     start: int
     incidents: int
     leads: int
+
+
+class Growth(NamedTuple):
+    """How a finding's count of packets grew."""
+
+    points: list[tuple[float, float]]  # from the left, and from the top
+    packets: int
+
+
+class Bar(NamedTuple):
+    """An hour of the history."""
+
+    start: int
+    left: float
+    height: float
+    totals: Totals
+
+
+class Bars(NamedTuple):
+    """The bytes of each hour that has any."""
+
+    span: Span
+    width: float
+    most: int
+    bars: list[Bar]
 
 
 class Lane(NamedTuple):
@@ -44,6 +70,32 @@ def hours(state: Connection, scope: Scope, end: int) -> list[Hour]:
         )
         for at in range(last - (HOURS - 1) * HOUR, last + 1, HOUR)
     ]
+
+
+def growth(one: StoredFinding) -> Growth | None:
+    """A hub's own lead has only its example's samples, so it has none."""
+    evidence, seconds = one.record.nidsd.evidence, (one.last_seen - one.first_seen) / SECOND
+    if one.record.nidsd.sensors or not evidence.packets or seconds <= 0:
+        return None
+    samples = [(0, 0), *(evidence.traffic or ()), (seconds, evidence.packets)]
+    points = [
+        (100 * min(time / seconds, 1), 100 - 100 * min(count, evidence.packets) / evidence.packets)
+        for time, count in samples
+    ]
+    return Growth(points, evidence.packets)
+
+
+def bars(totals: dict[int, Totals], kept: Span) -> Bars:
+    """Over at least a day, so that one hour is not a slab."""
+    end = max([kept[1] + 1, *(hour + HOUR for hour in totals)])
+    start = min(kept[0], end - HOURS * HOUR)
+    sizes = {hour: one.sent + one.received for hour, one in totals.items()}
+    most = max([1, *sizes.values()])
+    shown = [
+        Bar(hour, 100 * (hour - start) / (end - start), max(100 * size / most, 3), totals[hour])
+        for hour, size in sizes.items()
+    ]
+    return Bars((start, end), max(100 * HOUR / (end - start), 0.2), most, shown)
 
 
 def timeline(one: StoredFinding, near: list[StoredFinding]) -> Timeline:

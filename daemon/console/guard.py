@@ -18,6 +18,10 @@ from nidsd.features.addresses import is_loopback
 MAX_BODY = 16_384
 PUBLIC = re.compile(r"/style\.css|/static/\w+\.\w+")  # the same in every console
 OLD_COOKIE = re.compile("nidsd-[0-9a-f]{8}")  # in which 0.2.0 left the token, for every port to get
+ADVICE = (
+    "Open the link that this prints: sudo nidsd console --link\n"
+    "If the console was started with --state or --listen, give the same again.\n"
+)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -71,8 +75,7 @@ class Guard:
         """A browser gets the page whose script asks again, with the token."""
         challenge = {"WWW-Authenticate": "Bearer"}
         if not is_reading or "text/html" not in request.headers.get("accept", ""):
-            advice = "Open the link that this prints: sudo nidsd console --link\n"
-            return PlainTextResponse(advice, 401, challenge)
+            return PlainTextResponse(ADVICE, 401, challenge)
         is_link = self._is_token(request.query_params.get("token", ""))
         response = HTMLResponse(self._entrance, 200 if is_link else 401, challenge)
         for name in filter(OLD_COOKIE.fullmatch, request.cookies):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
+from nidsd.daemon.findings import record
 from nidsd.daemon.inventory.records import Habits
 from nidsd.daemon.state import views
 from nidsd.daemon.state.changes import id_at
-from nidsd.daemon.state.views import DEVICE_SHOWN, SHOWN, Device, Scope, StoredFinding
+from nidsd.daemon.state.views import DEVICE_SHOWN, MUTED, OPEN, SHOWN, Device, Scope, StoredFinding
 
 LATEST = 1 << 62
 MAX_SIGHTINGS = 32
@@ -21,14 +22,14 @@ def present(state: Connection, now: int) -> int:
 
 
 def open_by_sensor(state: Connection, scope: Scope) -> dict[str, int]:
-    rows = f"findings INDEXED BY open_findings WHERE is_open AND is_lead = 0 AND {SHOWN}"
+    rows = f"findings INDEXED BY open_findings WHERE {OPEN} AND {SHOWN}"
     return dict(state.execute(f"SELECT sensor, count(*) FROM {rows} GROUP BY 1", scope._asdict()))
 
 
 def count_between(state: Connection, scope: Scope, is_lead: bool, start: int, end: int) -> int:
     query = (
-        "SELECT count(*) FROM findings INDEXED BY findings_by_time"
-        f" WHERE is_lead = :is_lead AND last_seen >= :start AND last_seen < :end AND {SHOWN}"
+        "SELECT count(*) FROM findings INDEXED BY findings_by_time WHERE is_lead = :is_lead"
+        f" AND last_seen >= :start AND last_seen < :end AND NOT {MUTED} AND :sensor IN ('', sensor)"
     )
     values = scope._asdict() | {"is_lead": is_lead, "start": start, "end": end}
     return state.execute(query, values).fetchone()[0]
@@ -42,9 +43,11 @@ def sightings(state: Connection, lead: StoredFinding) -> list[StoredFinding]:
     return views.findings(state, f"{which} ORDER BY last_seen DESC", MAX_SIGHTINGS, **values)
 
 
-def ends_and_mute(state: Connection, id: str) -> tuple[str, str, int | None]:
-    query = "SELECT src_device, dest_device, mute FROM findings WHERE id = ?"
-    return state.execute(query, [id]).fetchone()
+def ends(state: Connection, id: str) -> tuple[str, str]:
+    """The ids of a finding's source and target, or their addresses if they are no devices."""
+    return state.execute(
+        "SELECT src_device, dest_device FROM findings WHERE id = ?", [id]
+    ).fetchone()
 
 
 def findings_at(state: Connection, rows: Iterable[int]) -> list[StoredFinding]:
@@ -53,13 +56,27 @@ def findings_at(state: Connection, rows: Iterable[int]) -> list[StoredFinding]:
 
 
 def relabelled(state: Connection, findings: list[StoredFinding]) -> list[StoredFinding]:
-    """With their devices' labels of today, in place of those that the records were given."""
+    """With their devices' labels of today. A hub's own lead gets those of its example's site."""
     for one in findings:
-        for end in filter(None, (one.record.nidsd.src_device, one.record.nidsd.dest_device)):
+        own = one.record.nidsd
+        if own.sensors:
+            own.src_device = _device_at(state, own.sensors[0], one.record.src_ip)
+            own.dest_device = _device_at(state, own.sensors[0], one.record.dest_ip)
+        for end in filter(None, (own.src_device, own.dest_device)):
             id = id_at(one.sensor, end.id)
             row = state.execute("SELECT label FROM devices WHERE id = ?", [id]).fetchone()
             end.label = row[0] if row else end.label
     return findings
+
+
+def _device_at(state: Connection, sensor: str, address: str) -> record.Device | None:
+    query = (
+        "SELECT id, label, name, mac FROM devices WHERE sensor = ?"
+        " AND instr(' ' || addresses || ' ', ?) ORDER BY last_seen DESC"
+    )
+    if not (row := state.execute(query, [sensor, f" {address} "]).fetchone()):
+        return None
+    return record.Device(id=row[0].partition("@")[0], label=row[1], name=row[2], mac=row[3])
 
 
 def history(
@@ -72,21 +89,15 @@ def history(
     return findings_at(state, [row for _, row in rows])
 
 
-def known_devices(state: Connection, ids: Iterable[str]) -> list[Device]:
-    """In that order, without those that the state lacks."""
-    counts = (f"(SELECT count(*) FROM ({_at_either_end(f'is_lead = {kind}')}))" for kind in (0, 1))
-    query = (
-        "SELECT id, label, name, mac, first_seen, last_seen, sent, received,"
-        f" {', '.join(counts)}, addresses FROM devices WHERE id = :id"
-    )
-    rows = [row for id in dict.fromkeys(ids) for row in state.execute(query, {"id": id})]
-    return [views.device_of(state, row) for row in rows]
+def device_count(state: Connection, scope: Scope) -> int:
+    query = f"SELECT count(*) FROM devices WHERE {DEVICE_SHOWN}"
+    return state.execute(query, scope._asdict()).fetchone()[0]
 
 
 def newest_devices(state: Connection, scope: Scope, limit: int) -> list[Device]:
     query = f"SELECT id FROM devices WHERE {DEVICE_SHOWN} ORDER BY first_seen DESC LIMIT {limit}"
     rows = state.execute(query, scope._asdict())
-    return known_devices(state, [id for (id,) in rows])
+    return views.devices_among(state, scope, [id for (id,) in rows])
 
 
 def habits(state: Connection, id: str) -> Habits:

@@ -17,7 +17,7 @@ from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.state.history import files
 from nidsd.daemon.state.history.queries import devices_with
 from nidsd.daemon.state.mutes import IN_FORCE
-from nidsd.daemon.state.views import DEVICE_SHOWN, Scope
+from nidsd.daemon.state.views import BY_ROLE, DEVICE_SHOWN, Scope, devices_among
 
 PEERS_ON_A_PAGE, LEADS_AT_ONCE = 20, 100
 # A hub's own leads have no sensor, and name those that saw them.
@@ -49,35 +49,35 @@ class Found(NamedTuple):
 def incidents(state: Connection, query: Query) -> Found:
     """The latest first."""
     rows = _findings(state, query, "findings_by_time WHERE is_lead = 0", "last_seen DESC")
-    found = _page(rows, len(rows), query)
+    found = page_of(rows, len(rows), query)
     return found._replace(rows=queries.findings_at(state, found.rows))
 
 
 def leads(state: Connection, query: Query) -> Found:
     """The highest rank first, but those that are handled after all the others."""
     rows = _findings(state, query, "leads_by_rank WHERE is_lead", "rank DESC, last_seen DESC")
-    found = _page(_handled_last(state, rows), len(rows), query)
+    found = page_of(_handled_last(state, rows), len(rows), query)
     return found._replace(rows=queries.findings_at(state, found.rows))
 
 
 def devices(state: Connection, query: Query) -> Found:
-    """The busiest first."""
-    rows = f"devices WHERE {DEVICE_SHOWN} ORDER BY sent + received DESC"
+    """Attackers first, then victims, and otherwise the busiest."""
+    rows = f"devices WHERE {DEVICE_SHOWN} ORDER BY {BY_ROLE}, sent + received DESC"
     ids = [id for (id,) in state.execute(f"SELECT id FROM {rows}", query.scope._asdict())]
     if words := words_in(query.text):
         search, left = _Search(state, query.scope), set(ids)
         for word in words:
             left = search.devices_among(left, word)
         ids = [id for id in ids if id in left]
-    found = _page(ids, len(ids), query)
-    return found._replace(rows=queries.known_devices(state, found.rows))
+    found = page_of(ids, len(ids), query)
+    return found._replace(rows=devices_among(state, query.scope, found.rows))
 
 
 def peers(state: Connection, device: str, query: Query) -> Found:
     """The busiest first."""
     order = "ORDER BY sent + received DESC, server, port"
     rows = state.execute(f"SELECT * FROM peers WHERE device = ? {order}", [device]).fetchall()
-    return _page(map(PeerRecord._make, rows), len(rows), query._replace(size=PEERS_ON_A_PAGE))
+    return page_of(map(PeerRecord._make, rows), len(rows), query._replace(size=PEERS_ON_A_PAGE))
 
 
 class _Search:
@@ -212,7 +212,7 @@ def _handled_last(state: Connection, rows: list[int]) -> Iterator[int]:
     yield from handled
 
 
-def _page(rows: Iterable[Any], total: int, query: Query) -> Found:
+def page_of(rows: Iterable[Any], total: int, query: Query) -> Found:
     """A page past the end is the last."""
     pages = max(-(-total // query.size), 1)
     page = min(query.page, pages)

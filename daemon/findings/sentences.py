@@ -12,16 +12,22 @@ Clean = Callable[[str], str]
 
 def headline(record: Record, clean: Clean = printable) -> str:
     """What, from whom and to whom. `clean` is for the names, which came from outside nidsd."""
-    own, evidence = record.nidsd, record.nidsd.evidence
-    source = _host(record.src_ip, own.src_device, None, clean)
-    target = _host(record.dest_ip, own.dest_device, own.domain, clean)
-    if evidence.sources > 1:
-        source = counted(evidence.sources, "source")
-    if evidence.targets > 1:
-        target = f"{counted(evidence.targets, 'host')}, such as {target}"
-    if not (row := attack_class(own.attack)).has_target:
+    source, row = source_in_words(record, clean), attack_class(record.nidsd.attack)
+    if not row.has_target:
         return f"{row.title} {source}"
-    return f"{clean(row.title)} from {source} to {target}"
+    return f"{clean(row.title)} from {source} to {target_in_words(record, clean)}"
+
+
+def source_in_words(record: Record, clean: Clean) -> str:
+    if (sources := record.nidsd.evidence.sources) > 1:
+        return counted(sources, "source")
+    return _host(record.src_ip, record.nidsd.src_device, None, clean)
+
+
+def target_in_words(record: Record, clean: Clean) -> str:
+    own, targets = record.nidsd, record.nidsd.evidence.targets
+    target = _host(record.dest_ip, own.dest_device, own.domain, clean)
+    return f"{counted(targets, 'host')}, such as {target}" if targets > 1 else target
 
 
 def terminal_line(record: Record) -> bytes:

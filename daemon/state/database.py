@@ -177,6 +177,7 @@ class Database:
         run(
             f"INSERT INTO findings VALUES ({', '.join('?' * len(FindingRow._fields))})"
             f" ON CONFLICT DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in changing)},"
+            " mute = iif(is_lead OR NOT excluded.is_open, mute, NULL),"  # it has outgrown the rule
             f" handled = iif({RENEWED}, NULL, handled)",
             changes.findings.values(),
         )

@@ -18,6 +18,7 @@ from nidsd.daemon.findings.subject import network_in, subject_of
 from nidsd.daemon.state.database import is_hub
 from nidsd.daemon.state.handling import checked_note, to_end
 from nidsd.daemon.state.mute_times import LEFT, times_now
+from nidsd.features.addresses import parse_mac
 from nidsd.features.errors import UsageError
 from nidsd.features.units import DAY, HOUR, MINUTE, SECOND
 from nidsd.models.problems import first_problem
@@ -163,26 +164,33 @@ def covering(rules: dict[int, Rule], record: Record) -> int | None:
 
 
 def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = None) -> None:
-    """Mark the leads that they cover; all, or `only` those of one mute.
+    """Mark the findings that they cover; all, or `only` those of one mute.
 
-    At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
+    Each keeps the mute that lasts longest.
     """
     lasting = {mute.id: mute.until or 1 << 62 for mute in in_force(state, now)}
     rules, marks = rules_by_length(mutes), []
     rows = state.execute(
         "SELECT rowid, mute, sensor, src_ip, dest_ip FROM findings INDEXED BY findings_by_time"
-        " WHERE is_lead >= :least AND (:only IS NULL OR mute = :only)",
-        {"only": only, "least": not is_hub(state)},
+        " WHERE :only IS NULL OR mute = :only",
+        {"only": only},
     )
     for row, old, *example in rows:
         # Reading every record would take a large hub many seconds.
         if not (likely := {id: rule for id, rule in rules.items() if _fits(rule, *example)}):
             continue
         (line,) = state.execute("SELECT record FROM findings WHERE rowid = ?", [row]).fetchone()
-        likely = {id: rule for id, rule in likely.items() if (rule.domain or "") in line}
+        likely = {id: rule for id, rule in likely.items() if _may_cover(rule, line)}
         if likely and (new := covering(likely, parse_line(line))):
             marks.append((max(new, old, key=lambda id: lasting.get(id, 0)), row))
     state.executemany("UPDATE findings SET mute = ? WHERE rowid = ?", marks)
+
+
+def _may_cover(rule: Rule, line: str) -> bool:
+    """By the record's text alone. A flood's class is in both `dos` and `ddos`."""
+    mac = rule.device if rule.device and parse_mac(rule.device) else ""
+    words = (rule.attack or "").lower().replace("ddos", "dos"), mac, rule.domain or ""
+    return all(word in line.lower() for word in words if word.isascii())
 
 
 def _fits(rule: Rule, sensor: str, source: str, target: str) -> bool:

@@ -182,6 +182,16 @@ MIGRATIONS = {
     -- When the owner acknowledged it, in the machine's time. The note stays if it is opened again.
     ALTER TABLE findings ADD handled INTEGER;
     ALTER TABLE findings ADD note TEXT;
+
+    -- These now hold all that says whether a host needs attention, and what its story is.
+    DROP INDEX findings_by_source;
+    DROP INDEX findings_by_target;
+    CREATE INDEX findings_by_source ON findings (
+        src_device, is_lead, last_seen, handled, mute, sensor, severity, class, is_open
+    );
+    CREATE INDEX findings_by_target ON findings (
+        dest_device, is_lead, last_seen, handled, mute, sensor, severity, class, is_open, src_device
+    );
     """,
 }
 VERSION = max(MIGRATIONS)

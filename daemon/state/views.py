@@ -1,10 +1,10 @@
 """The queries by which a view reads the state. Times are capture time, in microseconds."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from sqlite3 import Connection, DataError
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nidsd.daemon.config.own_classes import noted_classes
 from nidsd.daemon.config.rule_checks import checked_rule
@@ -22,8 +22,27 @@ MAIN_PEERS = 3
 SERVED_PORTS = 8
 CANDIDATES_SHOWN = 8
 RECORDS_SAMPLED = 200
-# Conditions on the fields of a Scope.
-SHOWN = f"coalesce(mute, 0) NOT IN ({IN_FORCE}) AND :sensor IN ('', sensor)"
+# The target of these is a server that their source turns to, or a resolver, and no victim.
+SIGNS_OF_INFECTION = "bot", "shell", "tunnel", "listed"
+# Conditions on the fields of a Scope. A sensor still lists the incidents that a mute covers.
+MUTED = f"(mute NOT NULL AND mute IN ({IN_FORCE}))"
+AT_A_HUB = "EXISTS (SELECT 1 FROM sensors WHERE status = 'hub')"
+SHOWN = f"NOT ({MUTED} AND (is_lead OR {AT_A_HUB})) AND :sensor IN ('', sensor)"
+UNHANDLED = f"handled IS NULL AND NOT {MUTED}"
+# The incidents that call for attention to their source, and to their target. One of severity 3 is
+# routine, and the source of one of severity 2 is outside.
+CAUSED = f"is_lead = 0 AND severity = 1 AND {UNHANDLED}"
+SUFFERED = (
+    f"is_lead = 0 AND severity < 3 AND {UNHANDLED} AND src_device != dest_device"
+    f" AND {' AND '.join(f'class != {name!r}' for name in SIGNS_OF_INFECTION)}"
+)
+FROM_DEVICE = "findings INDEXED BY findings_by_source WHERE src_device = devices.id"
+TO_DEVICE = "findings INDEXED BY findings_by_target WHERE dest_device = devices.id"
+# For ORDER BY: attackers, then victims, then the rest.
+BY_ROLE = (
+    f"CASE WHEN EXISTS (SELECT 1 FROM {FROM_DEVICE} AND {CAUSED}) THEN 0"
+    f" WHEN EXISTS (SELECT 1 FROM {TO_DEVICE} AND {SUFFERED}) THEN 1 ELSE 2 END"
+)
 OPEN = "is_open AND is_lead = 0 AND handled IS NULL"
 DEVICE_SHOWN = "(:sensor = '' OR coalesce(sensor, :sensor) = :sensor)"
 
@@ -46,6 +65,7 @@ class StoredFinding(NamedTuple):
     last_seen: int
     handled: int | None  # when, in the machine's time
     note: str | None  # the owner's. Without `handled`, it has come again since.
+    mute: int | None  # one that covers it, which may have ended
     record: Record
 
     @property
@@ -66,10 +86,12 @@ class Device(NamedTuple):
     sent: int  # bytes of payload
     received: int
     incidents: int  # at either end
-    leads: int
+    leads: int  # that are neither handled nor muted
+    caused: int  # the incidents that call for attention, and whose source it is
+    suffered: int  # and those whose victim it is
     vendor: str | None
     addresses: list[str]  # IPv4's first, and of each version the latest
-    peers: list[str]  # the busiest domains, or else addresses
+    peers: list[str]  # the busiest domains, or else devices' names or addresses
     peer_count: int
     ports: list[int]  # the busiest that it serves
     port_count: int
@@ -147,34 +169,42 @@ def finding_by_id(state: Connection, text: str, sensor: str = "") -> StoredFindi
 
 
 def devices(state: Connection, limit: int = -1) -> list[Device]:
-    """Those in an incident first, then those in a lead, and then the busiest."""
-    rows = state.execute(
-        """
-        WITH ends AS (
-            SELECT id, is_lead, src_device AS device FROM findings
-            UNION SELECT id, is_lead, dest_device FROM findings
-        ), found AS (
-            SELECT device, sum(NOT is_lead) AS incidents, sum(is_lead) AS leads
-            FROM ends GROUP BY device
-        )
-        SELECT id, label, name, mac, first_seen, last_seen, sent, received,
-            coalesce(incidents, 0), coalesce(leads, 0), addresses
-        FROM devices LEFT JOIN found ON device = id
-        ORDER BY incidents > 0 DESC, leads > 0 DESC, sent + received DESC, id LIMIT ?
-        """,
-        [limit],
-    ).fetchall()
-    return [device_of(state, row) for row in rows]
+    """Attackers first, then victims, then others in an incident or a lead, and then the busiest."""
+    ends = FROM_DEVICE, TO_DEVICE
+    is_in = (
+        " OR ".join(f"EXISTS (SELECT 1 FROM {end} AND is_lead = {kind})" for end in ends) + " DESC"
+        for kind in (0, 1)
+    )
+    order = ", ".join([BY_ROLE, *is_in, "sent + received DESC, id"])
+    values = Scope()._asdict() | {"limit": limit}
+    rows = state.execute(f"SELECT id FROM devices ORDER BY {order} LIMIT :limit", values)
+    return devices_among(state, Scope(), [id for (id,) in rows])
 
 
-def device_of(state: Connection, columns: Sequence[Any]) -> Device:
-    """From its fields up to `leads`, and then its addresses."""
-    *row, addresses = columns
-    peers = _busiest(state, row[0], "server", "server != ''")
-    ports = _busiest(state, row[0], "port", "server = ''")
-    row += vendor_of(row[3]), sorted(addresses.split(), key=lambda address: ":" in address)
-    row += peers[:MAIN_PEERS], len(peers), ports[:SERVED_PORTS], len(ports)
-    return Device._make(row)
+def devices_among(state: Connection, scope: Scope, ids: Iterable[str]) -> list[Device]:
+    """In that order, without those that the state lacks."""
+    ends = FROM_DEVICE, f"{TO_DEVICE} AND src_device != dest_device"
+    counted = (
+        [f"{end} AND is_lead = 0" for end in ends],
+        [f"{end} AND is_lead = 1 AND {UNHANDLED}" for end in ends],
+        [f"{FROM_DEVICE} AND {CAUSED}"],
+        [f"{TO_DEVICE} AND {SUFFERED}"],
+    )
+    counts = (" + ".join(f"(SELECT count(*) FROM {rows})" for rows in each) for each in counted)
+    query = (
+        "SELECT id, label, name, mac, first_seen, last_seen, sent, received,"
+        f" {', '.join(counts)}, addresses FROM devices WHERE id = :id"
+    )
+    names, found = device_names(state), []
+    for id in dict.fromkeys(ids):
+        for *row, addresses in state.execute(query, {"id": id, "now": scope.now}).fetchall():
+            peers = _busiest(state, id, "server", "server != ''")
+            ports = _busiest(state, id, "port", "server = ''")
+            main = [names.get(id_at(sensor_in(id), str(one)), one) for one in peers[:MAIN_PEERS]]
+            row += vendor_of(row[3]), sorted(addresses.split(), key=lambda address: ":" in address)
+            row += main, len(peers), ports[:SERVED_PORTS], len(ports)
+            found.append(Device._make(row))
+    return found
 
 
 def new_rule(state: Connection, given: object) -> Rule:
@@ -206,10 +236,11 @@ def device_in_words(state: Connection, id: str) -> str | None:
 
 
 def device_names(state: Connection) -> dict[str, str]:
-    """The label or else the name, by each address that one device alone has."""
+    """The label or else the name, by each address that one device alone has. A hub adds @site."""
     names: dict[str, str | None] = {}
-    for name, addresses in state.execute("SELECT coalesce(label, name), addresses FROM devices"):
-        for address in addresses.split():
+    query = "SELECT coalesce(label, name), sensor, addresses FROM devices"
+    for name, sensor, addresses in state.execute(query):
+        for address in (id_at(sensor, one) for one in addresses.split()):
             names[address] = None if address in names else name
     return {address: name for address, name in names.items() if name}
 

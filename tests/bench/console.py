@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import numpy as np
 
 from nidsd.daemon.clock import wall_clock
-from nidsd.daemon.findings.record import Device, line_of, parse_line, timestamp
+from nidsd.daemon.findings.record import Device, parse_line, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, HistoryHour, PeerRecord, Records
 from nidsd.daemon.state import views

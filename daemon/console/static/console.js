@@ -1,4 +1,5 @@
-// Refreshes the page's data-live parts. Forms are outside them, so typing is never lost.
+// Refreshes the page's data-live parts. Forms are outside them, so typing is never lost;
+// one with data-shown only comes and goes.
 "use strict";
 
 const PAUSE_MS = 3000;
@@ -10,10 +11,12 @@ function warn(text) {
   banner.hidden = !text;
 }
 
+function isSelected(part) {
+  return !getSelection().isCollapsed && getSelection().containsNode(part, true);
+}
+
 function isInUse(part) {
-  const selection = getSelection();
-  const isSelected = !selection.isCollapsed && selection.containsNode(part, true);
-  return isSelected || part.matches(":active");
+  return isSelected(part) || part.matches(":active");
 }
 
 function update(part, fresh) {
@@ -26,7 +29,7 @@ function update(part, fresh) {
 }
 
 async function refresh() {
-  const headers = globalThis.authorization?.(); // of session.js, unless a proxy adds the token
+  const headers = { ...globalThis.headersFor?.(), Refreshing: "1" }; // of session.js, unless a proxy adds the token
   const answer = await fetch(location.href, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const [shown, fresh] = [document, page].map((one) => one.querySelector("main"));
@@ -39,13 +42,22 @@ async function refresh() {
   for (const part of document.querySelectorAll("[data-live]")) {
     update(part, page.getElementById(part.id));
   }
+  for (const part of document.querySelectorAll("[data-shown]")) {
+    part.hidden = page.getElementById(part.id)?.hidden ?? true;
+  }
   document.title = page.title;
   warn("");
 }
 
-async function keepFresh() {
+async function keepFresh(left) {
   if (!document.hidden) await refresh().catch(() => warn("The console does not answer."));
-  setTimeout(keepFresh, PAUSE_MS);
+  if (left > 1) setTimeout(keepFresh, PAUSE_MS, left - 1);
 }
 
-setTimeout(keepFresh, PAUSE_MS);
+document.addEventListener("selectionchange", () => {
+  document.getElementById("paused").hidden = ![...document.querySelectorAll("[data-live]")].some(isSelected);
+});
+
+// A page of history is costly, so it refreshes only until the sensor has written the present hour.
+if (document.querySelector("main").dataset.kind === "history") setTimeout(keepFresh, PAUSE_MS / 3, 3);
+else setTimeout(keepFresh, PAUSE_MS, Infinity);

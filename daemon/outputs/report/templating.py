@@ -2,6 +2,8 @@
 
 import socket
 from contextlib import suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime, timedelta, tzinfo
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -10,12 +12,13 @@ from markupsafe import Markup
 
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.classes import attack_class
-from nidsd.daemon.findings.record import timestamp
-from nidsd.daemon.findings.sentences import headline
+from nidsd.daemon.findings.record import EPOCH
+from nidsd.daemon.findings.sentences import headline, source_in_words, target_in_words
 from nidsd.daemon.wording import counted, duration, size
 from nidsd.features import protocols
 
 TEMPLATES = Path(__file__).with_name("templates")
+ZONE: ContextVar[tzinfo] = ContextVar("zone", default=UTC)  # the reader's, in which times are shown
 
 
 def environment(*folders: Path) -> jinja2.Environment:
@@ -41,6 +44,8 @@ def environment(*folders: Path) -> jinja2.Environment:
         "service": service,
         "attack_class": attack_class,
         "headline": lambda record: Markup(headline(record, _isolated)),
+        "source": lambda record: Markup(source_in_words(record, _isolated)),
+        "target": lambda record: Markup(target_in_words(record, _isolated)),
     }
     return templates
 
@@ -50,8 +55,15 @@ def _isolated(name: str) -> str:
     return Markup("<bdi>{}</bdi>").format(printable(name))
 
 
+def moment_of(microseconds: int) -> datetime:
+    moment = EPOCH + timedelta(microseconds=microseconds)
+    with suppress(OverflowError):  # in the last hours of the year 9999
+        return moment.astimezone(ZONE.get())
+    return moment
+
+
 def clock(microseconds: int) -> str:
-    return timestamp(microseconds)[:19].replace("T", " ")
+    return moment_of(microseconds).isoformat(" ")[:19]
 
 
 def ago(time: int, now: int) -> str:

@@ -70,7 +70,7 @@ def test_no_page_walks_the_rows_of_the_findings(console, sql):
         for path, view in PAGES.items():
             id = finding if "findings" in path else MACS[CAMERA]
             for words in "", "camera", CAMERA, "beacon":
-                view(Visit(state, 0, {"id": id, "q": words}))
+                view(Visit(state, 0, {"id": id, "q": words}, console.folder))
     queries = {one for one in statements if one.startswith("SELECT")}
     assert len(queries) > len(PAGES)
     wide = r"SCAN findings|SEARCH findings .*\(is_lead=\?\)"

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from nidsd.daemon.cli.history import span_of
 from nidsd.daemon.state.history import files
+from nidsd.daemon.state.history.spans import span_of
 from nidsd.features.units import SECOND
 from tests.daemon.state.conftest import MAC
 from tests.lab import Lab
