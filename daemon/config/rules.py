@@ -122,7 +122,7 @@ class Rule(BaseModel):
         name, ports = f".{subject.name}", subject.ports
         return (
             self.sensor in (None, subject.sensor)
-            and (not self.attack or _is_alike(self.attack, subject.attack))
+            and (not self.attack or is_alike(self.attack, subject.attack))
             and self.proto in (None, subject.protocol)
             and (not self.device or _is_device(self.device, subject.device))
             and (not self.domain or (bool(subject.name) and name.endswith(f".{self.domain}")))
@@ -150,7 +150,7 @@ class Rule(BaseModel):
         return any(low <= port <= high for low, high in self.port or ())
 
 
-def _is_alike(attack: str, other: str) -> bool:
+def is_alike(attack: str, other: str) -> bool:
     return family_of(attack.casefold()) == family_of(other.casefold())
 
 

@@ -158,7 +158,7 @@ class _Search:
         query = "SELECT CAST(file AS BLOB) FROM pragma_database_list"
         file = self._state.execute(query).fetchone()[0]
         folder = Path(os.fsdecode(file or b"")).parent
-        return folder if file and os.path.isdir(folder / files.FOLDER_NAME) else None
+        return folder if file and (folder / files.FOLDER_NAME).is_dir() else None
 
     def _with_id(self, start: str, sensor: str) -> str:
         rows = f"findings WHERE id >= {self._mark(start)} AND id < {self._mark(start + 'g')}"

@@ -1,7 +1,9 @@
 """The owner's mutes and labels. `now` is the machine's time, in microseconds."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from ipaddress import ip_network
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from nidsd.daemon.clock import boot_id, uptime
-from nidsd.daemon.config.rules import MAX_RULES, Rule
+from nidsd.daemon.config.rules import MAX_RULES, Rule, device_id, is_alike
 from nidsd.daemon.config.schema import MAX_LABEL
 from nidsd.daemon.escaping import printable
 from nidsd.daemon.findings.classes import attack_class
@@ -26,6 +28,9 @@ FEW_PORTS = 3
 FOR_GOOD = "ever"
 UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 IN_FORCE = f"SELECT id FROM mutes WHERE until IS NULL OR {LEFT} > 0"
+# The findings whose server has a name, but no registered domain.
+ODD_NAMES = """SELECT rowid FROM findings INDEXED BY odd_names
+    WHERE domain IS NULL AND instr(record, '"server_name"')"""
 
 
 class Mute(NamedTuple):
@@ -120,7 +125,7 @@ def add(state: Connection, rule: Rule, note: str, lasts: int | None, now: int) -
             [old and old.id, *fields, boot_id(), lasts and uptime() + lasts],
         )
         mute = Mute(made.fetchone()[0], *fields)
-    _hide(state, [mute], now)
+    _hide(state, [mute], now, *_likely(state, rule))
     return mute
 
 
@@ -130,7 +135,7 @@ def remove(state: Connection, number: int, now: int) -> Mute:
         raise UsageError(f"there is no mute {number}; nidsd mute lists them")
     state.execute("DELETE FROM mutes WHERE id = ?", [number])
     removed = mutes.pop(number)
-    _hide(state, list(mutes.values()), now, only=number)
+    _hide(state, list(mutes.values()), now, "mute = :mute", {"mute": number})
     return removed
 
 
@@ -162,8 +167,28 @@ def covering(rules: dict[int, Rule], record: Record) -> int | None:
     return next((id for id, rule in rules.items() if rule.covers(subject)), None)
 
 
-def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = None) -> None:
-    """Mark the leads that they cover; all, or `only` those of one mute.
+def _likely(state: Connection, rule: Rule) -> tuple[str, dict[str, object]]:
+    """SQL and its values, which rule out by the index alone most of what a rule does not cover."""
+    parts, values = [":sensor IN ('', sensor)"], dict[str, object](sensor=rule.sensor or "")
+    if rule.attack:
+        known = state.execute("SELECT DISTINCT class FROM findings")
+        values["classes"] = json.dumps([name for (name,) in known if is_alike(rule.attack, name)])
+        parts.append("class IN (SELECT value FROM json_each(:classes))")
+    with suppress(ValueError):  # there is no device, or it is a label
+        values["device"] = device_id(rule.device or "")
+        parts.append("(src_ip = :device OR substr(src_device, 1, length(:device)) = :device)")
+    if rule.domain:  # it may be above a finding's registered domain, or below
+        values["domain"] = rule.domain
+        parts.append(
+            f"(instr(domain, :domain) OR instr(:domain, domain) OR rowid IN ({ODD_NAMES}))"
+        )
+    return " AND ".join(parts), values
+
+
+def _hide(
+    state: Connection, mutes: list[Mute], now: int, which: str, values: dict[str, object]
+) -> None:
+    """Mark the leads that they cover, among those that meet the condition.
 
     At a hub, incidents too, since it cannot end them. Each keeps the mute that lasts longest.
     """
@@ -171,8 +196,8 @@ def _hide(state: Connection, mutes: list[Mute], now: int, only: int | None = Non
     rules, marks = rules_by_length(mutes), []
     rows = state.execute(
         "SELECT rowid, mute, sensor, src_ip, dest_ip FROM findings INDEXED BY findings_by_time"
-        " WHERE is_lead >= :least AND (:only IS NULL OR mute = :only)",
-        {"only": only, "least": not is_hub(state)},
+        f" WHERE is_lead >= :least AND {which}",
+        values | {"least": not is_hub(state)},
     )
     for row, old, *example in rows:
         # Reading every record would take a large hub many seconds.

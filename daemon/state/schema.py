@@ -182,6 +182,7 @@ MIGRATIONS = {
     -- When the owner acknowledged it, in the machine's time. The note stays if it is opened again.
     ALTER TABLE findings ADD handled INTEGER;
     ALTER TABLE findings ADD note TEXT;
+    CREATE INDEX odd_names ON findings (id) WHERE domain IS NULL AND instr(record, '"server_name"');
     """,
 }
 VERSION = max(MIGRATIONS)

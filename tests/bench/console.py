@@ -1,8 +1,13 @@
-"""The time of the console's pages and searches over HTTP, and of the history's queries."""
+"""The time of the console's pages and searches, of commands, and of the history's queries.
+
+Pages are found by following links, and every search form gets each of `_searches`. So a new page
+is timed as soon as a link leads to it; `_worst_pages` is the place for its most costly case.
+"""
 
 import html
 import random
 import re
+import resource
 import time
 from collections import deque
 from contextlib import closing
@@ -15,10 +20,11 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import numpy as np
 
 from nidsd.daemon.clock import wall_clock
-from nidsd.daemon.findings.record import Device, line_of, parse_line, timestamp
+from nidsd.daemon.console.app import PAGES
+from nidsd.daemon.findings.record import Device, parse_line, timestamp
 from nidsd.daemon.findings.sentences import headline
 from nidsd.daemon.inventory.records import DeviceRecord, Habits, HistoryHour, PeerRecord, Records
-from nidsd.daemon.state import views
+from nidsd.daemon.state import mutes, views
 from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow, id_at, row_of, sensor_in
 from nidsd.daemon.state.database import Database
@@ -26,6 +32,7 @@ from nidsd.daemon.state.history import files, queries
 from nidsd.daemon.state.schema import HUB
 from nidsd.features.units import DAY, HOUR, MINUTE
 from tests.daemon.console.running import console_on, replay_household
+from tests.running import run_program
 
 LIMIT_MS = 200
 INCIDENTS, LEADS, DEVICES, HOURS = 100_000, 10_000, 500, 7 * 24
@@ -89,6 +96,7 @@ def _altered(record, source, target, last, chance):
     own.incident_id = f"{chance.getrandbits(48):012x}"
     own.rank = round(chance.random(), 2) if record.event_type == "lead" else None
     own.domain = own.domain and f"site{chance.randrange(3000)}.example"
+    own.server_name = own.domain and f"www.{own.domain}"
     record.src_ip, record.dest_ip = source.addresses[0], target.addresses[0]
     own.src_device, own.dest_device = (
         Device(id=one.mac, label=one.label, name=one.name, mac=one.mac) for one in (source, target)
@@ -148,32 +156,52 @@ def run(folder, rounds):
             sizes += f"; {write_history(state, [host.id for host in hosts]):,} rows of history"
         print(f"\nconsole at a {title}: {sizes}")
         time_pages(state, hosts, rounds)
+        time_commands(state, hosts[1], rounds)
         if not sites:
             time_history(state, hosts[1].id, rounds)
 
 
 def time_pages(folder, hosts, rounds):
     """Each kind of page that links lead to, and each kind of search on each page that has one."""
-    busiest, host, site = hosts[0], hosts[435], sensor_in(hosts[0].id)
+    host, site = hosts[435], sensor_in(hosts[0].id)
     with opened(folder) as state:
         which = "src_device = :source AND dest_device != :source AND is_lead = 0"
         [finding] = views.findings(state, which, 1, source=host.id)
-        [crowded] = views.findings(state, "dest_device = :id AND is_lead = 0", 1, id=busiest.id)
+        worst = _worst_pages(state, hosts[0])
     searches = _searches(host, finding)
     with console_on(folder) as console:
-        asked, forms = _follow(console)
-        asked["the busiest device"] = f"/devices/{quote(busiest.id)}"
-        asked["an incident of the busiest device"] = f"/findings/{quote(crowded.id)}"
-        for path in forms:
-            asked[f"{path}, the last page"] = f"{path}?{LAST}"
-            asked |= {f"{path} by {kind}": f"{path}?q={quote(q)}" for kind, q in searches.items()}
+        asked, forms = _follow(console, worst.values())
+        asked |= worst
+        for path, field in forms:
+            asked[f"{_kind(path)}, the last page"] = f"{path}?{LAST}"
+            for kind, text in searches.items():
+                asked[f"{_kind(path)} by {kind}"] = f"{path}?{field}={quote(text)}"
             if site:
-                asked[f"{path} of a site, by name"] = f"{path}?sensor={site}&q=host"
+                asked[f"{_kind(path)} of a site, by name"] = f"{path}?sensor={site}&{field}=host"
         work = {title: partial(_ask, console, path) for title, path in asked.items()}
-        work["making a mute"] = partial(_ask, console, "/mutes", {"what": "class=novelty"})
+        rules = {
+            "what is like an incident": mutes.rule_for(finding.record, site),
+            "a device": f"device={host.id}",
+            "a domain": "domain=site77.example",
+        }
+        for title, rule in rules.items():
+            work[f"muting {title}"] = partial(_ask, console, "/mutes", {"what": rule})
         clock = c_int()
         CDLL(None).clock_getcpuclockid(console.process.pid, byref(clock))
-        _table("page", work, rounds, partial(time.clock_gettime, clock.value))
+        _judge(_table("page", work, rounds, partial(time.clock_gettime, clock.value)))
+    paths = [urlsplit(path).path for path in asked.values()]
+    for route in PAGES:
+        if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", route), path) for path in paths):
+            print(f"No link led to {route}, so it was not timed.")
+
+
+def _worst_pages(state, busiest):
+    """Paths by their titles. Their links are followed first."""
+    [crowded] = views.findings(state, "dest_device = :id AND is_lead = 0", 1, id=busiest.id)
+    return {
+        "the busiest device": f"/devices/{quote(busiest.id)}",
+        "an incident of the busiest device": f"/findings/{quote(crowded.id)}",
+    }
 
 
 def _searches(host, finding):
@@ -202,22 +230,24 @@ def _searches(host, finding):
     }
 
 
-def _follow(console):
-    """One path of each kind, by its kind; and the paths of the pages that have a search."""
-    found, forms, waiting = {"/": "/"}, {}, deque("/")
+def _follow(console, first):
+    """One path of each kind, by its kind; and the path and the field of each search."""
+    found, forms, waiting = {"/": "/"}, {}, deque([*first, "/"])
     while waiting:
         answer = _ask(console, path := waiting.popleft())
         for form in re.findall(r"<form\b.*?</form>", answer.text, re.DOTALL):
-            if 'name="q"' in form:
+            if field := re.search(r'<input(?=[^>]* type="search")[^>]* name="(\w+)', form):
                 action = re.match(r'<form[^>]* action="([^"?]+)', form)
                 target = action[1] if action else urlsplit(path).path
-                forms.setdefault(_kind(target), target)
+                forms.setdefault(_kind(target), (target, field[1]))
         links = [answer.headers["location"]] if answer.status == 303 else []
         for link in links + re.findall(r'<a\b[^>]* href="([/?][^"#]*)', answer.text):
             link = urlsplit(path).path * link.startswith("?") + html.unescape(link)
-            if _kind(link) not in found and len(found) < MAX_KINDS and not link.startswith("//"):
+            if _kind(link) not in found and not link.startswith("//"):
                 found[_kind(link)] = link
                 waiting.append(link)
+        if len(found) > MAX_KINDS:
+            raise RuntimeError(f"there are too many kinds of page, such as {waiting[-1]}")
     return found, list(forms.values())
 
 
@@ -233,6 +263,23 @@ def _ask(console, path, form=None):
     if answer.status not in (200, 303):
         raise RuntimeError(f"{path} gave {answer.status}")
     return answer
+
+
+def time_commands(folder, host, rounds):
+    """Each includes the start of Python, which the first shows alone."""
+    lines = ["status --help", "status", "status --json"]
+    if site := sensor_in(host.id):
+        lines.append(f"status --sensor {site}")
+    else:
+        asked = host.name, f"{host.name} --at 14:05", "popular3.example", _server(5)[0]
+        lines += [f"history {what}" for what in (*asked, "www.missing.example")]
+
+    def command(line):
+        if (result := run_program(*line.split(), "--state", folder)).status:
+            raise RuntimeError(f"nidsd {line}: {result.stderr}")
+
+    work = {f"nidsd {line}": partial(command, line) for line in lines}
+    _table("command", work, rounds, lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
 
 
 def time_history(folder, device, rounds):
@@ -260,8 +307,9 @@ def time_history(folder, device, rounds):
 
 
 def _table(heading, work, rounds, cpu_clock):
+    """Returns the milliseconds of each."""
     print(f"\n| {heading} | ms | ms of CPU |\n| --- | ---: | ---: |")
-    slow = []
+    walls = {}
     for title, function in work.items():
         times = []
         for _ in range(rounds):
@@ -269,6 +317,11 @@ def _table(heading, work, rounds, cpu_clock):
             function()
             times.append((time.perf_counter() - began[0], cpu_clock() - began[1]))
         wall, cpu = (1000 * median(column) for column in zip(*times, strict=True))
-        slow += [title] * (wall >= LIMIT_MS)
+        walls[title] = wall
         print(f"| {title} | {wall:.0f} | {cpu:.0f} |", flush=True)
-    print(f"\n{len(slow)} of {len(work)} took {LIMIT_MS} ms or more. {'; '.join(slow)}".strip(" "))
+    return walls
+
+
+def _judge(walls):
+    slow = [title for title, wall in walls.items() if wall >= LIMIT_MS]
+    print(f"\n{len(slow)} of {len(walls)} took {LIMIT_MS} ms or more. {'; '.join(slow)}".strip(" "))

@@ -142,7 +142,7 @@ class _Lines:
         return is_wanted
 
     def texts(self, numbers: Column) -> tuple[Column, Column]:
-        """The addresses and the names. A number that has no line, as in a damaged file, has none."""
+        """The addresses and the names. Both are empty where a damaged file lacks the line."""
         starts, ends = (np.append(column, 0) for column in self._bounds)
         numbers, places = np.unique(numbers, return_inverse=True)
         bounds = (column.take(numbers, mode="clip").tolist() for column in (starts, ends))

@@ -42,7 +42,7 @@ class Console(NamedTuple):
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
             connection.request(method, path, body, headers)
             answer = connection.getresponse()
-            return Answer(answer.status, answer.headers, answer.read().decode())
+            return Answer(answer.status, answer.headers, answer.read().decode(errors="replace"))
 
     def as_owner(self, path, form=None, **headers):
         return self.ask(path, form, Authorization=f"Bearer {self.token}", **headers)

@@ -13,6 +13,8 @@ from nidsd.daemon.state import mute_times, mutes, views
 from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.schema import HUB
 from nidsd.features.units import DAY, HOUR
+from tests.bench.console import fill
+from tests.daemon.console.running import replay_household
 from tests.lab import wait_until
 from tests.lab.office import NEEDS
 from tests.messages import CLOUD, LAPTOP, STRANGER, check_ins, lease, lookup, with_macs
@@ -183,6 +185,34 @@ def test_a_lead_returns_only_with_the_end_of_its_last_mute(told, tmp_path, monke
                 shown = views.counts(state, views.Scope(now)).leads
                 assert shown == (now >= max(ends.values())), (hours, change, now)
                 now += HOUR
+
+
+def test_a_mute_hides_all_that_its_rule_covers_and_nothing_else(tmp_path):
+    folder = replay_household(tmp_path / "state")
+    fill(folder, incidents=40, leads=40, devices=6, sites=["north", "south"])
+    with opened(folder, to_write=True) as state:
+        unregistered = "json_set(record, '$.nidsd.server_name', 'a.lan', '$.nidsd.domain', NULL)"
+        state.execute(
+            f"UPDATE findings SET domain = NULL, record = {unregistered} WHERE rowid % 7 = 0"
+        )
+        records = {one.id: one.record for one in views.findings(state, "1", -1)}
+        parts = {("domain", "example"), ("domain", "lan"), ("class", "PortScan")}
+        for record in records.values():
+            own, device = record.nidsd, record.nidsd.src_device
+            parts |= {("class", own.attack), ("device", record.src_ip), ("sensor", record.host)}
+            parts |= {("domain", own.domain), ("domain", own.server_name)}
+            parts |= {("device", device.id.upper()), ("device", device.label)} if device else set()
+        hiding = set()
+        for key, value in filter(all, parts):
+            state.execute("DELETE FROM mutes")
+            mute = mutes.add(state, rule := mutes.parse_rule({key: value}), "", None, DAY)
+            hidden = {
+                id for (id,) in state.execute("SELECT id FROM findings WHERE mute = ?", [mute.id])
+            }
+            wanted = {id for id, record in records.items() if mutes.covering({1: rule}, record)}
+            assert hidden == wanted, rule
+            hiding |= {key, value} if hidden else set()
+        assert hiding > {"class", "device", "sensor", "domain", "example", "lan", "Büro 0"}
 
 
 @pytest.mark.parametrize(("is_hub", "kept"), [(False, []), (True, [(MAC, "")])])
