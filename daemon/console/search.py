@@ -3,15 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, reduce
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from nidsd.daemon.console import queries
-from nidsd.daemon.console.search_words import TITLES, Word, headline_in, plain, words_in
+from nidsd.daemon.console.search_words import TITLES, Word, plain, readings_of
 from nidsd.daemon.inventory.records import PeerRecord
 from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.state.history import files
@@ -64,11 +64,13 @@ def devices(state: Connection, query: Query) -> Found:
     """The busiest first."""
     rows = f"devices WHERE {DEVICE_SHOWN} ORDER BY sent + received DESC"
     ids = [id for (id,) in state.execute(f"SELECT id FROM {rows}", query.scope._asdict())]
-    if words := words_in(query.text):
-        search, left = _Search(state, query.scope), set(ids)
-        for word in words:
-            left = search.devices_among(left, word)
-        ids = [id for id in ids if id in left]
+    search = _Search(state, query.scope)
+
+    def found_by(words: list[Word]) -> list[str]:
+        left = reduce(search.devices_among, words, set(ids))
+        return [id for id in ids if id in left]
+
+    ids = _first_found(found_by, query)
     found = _page(ids, len(ids), query)
     return found._replace(rows=queries.known_devices(state, found.rows))
 
@@ -196,8 +198,11 @@ def _findings(state: Connection, query: Query, index: str, order: str) -> list[i
         array = state.execute(f"SELECT json_group_array(row) FROM ({rows})", search.values)
         return list(json.loads(array.fetchone()[0]))
 
-    rows, fewer = found_by(words := words_in(query.text)), headline_in(query.text)
-    return found_by(fewer) if not rows and fewer and set(fewer) != set(words) else rows
+    return _first_found(found_by, query)
+
+
+def _first_found(found_by: Callable[[list[Word]], list[Any]], query: Query) -> list[Any]:
+    return next(filter(None, map(found_by, readings_of(query.text))), [])
 
 
 def _handled_last(state: Connection, rows: list[int]) -> Iterator[int]:

@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from nidsd.daemon.config.rules import folded
 from nidsd.daemon.escaping import printable
@@ -19,6 +20,8 @@ WORD = re.compile(
     rf"(?:from|to|\d[\d,]* sources|\d[\d,]* hosts(?:,? such as)?)(?!\S)|((?:{TITLE})\b|\S+)"
 )
 HEADLINE = re.compile(rf"\b({TITLE})( from .+? to .+?| .+? \([\da-f.:]+\))(?:: |\.? *$)")
+# As a message gives it: in a command, in a link, or in brackets.
+QUOTED_ID = re.compile(r"(?:\b(?:ack|mute|packets) |/findings/|\()([\da-f]{12}(?:@[\w.-]+)?)\b")
 PUNCTUATION = "()<>,;\"'`\u201c\u201d\u2018\u2019"
 # Letters that Unicode does not take apart, and the apostrophe that a phone types.
 PLAIN_LETTERS = str.maketrans("\u00f8\u0142\u0111\u0131\u2019", "oldi'")
@@ -58,8 +61,16 @@ def words_in(text: str) -> list[Word]:
     return sorted(words, key=lambda word: (not word.is_address, -len(word.text)))[:MAX_WORDS]
 
 
-def headline_in(text: str) -> list[Word]:
-    """A headline's class and addresses, without its names, which may have changed since."""
+def readings_of(text: str) -> list[list[Word]]:
+    """The words to look for; and then, for when they find nothing, the gist of a pasted line."""
+    words, gist = words_in(text), _gist_of(text)
+    return [words, gist] if gist and set(gist) != set(words) else [words]
+
+
+def _gist_of(text: str) -> list[Word]:
+    """An id; or a headline's class and addresses, without its names, which may have changed."""
+    if match := QUOTED_ID.search(unquote(_tidy(text))):
+        return [Word(match[1])]
     if not (match := HEADLINE.search(_tidy(text))):
         return []
     addresses = [word for word in words_in(match[2]) if word.is_address]

@@ -208,6 +208,7 @@ def _searches(host, finding):
     id = finding.record.nidsd.incident_id
     return {
         "an id": finding.id,
+        "a line of a message": f"When you have dealt with it: nidsd ack {finding.id}",
         "the start of an id": id[:6],
         "a headline": headline(finding.record),
         "a headline with an old name": headline(finding.record).replace(" from ", " from old "),

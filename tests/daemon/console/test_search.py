@@ -1,5 +1,6 @@
 """What a search finds, in the household's state and in a hub's."""
 
+import random
 import shutil
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.console import search
 from nidsd.daemon.findings.sentences import headline, terminal_line
+from nidsd.daemon.outputs.notify.messages import Offers
 from nidsd.daemon.state import handling, mutes, views
 from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.database import connect
@@ -62,6 +64,39 @@ def test_at_a_hub_an_id_is_found_with_its_sensor_or_without(hub):
         assert found(search.incidents, hub, text) == [id]
     assert found(search.incidents, hub, f"{own}@south") == []
     assert found(search.incidents, hub, own, "south") == []
+
+
+def test_a_line_of_a_message_finds_the_finding_whose_id_it_has(hub):
+    for listing, is_lead in (search.incidents, 0), (search.leads, 1):
+        id = where(hub, f"is_lead = {is_lead} AND sensor = 'North'")[0]
+        ends = hub.execute("SELECT src_device, dest_device FROM findings WHERE id = ?", [id])
+        ends = set(ends.fetchone())
+        for text in (
+            f"When you have dealt with it: nidsd ack {id}",
+            f"nidsd mute {id}.",
+            f"rank 0.93: Something from somewhere ({id})",
+            *Offers(commands=True, console="https://console.example").link_to(id),
+        ):
+            assert found(listing, hub, text) == [id], text
+            assert set(found(search.devices, hub, text)) == ends, text
+
+
+def test_no_text_breaks_a_search(state):
+    chance = random.Random(1)
+    pieces = [
+        *"\0\t %_!'\"\\.:*@()[]-\u0301\u00df\ufdfa\ud800",
+        "::",
+        "%00",
+        "xn--",
+        "a" * 70,
+        "abcd",
+    ]
+    pieces += "from", "to", "port scan", "ack 0123456789ab", "fe80::1%", NAS, "example.com"
+    for listing in search.incidents, search.leads, search.devices:
+        everything = set(found(listing, state))
+        for _ in range(300):
+            text = "".join(chance.choices(pieces, k=chance.randrange(8)))
+            assert set(found(listing, state, text)) <= everything
 
 
 @pytest.mark.parametrize(
