@@ -183,6 +183,10 @@ MIGRATIONS = {
     ALTER TABLE findings ADD handled INTEGER;
     ALTER TABLE findings ADD note TEXT;
     CREATE INDEX odd_names ON findings (id) WHERE domain IS NULL AND instr(record, '"server_name"');
+    DROP INDEX open_findings;
+    CREATE INDEX open_findings ON findings (
+        is_lead, severity, last_seen DESC, is_open, mute, sensor, handled
+    ) WHERE is_open;
     """,
 }
 VERSION = max(MIGRATIONS)
