@@ -192,6 +192,11 @@ MIGRATIONS = {
     CREATE INDEX findings_by_target ON findings (
         dest_device, is_lead, last_seen, handled, mute, sensor, severity, class, is_open, src_device
     );
+    CREATE INDEX odd_names ON findings (id) WHERE domain IS NULL AND instr(record, '"server_name"');
+    DROP INDEX open_findings;
+    CREATE INDEX open_findings ON findings (
+        is_lead, severity, last_seen DESC, is_open, mute, sensor, handled
+    ) WHERE is_open;
     """,
 }
 VERSION = max(MIGRATIONS)
