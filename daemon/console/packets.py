@@ -6,14 +6,14 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from nidsd.daemon.state.schema import PACKETS_NAME
+from nidsd.daemon.state.packets.files import ID_PATTERN, path_of
 
 
 def size_of(folder: Path, id: str) -> int:
     """0 if there is none."""
     with suppress(OSError):
-        if re.fullmatch("[0-9a-f]{12}", id) and not (folder / PACKETS_NAME).is_symlink():
-            status = _path(folder, id).lstat()
+        if re.fullmatch(ID_PATTERN, id) and not (path := path_of(folder, id)).parent.is_symlink():
+            status = path.lstat()
             return status.st_size if stat.S_ISREG(status.st_mode) else 0
     return 0
 
@@ -22,10 +22,6 @@ def content_of(folder: Path, id: str) -> bytes | None:
     with suppress(OSError):
         if size_of(folder, id):
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with os.fdopen(os.open(_path(folder, id), flags), "rb") as file:
+            with os.fdopen(os.open(path_of(folder, id), flags), "rb") as file:
                 return file.read()
     return None
-
-
-def _path(folder: Path, id: str) -> Path:
-    return folder / PACKETS_NAME / f"{id}.pcap"

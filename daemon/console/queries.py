@@ -11,6 +11,7 @@ from nidsd.daemon.state.views import DEVICE_SHOWN, MUTED, OPEN, SHOWN, Device, S
 
 LATEST = 1 << 62
 MAX_SIGHTINGS = 32
+SIGHTED = "id IN (SELECT finding FROM suspects WHERE (class, suspect) = (:attack, :suspect))"
 
 
 def present(state: Connection, now: int) -> int:
@@ -38,9 +39,8 @@ def count_between(state: Connection, scope: Scope, is_lead: bool, start: int, en
 def sightings(state: Connection, lead: StoredFinding) -> list[StoredFinding]:
     """The sensors' findings that a hub's own lead is made of."""
     own = lead.record.nidsd
-    which = "id IN (SELECT finding FROM suspects WHERE (class, suspect) = (:attack, :suspect))"
     values = {"attack": own.attack, "suspect": own.suspect}
-    return views.findings(state, f"{which} ORDER BY last_seen DESC", MAX_SIGHTINGS, **values)
+    return views.findings(state, f"{SIGHTED} ORDER BY last_seen DESC", MAX_SIGHTINGS, **values)
 
 
 def ends(state: Connection, id: str) -> tuple[str, str]:
@@ -60,8 +60,7 @@ def relabelled(state: Connection, findings: list[StoredFinding]) -> list[StoredF
     for one in findings:
         own = one.record.nidsd
         if own.sensors:
-            own.src_device = _device_at(state, own.sensors[0], one.record.src_ip)
-            own.dest_device = _device_at(state, own.sensors[0], one.record.dest_ip)
+            own.src_device, own.dest_device = _example_devices(state, one)
         for end in filter(None, (own.src_device, own.dest_device)):
             id = id_at(one.sensor, end.id)
             row = state.execute("SELECT label FROM devices WHERE id = ?", [id]).fetchone()
@@ -69,14 +68,20 @@ def relabelled(state: Connection, findings: list[StoredFinding]) -> list[StoredF
     return findings
 
 
-def _device_at(state: Connection, sensor: str, address: str) -> record.Device | None:
+def _example_devices(state: Connection, lead: StoredFinding) -> list[record.Device | None]:
+    """Of the sighting that has its addresses, since at another site those are other devices'."""
+    own = lead.record.nidsd
     query = (
-        "SELECT id, label, name, mac FROM devices WHERE sensor = ?"
-        " AND instr(' ' || addresses || ' ', ?) ORDER BY last_seen DESC"
+        f"SELECT src_device, dest_device FROM findings WHERE {SIGHTED}"
+        " AND (src_ip, dest_ip) = (:source, :target) ORDER BY last_seen DESC"
     )
-    if not (row := state.execute(query, [sensor, f" {address} "]).fetchone()):
-        return None
-    return record.Device(id=row[0].partition("@")[0], label=row[1], name=row[2], mac=row[3])
+    values = {"attack": own.attack, "suspect": own.suspect}
+    values |= {"source": lead.record.src_ip, "target": lead.record.dest_ip}
+    found: list[record.Device | None] = []
+    for id in state.execute(query, values).fetchone() or ("", ""):
+        row = state.execute("SELECT label, name, mac FROM devices WHERE id = ?", [id]).fetchone()
+        found.append(row and record.Device(id=id, label=row[0], name=row[1], mac=row[2]))
+    return found
 
 
 def history(

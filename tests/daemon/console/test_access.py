@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from nidsd.daemon.console.app import ACTIONS, PAGES
+from nidsd.daemon.console.guard import ADVICE
 from nidsd.daemon.console.server import MAX_CONNECTIONS
 from tests.daemon.console.running import console_on
 from tests.household import CAMERA, MACS
@@ -20,13 +21,14 @@ def test_without_the_token_every_path_gets_the_same_refusal(console, sql):
     released = f"nidsd-{hashlib.sha256(console.token.encode()).hexdigest()[:8]}={console.token}"
     wrong = [{}, {"Authorization": "Bearer é"}, {"Cookie": released}]
     asked = [(path, None) for path in (*PAGES, "/static/../mutes", f"/?token={console.token}")]
+    asked += [(f"/findings/{'0' * 12}/packets", None)]
     asked += [(path, MUTE) for path in (*ACTIONS, f"/mutes?token={console.token}")]
     answers = {
         console.ask(path.format(id=MACS[CAMERA]), form, Origin=console.origin, **headers)[::2]
         for path, form in asked
         for headers in wrong
     }
-    assert answers == {(401, "Open the link that this prints: sudo nidsd console --link\n")}
+    assert answers == {(401, ADVICE)}
     assert sql("SELECT * FROM mutes") == []
 
 

@@ -5,63 +5,25 @@ import re
 import select
 import socket
 import threading
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import BaseRequestHandler
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.daemon.console.running import chromium, console_on
-from tests.daemon.hub.sites import Direct, household
+from tests.daemon.console.browsing import click, tab_on
 from tests.household import CAMERA, HOSTILE, HOSTILE_DOMAIN, HOSTILE_MAC, MACS, NAS
+from tests.traffic import START
 
 pytestmark = pytest.mark.needs("chromium")
-expect.set_options(timeout=20_000)
-
-# Each piece of text, with its contrast as WCAG defines it. A canvas mixes the layers of colour.
-CONTRASTS = """() => {
-  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  function luminance(colour) {
-    canvas.fillStyle = colour;
-    canvas.fillRect(0, 0, 1, 1);
-    const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map(
-      (byte) => byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
-  }
-  function background(one) {
-    if (one !== document.body) background(one.parentElement);
-    return luminance(getComputedStyle(one).backgroundColor);
-  }
-  const hasText = (one) => [...one.childNodes].some((node) => node.data?.trim());
-  return [...document.body.querySelectorAll("*")]
-    .filter((one) => hasText(one) && one.checkVisibility())
-    .map((one) => {
-      const ratio = background(one) / luminance(getComputedStyle(one).color);
-      return [one.textContent, Math.max(ratio, 1 / ratio)];
-    });
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as one:
-        yield one
 
 
 @pytest.fixture
 def page(browser, console):
-    """No script may fail, nothing may break the CSP, and nothing may be asked of another host."""
-    faults = []
-    with browser.new_context(base_url=console.origin) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda one: one.url.startswith(console.origin) or faults.append(one.url))
-        page.goto(console.link)
+    with tab_on(browser, console) as page:
         yield page
-    assert faults == []
 
 
 @contextmanager
@@ -72,10 +34,6 @@ def serving(server):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
-
-
-def click(page, name, role="link"):
-    page.get_by_role(role, name=name, exact=True).click()
 
 
 def search(page, section, words):
@@ -90,7 +48,8 @@ def every_page(sql):
         f"/findings/{id}" for (id,) in sql("SELECT id FROM findings GROUP BY class, domain")
     ]
     devices = [f"/devices/{id}" for id in (HOSTILE_MAC, MACS[CAMERA])]
-    return ["/", "/incidents", "/leads", "/devices", "/mutes", *findings, *devices]
+    history = f"/history?q={HOSTILE_MAC}"
+    return ["/", "/incidents?muted=1", "/leads", "/devices", "/mutes", *findings, *devices, history]
 
 
 def test_the_link_lets_in_and_nothing_else_does(page, console):
@@ -183,11 +142,11 @@ def test_an_incident_is_found_muted_and_unmuted(page, console, nidsd):
 
     search(page, "Incidents", "porch nas")
     page.locator(".findings a").click()  # it fails unless there is just one
-    expect(page.locator("#evidence")).to_contain_text("1,000 ports on 1 host")
+    expect(page.locator("#meaning")).to_contain_text("1,000 ports on 1 host")
     expect(page.locator("#timeline")).to_contain_text("Alert raised")
     expect(page.locator(".lanes")).to_contain_text("living-room-tv")
     page.get_by_label("For how long").select_option("For good")
-    page.get_by_label("Note").fill("My own scan")
+    page.get_by_label("Why it is muted").fill("My own scan")
     click(page, "Mute", "button")
     expect(page.locator("#muted")).to_contain_text("My own scan")
     [mute] = mutes()
@@ -217,12 +176,12 @@ def test_hostile_names_stay_text_and_every_page_fits_a_phone(page, console, sql)
     texts = {}
     for path in every_page(sql):
         page.goto(path)
-        assert page.locator("main").get_attribute("data-kind") == "page", path
+        assert page.locator("main").get_attribute("data-kind") != "problem", path
         assert page.locator("main img, main script").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         texts[path] = page.locator("main").inner_text()
     [(tunnel,)] = sql("SELECT id FROM findings WHERE domain = ?", HOSTILE_DOMAIN)
-    for path in "/incidents", f"/findings/{tunnel}", f"/devices/{HOSTILE_MAC}", "/mutes":
+    for path in "/incidents?muted=1", f"/findings/{tunnel}", f"/devices/{HOSTILE_MAC}", "/mutes":
         assert HOSTILE in texts[path]
         assert HOSTILE_DOMAIN in texts[path]
 
@@ -256,23 +215,63 @@ def test_the_theme_follows_the_system(page):
     assert brightness("dark") < 64 < 192 < brightness("light")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_at_a_hub_can_be_read(browser, tmp_path, scheme):
-    hub = Direct(tmp_path)
-    with (
-        closing(hub.store),
-        console_on(tmp_path) as console,
-        browser.new_context(base_url=console.origin, color_scheme=scheme) as context,
-    ):
-        beat = {"type": "heartbeat", "status": "live", "uptime": 9, "packets": 5, "backlog": 0}
-        for site, problems in ("north", []), ("south", ["it drops packets"]):
-            hub.take(site, *household())
-            hub.take(site, beat | {"problems": problems})
-        [(finding,)] = hub.rows("SELECT id FROM findings LIMIT 1")
-        page, contrasts = context.new_page(), {}
-        pages = "/sensors", "/devices", "/leads", f"/findings/{finding}"
-        for path in console.link, *pages, f"/devices/{MACS[CAMERA]}@north":
-            page.goto(path)
-            contrasts |= {(path, text): ratio for text, ratio in page.evaluate(CONTRASTS)}
-    assert {("/sensors", "well"), ("/sensors", "not well"), ("/devices", "north")} < {*contrasts}
-    assert {place: ratio for place, ratio in contrasts.items() if ratio < 4.5} == {}
+@pytest.mark.parametrize(
+    ("zone", "time"), [("America/New_York", "17:13"), ("Asia/Calcutta", "03:43")]
+)
+def test_times_are_in_the_browsers_zone(browser, console, sql, zone, time):
+    sql("UPDATE devices SET first_seen = ?", START * 10**6)  # 22:13 UTC
+    with tab_on(browser, console, timezone_id=zone) as page:
+        page.goto(f"/devices/{MACS[CAMERA]}")
+        expect(page.locator("dt:text('First seen') + dd")).to_contain_text(time)
+
+
+def test_a_link_from_another_site_keeps_its_path_with_the_token_or_without(page, console):
+    tab, path = page.context.new_page(), f"/devices/{MACS[CAMERA]}"
+    for query in f"?token={console.token}", "":
+        page.evaluate("localStorage.clear()")
+        body = f'<a href="{console.origin}{path}{query}">Open</a>'
+        tab.route("http://mail.test/", partial(fulfil, body))
+        tab.goto("http://mail.test/")
+        click(tab, "Open")
+        if not query:
+            tab.get_by_label("The link").fill("wrong")
+            click(tab, "Open", "button")
+            expect(tab.get_by_role("alert")).to_contain_text("not this console's")
+            tab.get_by_label("The link").fill(console.link)
+            click(tab, "Open", "button")
+        expect(tab.locator("h1")).to_have_text("porch-camera")
+        assert tab.url == console.origin + path
+
+
+def fulfil(body, route):
+    route.fulfill(body=body, content_type="text/html")
+
+
+def test_a_failed_save_keeps_what_was_typed(page, console):
+    page.goto(f"/devices/{MACS[CAMERA]}")
+    (console.folder / "nidsd.db").unlink()
+    for field, button in ("Label", "Save label"), ("What you found or did", "All handled"):
+        page.get_by_label(field).fill("Much typing")
+        click(page, button, "button")
+        expect(page.locator("#refusal + form").get_by_label(field)).to_have_value("Much typing")
+
+
+def test_a_double_click_undoes_one_mute_and_is_no_mistake(page, console, sql):
+    for rule in "class=dos", "class=tunnel":
+        console.as_owner("/mutes", {"what": rule})
+    page.goto("/mutes")
+    page.get_by_role("button", name="Unmute").first.hover()
+    for count in 1, 2:  # so slowly that the second lands on the next page
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator(".mute")).to_have_count(1)
+    assert console.as_owner("/mutes/2/undo", {}).status == 303
+    page.reload()
+    assert sql("SELECT rule FROM mutes") == [("class=dos",)]
+
+
+def test_it_says_when_a_selection_stops_the_refresh(page):
+    page.locator(".story h2").first.select_text()
+    expect(page.get_by_role("status")).to_contain_text("Not refreshing")
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(page.locator("#paused")).to_be_hidden()

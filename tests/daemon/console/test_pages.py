@@ -10,7 +10,7 @@ import pytest
 
 from nidsd.daemon.clock import wall_clock
 from nidsd.daemon.console.app import PAGES
-from nidsd.daemon.console.pages import Visit
+from nidsd.daemon.console.visits import Visit
 from nidsd.daemon.state.access import opened
 from tests.bench.console import fill
 from tests.household import CAMERA, LAPTOP, MACS, NAS, PLUG, TV
