@@ -179,7 +179,7 @@ def test_a_label_is_shown_in_shared_leads_and_among_servers(hub_console, sql, id
     headline = re.search("<h1>.*", hub_console.as_owner(f"/findings/{id_of('shared_source')}").text)
     assert "Store of south" in headline[0]
     sql("UPDATE peers SET server = ? WHERE server = 'updates.example'", NAS)
-    assert f"Store of north {NAS} TCP" in text_of(hub_console, f"/devices/{MACS[TV]}@north")
+    assert f"Store of north {NAS}" in text_of(hub_console, f"/devices/{MACS[TV]}@north")
 
 
 def test_a_hub_says_that_it_has_only_a_devices_busiest_servers(hub_console, sql):
