@@ -29,7 +29,7 @@ from nidsd.daemon.state.access import opened
 from nidsd.daemon.state.changes import Changes, FindingRow, SensorRow, id_at, row_of, sensor_in
 from nidsd.daemon.state.database import Database
 from nidsd.daemon.state.history import files, queries
-from nidsd.daemon.state.schema import HUB
+from nidsd.daemon.state.schema import HUB, PACKETS_NAME
 from nidsd.features.units import DAY, HOUR, MINUTE
 from tests.daemon.console.running import console_on, replay_household
 from tests.running import run_program
@@ -40,6 +40,7 @@ PEERS, OPEN = 100, 200  # of each device; of the incidents
 SITES = [f"branch{number}" for number in range(10)]
 # In each hour a device talks to one server of each popular domain, and to some of the long tail.
 POPULAR, SERVERS_OF_ONE, OTHERS, TAIL = 20, 16, 30, 200_000
+PACKET_BYTES = 1 << 20  # the most that an alert has
 MAX_KINDS = 150  # of pages that are followed
 LAST = "page=99999"
 
@@ -167,7 +168,7 @@ def time_pages(folder, hosts, rounds):
     with opened(folder) as state:
         which = "src_device = :source AND dest_device != :source AND is_lead = 0"
         [finding] = views.findings(state, which, 1, source=host.id)
-        worst = _worst_pages(state, hosts[0])
+        worst = _worst_pages(folder, state, hosts[0])
     searches = _searches(host, finding)
     with console_on(folder) as console:
         asked, forms = _follow(console, worst.values())
@@ -195,13 +196,22 @@ def time_pages(folder, hosts, rounds):
             print(f"No link led to {route}, so it was not timed.")
 
 
-def _worst_pages(state, busiest):
+def _worst_pages(folder, state, busiest):
     """Paths by their titles. Their links are followed first."""
     [crowded] = views.findings(state, "dest_device = :id AND is_lead = 0", 1, id=busiest.id)
-    return {
+    pages = {
         "the busiest device": f"/devices/{quote(busiest.id)}",
         "an incident of the busiest device": f"/findings/{quote(crowded.id)}",
     }
+    if not sensor_in(busiest.id):  # a hub has neither packets nor history
+        (folder / PACKETS_NAME).mkdir(exist_ok=True)
+        (folder / PACKETS_NAME / f"{crowded.id}.pcap").write_bytes(bytes(PACKET_BYTES))
+        device = f"/history?q={quote(busiest.id)}"
+        pages["an incident's packets"] = f"/findings/{crowded.id}/packets"
+        pages["a device's hour"] = f"{device}&at=14:05"
+        pages["a device's week with a popular domain"] = f"{device}&with=popular3.example"
+        pages["the history of all servers at once"] = "/history?q=example"
+    return pages
 
 
 def _searches(host, finding):

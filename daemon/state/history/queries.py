@@ -97,16 +97,16 @@ def by_device(state: Path, server: str, span: Span = ALWAYS) -> list[Talk]:
     """Each device's sums with a server, the latest first. The rest is of its latest contact."""
     numbers, sums = defaultdict[str, int](count().__next__), dict[str, Column]()
     for match in _matches(state, "", server, span):
-        new = match.columns()
+        new = match.columns_by_device()
         new["number"] = np.fromiter(map(numbers.__getitem__, new["device"]), np.int64)
         both = {name: np.concatenate((sums[name], new[name])) for name in sums} or new
-        order = np.lexsort((both["last_seen"], both["number"]))
-        edges = np.searchsorted(both["number"][order], np.arange(len(numbers) + 1))
-        starts, latest = edges[:-1], order[edges[1:] - 1]
-        sums = {name: column[latest] for name, column in both.items()}
-        sums |= {name: np.add.reduceat(both[name][order], starts) for name in COUNTS}
-        sums["first_seen"] = np.minimum.reduceat(both["first_seen"][order], starts)
-    return sorted(_talks_in(sums), key=lambda talk: -talk.last_seen) if sums else []
+        latest, totals = _summed(both["number"], both)
+        sums = {name: column[latest] for name, column in both.items()} | totals
+    if not sums:
+        return []
+    texts = map(_Lines.text, sums["lines"], sums["line"].tolist())
+    sums["address"], sums["name"] = np.array(list(texts), object).T
+    return sorted(_talks_in(sums), key=lambda talk: -talk.last_seen)
 
 
 def devices_with(state: Path, server: str) -> set[str]:
@@ -122,7 +122,7 @@ def devices_with(state: Path, server: str) -> set[str]:
 class _Lines:
     """The servers of an hour. There are thousands, so only those that are wanted become text."""
 
-    def __init__(self, text: memoryview) -> None:
+    def __init__(self, text: bytes) -> None:
         self._text, self._bytes = text, np.frombuffer(text, np.uint8)
 
     @cached_property
@@ -141,17 +141,11 @@ class _Lines:
         is_wanted[named[(before == ord(".")) | (before == ord("\t"))]] = True
         return is_wanted
 
-    def texts(self, numbers: Column) -> tuple[Column, Column]:
-        """The addresses and the names. Both are empty where a damaged file lacks the line."""
-        starts, ends = (np.append(column, 0) for column in self._bounds)
-        numbers, places = np.unique(numbers, return_inverse=True)
-        bounds = (column.take(numbers, mode="clip").tolist() for column in (starts, ends))
-        lines = [
-            str(self._text[start:end], "ascii", "replace").partition("\t")
-            for start, end in zip(*bounds, strict=True)
-        ]
-        addresses, _, names = (np.array(part, object) for part in zip(*lines, strict=True))
-        return addresses[places], names[places]
+    def text(self, number: int) -> tuple[str, str]:
+        """The address and the name. Both are empty where a damaged file lacks the line."""
+        starts, ends = self._bounds
+        line = self._text[starts[number] : ends[number]] if number < len(ends) else b""
+        return line.decode("ascii", "replace").partition("\t")[::2]
 
     def _with(self, wanted: bytes, places: Column) -> Column:
         """The numbers of the places that have these bytes. Two of the bytes rule out most."""
@@ -173,17 +167,52 @@ class _Match(NamedTuple):
 
     def columns(self) -> dict[str, Column]:
         """By the fields of a Talk."""
-        hour, rows, lines = self
-        ends = np.array(hour.devices, object)[rows["device"]], *lines.texts(rows["server"])
-        service = rows["protocol"], rows["port"], rows["is_inbound"] > 0
-        times = (hour.start + rows[name].astype(np.int64) * SECOND for name in ("first", "last"))
-        counts = (rows[name].astype(np.uint64) for name in COUNTS)
-        return dict(zip(Talk._fields, (*ends, *service, *times, *counts), strict=True))
+        numbers, places = np.unique(self.rows["server"], return_inverse=True)
+        addresses, names = np.array(list(map(self.lines.text, numbers.tolist())), object)[places].T
+        return self._but_server(self.rows) | {"address": addresses, "name": names}
+
+    def columns_by_device(self) -> dict[str, Column]:
+        """Each one's sums and latest contact. Its server's line is not yet read."""
+        latest, totals = _summed(self.rows["device"].astype(np.intp), self._numbers(self.rows))
+        rows = self.rows[latest]
+        server = {"lines": np.full(len(rows), self.lines), "line": rows["server"].copy()}
+        return self._but_server(rows) | totals | server
+
+    def _but_server(self, rows: Column) -> dict[str, Column]:
+        return self._numbers(rows) | {
+            "device": np.array(self.hour.devices, object)[rows["device"]],
+            "protocol": rows["protocol"],
+            "port": rows["port"],
+            "is_inbound": rows["is_inbound"] > 0,
+        }
+
+    def _numbers(self, rows: Column) -> dict[str, Column]:
+        times = {
+            f"{name}_seen": self.hour.start + rows[name].astype(np.int64) * SECOND
+            for name in ("first", "last")
+        }
+        return times | {name: rows[name].astype(np.uint64) for name in COUNTS}
+
+
+def _summed(groups: Column, columns: dict[str, Column]) -> tuple[Column, dict[str, Column]]:
+    """For each number in `groups`: the place of its latest row, and its counts and first time."""
+    used = np.bincount(groups) > 0
+
+    def reduced(how: np.ufunc, column: Column, start: int) -> Column:
+        how.at(result := np.full(len(used), start, column.dtype), groups, column)
+        return result
+
+    sums = {name: reduced(np.add, columns[name], 0)[used] for name in COUNTS}
+    sums["first_seen"] = reduced(np.minimum, columns["first_seen"], 2**63 - 1)[used]
+    last, latest = columns["last_seen"], np.zeros(len(used), np.intp)
+    places = np.flatnonzero(last == reduced(np.maximum, last, 0)[groups])
+    latest[groups[places]] = places
+    return latest[used], sums
 
 
 def _matches(state: Path, device: str, server: str, span: Span) -> Iterator[_Match]:
     for hour in hours_in(state, span):
-        rows, lines = hour.rows, _Lines(hour.servers)
+        rows, lines = hour.rows, _Lines(bytes(hour.servers))  # a copy holds no file open
         if device:
             if device not in hour.devices:
                 continue
@@ -199,6 +228,8 @@ def _matches(state: Path, device: str, server: str, span: Span) -> Iterator[_Mat
 
 def _where(rows: Column, is_wanted: Column) -> Column:
     """As plain bytes, which numpy copies several times sooner than it does fields."""
+    if is_wanted.all():
+        return rows
     return rows.view(f"V{ROW.itemsize}").compress(is_wanted).view(ROW)
 
 
