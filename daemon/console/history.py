@@ -51,7 +51,8 @@ def _answer(visit: Visit, kept: Span) -> dict[str, object]:
             rows.sort(key=lambda talk: -talk.last_seen)
     else:
         rows = queries.by_device(folder, server, span)
-    titles = dict(visit.state.execute("SELECT id, coalesce(label, name, id) FROM devices"))
+    known = visit.state.execute("SELECT id, coalesce(label, name, id), addresses FROM devices")
+    titles = {id: (title, min(own.split(), key=len, default="")) for id, title, own in known}
     start, end = span[0] // HOUR * HOUR, (span[1] // HOUR + 1) * HOUR
     return {
         "device": device,

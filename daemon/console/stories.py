@@ -20,10 +20,10 @@ VERBS = {
     "webattack": ("probed the web server of", "had its web server probed by"),
     "breakin": ("probably got into", "was probably broken into by"),
     "spoofing": ("sent forged announcements to", "was misled by"),
-    "tunnel": ("hid data in DNS or ping to", ""),
-    "bot": ("talked to the suspected malware server", ""),
+    "tunnel": ("hid data in its traffic with", ""),
+    "bot": ("had suspected malware traffic with", ""),
     "shell": ("opened a shell for", ""),
-    "listed": ("contacted the listed server", ""),
+    "listed": ("matched a threat list by contacting", ""),
 }
 
 

@@ -10,7 +10,7 @@ from tests.household import CAMERA, HOSTILE_MAC, MACS, NAS, PLUG
 
 pytestmark = pytest.mark.needs("chromium")
 
-PHONE = {"width": 360, "height": 740}
+PHONE, TABLET = 360, 768  # pixels wide
 # Each piece of text, with its contrast as WCAG defines it. A canvas mixes the layers of colour.
 CONTRASTS = """() => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
@@ -39,7 +39,7 @@ CONTRASTS = """() => {
 def faults_of(browser, console, paths):
     """And all the text that was measured. The last page is the one that asks for the link."""
     faults, texts = [], set()
-    with tab_on(browser, console, viewport=PHONE) as page:
+    with tab_on(browser, console) as page:
         for path in *paths, None:
             if not path:
                 page.evaluate("localStorage.clear()")
@@ -50,10 +50,12 @@ def faults_of(browser, console, paths):
                 contrasts = page.evaluate(CONTRASTS)
                 texts |= {text for text, _ in contrasts}
                 faults += [(path, scheme, text, ratio) for text, ratio in contrasts if ratio < 4.5]
-            page.evaluate("document.documentElement.style.fontSize = '200%'")
+            for width, text in (TABLET, 100), (PHONE, 200):
+                page.set_viewport_size({"width": width, "height": 740})
+                page.evaluate(f"document.documentElement.style.fontSize = '{text}%'")
+                if (needed := page.evaluate("document.documentElement.scrollWidth")) > width:
+                    faults.append((path, width, needed))
             assert page.evaluate("getComputedStyle(document.body).fontSize") == "30px"
-            if (width := page.evaluate("document.documentElement.scrollWidth")) > PHONE["width"]:
-                faults.append((path, width))
     return faults, texts
 
 

@@ -2,12 +2,15 @@
 
 import html
 import re
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
 
 from nidsd.daemon.console.stories import VERBS
 from nidsd.daemon.findings.classes import CLASSES
+from nidsd.daemon.state.changes import Changes, FindingRow
+from nidsd.daemon.state.database import Database
 from tests.household import CAMERA, MACS, NAS, PLUG, TV
 
 DESK, FILES = "4e:11:f7:e0:94:04", "7e:77:d7:d7:d9:98"
@@ -27,7 +30,7 @@ def stories(console, path="/"):
     """The verbs of each, by its name and role."""
     cards = re.findall(r'class="card story.*?</section>', console.as_owner(path).text, re.DOTALL)
     return {
-        words(re.search("<h2>.*?</span>", card, re.DOTALL)[0]): re.findall("<b>(.*?)</b>", card)
+        words(re.search("<h2>.*?</span>", card, re.DOTALL)[0]): re.findall("It <b>(.*?)</b>", card)
         for card in cards
     }
 
@@ -69,6 +72,16 @@ def test_what_is_handled_or_muted_calls_for_no_attention(infected, id_of):
     assert stories(infected)["front-desk attacker"] == ["guessed passwords at", "probably got into"]
 
 
+def test_a_muted_incident_that_the_sensor_reports_again_calls_for_attention(infected):
+    infected.as_owner("/mutes", {"what": f"device={FILES}"})
+    with closing(Database.open(infected.folder / "nidsd.db", 1 << 30)) as database:
+        [row] = map(FindingRow._make, database.rows("findings WHERE mute"))
+        for is_open, role in (False, "victim"), (True, "probably infected"):
+            with database.transaction():
+                database.write(Changes({row.id: row._replace(is_open=is_open, mute=None)}))
+            assert f"file-server {role}" in stories(infected)
+
+
 def test_a_resolver_is_no_victim_and_a_scan_from_outside_is_routine(hub_console, sql):
     sql("DELETE FROM findings WHERE class != 'tunnel' AND severity != 3")
     assert sql("SELECT 1 FROM findings WHERE severity = 3 AND NOT is_lead")
@@ -104,9 +117,9 @@ def test_an_incident_gives_advice_and_offers_handled_before_mute(infected, id_of
         ("q=front-desk&at=21:47", "from 2027-01-02 21:00 to", "Nothing"),
         ("q=front-desk&at=19:47", "does not reach that time", "8443"),
         ("q=front-desk&with=lab.test", "www.lab.test", "8443"),
-        ("q=203.0.113.99", "file-server 203.0.113.99 TCP 4444", "accounts-laptop"),
-        ("q=LAB.test", "accounts-laptop www.lab.test", "203.0.113.99"),
-        ("q=192.168.1.10&as=server", "front-desk file-server 192.168.1.10", "4444"),
+        ("q=203.0.113.99", "file-server 192.168.1.10 203.0.113.99 TCP 4444", "accounts-laptop"),
+        ("q=LAB.test", "accounts-laptop 192.168.1.21 www.lab.test", "203.0.113.99"),
+        ("q=192.168.1.10&as=server", "front-desk 192.168.1.77 file-server", "4444"),
         ("q=front-desk&at=1", "When: '1' is no time", "8443"),
         ("q=a b", "is no device that nidsd knows", "Who talked"),
     ],
