@@ -45,12 +45,15 @@ def _answer(visit: Visit, kept: Span) -> dict[str, object]:
     if not device and not server:
         raise UsageError(f"{text!r} is no device that nidsd knows, no address and no name")
     span = span_of(visit.field("at"), kept[1], ZONE.get(), "When") if visit.field("at") else kept
+    hours: queries.Hours = {}
     if device:
-        rows = queries.by_server(queries.talks(folder, device, server, span))
+        rows = queries.by_server(queries.talks(folder, device, server, span, hours))
         if not visit.field("at"):
             rows.sort(key=lambda talk: -talk.last_seen)
     else:
-        rows = queries.by_device(folder, server, span)
+        rows = queries.by_device(folder, server, span, hours)
+    if span != kept:  # the chart is of all that is kept
+        hours = queries.by_hour(folder, device, server)
     known = visit.state.execute("SELECT id, coalesce(label, name, id), addresses FROM devices")
     titles = {id: (title, min(own.split(), key=len, default="")) for id, title, own in known}
     start, end = span[0] // HOUR * HOUR, (span[1] // HOUR + 1) * HOUR
@@ -60,5 +63,5 @@ def _answer(visit: Visit, kept: Span) -> dict[str, object]:
         "titles": titles,
         "span": (start, end) if kept[0] < end and start <= kept[1] else None,
         "found": search.page_of(rows, len(rows), visit.query),
-        "chart": charts.bars(queries.by_hour(folder, device, server), kept),
+        "chart": charts.bars(hours, kept),
     }

@@ -1,7 +1,7 @@
 """The questions that the history answers. A span is two capture times, and takes whole hours."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
@@ -49,6 +49,9 @@ class Totals(NamedTuple):
     received: int
 
 
+Hours = dict[int, Totals]
+
+
 def server_in(text: str) -> str | None:
     """An address or a name as the history has it, from typed text. None if it is neither."""
     text = text.strip().lower().removeprefix("*.").strip(".")
@@ -59,9 +62,14 @@ def server_in(text: str) -> str | None:
     return text if re.fullmatch(r"[\w\\.-]{1,1024}", text, re.ASCII) else None
 
 
-def talks(state: Path, device: str = "", server: str = "", span: Span = ALWAYS) -> Iterator[Talk]:
-    """Hour by hour, of a device, or with a server, or both. A name covers those under it."""
-    for match in _matches(state, device, server, span):
+def talks(
+    state: Path, device: str = "", server: str = "", span: Span = ALWAYS, hours: Hours | None = None
+) -> Iterator[Talk]:
+    """Hour by hour, of a device, or with a server, or both. A name covers those under it.
+
+    Here and in `by_device`, `hours` is filled as by `by_hour`, which saves a second reading.
+    """
+    for match in _matches(state, device, server, span, hours):
         yield from _talks_in(match.columns())
 
 
@@ -81,22 +89,19 @@ def by_server(found: Iterable[Talk]) -> list[Talk]:
     return sorted(map(_talk_of, map(add, sums, sums.values())), key=attrgetter("first_seen"))
 
 
-def by_hour(
-    state: Path, device: str = "", server: str = "", span: Span = ALWAYS
-) -> dict[int, Totals]:
+def by_hour(state: Path, device: str = "", server: str = "", span: Span = ALWAYS) -> Hours:
     """By the start of each hour that has any."""
-    totals: dict[int, Totals] = {}
-    for hour, rows, _ in _matches(state, device, server, span):
-        known = totals.get(hour.start, Totals(0, 0, 0))
-        more = (int(rows[name].sum()) for name in COUNTS)
-        totals[hour.start] = Totals._make(map(add, known, more))
-    return totals
+    hours: Hours = {}
+    deque(_matches(state, device, server, span, hours), maxlen=0)
+    return hours
 
 
-def by_device(state: Path, server: str, span: Span = ALWAYS) -> list[Talk]:
+def by_device(
+    state: Path, server: str, span: Span = ALWAYS, hours: Hours | None = None
+) -> list[Talk]:
     """Each device's sums with a server, the latest first. The rest is of its latest contact."""
     numbers, sums = defaultdict[str, int](count().__next__), dict[str, Column]()
-    for match in _matches(state, "", server, span):
+    for match in _matches(state, "", server, span, hours):
         new = match.columns_by_device()
         new["number"] = np.fromiter(map(numbers.__getitem__, new["device"]), np.int64)
         both = {name: np.concatenate((sums[name], new[name])) for name in sums} or new
@@ -210,7 +215,9 @@ def _summed(groups: Column, columns: dict[str, Column]) -> tuple[Column, dict[st
     return latest[used], sums
 
 
-def _matches(state: Path, device: str, server: str, span: Span) -> Iterator[_Match]:
+def _matches(
+    state: Path, device: str, server: str, span: Span, hours: Hours | None = None
+) -> Iterator[_Match]:
     for hour in hours_in(state, span):
         rows, lines = hour.rows, _Lines(bytes(hour.servers))  # a copy holds no file open
         if device:
@@ -223,6 +230,9 @@ def _matches(state: Path, device: str, server: str, span: Span) -> Iterator[_Mat
             rows = _where(rows, is_wanted.take(rows["server"], mode="clip"))
         is_used = (rows["connections"] > 0) & (rows["device"] < len(hour.devices))
         if len(rows := _where(rows, is_used)):
+            if hours is not None:
+                more = (int(rows[name].sum()) for name in COUNTS)
+                hours[hour.start] = Totals._make(map(add, hours.get(hour.start, (0, 0, 0)), more))
             yield _Match(hour, rows, lines)
 
 

@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from nidsd.daemon.clock import uptime, wall_clock
-from nidsd.daemon.console import pages
 from nidsd.daemon.console.app import PAGES, Console
 from nidsd.daemon.hub import batch
 from nidsd.daemon.hub.silence import Silence
@@ -219,11 +218,12 @@ def test_no_value_in_any_field_breaks_the_hub_or_a_view(direct, nidsd):
                 results.add(direct.take(f"site{serial}", message))
     assert results == {"stored", "heartbeat", "invalid", "unknown_type"}
     console, texts = Console(direct.state), [page(direct, one) for one in PAGES if "{" not in one]
-    for table, view in ("findings", pages.finding), ("devices", pages.device):
-        with opened(direct.state) as state:
-            for (id,) in direct.rows(f"SELECT id FROM {table}"):
-                shown = view(pages.Visit(state, 0, {"id": id}))
-                texts.append(console._render(shown, 200).body.decode())
+    for table in "findings", "devices":
+        ids = direct.rows(f"SELECT id FROM {table}")
+        texts += [
+            console._page(PAGES[f"/{table}/{{id}}"], {"id": id}).body.decode() for (id,) in ids
+        ]
+    assert sum('data-kind="page"' in text for text in texts) == len(texts) - 1  # all but History
     assert not any("<img src=x" in text for text in texts)
     for one in direct.store.untold(-1):
         list(wordings([notice_of(one.record, one.sensor, one.raised)] * 2, "hub", Offers(True)))
