@@ -2,7 +2,6 @@
 # done for a run of steps at once, and without branches, so that the CPU waits for all together.
 from libc.stdint cimport uint32_t, uint64_t
 
-from nidsd.features.flows.exchanges cimport Exchanges
 from nidsd.features.flows.rules cimport closes
 from nidsd.features.flows.store cimport Entry, FlowStore
 from nidsd.features.flows.structs cimport Details, Flow
@@ -15,14 +14,12 @@ cdef enum:
     PACKET_RUN = 16
     TIMERS_AHEAD = 3
 
-cdef struct Detailed:   # what is kept beside the flows
-    const Exchanges* exchanges
+cdef struct Detailed:   # the details, and how many slots have them
     const Details* details
-    uint64_t slots      # that have details
+    uint64_t slots
 
 
 cdef inline void prefetch_details(Detailed detailed, uint32_t slot) noexcept nogil:
-    prefetch(detailed.exchanges + slot)
     prefetch_all(detailed.details + choose(slot < detailed.slots, slot, 0), sizeof(Details))
 
 

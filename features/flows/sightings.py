@@ -104,7 +104,8 @@ class Sightings:
         one.kind, one.skew, one.hash = notes.ENDING, flow.skew, flow.hash
         one.ending = self.endings + self.ending_count
         prefetch_all(one.ending + 1, cython.sizeof(Ending))
-        one.ending.flow, one.ending.has_details = flow[0], details != cython.NULL
+        one.ending.flow = flow[0]
+        one.ending.has_details = details != cython.NULL
         if details:
             one.ending.details = details[0]
         self.count += 1

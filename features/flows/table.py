@@ -144,7 +144,7 @@ class FlowTable:
         first: cython.pointer[Packet] = packets.items + start
         end: cython.pointer[Packet] = packets.items + min(stop, packets.count)
         packet = next_run = first
-        detailed: Detailed = Detailed(self.exchanges, self.details, self.detailed)
+        detailed: Detailed = Detailed(self.details, self.detailed)
         with cython.nogil:
             while packet < end:  # type: ignore[operator]
                 if packet == next_run:
@@ -214,7 +214,7 @@ class FlowTable:
             self.now = self.timers.earliest
             stage: cython.int = self.timers.soonest
             may_end: cython.bint = stage >= LAST_STAGE
-            detailed: Detailed = Detailed(self.exchanges, self.details, self.detailed)
+            detailed: Detailed = Detailed(self.details, self.detailed)
             prefetching.prefetch_timers(
                 self.store, self.time_wait, detailed, self.timers, stage, may_end
             )
