@@ -1,4 +1,4 @@
-"""nidsd as a library: capture files in, flow tables and alerts out. See docs/library.md."""
+"""nidsd as a library: capture files in, tables, alerts and leads out. See docs/library.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 from nidsd.features.errors import InputError, NidsdError, UsageError
 
 if TYPE_CHECKING:
-    from nidsd._library import alerts, iter_flows, read_flows
+    from nidsd._library import (
+        alerts,
+        iter_flows,
+        iter_questions,
+        leads,
+        read_devices,
+        read_flows,
+        read_questions,
+    )
     from nidsd.daemon.findings.record import Record as Alert
 
     __version__: str
@@ -19,7 +27,11 @@ __all__ = [
     "__version__",
     "alerts",
     "iter_flows",
+    "iter_questions",
+    "leads",
+    "read_devices",
     "read_flows",
+    "read_questions",
 ]
 
 

@@ -2,11 +2,19 @@
 
 import logging
 import os
-from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING
 
+from nidsd._collectors import (
+    BATCH_ROWS,
+    Collector,
+    DeviceBatches,
+    FlowBatches,
+    Item,
+    QuestionBatches,
+    Starts,
+)
 from nidsd.daemon.config.loading import config_of
 from nidsd.daemon.config.schema import (
     DEFAULT_MODEL,
@@ -17,29 +25,31 @@ from nidsd.daemon.config.schema import (
 )
 from nidsd.daemon.detection.detector import Detector
 from nidsd.daemon.detection.detectors import detectors_for
-from nidsd.daemon.findings.events import Event
 from nidsd.daemon.findings.record import Record as Alert
 from nidsd.daemon.pipeline.pipeline import Pipeline
-from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.runtime.playback import Playback
 from nidsd.features.errors import InputError, UsageError
-from nidsd.features.flow_batch import FlowBatch
 from nidsd.features.meter import DEFAULT_MAX_FLOWS
-from nidsd.features.needs import Needs
-from nidsd.models.datasets.label_rules import LabelRule
 
 if TYPE_CHECKING:
     import pyarrow
 
-__all__ = ["Alert", "alerts", "iter_flows", "read_flows"]
+__all__ = [
+    "Alert",
+    "alerts",
+    "iter_flows",
+    "iter_questions",
+    "leads",
+    "read_devices",
+    "read_flows",
+    "read_questions",
+]
 
 log = logging.getLogger(__name__)
 
 PathName = str | os.PathLike[str]
 Captures = PathName | Iterable[PathName]
-Item = TypeVar("Item")
 
-BATCH_ROWS = 8192
 ARGUMENTS = {  # by the setting that each gives
     "pcap": "captures",
     "flow_format": "layout",
@@ -124,6 +134,7 @@ def alerts(
     peer_model: PathName = DEFAULT_PEER_MODEL,
     approximate_inputs: bool = False,
     home_networks: Iterable[str] | None = None,
+    device_labels: Mapping[str, str] | None = None,
     suppress: Iterable[str] = (),
     threat_list: PathName | Iterable[PathName] = (),
     names: bool = True,
@@ -131,58 +142,98 @@ def alerts(
     max_flows: int = DEFAULT_MAX_FLOWS,
 ) -> Generator[Alert, None, None]:
     """The alert that starts each incident, as the alert log has it. Their rate has no cap."""
-    settings: dict[str, object] = {"filter": filter, "tunnels": tunnels, "peer_model": peer_model}
-    settings["max_flows"] = max_flows or 0  # so that None is refused too
-    settings |= {"names": names, "approximate_inputs": approximate_inputs}
-    settings["threat_list"] = _listed(threat_list)
+    return _start(_network_config(**locals()), Starts(of_leads=False))
+
+
+def leads(
+    captures: Captures,
+    *,
+    filter: str | None = None,
+    model: PathName = DEFAULT_MODEL,
+    peer_model: PathName = DEFAULT_PEER_MODEL,
+    approximate_inputs: bool = False,
+    home_networks: Iterable[str] | None = None,
+    device_labels: Mapping[str, str] | None = None,
+    suppress: Iterable[str] = (),
+    threat_list: PathName | Iterable[PathName] = (),
+    names: bool = True,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> Generator[Alert, None, None]:
+    """The first record of each lead, as `--leads` writes it. Their rate has no cap."""
+    return _start(_network_config(**locals()), Starts(of_leads=True))
+
+
+def read_devices(
+    captures: Captures,
+    *,
+    filter: str | None = None,
+    home_networks: Iterable[str] | None = None,
+    device_labels: Mapping[str, str] | None = None,
+    names: bool = True,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> "pyarrow.Table":
+    """The devices at home, the busiest first: their names, their addresses and their servers."""
+    batches = _start(_network_config(**locals()), DeviceBatches())
+    import pyarrow
+
+    return pyarrow.Table.from_batches(list(batches))
+
+
+def read_questions(
+    captures: Captures,
+    *,
+    filter: str | None = None,
+    home_networks: Iterable[str] | None = None,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> "pyarrow.Table":
+    """Every DNS question of the captures and what came of it, in the order they were asked."""
+    batches = iter_questions(**locals())
+    import pyarrow
+
+    from nidsd._tables import QUESTIONS
+
+    return pyarrow.Table.from_batches(list(batches), QUESTIONS)
+
+
+def iter_questions(
+    captures: Captures,
+    *,
+    filter: str | None = None,
+    home_networks: Iterable[str] | None = None,
+    tunnels: bool = True,
+    max_flows: int = DEFAULT_MAX_FLOWS,
+) -> "Generator[pyarrow.RecordBatch, None, None]":
+    """The rows of `read_questions` a batch at a time, in memory that does not grow."""
+    return _start(_network_config(**locals()), QuestionBatches())
+
+
+def _network_config(
+    captures: Captures,
+    *,
+    max_flows: int,
+    home_networks: Iterable[str] | None,
+    device_labels: Mapping[str, str] | None = None,
+    suppress: Iterable[str] = (),
+    threat_list: PathName | Iterable[PathName] = (),
+    **settings: object,
+) -> Config:
+    """From the arguments of a function that follows the network's devices."""
+    if not isinstance(device_labels, Mapping | None):
+        raise UsageError("device_labels: expected a dictionary, such as {'192.168.1.5': 'NAS'}")
+    settings = {"model": NO_MODEL, "peer_model": NO_MODEL} | settings
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
-    config = _config(
-        captures, model=model, suppress=_listed(suppress), max_alerts_per_minute=10**6, **settings
+    return _config(
+        captures,
+        max_flows=max_flows or 0,  # so that None is refused too
+        device_labels=[f"{device}={label}" for device, label in (device_labels or {}).items()],
+        suppress=_listed(suppress),
+        threat_list=_listed(threat_list),
+        max_alerts_per_minute=10**6,
+        **settings,
     )
-    return _start(config, Starts())
-
-
-class Collector(Sink, Generic[Item]):
-    """A sink that holds its results until the caller takes them."""
-
-    def __init__(self) -> None:
-        self.ready: deque[Item] = deque()
-
-    def label_by(self, rules: Sequence[LabelRule]) -> None:
-        pass
-
-    def take(self) -> Generator[Item, None, None]:
-        while self.ready:
-            yield self.ready.popleft()
-
-
-class Starts(Collector[Alert]):
-    """The collector of alerts."""
-
-    def write_event(self, event: Event) -> None:
-        if event.state == "start" and not event.finding.is_lead:
-            self.ready.append(event.record)
-
-
-class FlowBatches(Collector[Any]):
-    """The collector of flows, as Arrow record batches."""
-
-    def __init__(self, config: Config) -> None:
-        from nidsd.daemon.outputs.flows.arrow import ArrowEncoder
-
-        super().__init__()
-        self.encoder = ArrowEncoder(config)
-
-    @property
-    def needs(self) -> Needs:
-        return self.encoder.needs
-
-    def label_by(self, rules: Sequence[LabelRule]) -> None:
-        self.encoder.rules = rules
-
-    def write_flows(self, batch: FlowBatch) -> None:
-        if (rows := self.encoder.encode(batch)) is not None:
-            self.ready.append(rows)
 
 
 def _flow_config(

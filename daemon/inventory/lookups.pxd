@@ -1,5 +1,6 @@
 from libc.stdint cimport uint64_t
 
+from nidsd.daemon.inventory.questions cimport Exchange, QuestionLog
 from nidsd.daemon.inventory.recent cimport Recent
 from nidsd.daemon.inventory.server_names cimport Name, ServerNames
 from nidsd.features.flows.sightings cimport Sighting
@@ -17,6 +18,7 @@ cdef class Question:
     # What the detector of tunnels has made of it, and must know at its answer.
     cdef int carried, allowance     # bytes of data; and those that its answer may have
     cdef bint is_counted, is_insistent, is_host
+    cdef Exchange exchange          # in the log, if there is one
 
 
 cdef class Answer:
@@ -40,6 +42,7 @@ cdef class Lookups:
     cdef ServerNames servers
     cdef list listeners
     cdef Recent asked, unanswered
+    cdef QuestionLog log
 
     cdef take_question(self, Sighting* one)
     cdef take_answer(self, Sighting* one)

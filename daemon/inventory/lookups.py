@@ -4,6 +4,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint64_t
+from cython.cimports.nidsd.daemon.inventory.questions import Exchange
 from cython.cimports.nidsd.daemon.inventory.recent import Recent
 from cython.cimports.nidsd.daemon.inventory.server_names import Name, ServerNames
 from cython.cimports.nidsd.features.flows.senders import (
@@ -21,6 +22,7 @@ from cython.cimports.nidsd.features.names.notes import PAYLOAD, Note
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets.batches import Address, hash_host
 
+from nidsd.daemon.inventory.questions import Witness
 from nidsd.daemon.inventory.server_names import USUAL_NAME_BYTES
 
 MAX_QUESTIONS = 8192  # that await an answer: 4 MB, which fewer with long names fill too
@@ -62,6 +64,7 @@ class Lookups:
 
     def __init__(self, servers: ServerNames, listeners: list[Any]) -> None:
         self.servers, self.listeners = servers, listeners
+        self.log = next((one.questions for one in listeners if isinstance(one, Witness)), None)
         self.asked = Recent(MAX_ASKED)
         self.unanswered = Recent(MAX_QUESTIONS, QUESTION_BYTES + USUAL_NAME_BYTES)
 
@@ -76,6 +79,10 @@ class Lookups:
         question.sighting, question.type = one[0], one.note.type
         question.server, question.share = name, share
         exchange: uint64_t = exchange_of(one, name.hash)
+        if self.log is not None:
+            earlier: Question = self.unanswered.get(exchange)
+            repeated: Exchange = earlier.exchange if earlier is not None else None
+            question.exchange = self.log.ask(one, name, repeated)
         self.unanswered.put_for(share, exchange, question, QUESTION_BYTES + name.size)
         if not (self.listeners and name.text and self.asked.get(key) is None):
             return
@@ -104,6 +111,8 @@ class Lookups:
         )
         if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
+        if question.exchange is not None:
+            self.log.settle(question.exchange, one)
         if question.server.text and not has(asker, IMPOSTOR):
             self.servers.take_answer(one, question.server, question.share, not is_from_outside)
         if question.name is None or question.is_answered:

@@ -12,6 +12,7 @@ from nidsd.daemon.findings.policy import Policy
 from nidsd.daemon.findings.signs import Signs
 from nidsd.daemon.findings.tracker import Tracker
 from nidsd.daemon.inventory.inventory import Inventory
+from nidsd.daemon.inventory.listener import Listener
 from nidsd.daemon.inventory.records import Records
 from nidsd.daemon.pipeline.sink import Sink
 from nidsd.daemon.pipeline.stats import Stats, inventory_stats, meter_stats
@@ -165,7 +166,8 @@ class Pipeline:
         self._worker.wait()
 
     def _begin_inventory(self) -> None:
-        listeners = [one for one in self._detectors if Needs.SIGHTINGS in one.needs]
+        listeners: list[Listener] = [one for one in self._sinks if isinstance(one, Listener)]
+        listeners += [one for one in self._detectors if Needs.SIGHTINGS in one.needs]
         self._inventory = self._tracker.inventory = Inventory(listeners, self._seed)
         self._tracker.signs = Signs([detector.on_sign for detector in self._detectors])
         for order, detector in enumerate(self._detectors):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from nidsd.daemon.capture.files.reader import file_name
 from nidsd.daemon.capture.files.stream import StoppedError
 from nidsd.daemon.config.schema import Config
 from nidsd.daemon.detection.detector import Detector
@@ -45,7 +46,8 @@ def replay(
         if config.report:
             from nidsd.daemon.outputs.report.contents import ReportContents
 
-            report = ReportContents(config, playback.files, playback.source.tell_files())
+            source, files = playback.source, list(map(file_name, playback.files))
+            report = ReportContents(config, files, source.tell_files(), source.faults)
             sinks = [*sinks, report]
         stats, faults = _run(config, playback, detectors, sinks, progress, stop)
         if config.report:

@@ -1,78 +1,99 @@
 """Traffic summed by a key, in bounded memory."""
 
-import heapq
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.nidsd.features.native.primitives import Int64s
+from cython.cimports.nidsd.features.packets.batches import Address
+from cython.cimports.nidsd.features.rows.ledger import Ledger
+from cython.cimports.nidsd.features.rows.totals import Amount, Entry, Key, hash_key
+from numpy.typing import NDArray
 
 HEADERS = cython.declare(int64_t, 60)  # about the bytes of a packet that are not payload
 
 
-@cython.final
-@cython.cclass
-class Total:
-    """The traffic of one key. `name` is the one that came with its heaviest part."""
+class Total(NamedTuple):
+    """The traffic of one key."""
 
-    connections = cython.declare(int64_t, visibility="readonly")
-    packets = cython.declare(int64_t, visibility="readonly")
-    sent = cython.declare(int64_t, visibility="readonly")  # bytes of payload
-    received = cython.declare(int64_t, visibility="readonly")
-    weight = cython.declare(int64_t, visibility="readonly")  # about its bytes on the wire
-    name = cython.declare(str, visibility="readonly")
-    name_weight: int64_t
+    connections: int
+    packets: int
+    sent: int  # bytes of payload
+    received: int
+    weight: int  # about its bytes on the wire
+    name: str  # that came with its heaviest part
 
 
 @cython.final
 @cython.cclass
 class Totals:
-    """A table of totals. When it is full its lighter half is forgotten, and it `is_partial`."""
+    """A table of totals. When it is full its lighter half is forgotten, and it `is_partial`.
 
-    is_partial = cython.declare(cython.bint, visibility="readonly")
-    weight = cython.declare(int64_t, visibility="readonly")  # of all, the forgotten too
-    capacity: cython.Py_ssize_t
-    by_key: dict[Any, Total]
+    For `top`, `describe` makes something of a key's kind and two numbers, and of its total's name.
+    """
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity, self.by_key = capacity, {}
+    def __init__(self, capacity: int, describe: Callable[[int, int, int, str], Any]) -> None:
+        self.ledger, self.describe = Ledger(capacity, cython.sizeof(Entry)), describe
+        self.entries = cython.cast(cython.pointer[Entry], self.ledger.entries)
+        self.weight, self.is_partial = 0, False
 
     def __len__(self) -> int:
-        return len(self.by_key)
+        return self.ledger.count
 
-    def add(
-        self,
-        key: Hashable,
-        name: str,
-        connections: int64_t,
-        packets: int64_t,
-        sent: int64_t,
-        received: int64_t,
-    ) -> None:
-        total: Total | None = self.by_key.get(key)
-        if total is None:
-            if len(self.by_key) >= self.capacity:
+    def add(self, key: Key, name: str, amount: Amount) -> cython.int:
+        hashed: uint64_t = hash_key(self.ledger.seed, cython.address(key))
+        place: cython.Py_ssize_t = self.ledger.find(hashed)
+        if place < 0:
+            if self.ledger.count == self.ledger.capacity:
                 self.forget_lighter_half()
-            total = Total.__new__(Total)
-            total.name = ""
-            self.by_key[key] = total
-        weight: int64_t = sent + received + HEADERS * packets
-        total.connections += connections
-        total.packets += packets
-        total.sent += sent
-        total.received += received
-        total.weight += weight
+            place = self.ledger.append(hashed)
+            self.entries[place].key = key
+        entry: cython.pointer[Entry] = self.entries + place
+        weight: int64_t = amount.sent + amount.received + HEADERS * amount.packets
+        entry.amount.connections += amount.connections
+        entry.amount.packets += amount.packets
+        entry.amount.sent += amount.sent
+        entry.amount.received += amount.received
+        entry.weight += weight
         self.weight += weight
-        if name and weight > total.name_weight:
-            total.name, total.name_weight = name, weight
+        if name and weight > entry.name_weight:
+            self.ledger.names[place], entry.name_weight = name, weight
+        return 0
+
+    def get(self, key: Key) -> Any:
+        place: cython.Py_ssize_t = self.ledger.find(hash_key(self.ledger.seed, cython.address(key)))
+        return self.total_at(place) if place >= 0 else None
 
     def top(self, count: int) -> list[tuple[Any, Total]]:
-        return heapq.nlargest(count, self.by_key.items(), key=lambda item: item[1].weight)
+        rows = []
+        place: cython.Py_ssize_t
+        for place in np.argsort(-self.weights(), kind="stable")[:count]:
+            key: Key = self.entries[place].key
+            total, first, second = self.total_at(place), whole(key.first), whole(key.second)
+            rows.append((self.describe(key.kind, first, second, total.name), total))
+        return rows
+
+    def total_at(self, place: cython.Py_ssize_t) -> Any:
+        one: Amount = self.entries[place].amount
+        weight, name = self.entries[place].weight, self.ledger.names[place]
+        return Total(one.connections, one.packets, one.sent, one.received, weight, name)
+
+    def weights(self) -> NDArray[np.int64]:
+        weights: Int64s = np.empty(self.ledger.count, np.int64)
+        place: cython.Py_ssize_t
+        for place in range(self.ledger.count):
+            weights[place] = self.entries[place].weight
+        return np.asarray(weights)
 
     def forget_lighter_half(self) -> None:
-        keys = list(self.by_key)
-        weights = np.array([cython.cast(Total, total).weight for total in self.by_key.values()])
-        for at in np.argsort(weights, kind="stable")[: (len(keys) + 1) // 2].tolist():
-            del self.by_key[keys[at]]
+        stays = np.ones(self.ledger.count, np.uint8)
+        stays[np.argsort(self.weights(), kind="stable")[: (len(stays) + 1) // 2]] = False
+        self.ledger.keep(stays)
         self.is_partial = True
+
+
+@cython.cfunc
+def whole(address: Address) -> object:
+    return cython.cast(object, address.high) << 64 | address.low

@@ -26,6 +26,8 @@ SMALL_TABLES = {
     "nidsd.features.facts.floods.TRACKERS": 256,
     "nidsd.daemon.detection.classifier.vote_counter.MAX_INCIDENTS": 4,
     "nidsd.daemon.outputs.report.findings.MAX_INCIDENTS": 4,
+    "nidsd.daemon.outputs.report.failures.MAX_CLIENTS": 4,
+    "nidsd.daemon.inventory.questions.MAX_WAITING": 16,
     "nidsd.daemon.outputs.report.traffic.MAX_TOTALS": 64,
     "nidsd.daemon.outputs.report.traffic.MAX_CONNECTIONS": 64,
 }
@@ -113,7 +115,7 @@ def _run(paths, config):
     with ExitStack() as stack:
         for name, size in SMALL_TABLES.items():
             stack.enter_context(patch(name, size))
-        report = ReportContents(config, ["fuzz"], lambda number: None)
+        report = ReportContents(config, ["fuzz"], lambda number: None, {})
         detectors = detectors_for(config)
         pipeline = stack.enter_context(Pipeline(config, detectors, [outputs, report]))
         with suppress(InputError):

@@ -36,7 +36,7 @@ class CaptureFile:
     """An open capture. After each `read` that returns true, `frames` holds the next batch."""
 
     def __init__(self, path: str, names: InterfaceNames, stop: Stop) -> None:
-        self.name = "standard input" if path == STANDARD_INPUT else path
+        self.name = file_name(path)
         self.frames = Frames(MAX_FRAMES)
         self.cut_short = False
         self._buffer = memoryview(bytearray(BUFFER_SIZE))
@@ -137,3 +137,7 @@ def _decompressed(file: "io.BufferedReader[Stream]") -> Any:
     from xopen import xopen
 
     return xopen(file, "rb", threads=0, format="zst" if ZSTD_SKIPPABLE.match(start) else None)
+
+
+def file_name(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else path

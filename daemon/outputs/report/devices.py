@@ -1,8 +1,7 @@
 """The devices of one replay, and their peers."""
 
 import heapq
-from collections.abc import Mapping
-from ipaddress import ip_address
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from nidsd.daemon.config.schema import Config
@@ -15,13 +14,14 @@ from nidsd.features.rows.totals import Total
 
 Key = TypeVar("Key")
 Row = TypeVar("Row", DeviceRecord, PeerRecord)
+TotalOf = Callable[[str], Total | None]  # an address
 
 
 class Devices:
     """The sum of the replay's inventories: there is one for each labelled capture.
 
     With a state, the pipeline's inventory also holds earlier runs. Then this keeps one of its own,
-    and takes from the pipeline's only the names that it remembers.
+    and takes from the pipeline's only the names and labels that it remembers.
     """
 
     def __init__(self, config: Config) -> None:
@@ -48,11 +48,13 @@ class Devices:
         for device in records.devices:
             known = self._devices.get(device.id)
             name = device.name or (known and known.name)
-            if not name and device.id in remembered:
-                name = remembered[device.id].named(None).name
+            label = device.label
+            if (same := remembered.get(device.id)) is not None:
+                name = name or same.named(None).name
+                label = self._followed.devices.label_of(same) or label
             addresses = dict.fromkeys([*device.addresses, *(known.addresses if known else ())])
             self._devices[device.id] = _sum(device, known)._replace(
-                name=name or None, addresses=tuple(addresses)[:MAX_ADDRESSES]
+                label=label, name=name or None, addresses=tuple(addresses)[:MAX_ADDRESSES]
             )
         for peer in records.peers:
             self._peers[peer[:4]] = _sum(peer, self._peers.get(peer[:4]))
@@ -61,18 +63,17 @@ class Devices:
         self._devices = _busiest(self._devices, MAX_DEVICES)
         self._peers = _busiest(self._peers, MAX_PEERS)
 
-    def records(self, by_address: Mapping[bytes, Total]) -> Records:
-        devices = [_with_all_payload(device, by_address) for device in self._devices.values()]
+    def records(self, total_of: TotalOf) -> Records:
+        devices = [_with_all_payload(device, total_of) for device in self._devices.values()]
         return Records(tuple(devices), tuple(self._peers.values()))
 
 
-def _with_all_payload(device: DeviceRecord, by_address: Mapping[bytes, Total]) -> DeviceRecord:
+def _with_all_payload(device: DeviceRecord, total_of: TotalOf) -> DeviceRecord:
     """Count as the rankings do: with retransmissions, and with what nobody answered.
 
     The inventory's counts stand where they are larger, as for a device that has lost an address.
     """
-    addresses = [ip_address(address).packed for address in device.addresses]
-    totals = [by_address[address] for address in addresses if address in by_address]
+    totals = list(filter(None, map(total_of, device.addresses)))
     return device._replace(
         sent=max(device.sent, sum(total.sent for total in totals)),
         received=max(device.received, sum(total.received for total in totals)),
