@@ -21,6 +21,7 @@ from cython.cimports.nidsd.features.rows.ledger import Ledger
 
 MAX_SILENCE = cython.declare(int64_t, 120 * SECOND)
 WELL_KNOWN_PORTS = cython.declare(cython.int, 1024)
+AHEAD = cython.declare(cython.int, 4)  # rows, for the prefetch
 
 
 @cython.cclass
@@ -45,6 +46,7 @@ class Connections:
         stray: cython.Py_ssize_t = 0
         index: cython.Py_ssize_t
         for index in range(rows.count):
+            self.ledger.expect(rows.items[min(index + AHEAD, rows.count - 1)].flow.hash)
             self.now = rows.items[index].time
             while stray < rows.strays.count and rows.strays.items[stray].time < self.now:
                 self.take_stray(rows.strays.items + stray)

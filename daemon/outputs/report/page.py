@@ -36,7 +36,8 @@ def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequ
         has_jumped = contents.traffic.skew != stats.timeline.skew
         places = contents.findings.places
         chart = chart_of(stats.timeline, incidents, leads, places, is_elapsed=has_jumped)
-    template = environment().get_template("page.html")
+    # For a single page, optimizing the templates costs more than it saves.
+    template = environment().overlay(optimized=False).get_template("page.html")
     page = template.render(
         contents=contents,
         stats=stats,

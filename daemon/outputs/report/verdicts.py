@@ -45,6 +45,7 @@ class Verdict(NamedTuple):
     file: str
     grade: Grade
     findings: list[StoredFinding]  # the incidents first
+    is_carried: bool  # they only went on during it, and their example flows are in other files
     has_more: bool  # than the report has kept
     suspect: Suspect | None
     fault: str | None  # why it was not read to its end
@@ -52,8 +53,9 @@ class Verdict(NamedTuple):
 
 def verdicts_of(contents: ReportContents, findings: Sequence[StoredFinding]) -> list[Verdict]:
     """The gravest first. `findings` are in the page's order."""
-    spans = contents.file_spans()
-    by_file = _by_file(findings, contents.findings.places, spans)
+    spans, places = contents.file_spans(), contents.findings.places
+    by_file = _by_file(findings, places, spans)
+    unseen = Grade.UNKNOWN if None in spans else Grade.NO_FLOWS  # some flows may tell no file
     verdicts = []
     for file in dict.fromkeys(contents.files):
         own, fault = by_file[file], contents.faults.get(file)
@@ -61,10 +63,10 @@ def verdicts_of(contents: ReportContents, findings: Sequence[StoredFinding]) -> 
         grades = [*map(_grade, own), *(Grade.LEADS if lead else Grade.ATTACK for lead in unlisted)]
         if fault:
             grades.append(Grade.UNREAD)
-        if None in spans:  # some flows tell no file
-            grades.append(Grade.NOTHING if file in spans else Grade.UNKNOWN)
-        grade = min(grades, default=Grade.NOTHING if file in spans else Grade.NO_FLOWS)
-        verdicts.append(Verdict(file, grade, own, bool(unlisted), _most_suspect(own), fault))
+        grade = min(grades, default=Grade.NOTHING if file in spans else unseen)
+        is_carried = bool(own) and not any(file in places[one.id].files for one in own)
+        suspect = _most_suspect(own)
+        verdicts.append(Verdict(file, grade, own, is_carried, bool(unlisted), suspect, fault))
     return sorted(verdicts, key=lambda one: one.grade)
 
 
