@@ -3,11 +3,12 @@
 import gzip
 import subprocess
 
-from tests.paths import DEMO, ROOT
+from tests.paths import DEMO, INFECTED, ROOT
 
 
 def run_examples(python, folder):
     (folder / "capture.pcap").write_bytes(gzip.decompress(DEMO.read_bytes()))
+    (folder / "infected.pcap").write_bytes(gzip.decompress(INFECTED.read_bytes()))
     (folder / "labels.csv").write_text(
         "file,label,attacker\ncapture.pcap,portscan,192.168.1.66\ncapture.pcap,benign,*\n"
     )

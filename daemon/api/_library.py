@@ -221,14 +221,15 @@ def _network_config(
     **settings: object,
 ) -> Config:
     """From the arguments of a function that follows the network's devices."""
-    if not isinstance(device_labels, Mapping | None):
+    labels = {} if device_labels is None else device_labels
+    if not (isinstance(labels, Mapping) and all(isinstance(one, str) for one in labels.values())):
         raise UsageError("device_labels: expected a dictionary, such as {'192.168.1.5': 'NAS'}")
     settings = {"model": NO_MODEL, "peer_model": NO_MODEL} | settings
     settings |= {} if home_networks is None else {"home_networks": _listed(home_networks)}
     return _config(
         captures,
         max_flows=max_flows or 0,  # so that None is refused too
-        device_labels=[f"{device}={label}" for device, label in (device_labels or {}).items()],
+        device_labels=[f"{device}={label}" for device, label in labels.items()],
         suppress=_listed(suppress),
         threat_list=_listed(threat_list),
         max_alerts_per_minute=10**6,

@@ -270,7 +270,7 @@ class Config(BaseModel):
         None,
         "N",
         f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live,"
-        f" and {ROW_BATCH_SIZE} with a flow file or a report. It changes speed and memory, never"
+        f" and {ROW_BATCH_SIZE} with a flow file. It changes speed and memory, never"
         " results.",
         ge=1,
         le=65_536,
@@ -279,7 +279,7 @@ class Config(BaseModel):
         None,
         "N",
         "With 2, flows are judged beside capture, which saves time and costs CPU. By default, if"
-        " there are two cores, in live capture and with a flow file or a report.",
+        " there are two cores, in live capture and with a flow file.",
         ge=1,
         le=2,
     )
@@ -353,12 +353,12 @@ class Config(BaseModel):
     @property
     def flows_in_a_batch(self) -> int:
         usual = LIVE_BATCH_SIZE if self.iface else REPLAY_BATCH_SIZE
-        return self.batch_size or (ROW_BATCH_SIZE if self.flows or self.report else usual)
+        return self.batch_size or (ROW_BATCH_SIZE if self.flows else usual)
 
     @property
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        is_worthwhile = self.iface or self.flows or self.report
+        is_worthwhile = self.iface or self.flows
         return self.threads or (min(cores or 1, 2) if is_worthwhile else 1)
 
     @property

@@ -1,6 +1,6 @@
 """Writes the report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from nidsd.daemon.outputs.destination import Lines
@@ -29,15 +29,13 @@ def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequ
         titles = dict(state.execute("SELECT id, coalesce(label, name) FROM devices"))
     verdicts = verdicts_of(contents, [*incidents, *leads])
     device_names = contents.labels | _source_labels([*incidents, *leads]) | device_names
-    devices = [_with_named_peers(device, device_names) for device in devices]
     leads = leads[:LEADS_SHOWN]
     chart, has_jumped = None, False
     if stats.timeline and stats.timeline.packets:
         has_jumped = contents.traffic.skew != stats.timeline.skew
         places = contents.findings.places
         chart = chart_of(stats.timeline, incidents, leads, places, is_elapsed=has_jumped)
-    # For a single page, optimizing the templates costs more than it saves.
-    template = environment().overlay(optimized=False).get_template("page.html")
+    template = environment().get_template("page.html")
     page = template.render(
         contents=contents,
         stats=stats,
@@ -70,8 +68,3 @@ def _source_labels(findings: Iterable[views.StoredFinding]) -> dict[str, str]:
         for one in sources
         if (device := one.nidsd.src_device) and device.label
     }
-
-
-def _with_named_peers(device: views.Device, names: Mapping[str, str]) -> views.Device:
-    peers = [f"{peer} ({names[peer]})" if peer in names else peer for peer in device.peers]
-    return device._replace(peers=peers)
