@@ -71,7 +71,8 @@ class FlowMeter:
         table.wants_endings = Needs.ENDINGS in needs
         some = DETAILED_SLOTS * (may_change or table.wants_endings)
         table.detailed = sys.maxsize if Needs.ROWS in needs else some
-        table.wants_rows = Needs.ROWS in needs
+        table.wants_rows = bool(needs & (Needs.ROWS | Needs.BARE_ROWS))
+        table.gives_bare_rows = Needs.BARE_ROWS in needs
         table.wants_observations = Needs.OBSERVATIONS in needs
         table.wants_framing |= Needs.FRAMING in needs  # open flows may already count on it
         table.wants_sightings = bool(needs & (Needs.SIGHTINGS | Needs.SERVER_NAMES))

@@ -8,6 +8,7 @@ class Needs(Flag):
 
     NOTHING = 0
     ROWS = auto()
+    BARE_ROWS = auto()  # rows, which may lack their details
     OBSERVATIONS = auto()
     FRAMING = auto()  # the sizes of frames and IP headers
     VERDICTS = auto()  # a row then waits for its flow's last observation

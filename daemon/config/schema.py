@@ -269,9 +269,9 @@ class Config(BaseModel):
     batch_size: int | None = setting(
         None,
         "N",
-        f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live,"
-        f" and {ROW_BATCH_SIZE} with a flow file. It changes speed and memory, never"
-        " results.",
+        f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live"
+        f" or with a report, and {ROW_BATCH_SIZE} with a flow file. It changes speed and memory,"
+        " never results.",
         ge=1,
         le=65_536,
     )
@@ -352,7 +352,7 @@ class Config(BaseModel):
 
     @property
     def flows_in_a_batch(self) -> int:
-        usual = LIVE_BATCH_SIZE if self.iface else REPLAY_BATCH_SIZE
+        usual = LIVE_BATCH_SIZE if self.iface or self.report else REPLAY_BATCH_SIZE
         return self.batch_size or (ROW_BATCH_SIZE if self.flows else usual)
 
     @property

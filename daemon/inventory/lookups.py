@@ -113,7 +113,7 @@ class Lookups:
         )
         if is_forged or mac_of(one.mac[0]) == mac_of(asker) != 0:
             return
-        if question.exchange is not None:
+        if self.log is not None:
             self.log.settle(question.exchange, one)
         if question.server.text and not has(asker, IMPOSTOR):
             self.servers.take_answer(one, question.server, question.share, not is_from_outside)

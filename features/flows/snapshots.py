@@ -5,7 +5,13 @@ from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.nidsd.features.flows.exchanges import Exchanges, keeps_exchanges
 from cython.cimports.nidsd.features.flows.snapshots import Snapshot
-from cython.cimports.nidsd.features.flows.structs import Details, Extension, Flow, head_size
+from cython.cimports.nidsd.features.flows.structs import (
+    WHOLE_ROW,
+    Details,
+    Extension,
+    Flow,
+    head_size,
+)
 from cython.cimports.nidsd.features.native.memory import Block
 from cython.cimports.nidsd.features.native.primitives import SECOND, prefetch_all
 from cython.cimports.nidsd.features.packets.batches import Packets, is_arp
@@ -61,7 +67,7 @@ class Snapshots:
         memcpy(cython.address(snapshot.flow), flow, size)
         snapshot.details = self.own_details + self.count
         snapshot.extension = self.own_extensions + self.count
-        if self.details:
+        if self.details and flow.row == WHOLE_ROW:
             snapshot.details[0] = self.details[flow.slot]
         if flow.has_extension:
             snapshot.extension[0] = self.extensions[flow.slot]

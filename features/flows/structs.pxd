@@ -96,7 +96,7 @@ cdef struct Burst:          # what the last contact of a flow has covered
 
 cdef enum Row:
     NO_ROW                  # the flow began with a packet that the row rules leave out
-    BARE_ROW                # it is counted, but its details are not kept, so it is not given out
+    BARE_ROW                # its details are not kept, so it is given out only for Needs.BARE_ROWS
     WHOLE_ROW
 
 cdef struct Flow:           # five cache lines

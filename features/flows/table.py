@@ -96,6 +96,7 @@ class FlowTable:
     wants_sightings = cython.declare(cython.bint, visibility="public")
     wants_endings = cython.declare(cython.bint, visibility="public")
     wants_rows = cython.declare(cython.bint, visibility="public")
+    gives_bare_rows = cython.declare(cython.bint, visibility="public")
     wants_observations = cython.declare(cython.bint, visibility="public")
     detailed = cython.declare(int64_t, visibility="public")  # slots that keep details, for rows
     wants_framing = cython.declare(cython.bint, visibility="public")
@@ -445,10 +446,11 @@ class FlowTable:
     def finish_row(
         self, flow: cython.pointer[Flow], marks: cython.int, until: int64_t
     ) -> cython.void:
-        if self.defers_rows and flow.row == WHOLE_ROW:
+        is_given: cython.bint = flow.row == WHOLE_ROW or self.gives_bare_rows
+        if self.defers_rows and is_given:
             flow.row_waits = True
             self.deferred[flow.slot] = flow[0]
-        elif self.wants_rows and flow.row == WHOLE_ROW:
+        elif self.wants_rows and is_given:
             self.rows.add(flow, self.now, True, True, 0)
         self.finished += 1
         entry: cython.pointer[TimeWaitEntry] = self.time_wait.add(flow.hash, self.now)

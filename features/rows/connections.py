@@ -91,7 +91,7 @@ class Connections:
             if mac_of(flow.mac[side]) and not has(flow.mac[side], ROUTED):
                 one.mac[flow.direction ^ side != one.direction] = mac_of(flow.mac[side])
         one.duration = max(one.duration, flow.start + flow.last - one.start)
-        one.is_closed = row.details.fin > 0 or row.details.rst > 0
+        one.is_closed = flow.conversation.closer != 0
         if name and not self.ledger.names[place]:
             self.ledger.names[place] = name
         self.skew = flow.skew

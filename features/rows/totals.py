@@ -95,5 +95,5 @@ class Totals:
 
 
 @cython.cfunc
-def whole(address: Address) -> object:
+def whole(address: Address) -> Any:
     return cython.cast(object, address.high) << 64 | address.low

@@ -39,7 +39,7 @@ class ReportContents(Sink, Witness):
 
     @property
     def needs(self) -> Needs:
-        return Needs.ROWS | Needs.TIMELINE | Needs.SERVER_NAMES
+        return Needs.BARE_ROWS | Needs.TIMELINE | Needs.SERVER_NAMES
 
     def follow(self, inventory: Any) -> None:
         self.devices.follow(inventory)

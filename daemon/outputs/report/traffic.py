@@ -44,7 +44,7 @@ class LongConnection(NamedTuple):
 
 @cython.final
 @cython.cclass
-class Traffic(Connections):
+class Traffic(Connections):  # type: ignore[misc]
     """The totals of the connections that have ended."""
 
     services = cython.declare(Totals, visibility="readonly")
