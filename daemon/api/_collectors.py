@@ -73,7 +73,8 @@ class DeviceBatches(Collector[Any]):
 
     @property
     def needs(self) -> Needs:
-        return Needs.SIGHTINGS
+        # Only an observed flow outlasts its first FIN, and the command counts what comes after.
+        return Needs.SIGHTINGS | Needs.OBSERVATIONS
 
     def follow(self, inventory: Any) -> None:
         self._inventory = inventory

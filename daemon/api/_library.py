@@ -34,17 +34,6 @@ from nidsd.features.meter import DEFAULT_MAX_FLOWS
 if TYPE_CHECKING:
     import pyarrow
 
-__all__ = [
-    "Alert",
-    "alerts",
-    "iter_flows",
-    "iter_questions",
-    "leads",
-    "read_devices",
-    "read_flows",
-    "read_questions",
-]
-
 log = logging.getLogger(__name__)
 
 PathName = str | os.PathLike[str]

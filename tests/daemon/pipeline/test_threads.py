@@ -37,10 +37,12 @@ def test_a_fault_on_the_second_thread_is_a_failure(nidsd):
         ({"iface": ["eth0"]}, 1, 1),
         ({"pcap": ["a"]}, 4, 1),
         ({"pcap": ["a"], "flows": "b"}, 4, 2),
-        ({"pcap": ["a"], "report": "b"}, 4, 2),
+        ({"pcap": ["a"], "report": "b"}, 4, 1),
         ({"pcap": ["a"], "threads": 2}, 1, 2),
     ],
 )
-def test_the_second_thread_is_for_live_capture_and_for_rows(monkeypatch, settings, cores, threads):
+def test_the_second_thread_is_for_live_capture_and_for_flow_files(
+    monkeypatch, settings, cores, threads
+):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
     assert Config(**settings).thread_count == threads

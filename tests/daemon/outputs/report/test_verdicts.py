@@ -131,6 +131,13 @@ def test_a_crowd_of_names_and_clients_displaces_only_itself(nidsd, save, tmp_pat
     assert "too many clients" in page
 
 
+def test_a_host_that_only_probed_has_the_label_of_its_mac(nidsd, save, tmp_path):
+    capture = save(with_macs(scan(0, LAPTOP, CLOUD), {LAPTOP: MAC}))
+    page = report_of(nidsd, capture, tmp_path, "--device-labels", f"{MAC}=Pi")
+    assert f"{LAPTOP} (Pi)" in [row[0] for row in table(page, "talkers")]
+    assert f"Most suspect device: {LAPTOP}, labelled Pi" in verdicts(page)["capture.pcap"]
+
+
 def test_labels_are_in_the_tables_wherever_they_were_given(nidsd, save, tmp_path):
     packets = visit(0, CLOUD) + scan(1, "192.168.1.8", "192.168.1.9")
     capture, state = save(with_macs(packets, {LAPTOP: MAC})), tmp_path / "state"
