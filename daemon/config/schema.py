@@ -270,9 +270,9 @@ class Config(BaseModel):
     batch_size: int | None = setting(
         None,
         "N",
-        f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live,"
-        f" and {ROW_BATCH_SIZE} with a flow file or a report. It changes speed and memory, never"
-        " results.",
+        f"Flows judged together: by default {REPLAY_BATCH_SIZE} in replay, {LIVE_BATCH_SIZE} live"
+        f" or with a report, and {ROW_BATCH_SIZE} with a flow file. It changes speed and memory,"
+        " never results.",
         ge=1,
         le=65_536,
     )
@@ -280,7 +280,7 @@ class Config(BaseModel):
         None,
         "N",
         "With 2, flows are judged beside capture, which saves time and costs CPU. By default, if"
-        " there are two cores, in live capture and with a flow file or a report.",
+        " there are two cores, in live capture and with a flow file.",
         ge=1,
         le=2,
     )
@@ -353,12 +353,12 @@ class Config(BaseModel):
 
     @property
     def flows_in_a_batch(self) -> int:
-        usual = LIVE_BATCH_SIZE if self.iface else REPLAY_BATCH_SIZE
-        return self.batch_size or (ROW_BATCH_SIZE if self.flows or self.report else usual)
+        usual = LIVE_BATCH_SIZE if self.iface or self.report else REPLAY_BATCH_SIZE
+        return self.batch_size or (ROW_BATCH_SIZE if self.flows else usual)
 
     @property
     def thread_count(self) -> int:
-        is_worthwhile = self.iface or self.flows or self.report
+        is_worthwhile = self.iface or self.flows
         return self.threads or (min(usable_cores(), 2) if is_worthwhile else 1)
 
     @property
