@@ -20,7 +20,7 @@ class Block:
         size += -size % HUGE_PAGE if size > HUGE_PAGE else 0  # the kernel then aligns it
         self.mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
         view: WritableBytes = self.mapping
-        self.start = cython.address(view[0])
+        self.start, self.is_loaded = cython.address(view[0]), False
 
     def expect_load(self, records: int = sys.maxsize) -> None:
         """Ask for huge pages, which make random access much faster but cost memory at once.
