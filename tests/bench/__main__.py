@@ -25,7 +25,7 @@ parser.add_argument(
 )
 parser.add_argument("--days", type=int, default=real.DAYS, help="Of `real`. Default: 14, or 5 GB.")
 parser.add_argument("--wisard", type=Path, metavar="TABLE", help="Only race WiSARD and MLP-1.")
-parser.add_argument("--copies", type=int, default=5, help="Of `gateway`. Default: 5, or 2.5 GB.")
+parser.add_argument("--copies", type=int, default=14, help="Of `gateway`. Default: 14, or 7 GB.")
 parser.add_argument("--rounds", type=int, default=5, help="The median is shown. Default: 5.")
 flags = parser.parse_args()
 os.environ["PATH"] += ":/usr/sbin:/sbin"

@@ -47,7 +47,7 @@ def _in_full_and_later(capture, seconds):
         yield frame.ljust(length, b"\0")
 
 
-def write_flood(path, packets=2_000_000):
+def write_flood(path, packets=5_000_000):
     if WRITER.exists():
         subprocess.run([sys.executable, WRITER, "flood", path, str(packets)], check=True)
         return
@@ -57,7 +57,7 @@ def write_flood(path, packets=2_000_000):
     )
 
 
-def write_scanners(path, scanners=100_000, ports=20):
+def write_scanners(path, scanners=250_000, ports=20):
     """A thousand new forged sources a second, each of which probes the ports of another host."""
     probes = [tcp(0, "0.0.0.0:1024", f"0.0.0.0:{port}", "S").ip for port in range(1, ports + 1)]
     pick = random.Random(1)
@@ -93,7 +93,7 @@ def pour(path, times, pipe):
             shutil.copyfileobj(file, pipe, 1 << 20)
 
 
-def write_names(path, visits=150_000):
+def write_names(path, visits=250_000):
     """300 clients that visit 10,000 sites of 6 hosts each, by Zipf's law, for an hour.
 
     A visit looks up two types of address, shakes hands in TLS, and fetches one small thing.

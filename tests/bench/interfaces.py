@@ -23,6 +23,9 @@ CALLS = {
     "read_flows, verdicts and names": "nidsd.read_flows(path, verdicts=True, names=True)",
     "iter_flows": "for _ in nidsd.iter_flows(path): pass",
     "alerts": "for _ in nidsd.alerts(path): pass",
+    "leads": "for _ in nidsd.leads(path): pass",
+    "read_devices": "nidsd.read_devices(path)",
+    "read_questions": "nidsd.read_questions(path)",
 }
 UNPACK = "import sys, xopen\nfile = xopen.xopen(sys.argv[1], 'rb', threads=0)\n"
 UNPACK += "while file.read(1 << 20): pass"

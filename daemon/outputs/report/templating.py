@@ -4,7 +4,6 @@ import socket
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, tzinfo
-from ipaddress import ip_address
 from pathlib import Path
 
 import jinja2
@@ -40,7 +39,6 @@ def environment(*folders: Path) -> jinja2.Environment:
         "clock": clock,
         "ago": ago,
         "duration": duration,
-        "address": lambda packed: str(ip_address(packed)),
         "service": service,
         "attack_class": attack_class,
         "headline": lambda record: Markup(headline(record, _isolated)),

@@ -150,3 +150,9 @@ def test_labels_are_in_the_tables_wherever_they_were_given(nidsd, save, tmp_path
     assert [row for row in table(page, "devices") if row[0].startswith("Desk")]
     assert {f"{LAPTOP} (Desk)", "192.168.1.8 (Pi)"} <= {row[0] for row in table(page, "talkers")}
     assert f"{LAPTOP} (Desk) ↔ {CLOUD}" in [row[0] for row in table(page, "conversations")]
+
+
+def test_a_findings_top_targets_have_their_labels(nidsd, save, tmp_path):
+    capture = save(pcap(scan(0, LAPTOP, "192.168.1.8") + scan(1, LAPTOP, "192.168.1.9")))
+    page = report_of(nidsd, capture, tmp_path, "--device-labels", "192.168.1.8=Pi")
+    assert '<td>192.168.1.8 <bdi class="note">Pi</bdi>' in page
