@@ -86,11 +86,6 @@ class EvidenceFields(Part):
         default=None,
         description="A peer's latest: the seconds since the first of them, and the bytes.",
     )
-    traffic: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
-        default=None,
-        description="How `packets` has grown: the seconds since `first_seen`, and the count by"
-        " then. It has at most 24 pairs, and is left out until there are two.",
-    )
     servers: list[str] | None = Field(
         default=None, description="An infected device's suspect domains and addresses; at most 16."
     )
@@ -115,6 +110,11 @@ class EvidenceFields(Part):
     top_sources: list[TopAddress]
     top_targets: list[TopAddress]
     top_ports: list[TopPort]
+    traffic: list[tuple[Annotated[float, Field(ge=0)], Count]] | None = Field(
+        default=None,
+        description="How `packets` has grown: the seconds since `first_seen`, and the count by"
+        " then. It has at most 24 pairs, and is left out until there are two.",
+    )
     inputs: list[Input] = Field(
         default=[],
         description="The model's inputs that weighed most in the flow that opened the incident.",
@@ -179,11 +179,6 @@ class OwnFields(Part):
     handled: Literal[True] | None = Field(
         default=None, description="It ends because its owner has acknowledged it."
     )
-    follows: Id | None = Field(
-        default=None,
-        description="The handled incident that this one came soon after, and whose counts it"
-        " includes.",
-    )
     direction: Direction
     verified: bool = Field(
         description=(
@@ -200,16 +195,6 @@ class OwnFields(Part):
     )
     server_name: str | None = Field(
         default=None, description="The whole name. For a tunnel, one of those that were asked for."
-    )
-    ja4: str | None = Field(
-        default=None,
-        pattern=JA4,
-        description="The JA4 fingerprint of the TLS or QUIC hello that `src_ip` sent in this flow.",
-    )
-    http_method: str | None = Field(
-        default=None,
-        pattern="^[A-Z]{1,16}$",
-        description="Of the latest plain HTTP request that `src_ip` had sent in this flow.",
     )
     rank: float | None = Field(
         default=None,
@@ -233,6 +218,22 @@ class OwnFields(Part):
     )
     model: ModelFields
     evidence: EvidenceFields
+    # The fail2ban filter reads the fields in order, up to `evidence.sources`. New ones go after.
+    follows: Id | None = Field(
+        default=None,
+        description="The handled incident that this one came soon after, and whose counts it"
+        " includes.",
+    )
+    ja4: str | None = Field(
+        default=None,
+        pattern=JA4,
+        description="The JA4 fingerprint of the TLS or QUIC hello that `src_ip` sent in this flow.",
+    )
+    http_method: str | None = Field(
+        default=None,
+        pattern="^[A-Z]{1,16}$",
+        description="Of the latest plain HTTP request that `src_ip` had sent in this flow.",
+    )
 
 
 class Tunnel(Part):

@@ -5,6 +5,7 @@ from ipaddress import ip_address
 
 import pytest
 
+from nidsd.daemon.findings.record import line_of, parse_line
 from tests.deploy.container import run
 from tests.messages import LAPTOP, end, lease, lookup, visit, with_macs
 from tests.paths import ROOT
@@ -128,6 +129,18 @@ def test_an_attack_that_goes_on_is_picked_again(replay, picked):
         one for one in replay(guessing(OUTSIDER, SERVER, 200)) if one["nidsd"]["state"] == "update"
     ]
     assert picked(updates) == [OUTSIDER] * len(updates)
+
+
+def test_a_web_guesser_is_picked_and_one_that_was_handled_is_picked_again(replay, picked):
+    start = replay(guessing(OUTSIDER, SERVER))[0]
+    more = {
+        "follows": "0" * 12,
+        "ja4": "t13d1516h2_8daaf6152771_e5627efa2ab1",
+        "http_method": "POST",
+    }
+    start["nidsd"] |= more
+    start["nidsd"]["evidence"]["traffic"] = [[0, 1], [1, 2]]
+    assert picked([json.loads(line_of(parse_line(json.dumps(start))))]) == [OUTSIDER]
 
 
 def test_forgeries_beside_a_real_client_and_slowloris_are_not_picked(replay, picked, ends):

@@ -28,6 +28,7 @@ def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequ
         device_count = views.counts(state, views.Scope()).devices
         titles = dict(state.execute("SELECT id, coalesce(label, name) FROM devices"))
     verdicts = verdicts_of(contents, [*incidents, *leads])
+    in_verdicts = {one.fault for one in verdicts}
     device_names = contents.labels | _source_labels([*incidents, *leads]) | device_names
     leads = leads[:LEADS_SHOWN]
     chart, has_jumped = None, False
@@ -53,7 +54,7 @@ def write_page(path: str, contents: ReportContents, stats: Stats, warnings: Sequ
         rows_shown=ROWS_SHOWN,
         names_shown=NAMES_KEPT,
         skips=[(SKIPS[reason], count) for reason, count in stats.packets.skipped.items() if count],
-        warnings=[*warnings, *filter(None, [stats.crowding])],
+        warnings=[one for one in [*warnings, stats.crowding] if one and one not in in_verdicts],
     )
     file = DirectWriter(LineFile(path, replace=True))
     file.put(Lines(page.encode()))
