@@ -70,7 +70,7 @@ class Detection(ABC):
     is_suppressed = False  # a rule covers each of its flows
     model = ModelName()
     server: tuple[str, str | None] | None = None  # a name and a domain, in place of the example's
-    origin: int  # of its flows; see FlowKey
+    origin = 0  # of its flows; see FlowKey. One that gathers must set it before it is opened.
     eviction_order: tuple[int, int]  # when its detector has too many, the greatest ends early
     votes_lost = 0  # by its detector, since that last gave evidence
 

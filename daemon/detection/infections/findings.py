@@ -39,7 +39,7 @@ class Lead(Behaviour):
         self._suspect, self._inventory, self._signs = suspect, inventory, signs
         self._rhythm = None if suspect.attack == SHELL else regular_rhythm(suspect.peer)
         self._as_of: object = None
-        self.is_taken_up = False
+        self.is_taken_up, self.origin = False, suspect.flow.origin
         attack = BEACON if self._rhythm else suspect.attack
         super().__init__(suspect.peer, attack, self._gather, _quiet_of(suspect.peer))
 
@@ -89,8 +89,8 @@ class Infection(Behaviour):
     def __init__(self, first: Suspect, suspects: Callable[[], list[Suspect]], signs: Signs) -> None:
         self._suspects, self._signs, self._shown = suspects, signs, list[Suspect]()
         self._as_of: object = None
-        quiet = _quiet_of(first.peer)
-        super().__init__(first.flow.origin, first.attack, self._gather, quiet, is_lead=False)
+        self.origin, quiet = first.flow.origin, _quiet_of(first.peer)
+        super().__init__(self.origin, first.attack, self._gather, quiet, is_lead=False)
 
     def evidence(self) -> Evidence | None:
         self._shown = self._suspects() or self._shown

@@ -222,3 +222,14 @@ def test_a_flood_that_fills_the_flow_table_hides_nothing(records):
 def test_a_model_of_the_other_kind_is_refused(nidsd, save, flag, model, other):
     result = nidsd("--pcap", save(pcap(calls(1))), flag, model)
     assert f"give it with {other}" in result.complaint()
+
+
+@pytest.mark.parametrize(("count", "kind"), [(3, "lead"), (4, "alert")])
+def test_a_full_table_makes_room_among_findings_that_still_gather(
+    records, monkeypatch, count, kind
+):
+    monkeypatch.setattr(Infections, "max_open", 3)
+    clients = [f"192.168.1.{number}" for number in range(100, 108)]
+    packets = [one for client in clients for one in calls(count, gap=10, client=client)]
+    starts = [one for one in records(packets) if one["event_type"] == kind]
+    assert len({one["src_ip"] for one in starts}) > 3
