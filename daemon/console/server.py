@@ -1,6 +1,7 @@
 """The HTTP server, with bounds on its connections."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ from nidsd.features.errors import NidsdError
 MAX_CONNECTIONS = 64
 CONNECTION_SECONDS = 30  # each carries one request
 MAX_HEAD = 16_384
+GC_THRESHOLD = 5000  # each page leaves cycles, and at the program's own they would pile up to 50 MB
 
 
 class BoundedConnection(H11Protocol):
@@ -66,4 +68,6 @@ def serve(app: ASGIApp, endpoint: Endpoint, on_listening: Callable[[Endpoint], N
         raise NidsdError(f"cannot listen on {endpoint}: {os.strerror(error.errno or 0)}") from None
     with listener:
         on_listening(Endpoint(*listener.getsockname()[:2]))
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         server.run([listener])
