@@ -167,7 +167,7 @@ def test_an_unclear_line_lists_nothing_and_is_named(read, line):
         (exports.FEODO_JSON[:-3], "cut short"),
         ("198.51.100.9\n198.51.", "cut short, in line 2"),
         (exports.PLAIN + "\0" * 4096, "half-written"),
-        (gzip.compress(exports.PLAIN.encode())[:-12], "cannot be unpacked"),
+        (gzip.compress(exports.PLAIN.encode(), mtime=0)[:-12], "cannot be unpacked"),
         (zipped(full=exports.PLAIN)[:-30], "cannot be unpacked"),
         (zipped(one="", two=""), "the archive has 2 files"),
         (f"2026-01-01 10:00:00,{'ab' * 20},Made Up C&C\n", "no files or certificates"),
