@@ -34,7 +34,6 @@ CHANNEL_BURST = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_flows
 CHANNEL_ALIKE = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_alike_share_15s"))
 CHANNEL_OPEN = cython.declare(cython.int, GATEWAY_FEATURES.index("channel_open_connections"))
 SERVICE_FLOWS = cython.declare(cython.int, GATEWAY_FEATURES.index("service_flows_2s"))
-NEW_SOURCES = cython.declare(cython.int, GATEWAY_FEATURES.index("service_new_source_share_15s"))
 
 # The thresholds that the stored models were trained under. They are frozen, since they give the
 # loads their unit and say when a count starts afresh. The constants after them are frozen too.
@@ -50,7 +49,6 @@ FROZEN_FLOODS = {
 }
 RETRIED_FLOWS = cython.declare(cython.float, 10)  # on a channel in 15 s: more than a scan's retries
 CROWDED_FLOWS = cython.declare(cython.float, 200)  # at a service in 2 s, as in a spoofed flood
-STRANGERS_SHARE = cython.declare(cython.float, 0.5)  # of those flows that come from new sources
 SCANNER_SCORE = cython.declare(cython.float, 3)  # failed places; a flood aims at one or two
 STIRRING_LOAD = cython.declare(cython.double, 0.1)  # of a flood's; more than stray failures make
 REPEATED_FLOWS = cython.declare(cython.float, 15)  # in 15 s: a request every second
@@ -200,7 +198,6 @@ class FactCounter:
             row[CHANNEL_ALIKE],
             row[CHANNEL_OPEN],
             row[SERVICE_FLOWS],
-            row[NEW_SOURCES],
         )
         self.scans.clear()
         self.frozen_floods.pair.load = self.frozen_floods.crowd.load = 0
@@ -208,9 +205,8 @@ class FactCounter:
         self.guessing.count(flow, snapshot.final, ends, facts)
         if snapshot.solicited or facts.pattern:
             return
-        # A crowd of strangers at one service would only churn the scans' trackers.
-        are_strangers: cython.bint = context.service_new_sources > STRANGERS_SHARE
-        self.is_crowded = are_strangers and context.service_flows >= CROWDED_FLOWS
+        # A flood's forged sources would churn the scans' trackers, and in time seem to sweep.
+        self.is_crowded = context.service_flows >= CROWDED_FLOWS
         if ends.is_first and not self.is_crowded and context.channel_flows < RETRIED_FLOWS:
             self.scans.count(flow, ends, facts)
             is_awaited: cython.bint = flow.conversation.handshake == REQUESTED

@@ -71,7 +71,6 @@ cdef struct ContextCounts:  # what the short-term context says of an observation
     float channel_alike
     float channel_open
     float service_flows     # over 2 s
-    float service_new_sources
 
 cdef struct Thresholds:     # as thresholds.py, which explains them
     float NEAR_SHARE, DECISIVE_FACTOR, LOGIN_TRIES, CROWD_FACTOR, OWN_SHARE

@@ -57,7 +57,7 @@ def run():
                 rate, dropped, cost = under_load(sensor, sender, paths, paces)
                 own = max(paces[near], 0)
                 print(f"| {name} | {rate:,.0f} | {own:,} | {dropped:,.0f} | {cost:.2f} |")
-                if dropped:
+                if dropped or (own and rate < 0.9 * pace):  # the senders can give no more
                     break
                 if not own and rate < 0.97 * pace:
                     limit = round(rate)

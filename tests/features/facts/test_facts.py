@@ -216,6 +216,17 @@ def test_a_decisive_count_needs_no_model(packets):
     assert [alert.finding.attack for alert in correlate(packets(), NEVER).starts] == ["portscan"]
 
 
+def test_sources_that_are_forged_again_and_again_are_no_scanners():
+    def flood(turn):
+        def one(n):
+            source = host((n + 200 * turn) % 1000)
+            return syn(30 * turn + n / 8000, f"{source}:{1025 + n}", f"10.0.0.{2 + turn}:81")
+
+        return each(4000, one)
+
+    assert {one.finding.attack for one in correlate(each(32, flood), ALWAYS).starts} == {"ddos"}
+
+
 def test_a_spoofed_flood_wipes_no_slow_attacks_memory():
     pick = random.Random(0)
     forged = each(
