@@ -16,8 +16,7 @@ from nidsd.daemon.inventory.records import PeerRecord
 from nidsd.daemon.inventory.vendors import vendor_of
 from nidsd.daemon.state.history import files
 from nidsd.daemon.state.history.queries import devices_with
-from nidsd.daemon.state.mutes import IN_FORCE
-from nidsd.daemon.state.views import BY_ROLE, DEVICE_SHOWN, Scope, devices_among
+from nidsd.daemon.state.views import BY_ROLE, DEVICE_SHOWN, MUTED, Scope, devices_among
 
 PEERS_ON_A_PAGE, LEADS_AT_ONCE = 20, 100
 # A hub's own leads have no sensor, and name those that saw them.
@@ -188,7 +187,7 @@ class _Search:
 def _findings(state: Connection, query: Query, index: str, order: str) -> list[int]:
     """The rowids of all that are found."""
     search = _Search(state, query.scope)
-    shown = [f"(mute NOT NULL AND mute IN ({IN_FORCE})) = {int(query.muted)}"]
+    shown = [f"{MUTED} = {int(query.muted)}"]
     shown += [AT_THE_SITE] if query.scope.sensor else []
 
     def found_by(words: list[Word]) -> list[int]:
