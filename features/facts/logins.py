@@ -14,6 +14,7 @@ from cython.cimports.nidsd.features.facts.logins import Logins
 from cython.cimports.nidsd.features.facts.services import Service
 from cython.cimports.nidsd.features.facts.structs import Endpoints, Facts, Thresholds, standing_of
 from cython.cimports.nidsd.features.facts.trackers import Trackers, decay, quiet_time
+from cython.cimports.nidsd.features.facts.tries import channel_key
 from cython.cimports.nidsd.features.flows.structs import ESTABLISHED, Conversation, Flow, Peer
 from cython.cimports.nidsd.features.native.primitives import SECOND, scramble
 from cython.cimports.nidsd.features.packets import wire
@@ -88,7 +89,7 @@ class Guessing:
         talk: cython.pointer[Conversation] = cython.address(flow.conversation)
         within: cython.int = tries_within(flow, service)
         is_login: cython.bint = final and flow.syn > 0 and is_small(talk, service)
-        key: uint64_t = scramble((ends.source ^ ends.target) + ends.service)
+        key: uint64_t = channel_key(ends)
         now: int64_t = ends.now
         logins: cython.pointer[Logins] = cython.cast(
             cython.pointer[Logins],
