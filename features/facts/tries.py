@@ -106,7 +106,8 @@ class Tries:
         self.put_facts(snapshot, ends, tries)
         snapshot.tries.work *= 1 + (novel > 0)
         is_typical: cython.bint = is_session or latest.repeats >= MOSTLY_REPEATS
-        if is_typical and channel.tries >= RUN_OF_TRIES and snapshot.tries.work != structs.NEW_WORK:
+        # A new answer may be the one to the right password, so it shows nothing about failures.
+        if is_typical and channel.tries >= RUN_OF_TRIES and not novel:
             add_failure(channel, latest)
         self.trackers.keep(channel, ends.now, min(KEPT_SECONDS * channel.tries, KEPT_AT_MOST))
 

@@ -194,6 +194,10 @@ def test_work_after_guessing_is_an_alert_of_its_own_at_severity_1(features):
 
 BREAK_INS = {
     "a download": (True, lambda: break_in((*SSH[:-1], 28, 112, 60_000))),
+    "a short session, after the guess that was right": (
+        True,
+        lambda: break_in((*SSH[:-1], 144), at=50) + login(100, (*SSH[:-1], 28, 112, 200, 68, 300)),
+    ),
     "hours later": (True, lambda: break_in(at=20_000)),
     "two days later": (False, lambda: break_in(at=180_000)),
     "a login that leaves at once": (False, lambda: break_in((*SSH[:-1], 28))),
