@@ -14,7 +14,7 @@ from cython.cimports.libc.stdlib import qsort
 from cython.cimports.libc.string import memcpy
 from cython.cimports.nidsd.features.names.claims import is_discovery
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import WritableBytes, be64, scramble
+from cython.cimports.nidsd.features.native.primitives import WritableBytes, be64, prefetch_all, scramble
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import (
     NO_TIME,
@@ -36,6 +36,7 @@ RING_BYTES = 32 << 20
 MAX_CAPTURED = cython.declare(uint32_t, WHOLE)
 MAX_HITS = cython.declare(cython.int, 65_536)  # frames that one collection chooses among
 MAX_RECEIVERS = 1024
+AHEAD = cython.declare(cython.int, 4)  # chunks, by which a search prefetches
 HEAD_BYTES = cython.declare(uint32_t, HEAD.size)
 
 
@@ -177,6 +178,8 @@ class PacketRing:
         number: int32_t
         for number in range(1, self.lanes.count):
             chunk: cython.pointer[Chunk] = self.lanes.chunks + number
+            if number + AHEAD < self.lanes.count and chunk[AHEAD].latest >= since:
+                prefetch_all(self.lanes.data + (number + AHEAD) * CHUNK, CHUNK)
             offset: uint32_t = chunk.first if chunk.latest >= since else chunk.used
             while offset < chunk.used:
                 place: uint32_t = number * CHUNK + offset
