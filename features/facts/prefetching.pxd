@@ -6,7 +6,7 @@ from nidsd.features.context.predicates cimport has_failed
 from nidsd.features.facts.floods cimport Floods
 from nidsd.features.facts.scans cimport Scans, sweep_key
 from nidsd.features.facts.structs cimport Endpoints
-from nidsd.features.facts.trackers cimport WAYS, Bucket, Trackers, way_to_evict
+from nidsd.features.facts.trackers cimport Bucket, Trackers, record_at, way_to_evict
 from nidsd.features.facts.tries cimport Tries, channel_key
 from nidsd.features.flows.exchanges cimport keeps_exchanges
 from nidsd.features.flows.snapshots cimport Snapshot
@@ -34,7 +34,7 @@ cdef inline void prefetch_key(Trackers trackers, uint64_t key, bint is_next, bin
     cdef int way = way_of(bucket.tags, key)
     if way >= 0 or may_claim:
         way = way if way >= 0 else way_to_evict(bucket)
-        prefetch_all(trackers.items + ((key & trackers.mask) * WAYS + way) * trackers.size, trackers.size)
+        prefetch_all(record_at(trackers, key, way), trackers.size)
 
 
 cdef inline void prefetch_run(

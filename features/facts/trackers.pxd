@@ -32,6 +32,10 @@ cdef class Trackers:
     cdef void keep(self, void* item, int64_t now, float seconds) noexcept nogil
 
 
+cdef inline char* record_at(Trackers trackers, uint64_t key, int way) noexcept nogil:
+    return trackers.items + (way * (trackers.mask + 1) + (key & trackers.mask)) * trackers.size
+
+
 cdef inline int way_to_evict(const Bucket* bucket) noexcept nogil:
     cdef uint64_t least = UINT64_MAX
     cdef int way
