@@ -14,6 +14,7 @@ from nidsd.features.errors import NidsdError, UsageError
 
 JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+XZ_LEVEL = 1  # its default takes nine times as long, for a file that is a fifth smaller
 # Endings that promise another format. Any other gives CSV.
 NOT_WRITTEN = {
     *(".xlsx", ".xls", ".ods", ".tsv", ".xml", ".html", ".arrow", ".feather", ".orc", ".avro"),
@@ -111,7 +112,8 @@ class CompressedFile(WholeFile):
         compression = COMPRESSIONS[endings_of(self.name)[1]]
         from xopen import xopen
 
-        self._stream = xopen(self._file, "wb", threads=0, format=compression)
+        level = XZ_LEVEL if compression == "xz" else None
+        self._stream = xopen(self._file, "wb", level, threads=0, format=compression)
         self._stream.write(self._header)
 
     def _end(self) -> None:
