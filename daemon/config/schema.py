@@ -21,6 +21,7 @@ MAX_LABEL = 80
 # A large batch keeps the detectors' code in the cache. A row, with its text, takes far more memory.
 LIVE_MAX_FLOWS = 100_000  # so that the service stays under 450 MB with every table full
 REPLAY_BATCH_SIZE, LIVE_BATCH_SIZE, ROW_BATCH_SIZE = 23_040, 7680, 960
+RING_MIB, WHOLE_PACKETS_RING_MIB = 16, 32
 # A reload cannot change these.
 FIXED_AT_START = (
     *("iface", "metrics", "user", "max_flows", "batch_size", "ring_mib"),
@@ -284,7 +285,14 @@ class Config(BaseModel):
         ge=1,
         le=2,
     )
-    ring_mib: int = setting(32, "N", "Size of each interface's capture ring.", ge=1, le=2048)
+    ring_mib: int | None = setting(
+        None,
+        "N",
+        f"Size of each interface's capture ring: by default {RING_MIB}, or {WHOLE_PACKETS_RING_MIB}"
+        " with keep_packets.",
+        ge=1,
+        le=2048,
+    )
 
     _file: str | None = None
 
@@ -355,6 +363,10 @@ class Config(BaseModel):
     def flows_in_a_batch(self) -> int:
         usual = LIVE_BATCH_SIZE if self.iface or self.report else REPLAY_BATCH_SIZE
         return self.batch_size or (ROW_BATCH_SIZE if self.flows else usual)
+
+    @property
+    def ring_bytes(self) -> int:
+        return (self.ring_mib or (WHOLE_PACKETS_RING_MIB if self.keep_packets else RING_MIB)) << 20
 
     @property
     def thread_count(self) -> int:

@@ -29,7 +29,8 @@ DAYS, SITES, HOSTS = 60, 200_000, 10
 PERIODS = 300, 900, 3600  # of the check-ins, in seconds
 VISITS = 1500  # of a browsing device in a day
 SHAPES = 4  # of a call: so many sets of sizes for each version of IP
-LIVE_SETTINGS = "--max-flows", 100_000, "--batch-size", 7680, "--threads", 2
+# A live sensor hands its batch over ten times a second, so at home it never fills a large one.
+LIVE_SETTINGS = "--max-flows", 100_000, "--batch-size", 256, "--threads", 2
 # What a call's template has in place of its device, its server and its name.
 MAC, ROUTER_MAC, NAME = "00:11:32:00:00:fe", "00:11:32:00:00:01", "h0.site000000.example"
 CLIENTS, SERVERS = ("10.8.0.254", "fd00:8::fefe:fefe"), ("198.18.254.254", "2001:db8:8::fefe:fefe")

@@ -47,7 +47,7 @@ def test_the_rules_and_configurations_pass_their_tools():
 def test_the_example_settings_are_valid_with_every_comment_taken_up():
     text = re.sub(r"^#(?=\w)", "", (DEPLOY / "nidsd.toml").read_text(), flags=re.MULTILINE)
     config = Config.model_validate(tomllib.loads(text))
-    sizes = "max_alerts_per_minute", "ring_mib", "state_mib"
+    sizes = "max_alerts_per_minute", "ring_bytes", "state_mib"
     for key in ("home_networks", "model", "names", "notify_severity", *sizes):
         assert getattr(config, key) == getattr(Config(), key)
     assert config.max_flows == Config(iface=config.iface).flow_capacity

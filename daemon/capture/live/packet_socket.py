@@ -61,7 +61,7 @@ class PacketSocket:
                 self._socket.setsockopt(SOL_PACKET, IGNORE_OUTGOING, 1)
             for index in self._devices:
                 self._set_promiscuous(index, ADD_MEMBERSHIP)
-            self._blocks = (config.ring_mib << 20) // BLOCK_SIZE
+            self._blocks = config.ring_bytes // BLOCK_SIZE
             number_of = self._number_of if self._is_shared else None
             self._ring = Ring(self._map_ring(), self._link, names.number_of(name), number_of)
             self.set_filter(config.filter)

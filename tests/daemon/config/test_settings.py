@@ -24,6 +24,14 @@ def test_a_capture_on_the_command_line_replaces_the_files_interfaces(save):
     assert (config.iface, config.pcap, config.metrics_endpoint) == ([], ["a.pcap"], None)
 
 
+@pytest.mark.parametrize(
+    ("flags", "mebibytes"),
+    [((), 16), (("--keep-packets",), 32), (("--keep-packets", "--ring-mib", 4), 4)],
+)
+def test_whole_packets_get_a_larger_ring_unless_its_size_is_given(flags, mebibytes, tmp_path):
+    assert configure("--iface", "eth0", "--state", tmp_path, *flags).ring_bytes == mebibytes << 20
+
+
 def test_live_metrics_are_on_loopback():
     assert str(configure("--iface", "eth0").metrics_endpoint) == "127.0.0.1:9788"
 
