@@ -14,7 +14,12 @@ from cython.cimports.libc.stdlib import qsort
 from cython.cimports.libc.string import memcpy
 from cython.cimports.nidsd.features.names.claims import is_discovery
 from cython.cimports.nidsd.features.native.memory import Block
-from cython.cimports.nidsd.features.native.primitives import WritableBytes, be64, prefetch_all, scramble
+from cython.cimports.nidsd.features.native.primitives import (
+    WritableBytes,
+    be64,
+    prefetch_all,
+    scramble,
+)
 from cython.cimports.nidsd.features.packets import wire
 from cython.cimports.nidsd.features.packets.batches import (
     NO_TIME,
