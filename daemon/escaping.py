@@ -32,4 +32,5 @@ def csv_cell(text: str) -> str:
     text = printable(text)
     if text.lstrip().startswith(("=", "+", "-", "@")):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"') else text
+    needs_quotes = "," in text or ";" in text or '"' in text
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
