@@ -14,9 +14,9 @@ from tests.lab import LAN, Lab
 from tests.lab.sensor import Sensor
 from tests.paths import DEMO, NIDSD, SHARED
 
-GROUPS = "outputs", "compressed", "calls", "tables", "labelled", "reload"
+GROUPS = "outputs", "compressed", "dense", "calls", "tables", "labelled", "reload"
 LAYOUTS = "lycos", "cic", "cicflowmeter", "gateway"
-COMPRESSIONS = "gz", "zst", "bz2", "xz"
+QUICK, DENSE = ("gz", "zst"), ("bz2", "xz")  # compressions
 CALLS = {
     "read_flows": "nidsd.read_flows(path)",
     "read_flows, to pandas": "nidsd.read_flows(path).to_pandas()",
@@ -29,7 +29,7 @@ CALLS = {
 }
 UNPACK = "import sys, xopen\nfile = xopen.xopen(sys.argv[1], 'rb', threads=0)\n"
 UNPACK += "while file.read(1 << 20): pass"
-SLOW = "epochs", ".csv.bz2", ".csv.xz"  # the ends of the rows that run only once
+SLOW = "epochs", ".bz2", ".xz", ".bz2, only unpacking it"  # the ends of the rows that run only once
 EPOCHS, FEW_ENTRIES = 5, 1000
 LABELS = "file,label,attacker\nsmall.pcap,portscan,192.168.1.66\nsmall.pcap,benign,*\n"
 
@@ -40,12 +40,13 @@ def run(groups, large, folder, rounds):
     copy(DEMO, small)
     (folder / "labels.csv").write_text(LABELS)
     labels = [SHARED / name / "labels.csv" for name in ("captures", "everyday")]
-    if "compressed" in groups:
-        # The slow formats would take many minutes to pack the large capture.
-        real.write_real(folder / "part.pcap", days=1, every=3)
+    if "dense" in groups:
+        # These formats would take many minutes to pack the large capture.
+        real.write_real(folder / "part.pcap", days=2)
     for name, (commands, *inputs) in {
         "outputs": (outputs, small, large),
-        "compressed": (compressed, small, folder / "part.pcap"),
+        "compressed": (partial(compressed, QUICK), small, large),
+        "dense": (partial(compressed, DENSE), small, folder / "part.pcap"),
         "calls": (calls, small, large),
         "tables": (tables, small, large),
         "labelled": (labelled, [folder / "labels.csv"], labels),
@@ -80,7 +81,7 @@ def outputs(capture, folder):
     options = {"replay": [], "--report": ["--report", folder / "report.html"]}
     to_csv = "--flows", folder / "flows.csv"
     options |= {f"{layout}, .csv": [*to_csv, "--flow-format", layout] for layout in LAYOUTS}
-    for ending in "jsonl", "parquet", *(f"csv.{one}" for one in COMPRESSIONS):
+    for ending in "jsonl", "parquet", *(f"csv.{one}" for one in QUICK + DENSE):
         options[f"lycos, .{ending}"] = ["--flows", folder / f"flows.{ending}"]
     options |= {
         f"lycos, .csv, {one}": [*to_csv, one] for one in ("--flow-verdicts", "--flow-names")
@@ -88,9 +89,9 @@ def outputs(capture, folder):
     return {name: [NIDSD, "--pcap", capture, *more] for name, more in options.items()}
 
 
-def compressed(capture, folder):
+def compressed(endings, capture, folder):
     commands = {"replay": [NIDSD, "--pcap", capture]}
-    for ending in COMPRESSIONS:
+    for ending in endings:
         copy(capture, packed := folder / f"packed.pcap.{ending}")
         commands[f".{ending}"] = [NIDSD, "--pcap", packed]
         commands[f".{ending}, only unpacking it"] = [sys.executable, "-c", UNPACK, packed]

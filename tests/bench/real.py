@@ -36,20 +36,20 @@ def is_at_hand():
     return all(folder.is_dir() for folder in FOLDERS)
 
 
-def recordings(every):
+def recordings():
     """Each, with whether it was published as an attack."""
     rules = defaultdict(list)
     for folder in FOLDERS:
         for row in csv.DictReader((folder / "labels.csv").read_text().splitlines()):
             rules[folder / row["file"]] += [row] * (row["label"] != "benign")
     paths = sorted(path for folder in FOLDERS for path in folder.glob("*/*.pcap.gz"))
-    for number, path in enumerate(paths[::every]):
+    for number, path in enumerate(paths):
         yield read_recording(path, number, rules[path]), path.parent.name != "benign"
 
 
-def write_real(path, days=DAYS, every=1):
-    """With `every`, it has only each so-manyth capture. Returns what it holds, in words."""
-    parts, pick = list(recordings(every)), random.Random(1)
+def write_real(path, days=DAYS):
+    """Returns what it holds, in words."""
+    parts, pick = list(recordings()), random.Random(1)
     packets = from_attacks = labelled = 0
     with path.open("wb") as file:
         file.write(FULL_HEADER)
