@@ -110,10 +110,12 @@ def tables(capture, folder):
     measure([NIDSD, "--pcap", capture, "--flows", table, "--flow-verdicts"])
     data = table, "--label", "verdict"
     known = *data, "--drop", "score", "--drop", "community_id"
+    train = NIDSD, "train", *known, "--epochs", EPOCHS, "--out", model
+    measure(train)  # the other commands need its model in every round
     read = "import sys, pyarrow.csv; pyarrow.csv.read_csv(sys.argv[1])"
     return {
         "pyarrow, only reading it": [sys.executable, "-c", read, table],
-        f"train, {EPOCHS} epochs": [NIDSD, "train", *known, "--epochs", EPOCHS, "--out", model],
+        f"train, {EPOCHS} epochs": train,
         "evaluate": [NIDSD, "evaluate", *known, "--model", model],
         "predict": [NIDSD, "predict", *data, "--model", model, "--out", folder / "judged.csv"],
     }
