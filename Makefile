@@ -83,7 +83,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/program: pyproject.toml setup.py $(SOURCES) .venv/compiler
-	@echo "Compiling nidsd; the first time takes about a minute." >&2
+	@echo "Compiling nidsd; the first time takes a few minutes." >&2
 	$(PIP) install --no-build-isolation --editable .
 	$(BIN)/python -m compileall -q daemon features models
 	@touch $@
@@ -91,10 +91,11 @@ $(BIN)/python:
 .venv/tools: .venv/dependencies .venv/program
 	@touch $@
 
+# Naming the installed nidsd adds its extras; naming the folder would compile it again.
 .venv/dependencies: pyproject.toml | .venv/program
 	@echo "Installing the test tools and PyTorch." >&2
 	$(PIP) install --no-deps --no-index $(TORCH) 2>/dev/null || \
 		$(PIP) install --no-deps --retries 1 --index-url $(TORCH_INDEX) $(TORCH) || \
 		echo "No CPU build of PyTorch was found, so PyPI's is taken, with gigabytes of CUDA." >&2
-	$(PIP) install --no-build-isolation --editable '.[dev]'
+	$(PIP) show nidsd && $(PIP) install 'nidsd[dev]'
 	@touch $@

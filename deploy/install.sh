@@ -56,7 +56,7 @@ install_program() {
         "${pip[@]}" --no-index --find-links "$(dirname "$wheel")" "$wheel" 2>/dev/null ||
             "${pip[@]}" "$wheel"
     else
-        echo "Compiling nidsd, which takes a minute or two."
+        echo "Compiling nidsd, which takes a few minutes."
         mkdir "$fresh/source" # a copy, so that root leaves nothing in the checkout
         (cd "$source" && cp -r daemon features models ./*.{toml,py,in,md} "$fresh/source")
         "${pip[@]}" "$fresh/source" ||
