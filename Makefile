@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+BUILD_OPTIONS ?= --no-build-isolation
 SOURCES := $(shell find daemon features models -name '*.py' -o -name '*.pxd' -o -name '*.h')
 
 # The CPU build: from a folder that pip is told of, or else from PyTorch's own index.
@@ -84,7 +85,7 @@ $(BIN)/python:
 
 .venv/program: pyproject.toml setup.py $(SOURCES) .venv/compiler
 	@echo "Compiling nidsd; the first time takes a few minutes." >&2
-	$(PIP) install --no-build-isolation --editable .
+	$(PIP) install $(BUILD_OPTIONS) --editable .
 	$(BIN)/python -m compileall -q daemon features models
 	@touch $@
 
