@@ -93,6 +93,7 @@ $(BIN)/python:
 	@touch $@
 
 # Naming the installed nidsd adds its extras; naming the folder would compile it again.
+# `show` stops the step if it is not installed, where pip would look for that name on PyPI.
 .venv/dependencies: pyproject.toml | .venv/program
 	@echo "Installing the test tools and PyTorch." >&2
 	$(PIP) install --no-deps --no-index $(TORCH) 2>/dev/null || \
